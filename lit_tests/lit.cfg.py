@@ -1,0 +1,25 @@
+"""Configures lit. `FILECHECK` names another FileCheck to use, such as LLVM's."""
+
+# ruff: noqa: F821 (lit defines `config`)
+import os
+import sysconfig
+
+import lit.formats
+
+here = os.path.dirname(os.path.abspath(__file__))
+root = os.path.dirname(here)
+
+config.name = "tilec"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir"]
+config.excludes = ["Inputs"]
+config.test_source_root = here
+config.test_exec_root = os.path.join(root, "build", "lit")
+config.environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+config.environment["PYTHONPATH"] = root
+config.environment["HOME"] = os.path.expanduser("~")
+config.substitutions += [
+    ("%examples", os.path.join(root, "examples")),
+    ("%roundtrip", "tilec-opt %s | tilec-opt --mlir-print-op-generic | tilec-opt"),
+    (r"\bfilecheck\b", os.environ.get("FILECHECK", "filecheck")),
+]

@@ -1,0 +1,89 @@
+"""The routes from each level of the IR to each target: a pipeline of passes, then a printer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from tilec.dialects.func import Func, functions
+from tilec.dialects.module import TARGETS, Level, levels_in
+from tilec.dialects.pto.common import PtrType
+from tilec.ir import UNKNOWN, CompileError, Module
+from tilec.ir.diagnostics import did_you_mean, one_of
+
+
+@dataclass(frozen=True)
+class Options:
+    """What `tilec compile` takes besides the target and the arch."""
+
+    schedule: str = "auto"
+    num_warps: int | None = None
+    max_num_configs: int | None = None
+    #: For the Ascend targets: print a host function that launches each kernel.
+    launcher: bool = False
+    #: For vector IR: print loads and stores in the newer syntax of PTOAS.
+    newer_syntax: bool = False
+
+
+@dataclass(frozen=True)
+class Route:
+    #: The passes, each as `--pass` spells it.
+    pipeline: Callable[[Options], list[str]]
+    #: The source for a module that has been through the pipeline.
+    print: Callable[[Module, Options], str]
+    #: Runs a lowered kernel on NumPy arrays and numbers, in place, if the simulator does not.
+    execute: Callable[[Func, list[Any], Options], None] | None = None
+    #: The text for `--emit=ir`, if that is not the plain custom form.
+    print_ir: Callable[[Module, Options], str] | None = None
+
+
+def routes_of(target: str) -> dict[Level, Route]:
+    if target not in TARGETS:
+        hint = did_you_mean(target, TARGETS) or f"; the targets are {one_of(TARGETS)}"
+        raise CompileError(UNKNOWN, f"unknown target '{target}'{hint}")
+    routes: dict[Level, Route] = import_module(f"{__name__}.{target}").ROUTES
+    return routes
+
+
+def targets_for(level: Level) -> list[str]:
+    return [target for target in TARGETS if level in routes_of(target)]
+
+
+#: The levels that may stand in one module, under the level whose route compiles them all.
+_MIXTURES = {
+    Level.ARRAY: {Level.ARRAY},
+    Level.VPTO: {Level.VPTO},
+    Level.VMI: {Level.VMI, Level.VPTO},
+    Level.PTO: {Level.PTO},
+    Level.TILE: {Level.TILE},
+    Level.ASC: {Level.TILE, Level.ASC},
+}
+
+
+def level_of(module: Module) -> Level:
+    """The level at which a module enters."""
+    levels = levels_in(module)
+    if not levels:
+        types = (argument.type for function in functions(module) for argument in function.args)
+        return Level.PTO if any(isinstance(type, PtrType) for type in types) else Level.ARRAY
+    for level, allowed in _MIXTURES.items():
+        if levels <= allowed:
+            return level
+    first, *others = (op for op in module.walk() if op.level)
+    other = next(op for op in others if op.level != first.level)
+    error = other.error(f"is at the {other.level} level, but a module is compiled from one level")
+    raise error.note(first.loc, f"'{first.name}' is at the {first.level} level")
+
+
+def find_route(module: Module, target: str) -> Route:
+    routes, level = routes_of(target), level_of(module)
+    if level not in routes:
+        place = next((op for op in module.walk() if op.level == level), module)
+        raise CompileError(
+            place.loc,
+            f"there is no route from {level} input to '{target}'; "
+            f"it compiles with --target={one_of(targets_for(level))}",
+        )
+    return routes[level]

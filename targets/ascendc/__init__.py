@@ -1,0 +1,8 @@
+"""The routes to ascendc."""
+
+from __future__ import annotations
+
+from tilec.dialects.module import Level
+from tilec.targets import Route
+
+ROUTES: dict[Level, Route] = {}

@@ -1,0 +1,154 @@
+"""The base of every C++ printer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, ClassVar
+
+from tilec.dialects.func import Call, Func, functions, kernels
+from tilec.ir import Block, CompileError, Module, Op, OpTable, Type, Value
+from tilec.ir.attributes import spell_name
+from tilec.ir.diagnostics import warn
+from tilec.ir.types import IntegerLike, i1
+from tilec.targets.cpp.reserved import is_reserved, is_reserved_global
+from tilec.targets.names import Namer
+
+#: A table of `def f(op: SomeOp, out: SomeEmitter)`. One that returns an expression has it stored in
+#: a new variable for the op's result.
+Emitters = OpTable[Callable[[Any, Any], str | None]]
+
+#: The emitters that every C++ target falls back on.
+common: Emitters = OpTable()
+
+_FLOAT_NAMES = {"f16": "half", "bf16": "bfloat16_t", "f32": "float"}
+
+
+class CppEmitter:
+    """A target subclasses this, gives it a table, and prints the frame of a file and a function."""
+
+    emitters: ClassVar[Emitters]
+    #: What an error calls this output.
+    language: ClassVar[str] = "C++"
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.lines: list[str] = []
+        self.kernels = dict.fromkeys(kernels(module))
+        self.globals = Namer(lambda name: is_reserved_global(name) or self.is_reserved_global(name))
+        self.function_names = {each: self._name_function(each) for each in functions(module)}
+        self.names = self.globals.scope()
+        self._expressions: dict[Value, str] = {}
+        self._indent = ""
+
+    # What a target may override.
+
+    def is_reserved_global(self, name: str) -> bool:
+        """Whether a function cannot have this name, because the target's headers use it."""
+        return is_reserved(name)
+
+    def is_reserved(self, name: str) -> bool:
+        """The same for a variable."""
+        return is_reserved(name)
+
+    def spell_type(self, type: Type) -> str | None:
+        if isinstance(type, IntegerLike):
+            return "bool" if type is i1 else f"{'u' * type.is_unsigned}int{type.width}_t"
+        return _FLOAT_NAMES.get(type.text)
+
+    def function(self, function: Func) -> None:
+        """Prints one function, with `parameters`, `braces` and `block`."""
+        raise NotImplementedError
+
+    # Functions.
+
+    def _name_function(self, function: Func) -> str:
+        name = self.globals.fresh(function.sym_name)
+        if name != function.sym_name and function in self.kernels:
+            warn(function.loc, f"the kernel @{spell_name(function.sym_name)} is '{name}' in C++")
+        return name
+
+    def all_functions(self) -> None:
+        """Prints every function after those that it calls."""
+        is_alone = len(self.function_names) == 1
+        callees = {
+            each: [] if is_alone else [call.function for call in each.find(Call)]
+            for each in self.function_names
+        }
+        try:
+            order = list(TopologicalSorter(callees).static_order())
+        except CycleError as cycle:
+            raise cycle.args[1][0].error("is recursive, which a kernel cannot be") from None
+        for function in order:
+            if not function.is_declaration:
+                self.names = Namer(self._is_unavailable)
+                self.line()
+                self.function(function)
+
+    def _is_unavailable(self, name: str) -> bool:
+        return self.is_reserved(name) or self.globals.has(name)
+
+    def parameters(self, function: Func) -> str:
+        return ", ".join(f"{self.type_of(each)} {self.name(each)}" for each in function.args)
+
+    def return_type(self, function: Func) -> str:
+        outputs = function.function_type.outputs
+        if len(outputs) > (function not in self.kernels):
+            what = "a kernel returns nothing" if function in self.kernels else "C++ allows one"
+            raise function.error(f"returns {len(outputs)} values, but {what}")
+        return self.type(outputs[0], function) if outputs else "void"
+
+    # Values.
+
+    def type(self, type: Type, at: Op | Value) -> str:
+        spelled = self.spell_type(type)
+        if spelled is None:
+            raise CompileError(at.loc, f"the type {type} does not exist in {self.language}")
+        return spelled
+
+    def type_of(self, value: Value) -> str:
+        return self.type(value.type, value)
+
+    def __getitem__(self, value: Value) -> str:
+        """An expression for `value` that needs no parentheses."""
+        return self._expressions[value]
+
+    def bind(self, value: Value, expression: str) -> None:
+        self._expressions[value] = expression
+
+    def name(self, value: Value) -> str:
+        """Chooses the variable that holds `value`."""
+        name = self._expressions[value] = self.names.fresh(value.name or value.hint)
+        return name
+
+    def declare(self, value: Value, initial: str | None = None) -> None:
+        head = f"{self.type_of(value)} {self.name(value)}"
+        self.line(f"{head} = {initial};" if initial else f"{head};")
+
+    # Text.
+
+    def line(self, text: str = "") -> None:
+        self.lines.append(self._indent + text if text else "")
+
+    @contextmanager
+    def braces(self, head: str = "") -> Iterator[None]:
+        if head == "else":
+            self.lines[-1] += " else {"
+        else:
+            self.line(f"{head} {{".lstrip())
+        outer, self._indent = self._indent, self._indent + "  "
+        yield
+        self._indent = outer
+        self.line("}")
+
+    def block(self, block: Block) -> None:
+        for op in block:
+            emit = self.emitters.find(op) or common.find(op)
+            if emit is None:
+                raise op.error(f"cannot be printed as {self.language}")
+            if (expression := emit(op, self)) is not None:
+                self.declare(op.results[0], expression)
+
+    def text(self) -> str:
+        return "\n".join(self.lines) + "\n"

@@ -1,0 +1,37 @@
+"""A compiler for tile kernels: MLIR-syntax text in; PTO, AscendC or Triton out.
+
+    source = tilec.compile(Path("softmax.mlir"), target="triton")
+    x, y = tilec.run(Path("softmax.mlir"), [x, "zeros:8x256"])
+
+Bad input raises `CompileError`, whose text is the diagnostic that the commands print.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from tilec.driver.compiling import compile, lower, optimize
+    from tilec.driver.loading import parse
+    from tilec.driver.running import run
+    from tilec.ir import CompileError, Module
+
+__all__ = ["CompileError", "Module", "compile", "lower", "optimize", "parse", "run"]
+
+# Each name is imported on first use, so that `tilec-opt` starts without NumPy.
+_HOMES = {
+    "CompileError": "ir",
+    "Module": "ir",
+    "compile": "driver.compiling",
+    "lower": "driver.compiling",
+    "optimize": "driver.compiling",
+    "parse": "driver.loading",
+    "run": "driver.running",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tilec' has no attribute '{name}'")
+    return getattr(import_module(f"tilec.{_HOMES[name]}"), name)

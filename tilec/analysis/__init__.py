@@ -1,0 +1,1 @@
+"""Analyses. They read the IR and never change it."""

@@ -1,0 +1,1 @@
+"""The `tilec` and `tilec-opt` commands. Only this package prints or exits."""

@@ -1,0 +1,100 @@
+"""What the memory passes and the simulator ask of ops and types, whichever dialect they are from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from tilec.arch import Pipe, Space
+from tilec.ir import Op, Type, Value
+from tilec.ir.types import ScalarType
+
+
+class BufferType(Type):
+    """On-chip storage, or a region of it."""
+
+    noun = "an on-chip buffer"
+    element: ScalarType
+    space: Space
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that an allocation of this type takes, padding included."""
+        raise NotImplementedError
+
+
+class PipeOp(Op):
+    """An op that one pipe executes. Its operands' effects say which memory it touches."""
+
+    pipe: ClassVar[Pipe] = Pipe.V
+
+    def runs_on(self) -> Pipe:
+        """An op whose pipe depends on its operands overrides this."""
+        return self.pipe
+
+
+class SyncOp(Op):
+    """An op that orders pipes. A function with none runs in program order until it is lowered."""
+
+
+class Allocation(Op):
+    """Names on-chip bytes, without clearing them. Its one result has a `BufferType`."""
+
+    removable = True
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether it has an address, even one that is known only at run time."""
+        return self.address is not None
+
+    @property
+    def address(self) -> int | None:
+        """Its byte address, if it has a constant one."""
+        raise NotImplementedError
+
+    def place(self, address: int) -> None:
+        raise NotImplementedError
+
+
+class Offset(NamedTuple):
+    """A number of bytes: `constant`, plus each value times its factor."""
+
+    constant: int = 0
+    terms: Sequence[tuple[Value, int]] = ()
+
+
+class Footprint(NamedTuple):
+    """`rows` runs of `row_bytes` bytes each, which start `pitch` bytes apart."""
+
+    rows: int
+    row_bytes: int
+    pitch: int
+
+    @property
+    def span(self) -> int:
+        return (self.rows - 1) * self.pitch + self.row_bytes if self.rows else 0
+
+
+class View(Op):
+    """Its one result names some of the bytes that its first operand names."""
+
+    removable = True
+
+    @property
+    def viewed(self) -> Value:
+        return self.operands[0]
+
+    def offset(self) -> Offset | None:
+        """From the start of `viewed` to the start of the result. None means anywhere inside."""
+        return None
+
+    def footprint(self) -> Footprint | None:
+        """The bytes that the result covers from its start. None means all that `viewed` covers."""
+        return None
+
+
+def root_of(value: Value) -> Value:
+    """The allocation, argument or other value that a chain of views starts from."""
+    while isinstance(value.owner, View):
+        value = value.owner.viewed
+    return value

@@ -1,0 +1,54 @@
+"""The attributes that say what a module is compiled for, and how its kernels are launched."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from tilec.arch import A2A3, A5, ARCHES, Arch
+from tilec.ir import Attribute, IntegersAttribute, Module, Op, dialect_attribute
+from tilec.ir.fields import AttributeField
+
+TARGETS = ("pto", "ascendc", "triton")
+
+TARGET = dialect_attribute("tile.target", Attribute(str, None, choices=TARGETS))
+ARCH = dialect_attribute("pto.target_arch", Attribute(str, None, choices=ARCHES))
+#: On a function: how many blocks run it.
+BLOCKS = dialect_attribute("tile.blocks", Attribute(int, 1))
+#: On an index argument that a pass added: the pairs (buffer argument, axis), one after the other,
+#: whose extent it holds.
+EXTENT_OF = dialect_attribute("tile.extent_of", IntegersAttribute(()))
+
+
+class Level(StrEnum):
+    """The levels of the IR. Within one route, an earlier level lowers to a later one."""
+
+    ARRAY = "array"
+    TILE = "tile"
+    ASC = "asc"
+    PTO = "pto.t*"
+    VMI = "pto.vmi"
+    VPTO = "VPTO"
+
+
+def _setting(op: Op, attribute: AttributeField[str | None]) -> str | None:
+    module = op.enclosing(Module)
+    while module is not None:
+        if value := attribute.get(module.attrs):
+            return value
+        module = module.parent_op.enclosing(Module) if module.parent_op else None
+    return None
+
+
+def target_of(op: Op) -> str:
+    return _setting(op, TARGET) or "pto"
+
+
+def arch_of(op: Op) -> Arch:
+    """The module's arch. Without one it is a2a3, or a5 for vector ops and what contains them."""
+    if name := _setting(op, ARCH):
+        return ARCHES[name]
+    return A5 if levels_in(op) & {Level.VMI, Level.VPTO} else A2A3
+
+
+def levels_in(op: Op) -> set[Level]:
+    return {Level(level) for level in {each.level for each in op.walk()} if level}

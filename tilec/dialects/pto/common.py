@@ -1,0 +1,100 @@
+"""What the tile and vector levels share: pointers, and the ops that order pipes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+from tilec.arch import Pipe, Space
+from tilec.dialects.interfaces import Offset, SyncOp, View
+from tilec.ir import EnumAttribute, Malformed, Op, Operand, Result, Type
+from tilec.ir.types import IntegerLike, ScalarType, i64, parse_scalar_type, split_commas
+
+EVENT_IDS = tuple(f"EVENT_ID{number}" for number in range(8))
+
+
+@dataclass(frozen=True, eq=False)
+class PtrType(Type, name="!pto.ptr"):
+    """`!pto.ptr<f32, ub>`. The space `gm` may be left out, and is printed as the tile level does."""
+
+    element: ScalarType
+    space: Space = Space.GM
+
+    def spell(self) -> str:
+        return f"!pto.ptr<{self.element}{'' if self.space is Space.GM else f', {self.space}'}>"
+
+    @classmethod
+    def parse(cls, body: str) -> Self:
+        element, *rest = split_commas(body)
+        if rest not in ([], ["gm"], ["ub"]):
+            raise Malformed(f"a pointer is into gm or ub, not '{', '.join(rest)}'")
+        return cls(parse_scalar_type(element), *map(Space, rest))
+
+
+class AddPtr(View, name="pto.addptr"):
+    """A pointer moved by a number of elements."""
+
+    pointer = Operand(PtrType)
+    elements = Operand(IntegerLike)
+    result = Result(PtrType, like="pointer")
+    syntax = "$pointer, $elements attr-dict : type($pointer) -> type($result)"
+    pure = True
+
+    def offset(self) -> Offset:
+        return Offset(0, [(self.elements, self.pointer.type.element.size)])
+
+
+class GetBlockIdx(Op, name="pto.get_block_idx"):
+    """The number of the block that is running."""
+
+    result = Result(i64)
+    syntax = "attr-dict"
+    pure = True
+
+
+class GetBlockNum(Op, name="pto.get_block_num"):
+    """How many blocks were launched."""
+
+    result = Result(i64)
+    syntax = "attr-dict"
+    pure = True
+
+
+def _pipe() -> EnumAttribute:
+    return EnumAttribute("#pto.pipe<{}>", [pipe.value for pipe in Pipe])
+
+
+class FlagOp(SyncOp):
+    """A flag is one bit, named by two pipes and an event id."""
+
+    src_pipe = _pipe()
+    dst_pipe = _pipe()
+    event_id = EnumAttribute("#pto.event<{}>", EVENT_IDS)
+    syntax = "[$src_pipe, $dst_pipe, $event_id]"
+
+    @classmethod
+    def of(cls, source: Pipe, destination: Pipe, event: int) -> Self:
+        return cls(src_pipe=source.value, dst_pipe=destination.value, event_id=EVENT_IDS[event])
+
+    @property
+    def flag(self) -> tuple[Pipe, Pipe, int]:
+        return Pipe(self.src_pipe), Pipe(self.dst_pipe), EVENT_IDS.index(self.event_id)
+
+    def verify(self) -> None:
+        if self.src_pipe == self.dst_pipe or Pipe.ALL in (self.src_pipe, self.dst_pipe):
+            raise self.error("needs two different pipes; 'pto.barrier' orders one pipe, or all")
+
+
+class SetFlag(FlagOp, name="pto.set_flag"):
+    """Raises the flag once the source pipe's earlier ops are done. It does not block."""
+
+
+class WaitFlag(FlagOp, name="pto.wait_flag"):
+    """Blocks the destination pipe until the flag is raised, then lowers it."""
+
+
+class Barrier(SyncOp, name="pto.barrier"):
+    """Makes the later ops of a pipe wait for its earlier ones. `PIPE_ALL` orders every pipe."""
+
+    pipe = _pipe()
+    syntax = "$pipe"

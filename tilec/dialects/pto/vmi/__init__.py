@@ -1,0 +1,1 @@
+"""The `pto/vmi` ops."""

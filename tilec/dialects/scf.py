@@ -1,0 +1,197 @@
+"""MLIR's structured control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tilec.dialects.arith import constant_value
+from tilec.ir import (
+    Block,
+    Builder,
+    Op,
+    Operand,
+    Operands,
+    Parser,
+    Printer,
+    Region,
+    Results,
+    Type,
+    Value,
+    require_same_type,
+)
+from tilec.ir.parser import Argument
+from tilec.ir.tokens import Token
+from tilec.ir.types import IntegerLike, i1, index, spell_types
+
+
+class Yield(Op, name="scf.yield"):
+    """Ends a region of `scf.for` or `scf.if`. One with no values may be left out."""
+
+    values = Operands()
+    syntax = "attr-dict{ $values : type($values)}"
+    terminator = True
+
+    def verify(self) -> None:
+        parent = self.parent_op
+        if not isinstance(parent, For | If):
+            raise self.error("must stand directly in 'scf.for' or 'scf.if'")
+        given, wanted = _types(self.values), _types(parent.results)
+        if given != wanted:
+            raise self.error(
+                f"yields ({spell_types(given)}), but '{parent.name}' gives ({spell_types(wanted)})"
+            )
+
+
+def yielded(block: Block) -> tuple[Value[Any], ...]:
+    """What a region yields. An absent else region yields nothing."""
+    return block.last.operands if block.last else ()
+
+
+def _types(values: Sequence[Value]) -> list[Type]:
+    return [value.type for value in values]
+
+
+def _terminated(block: Block, parser: Parser) -> Block:
+    if block.last is None or not block.last.terminator:
+        block.insert(Yield(loc=parser.loc))
+    return block
+
+
+def _spell_region(printer: Printer, block: Block) -> str:
+    last = block.last
+    is_implied = isinstance(last, Yield) and not last.operands and not last.attrs
+    return printer.region(block, hide_terminator=is_implied)
+
+
+def _spell_results(op: Op) -> str:
+    return f" -> ({spell_types(_types(op.results))})" if op.results else ""
+
+
+class For(Op, name="scf.for"):
+    """Runs its body for `lower, lower + step, ...` below `upper`, which may be no times.
+
+    The carried values start as `inits`, take what the body yields, and end as the results.
+    """
+
+    lower = Operand(IntegerLike)
+    upper = Operand(IntegerLike)
+    step = Operand(IntegerLike)
+    inits = Operands()
+    outputs = Results()
+    body = Region()
+    transparent = True
+
+    @classmethod
+    def build(
+        cls, lower: Value, upper: Value, step: Value, inits: Sequence[Value] = (), hint: str = "i"
+    ) -> For:
+        """A loop whose body yields the carried values unchanged. Fill it with `Builder.at_end`."""
+        body = Block([lower.type, *_types(inits)])
+        body.args[0].hint = hint
+        body.insert(Yield(body.args[1:]))
+        return cls(lower, upper, step, list(inits), outputs=_types(inits), body=body)
+
+    @property
+    def induction(self) -> Value[IntegerLike]:
+        return self.body.args[0]
+
+    @property
+    def carried(self) -> list[Value[Any]]:
+        return self.body.args[1:]
+
+    @property
+    def trip_count(self) -> int | None:
+        """How often the body runs, if the bounds are constants."""
+        lower, upper, step = map(constant_value, self.operands[:3])
+        if lower is None or upper is None or step is None or step <= 0:
+            return None
+        return max(0, -((int(lower) - int(upper)) // int(step)))
+
+    def verify(self) -> None:
+        require_same_type(self, self.lower, self.upper, self.step)
+        if (step := constant_value(self.step)) is not None and step <= 0:
+            raise self.error(f"needs a positive step, not {step}")
+        if _types(self.inits) != _types(self.results):
+            raise self.error("needs an initial value of the same type for each result")
+        if _types(self.body.args) != [self.lower.type, *_types(self.inits)]:
+            raise self.error("needs block arguments for the induction variable and each result")
+        if not isinstance(self.body.last, Yield):
+            raise self.error("must end with 'scf.yield'")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        def assignment() -> tuple[Token, Value]:
+            name = parser.new_name()
+            parser.expect("=")
+            return name, parser.operand()
+
+        induction, lower = assignment()
+        parser.expect("to")
+        upper = parser.operand()
+        parser.expect("step")
+        step = parser.operand()
+        carried = parser.enclosed("(", assignment, ")") if parser.accept("iter_args") else []
+        types = parser.result_types() if parser.accept("->") else []
+        if parser.accept(":"):
+            parser.types_of([lower])
+        arguments = [
+            Argument(name, value.type, {}) for name, value in [(induction, lower), *carried]
+        ]
+        body = _terminated(parser.region(arguments), parser)
+        operands = [lower, upper, step, *(value for _, value in carried)]
+        return cls.create(operands, types, parser.optional_dictionary(), [body], parser.loc)
+
+    def print(self, printer: Printer) -> str:
+        induction, *carried = printer.arguments(self.body)
+        lower, upper, step, *inits = map(printer.value, self.operands)
+        text = f" {induction} = {lower} to {upper} step {step}"
+        if carried:
+            pairs = ", ".join(f"{name} = {init}" for name, init in zip(carried, inits, strict=True))
+            text += f" iter_args({pairs}){_spell_results(self)}"
+        if self.lower.type is not index:
+            text += f" : {self.lower.type}"
+        return f"{text} {_spell_region(printer, self.body)}{printer.dictionary(self)}"
+
+
+class If(Op, name="scf.if"):
+    """Runs one of two regions, and gives what that one yields. Without results, `else` is optional."""
+
+    condition = Operand(i1)
+    outputs = Results()
+    then = Region()
+    otherwise = Region()
+    transparent = True
+
+    @classmethod
+    def build(cls, condition: Value, types: Sequence[Type] = (), with_else: bool = False) -> If:
+        """A branch whose regions yield nothing yet. Fill them with `Builder.at_end`."""
+        op = cls(condition, outputs=list(types))
+        for region in op.regions if types or with_else else [op.then]:
+            Builder(region).insert(Yield())
+        return op
+
+    def verify(self) -> None:
+        if self.then.args or self.otherwise.args:
+            raise self.error("takes no block arguments")
+        if self.results and self.otherwise.last is None:
+            raise self.error("has results, so it needs an else region")
+        for region in self.regions if self.otherwise.last else [self.then]:
+            if not isinstance(region.last, Yield):
+                raise self.error("must end each region with 'scf.yield'")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        condition = parser.operand()
+        types = parser.result_types() if parser.accept("->") else []
+        then = _terminated(parser.region(), parser)
+        otherwise = _terminated(parser.region(), parser) if parser.accept("else") else Block()
+        attrs = parser.optional_dictionary()
+        return cls.create([condition], types, attrs, [then, otherwise], parser.loc)
+
+    def print(self, printer: Printer) -> str:
+        text = f" {printer.value(self.condition)}{_spell_results(self)}"
+        text += f" {_spell_region(printer, self.then)}"
+        if self.otherwise.first is not None:
+            text += f" else {_spell_region(printer, self.otherwise)}"
+        return text + printer.dictionary(self)

@@ -1,0 +1,1 @@
+"""The Python API: what each command does, without the terminal."""

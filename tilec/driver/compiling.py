@@ -1,0 +1,76 @@
+"""Runs passes, and a target's whole route."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tilec.dialects.module import ARCH, TARGET, arch_of, target_of
+from tilec.driver.loading import Program, parse
+from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
+from tilec.ir.pass_manager import Instrument, Step, run_pipeline
+from tilec.passes import parse_pipeline
+from tilec.targets import Options, Route, find_route
+
+
+def optimize(
+    program: Program,
+    passes: str | Iterable[str] = (),
+    *,
+    target: str | None = None,
+    arch: str | None = None,
+) -> Module:
+    """Runs passes, each spelled as for `tilec-opt --pass`, and returns the new module."""
+    module = parse(program, target=target, arch=arch)
+    run_pipeline(module, parse_pipeline(passes if isinstance(passes, str) else ",".join(passes)))
+    return module
+
+
+def prepare(module: Module, options: Options) -> tuple[Route, list[Step]]:
+    """Chooses the route of a verified module, and records the target and the arch in it."""
+    target = target_of(module)
+    route = find_route(module, target)
+    TARGET.set(module.attrs, target)
+    if target != "triton":
+        ARCH.set(module.attrs, arch_of(module).name)
+    return route, parse_pipeline(",".join(route.pipeline(options)))
+
+
+def lower_in_place(
+    module: Module, options: Options, instruments: Sequence[Instrument] = ()
+) -> Route:
+    route, steps = prepare(module, options)
+    run_pipeline(module, steps, verify_each=False, instruments=instruments)
+    verify(module)
+    return route
+
+
+def lower(
+    program: Program, target: str | None = None, *, arch: str | None = None, **options: Any
+) -> Module:
+    """The IR that the target's printer would get. `options` are those of `compile`."""
+    module = parse(program, target=target, arch=arch)
+    lower_in_place(module, Options(**options))
+    return module
+
+
+def compile(
+    program: Program,
+    target: str | None = None,
+    *,
+    arch: str | None = None,
+    emit: str = "source",
+    **options: Any,
+) -> str:
+    """Compiles for `target`, and returns the source, or with `emit="ir"` the lowered IR.
+
+    `options` are the flags of `tilec compile`: `schedule`, `num_warps`, `max_num_configs`,
+    `launcher` and `newer_syntax`.
+    """
+    if emit not in ("source", "ir"):
+        raise CompileError(UNKNOWN, f"emit must be 'source' or 'ir', not '{emit}'")
+    module, chosen = parse(program, target=target, arch=arch), Options(**options)
+    route = lower_in_place(module, chosen)
+    if emit == "source":
+        return route.print(module, chosen)
+    return route.print_ir(module, chosen) if route.print_ir else print_ir(module)

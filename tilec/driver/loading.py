@@ -1,0 +1,97 @@
+"""From a file, text or module to verified IR."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from typing import BinaryIO
+
+from tilec.dialects.module import ARCH, TARGET
+from tilec.grammar import read
+from tilec.ir import UNKNOWN, CompileError, Location, Malformed, Module, Source, verify
+
+#: IR text, the path of a file, or a module. A `str` is a path if it is one line and names a file.
+Program = str | os.PathLike[str] | Source | Module
+
+MAX_FILE_BYTES = 64 << 20
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def parse(
+    program: Program,
+    *,
+    target: str | None = None,
+    arch: str | None = None,
+    allow_unregistered: bool = False,
+) -> Module:
+    """Parses and verifies a program. A module that is passed in is copied, never changed.
+
+    `target` and `arch` override the module's `tile.target` and `pto.target_arch`.
+    """
+    if isinstance(program, Module):
+        module = program.clone()
+    else:
+        module = read(as_source(program), allow_unregistered=allow_unregistered)
+    for what, attribute, value in (("target", TARGET, target), ("arch", ARCH, arch)):
+        if value is not None:
+            try:
+                attribute.decode(value)
+            except Malformed as problem:
+                raise CompileError(UNKNOWN, f"the {what} {problem}") from None
+            attribute.set(module.attrs, value)
+    verify(module)
+    return module
+
+
+def as_source(program: str | os.PathLike[str] | Source) -> Source:
+    if isinstance(program, Source):
+        return program
+    if isinstance(program, str) and not _is_path(program):
+        return Source("<string>", _normalized(program))
+    name = os.fspath(program)
+    try:
+        with open(name, "rb") as file:
+            return read_source(file, name)
+    except OSError as problem:
+        raise CompileError(UNKNOWN, f"cannot read '{name}': {problem.strerror}") from None
+
+
+def _is_path(text: str) -> bool:
+    return "\n" not in text and (text.endswith((".mlir", ".pto")) or os.path.isfile(text))
+
+
+def read_source(file: BinaryIO, name: str) -> Source:
+    data = file.read(MAX_FILE_BYTES + 1)
+    start = Location(Source(name, ""))
+    if len(data) > MAX_FILE_BYTES:
+        raise CompileError(
+            start, f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
+        )
+    if data.startswith(b"ML\xefR"):
+        raise CompileError(start, "this is MLIR bytecode; print it as text with mlir-opt first")
+    return Source(name, _normalized(_decode(data)))
+
+
+def _decode(data: bytes) -> str:
+    """Code is ASCII, so a wrong guess can spoil only comments and strings."""
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return data.decode(encoding, errors="replace")
+    if b"\0" in data[:2] and len(data) % 2 == 0:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
+    for encoding in ("utf-8", "gb18030"):
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+
+
+def _normalized(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,158 @@
+"""Source locations, and the errors and warnings that point at them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+Severity = Literal["error", "warning", "note", "remark"]
+
+_EXCERPT_WIDTH = 240
+
+
+class Source:
+    """A named text. `first_line` numbers a text that was cut from a larger file."""
+
+    def __init__(self, name: str, text: str, first_line: int = 1) -> None:
+        self.name = name
+        self.text = text
+        self.first_line = first_line
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(newline.end() for newline in re.finditer("\n", self.text))]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column of a character, both counted from 1."""
+        index = bisect_right(self._line_starts, offset) - 1
+        return index + self.first_line, offset - self._line_starts[index] + 1
+
+    def excerpt(self, offset: int) -> str:
+        """The line that holds `offset`, over a caret that points at it."""
+        start = max(self.text.rfind("\n", 0, offset) + 1, offset - _EXCERPT_WIDTH // 2)
+        line = self.text[start : start + _EXCERPT_WIDTH].partition("\n")[0]
+        line = "".join(c if c.isprintable() or c == "\t" else " " for c in line)
+        return f"{line.rstrip()}\n{''.join(map(_blank, line[: offset - start]))}^"
+
+
+def _blank(character: str) -> str:
+    """White space that a terminal draws as wide as `character`."""
+    if character == "\t":
+        return character
+    return "  " if unicodedata.east_asian_width(character) in "WF" else " "
+
+
+class Location(NamedTuple):
+    """A character of a source. `origin` is the text of the `loc(...)` written there, if any."""
+
+    source: Source | None = None
+    offset: int = 0
+    origin: str | None = None
+
+    @property
+    def line(self) -> int:
+        return self.source.position(self.offset)[0] if self.source else 0
+
+    def __str__(self) -> str:
+        if self.source is None:
+            return "<unknown>:0:0"
+        line, column = self.source.position(self.offset)
+        return f"{self.source.name}:{line}:{column}"
+
+
+UNKNOWN = Location()
+
+
+class Diagnostic:
+    """One message at one place, with notes at whatever else is involved."""
+
+    def __init__(self, severity: Severity, loc: Location, message: str) -> None:
+        self.severity = severity
+        self.loc = loc
+        self.message = message
+        self.notes: list[Diagnostic] = []
+
+    def note(self, loc: Location, message: str) -> Self:
+        self.notes.append(Diagnostic("note", loc, message))
+        return self
+
+    def __str__(self) -> str:
+        source = self.loc.source
+        lines = [f"{self.loc if source else 'tilec'}: {self.severity}: {self.message}"]
+        if source and source.text:
+            lines.append(source.excerpt(self.loc.offset))
+        return "\n".join([*lines, *map(str, self.notes)])
+
+
+class CompileError(Exception):
+    """Input that tilec refuses. `diagnostics` holds each error that was found."""
+
+    def __init__(self, loc: Location, message: str) -> None:
+        super().__init__(loc, message)
+        self.diagnostics = [Diagnostic("error", loc, message)]
+
+    def note(self, loc: Location, message: str) -> Self:
+        self.diagnostics[-1].note(loc, message)
+        return self
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+def raise_together(errors: list[CompileError]) -> None:
+    """Raises one error that holds the diagnostics of all, unless there are none."""
+    if errors:
+        errors[0].diagnostics = [each for error in errors for each in error.diagnostics]
+        raise errors[0]
+
+
+class CompileWarning(UserWarning):
+    """How a warning reaches Python callers who are not inside `collect_warnings`."""
+
+
+_collected: ContextVar[list[Diagnostic] | None] = ContextVar("warnings", default=None)
+
+
+def warn(loc: Location, message: str) -> None:
+    """Reports a warning. Repeats of it within one `collect_warnings` are dropped."""
+    diagnostic = Diagnostic("warning", loc, message)
+    collected = _collected.get()
+    if collected is None:
+        warnings.warn(str(diagnostic), CompileWarning, stacklevel=2)
+    elif not any(seen.loc == loc and seen.message == message for seen in collected):
+        collected.append(diagnostic)
+
+
+@contextmanager
+def collect_warnings() -> Iterator[list[Diagnostic]]:
+    collected: list[Diagnostic] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A suffix for a message that names the closest known word, or nothing if none is close."""
+    from difflib import get_close_matches
+
+    matches = get_close_matches(word[:100], sorted(known), n=1)
+    return f"; did you mean '{matches[0]}'?" if matches else ""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def one_of(choices: Iterable[object]) -> str:
+    """The choices in words: "a, b or c"."""
+    *most, last = map(str, choices)
+    return f"{', '.join(most)} or {last}" if most else last

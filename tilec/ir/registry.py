@@ -1,0 +1,63 @@
+"""Finds ops, types and attributes by name, and imports a dialect when it is first named."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from tilec.ir.core import Op
+    from tilec.ir.fields import AttributeField
+    from tilec.ir.types import Type
+
+T = TypeVar("T")
+
+_providers: list[tuple[str, str]] = []
+
+
+def provide(prefix: str, *modules: str) -> None:
+    """Says which modules to import, in order, in search of a name that starts with `prefix`."""
+    _providers.extend((prefix, module) for module in modules)
+
+
+def load_all() -> None:
+    for _, module in _providers:
+        import_module(module)
+
+
+class Registry(Generic[T]):
+    def __init__(self, noun: str) -> None:
+        self._noun = noun
+        self._entries: dict[str, T] = {}
+
+    def add(self, name: str, entry: T) -> None:
+        if name in self._entries:
+            raise ValueError(f"the {self._noun} '{name}' is defined twice")
+        self._entries[name] = entry
+
+    def find(self, name: str) -> T | None:
+        if name not in self._entries:
+            for prefix, module in _providers:
+                if name.lstrip("!").startswith(prefix):
+                    import_module(module)
+                    if name in self._entries:
+                        break
+        return self._entries.get(name)
+
+    def all(self) -> dict[str, T]:
+        load_all()
+        return self._entries
+
+
+OPS: Registry[type[Op]] = Registry("op")
+TYPES: Registry[type[Type]] = Registry("type")
+#: Attributes with a dialect prefix, such as `tile.blocks`, which may stand on any op or argument.
+ATTRIBUTES: Registry[AttributeField[Any]] = Registry("attribute")
+#: The prefixes under which an attribute that `ATTRIBUTES` lacks is a mistake.
+OWN_PREFIXES: set[str] = set()
+
+
+def is_known_dialect(name: str) -> bool:
+    """Whether the op or type `name` belongs to a dialect that tilec defines."""
+    prefix = name.lstrip("!").partition(".")[0] + "."
+    return any(provided.startswith(prefix) for provided, _ in _providers)

@@ -1,0 +1,321 @@
+"""Interned types: two types are equal exactly when they are one object."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Literal, Self
+
+from tilec.ir.diagnostics import did_you_mean
+from tilec.ir.registry import TYPES, is_known_dialect
+
+#: Extents, with None for `?`.
+Shape = tuple[int | None, ...]
+
+MAX_RANK = 32
+
+
+class Malformed(ValueError):
+    """A bad type or attribute. The code that knows where it was written adds the location."""
+
+
+_by_arguments: dict[object, Any] = {}
+_by_text: dict[str, Type] = {}
+
+
+class _Interned(type):
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        key = (cls, args, *kwargs.items())
+        found = _by_arguments.get(key)
+        if found is None:
+            made = super().__call__(*args, **kwargs)
+            object.__setattr__(made, "text", made.spell())
+            found = _by_arguments[key] = _by_text.setdefault(made.text, made)
+        return found
+
+
+class Type(metaclass=_Interned):
+    """Subclasses are `@dataclass(frozen=True, eq=False)` and define `spell`.
+
+    One that is declared with `name="!d.t"` also defines `parse`, which gets the text between the
+    angle brackets. Both `parse` and `__post_init__` raise `Malformed`.
+    """
+
+    mnemonic: ClassVar[str] = ""
+    #: What an error calls this kind of type.
+    noun: ClassVar[str] = "a type"
+    text: str
+
+    def __init_subclass__(cls, name: str = "") -> None:
+        if name:
+            cls.mnemonic = name
+            TYPES.add(name, cls)
+            if "noun" not in vars(cls):
+                cls.noun = f"a {name}"
+
+    def spell(self) -> str:
+        raise NotImplementedError
+
+    @classmethod
+    def parse(cls, body: str) -> Type:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class ScalarType(Type):
+    """What an element of a tensor, buffer or register may be."""
+
+    noun = "a scalar"
+    width: int
+
+    @property
+    def size(self) -> int:
+        """Bytes in memory."""
+        return (self.width + 7) // 8
+
+
+class IntegerLike(ScalarType):
+    noun = "an integer or index"
+
+    @property
+    def is_unsigned(self) -> bool:
+        return False
+
+    def wrap(self, number: int) -> int:
+        """The value of the low bits of `number`. Signless types read as signed, but i1 is 0 or 1."""
+        number &= (1 << self.width) - 1
+        if self.is_unsigned or self.width == 1 or number >> (self.width - 1) == 0:
+            return number
+        return number - (1 << self.width)
+
+    def unsigned(self, number: int) -> int:
+        return number & ((1 << self.width) - 1)
+
+    def signed(self, number: int) -> int:
+        half = 1 << (self.width - 1)
+        return self.unsigned(number + half) - half
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerType(IntegerLike):
+    noun = "an integer"
+    width: int
+    sign: Literal["", "s", "u"] = ""
+
+    def __post_init__(self) -> None:
+        if self.width not in (1, 8, 16, 32, 64):
+            raise Malformed(f"integers have 1, 8, 16, 32 or 64 bits, not {self.width}")
+
+    @property
+    def is_unsigned(self) -> bool:
+        return self.sign == "u"
+
+    def spell(self) -> str:
+        return f"{self.sign}i{self.width}"
+
+
+class IndexType(IntegerLike):
+    noun = "an index"
+    width = 64
+
+    def spell(self) -> str:
+        return "index"
+
+
+@dataclass(frozen=True, eq=False)
+class FloatType(ScalarType):
+    noun = "a float"
+    name: str
+    width: int
+    mantissa_bits: int
+    has_infinity: bool = True
+
+    def spell(self) -> str:
+        return self.name
+
+    @property
+    def _bias(self) -> int:
+        return (1 << (self.width - self.mantissa_bits - 2)) - 1
+
+    @property
+    def _infinity_bits(self) -> int:
+        """The first bit pattern past the finite numbers."""
+        ones = (1 << (self.width - 1)) - 1
+        return ones >> self.mantissa_bits << self.mantissa_bits if self.has_infinity else ones
+
+    @property
+    def largest(self) -> float:
+        return self.from_bits(self._infinity_bits - 1)
+
+    def to_bits(self, number: float) -> int:
+        """The encoding of the nearest value, with ties to even."""
+        sign = (math.copysign(1, number) < 0) << (self.width - 1)
+        if math.isnan(number):
+            return sign | self._infinity_bits | 1 << (self.mantissa_bits - 1)
+        if math.isinf(number) or number == 0:
+            return sign | (self._infinity_bits if number else 0)
+        exponent = max(math.frexp(number)[1] - 1, 1 - self._bias)
+        steps = round(math.ldexp(abs(number), self.mantissa_bits - exponent))
+        bits = ((exponent + self._bias - 1) << self.mantissa_bits) + steps
+        return sign | min(bits, self._infinity_bits)
+
+    def from_bits(self, bits: int) -> float:
+        sign, rest = divmod(bits, 1 << (self.width - 1))
+        exponent, steps = divmod(rest, 1 << self.mantissa_bits)
+        if rest >= self._infinity_bits:
+            magnitude = math.inf if self.has_infinity and not steps else math.nan
+        else:
+            steps += (exponent > 0) << self.mantissa_bits
+            magnitude = math.ldexp(steps, max(exponent, 1) - self._bias - self.mantissa_bits)
+        return -magnitude if sign else magnitude
+
+    def round(self, number: float) -> float:
+        return self.from_bits(self.to_bits(number))
+
+
+@dataclass(frozen=True, eq=False)
+class ShapedType(Type):
+    noun = "a tensor or memref"
+    shape: Shape
+    element: ScalarType
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    def spell(self) -> str:
+        return f"{self.mnemonic}<{spell_shape(self.shape, self.element)}>"
+
+    @classmethod
+    def parse(cls, body: str) -> Self:
+        shape, *rest = split_commas(body)
+        if rest:
+            raise Malformed(f"a {cls.mnemonic} takes no layout, encoding or memory space")
+        return cls(*parse_shape(shape))
+
+
+class TensorType(ShapedType, name="tensor"):
+    """An immutable array of any rank."""
+
+
+class MemRefType(ShapedType, name="memref"):
+    """A buffer in global memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionType(Type):
+    noun = "a function type"
+    inputs: tuple[Type, ...]
+    outputs: tuple[Type, ...]
+
+    def spell(self) -> str:
+        return spell_signature(self.inputs, self.outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class OpaqueType(Type):
+    """A type of a dialect that tilec does not know, kept as text."""
+
+    written: str
+
+    def spell(self) -> str:
+        return self.written
+
+
+index = IndexType()
+i1, i8, i16, i32, i64 = (IntegerType(width) for width in (1, 8, 16, 32, 64))
+si8, si16, si32, si64 = (IntegerType(width, "s") for width in (8, 16, 32, 64))
+ui8, ui16, ui32, ui64 = (IntegerType(width, "u") for width in (8, 16, 32, 64))
+f16 = FloatType("f16", 16, 10)
+bf16 = FloatType("bf16", 16, 7)
+f32 = FloatType("f32", 32, 23)
+f64 = FloatType("f64", 64, 52)
+f8E4M3FN = FloatType("f8E4M3FN", 8, 3, has_infinity=False)
+f8E5M2 = FloatType("f8E5M2", 8, 2)
+
+_SCALAR_NAMES = tuple(_by_text)
+_HEAD_AND_BODY = re.compile(r"(!?[\w.$]+)\s*(?:<(.*)>)?", re.DOTALL)
+_EXTENT = re.compile(r"\s*([0-9]{1,18}|\?)\s*x")
+_BRACKET_OR_COMMA = re.compile(r'"(?:[^"\\]|\\.)*"|->|[<>()\[\]{},]')
+
+
+@cache
+def parse_type(text: str) -> Type:
+    """The type that `text` spells, which is not a function type."""
+    text = text.strip()
+    if text in _SCALAR_NAMES:
+        return _by_text[text]
+    if integer := re.fullmatch(r"[su]?i([0-9]{1,9})", text):
+        return IntegerType(int(integer[1]))
+    match = _HEAD_AND_BODY.fullmatch(text)
+    if match is None:
+        raise Malformed(f"expected a type, not '{text}'")
+    head, body = match[1], match[2] or ""
+    if definition := TYPES.find(head):
+        return definition.parse(body.strip())
+    if head.startswith("!") and "." in head and not is_known_dialect(head):
+        return OpaqueType(text)
+    raise Malformed(f"unknown type '{head}'{did_you_mean(head, [*_SCALAR_NAMES, *TYPES.all()])}")
+
+
+def parse_scalar_type(text: str) -> ScalarType:
+    if text.count("<") > 1 or not isinstance(element := parse_type(text), ScalarType):
+        raise Malformed(f"'{text.strip()}' cannot be an element type")
+    return element
+
+
+def parse_shape(text: str) -> tuple[Shape, ScalarType]:
+    """Reads `4x?xf32`."""
+    extents: list[int | None] = []
+    position = 0
+    while match := _EXTENT.match(text, position):
+        extents.append(None if match[1] == "?" else int(match[1]))
+        position = match.end()
+    if text.startswith("*"):
+        raise Malformed("unranked types are not supported")
+    if len(extents) > MAX_RANK:
+        raise Malformed(f"rank {len(extents)} is past the limit of {MAX_RANK}")
+    return tuple(extents), parse_scalar_type(text[position:])
+
+
+def spell_shape(shape: Shape, element: object) -> str:
+    return "".join(f"{'?' if extent is None else extent}x" for extent in shape) + str(element)
+
+
+def spell_types(types: Iterable[Type]) -> str:
+    return ", ".join([each.text for each in types])
+
+
+def spell_results(types: tuple[Type, ...]) -> str:
+    bare = len(types) == 1 and not isinstance(types[0], FunctionType)
+    return types[0].text if bare else f"({spell_types(types)})"
+
+
+def spell_signature(inputs: Iterable[Type], outputs: tuple[Type, ...]) -> str:
+    return f"({spell_types(inputs)}) -> {spell_results(outputs)}"
+
+
+def split_commas(text: str) -> list[str]:
+    """Cuts `text` at the commas that no bracket or string encloses, and strips the pieces."""
+    pieces, start, depth = [], 0, 0
+    for match in _BRACKET_OR_COMMA.finditer(text):
+        depth += (match[0] in "<([{") - (match[0] in ">)]}")
+        if match[0] == "," and depth == 0:
+            pieces.append(text[start : match.start()].strip())
+            start = match.end()
+    return [*pieces, text[start:].strip()]
+
+
+def element_of(type: Type) -> Type:
+    """The element type of a tensor, or the type itself."""
+    return type.element if isinstance(type, TensorType) else type
+
+
+def with_element(type: Type, element: ScalarType) -> Type:
+    """A tensor of the shape of `type` that holds `element`, or `element` if `type` is a scalar."""
+    return TensorType(type.shape, element) if isinstance(type, TensorType) else element

@@ -1,0 +1,136 @@
+"""Walks a kernel and calls each op's semantics.
+
+At run time a scalar integer is a Python int (see `IntegerLike.wrap`), a scalar float a NumPy
+scalar, a tensor an array, a memref a `Window` and a pointer a `Pointer`. Other dialects choose
+their own values.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tilec.dialects.func import Call, Func
+from tilec.dialects.interfaces import PipeOp, SyncOp
+from tilec.dialects.module import arch_of
+from tilec.ir import Block, Module, Op, OpTable, Value
+from tilec.sim.machine import Machine
+
+MAX_STEPS = 20_000_000
+MAX_CALL_DEPTH = 64
+
+#: `@executes` registers `def f(op: SomeOp, run: Run)`. It returns the value of the op's one
+#: result, or a list of them if the op can have several.
+executes: OpTable[Callable[[Any, Run], Any]] = OpTable()
+
+#: The value of a scalar that was read from undefined memory. Pure ops pass it on.
+UNDEFINED: Any = object()
+
+
+class _UndefinedUse(Exception):
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+class Run:
+    """The execution of one block of a launch."""
+
+    def __init__(
+        self, machine: Machine, block_index: int, block_count: int, max_steps: int
+    ) -> None:
+        self.machine = machine
+        self.block_index = block_index
+        self.block_count = block_count
+        self.steps_left = max_steps
+        #: The value of each SSA value, `UNDEFINED` included.
+        self.values: dict[Value, Any] = {}
+        #: What a dialect's semantics keep between ops, under a key of their own.
+        self.state: dict[object, Any] = {}
+        self._depth = 0
+
+    def __getitem__(self, value: Value) -> Any:
+        """The value of an operand. If that is `UNDEFINED`, the op traps unless it is pure."""
+        found = self.values[value]
+        if found is UNDEFINED:
+            raise _UndefinedUse(value)
+        return found
+
+    def region(self, block: Block, arguments: Sequence[Any] = ()) -> list[Any]:
+        """Executes a block, and returns the operands of its terminator."""
+        values, machine = self.values, self.machine
+        values.update(zip(block.args, arguments, strict=True))
+        for op in block:
+            self.steps_left -= 1
+            machine.begin(op, op.runs_on() if isinstance(op, PipeOp) else None)
+            if self.steps_left < 0:
+                raise machine.trap("is past the limit on executed ops; --max-steps raises it")
+            if op.terminator:
+                return [values[operand] for operand in op.operands]
+            semantics = executes.find(op)
+            if semantics is None:
+                raise op.error("cannot be executed by the simulator")
+            try:
+                outcome = semantics(op, self)
+            except _UndefinedUse as use:
+                if not op.pure:
+                    raise machine.trap(f"depends on {use.value}, which is undefined") from None
+                outcome = [UNDEFINED] * len(op.results)
+            if type(outcome) is list:
+                values.update(zip(op.results, outcome, strict=True))
+            elif op.results:
+                values[op.results[0]] = outcome
+        return []
+
+    def call(self, function: Func, arguments: Sequence[Any]) -> list[Any]:
+        if function.is_declaration:
+            raise self.machine.trap(f"calls @{function.sym_name}, which has no body")
+        if self._depth >= MAX_CALL_DEPTH:
+            raise self.machine.trap(f"nests calls deeper than the limit of {MAX_CALL_DEPTH}")
+        outer, self.values = self.values, {}
+        self._depth += 1
+        try:
+            return self.region(function.body, arguments)
+        except RecursionError:
+            raise self.machine.trap("nests calls and regions too deeply") from None
+        finally:
+            self.values = outer
+            self._depth -= 1
+
+
+def execute(
+    kernel: Func,
+    arguments: Sequence[Any],
+    *,
+    blocks: int = 1,
+    strict: bool = False,
+    max_steps: int = MAX_STEPS,
+) -> list[Any]:
+    """Runs each block in turn, and returns what the last one returned.
+
+    Unless `strict`, a kernel with no sync op runs in program order and cannot race.
+    """
+    ordered = not strict and not _synchronises(kernel)
+    machine = Machine(arch_of(kernel.enclosing(Module) or kernel), kernel, ordered=ordered)
+    returned: list[Any] = []
+    with np.errstate(all="ignore"):
+        for block_index in range(blocks):
+            run = Run(machine, block_index, blocks, max_steps)
+            returned = run.call(kernel, arguments)
+            machine.end_block()
+            max_steps = run.steps_left
+    return returned
+
+
+def _synchronises(kernel: Func) -> bool:
+    seen: set[Op] = {kernel}
+    pending = [kernel]
+    while pending:
+        for op in pending.pop().walk():
+            if isinstance(op, SyncOp):
+                return True
+            if isinstance(op, Call) and op.function not in seen:
+                seen.add(op.function)
+                pending.append(op.function)
+    return False

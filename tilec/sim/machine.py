@@ -1,0 +1,188 @@
+"""The strict machine: one core's memories and pipes, which trap on what the chip would get wrong.
+
+Ops execute in program order, and each gets the next step number. For every pair of pipes a clock
+holds the last step of one that is known to be done when the other starts its next op. Two accesses
+to a byte race if one writes and the clocks do not order them, whatever order they ran in here.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tilec.arch import Arch, Pipe, Space
+from tilec.ir import CompileError, Op
+from tilec.sim.dtypes import Array
+from tilec.sim.memory import Data, Memory, Place
+
+Flag = tuple[Pipe, Pipe, int]
+Clock = dict[Pipe, int]
+
+_PIPES: list[Pipe] = [pipe for pipe in Pipe if pipe is not Pipe.ALL]
+
+
+class Trap(CompileError):
+    """A fault found by executing a kernel."""
+
+
+class Machine:
+    """`ordered` makes every op wait for the one before it, so that nothing can race."""
+
+    def __init__(self, arch: Arch, kernel: Op, *, ordered: bool) -> None:
+        self.arch = arch
+        self.ordered = ordered
+        #: The op that is executing, which a trap points at.
+        self.op = kernel
+        self._pipe: Pipe | None = None
+        self._steps: list[Op] = [kernel]
+        self._memories: dict[Space, Memory] = {}
+        self._issued: Clock = dict.fromkeys(_PIPES, 0)
+        self._clocks = {pipe: dict(self._issued) for pipe in _PIPES}
+        self._raised: dict[Flag, tuple[Clock, Op]] = {}
+
+    def trap(self, message: str) -> Trap:
+        return Trap(self.op.loc, f"'{self.op.name}' op {message}")
+
+    def memory(self, space: Space) -> Memory:
+        if space not in self._memories:
+            size = self.arch.memories[space].size
+            self._memories[space] = Memory.on_chip(space.name, space, size)
+        return self._memories[space]
+
+    def begin(self, op: Op, pipe: Pipe | None) -> None:
+        """Starts an op. The accesses of one with no pipe are not checked for races."""
+        self.op = op
+        self._pipe = None if self.ordered else pipe
+        if self._pipe is not None:
+            if self._pipe in self.arch.ordered_pipes:
+                self.barrier(self._pipe)
+            self._issued[self._pipe] = len(self._steps)
+            self._steps.append(op)
+
+    def end_block(self) -> None:
+        """Checks what a block leaves behind, and clears the core for the next."""
+        for flag, (_, op) in self._raised.items():
+            self.op = op
+            raise self.trap(f"raises the flag {_spell(flag)}, and nothing waits for it")
+        self.barrier(Pipe.ALL)
+        self._memories.clear()
+
+    # Synchronisation.
+
+    def set_flag(self, flag: Flag) -> None:
+        if flag in self._raised:
+            trap = self.trap(f"sets the flag {_spell(flag)} again, before a wait has lowered it")
+            raise trap.note(self._raised[flag][1].loc, "it was set here")
+        source = flag[0]
+        self._raised[flag] = {**self._clocks[source], source: self._issued[source]}, self.op
+
+    def wait_flag(self, flag: Flag) -> None:
+        if flag not in self._raised:
+            raise self.trap(
+                f"waits for the flag {_spell(flag)}, which is not set, so it would hang"
+            )
+        done, _ = self._raised.pop(flag)
+        clock = self._clocks[flag[1]]
+        for pipe, step in done.items():
+            clock[pipe] = max(clock[pipe], step)
+
+    def barrier(self, pipe: Pipe) -> None:
+        if pipe is Pipe.ALL:
+            self._clocks = {each: dict(self._issued) for each in _PIPES}
+        else:
+            self._clocks[pipe][pipe] = self._issued[pipe]
+
+    # Memory.
+
+    def require_aligned(self, address: int, alignment: int, what: str = "an operand") -> None:
+        if address % alignment:
+            raise self.trap(
+                f"has {what} at address {address}, but needs {alignment}-byte alignment"
+            )
+
+    def read(self, place: Place) -> Data:
+        """A copy of the elements. Reading undefined ones is no fault."""
+        if not self._touch(place, writes=False):
+            return Data(np.zeros(place.shape, place.dtype), np.ones(place.shape, np.bool_))
+        memory = place.memory
+        values = np.array(place.take(memory.data), order="C").view(place.dtype)[..., 0]
+        if memory.defined is None:
+            return Data(values, np.ones(place.shape, np.bool_))
+        return Data(values, _all_bytes(place.take(memory.defined)))
+
+    def write(self, place: Place, values: Any, defined: Any = True) -> None:
+        """Stores `values`, cast to the place's dtype. They and `defined` broadcast to its shape."""
+        if not self._touch(place, writes=True):
+            return
+        memory = place.memory
+        defined = np.asarray(defined, np.bool_)
+        if memory.defined is not None:
+            place.put(memory.defined, defined[..., None])
+        elif not defined.all():
+            missing = ~np.broadcast_to(defined, place.shape)
+            first = int(place.addresses()[missing].min()) // place.dtype.itemsize
+            raise self.trap(
+                f"writes undefined data to {memory.name}: {missing.sum()} of {missing.size} "
+                f"elements, the first at element {first}"
+            )
+        elements = np.asarray(values).astype(place.dtype, order="C")
+        place.put(memory.data, elements[..., None].view(np.uint8))
+
+    def clobber(self, place: Place) -> None:
+        """A write that leaves the elements undefined, as a library does to workspace and padding."""
+        if self._touch(place, writes=True):
+            assert place.memory.defined is not None
+            place.put(place.memory.defined, False)
+
+    def _touch(self, place: Place, *, writes: bool) -> bool:
+        """Checks an access and records it. Returns whether there is anything to access."""
+        if 0 in place.shape:
+            return False
+        memory, verb = place.memory, "writes" if writes else "reads"
+        start, end = place.extent()
+        if start < 0 or end > memory.size:
+            raise self.trap(
+                f"{verb} bytes {start}..{end} of {memory.name}, which has {memory.size}"
+            )
+        if self._pipe is not None:
+            self._check_order(place, verb, memory.writes, "wrote")
+            if writes:
+                self._check_order(place, verb, memory.reads, "read")
+            history = memory.writes if writes else memory.reads
+            if self._pipe not in history:
+                history[self._pipe] = np.zeros(memory.size, np.int32)
+            place.put(history[self._pipe], self._issued[self._pipe])
+        return True
+
+    def _check_order(self, place: Place, verb: str, history: dict[Pipe, Array], did: str) -> None:
+        assert self._pipe is not None
+        clock, now = self._clocks[self._pipe], self._issued[self._pipe]
+        for pipe, per_byte in history.items():
+            if self._issued[pipe] <= clock[pipe]:
+                continue
+            steps = place.take(per_byte)
+            if steps.max() <= clock[pipe]:
+                continue
+            racing = (steps > clock[pipe]) & (steps != now)
+            if racing.any():
+                earlier = self._steps[int(steps[racing].max())]
+                address = int(place.addresses()[racing.any(axis=-1)].min())
+                cure = f"barrier on {pipe}" if pipe is self._pipe else f"flag from {pipe}"
+                raise self.trap(
+                    f"races: it {verb} byte {address} of {place.memory.name} on {self._pipe}, "
+                    f"with no {cure} after the op that {did} it"
+                ).note(earlier.loc, f"'{earlier.name}' {did} it here, on {pipe}")
+
+
+def _all_bytes(defined: Array) -> Array:
+    """Whether all the bytes of each element are defined, tested a word at a time."""
+    size = defined.shape[-1]
+    if size > 8 or size & (size - 1):
+        return np.asarray(defined.all(axis=-1))
+    words = np.ascontiguousarray(defined).view(f"u{size}")[..., 0]
+    return np.asarray(words == int.from_bytes(b"\x01" * size))
+
+
+def _spell(flag: Flag) -> str:
+    return f"({flag[0]}, {flag[1]}, EVENT_ID{flag[2]})"

@@ -1,0 +1,118 @@
+"""Byte-addressed memories, and the ways to name elements in them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tilec.arch import Pipe, Space
+from tilec.sim.dtypes import Array
+
+
+class Memory:
+    """One on-chip memory, or one buffer of global memory, with what is known about each byte."""
+
+    def __init__(self, name: str, space: Space, data: Array) -> None:
+        self.name = name
+        self.space = space
+        self.data = data
+        self.size = data.size
+        #: None for global memory, where every byte is defined.
+        self.defined: Array | None = None if space is Space.GM else np.zeros(self.size, np.bool_)
+        #: Per pipe, the step at which each byte was last read, and last written.
+        self.reads: dict[Pipe, Array] = {}
+        self.writes: dict[Pipe, Array] = {}
+
+    @classmethod
+    def on_chip(cls, name: str, space: Space, size: int) -> Self:
+        return cls(name, space, np.zeros(size, np.uint8))
+
+
+class Pointer(NamedTuple):
+    """The value of a `!pto.ptr`."""
+
+    memory: Memory
+    address: int
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Elements at regular steps. `address` and `strides` count bytes, and strides are not negative.
+
+    It is also the value of a `memref`.
+    """
+
+    memory: Memory
+    address: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def dense(cls, memory: Memory, address: int, dtype: Any, shape: tuple[int, ...]) -> Self:
+        dtype = np.dtype(dtype)
+        strides = tuple(math.prod(shape[axis + 1 :]) * dtype.itemsize for axis in range(len(shape)))
+        return cls(memory, address, dtype, shape, strides)
+
+    def part(self, offsets: tuple[int, ...], shape: tuple[int, ...]) -> Self:
+        """The window of `shape` that starts at those element offsets."""
+        moved = sum(offset * stride for offset, stride in zip(offsets, self.strides, strict=True))
+        return replace(self, address=self.address + moved, shape=shape)
+
+    def extent(self) -> tuple[int, int]:
+        """Its first byte, and the byte after its last. It must not be empty."""
+        reach = sum((size - 1) * step for size, step in zip(self.shape, self.strides, strict=True))
+        return self.address, self.address + reach + self.dtype.itemsize
+
+    def addresses(self) -> Array:
+        steps = (np.arange(n) * step for n, step in zip(self.shape, self.strides, strict=True))
+        return np.asarray(self.address + sum(np.ix_(*steps)))
+
+    def take(self, per_byte: Array) -> Array:
+        """The entries of an array with one entry per byte, with a last axis over each element."""
+        scale = per_byte.itemsize
+        strides = (*(stride * scale for stride in self.strides), scale)
+        shape = (*self.shape, self.dtype.itemsize)
+        return np.ndarray(shape, per_byte.dtype, per_byte.data, self.address * scale, strides)
+
+    def put(self, per_byte: Array, entries: Any) -> None:
+        self.take(per_byte)[...] = entries
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """Elements at any byte addresses: a gather, the active lanes of a store, a fractal layout."""
+
+    memory: Memory
+    starts: Array
+    dtype: np.dtype[Any]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.starts.shape
+
+    def extent(self) -> tuple[int, int]:
+        return int(self.starts.min()), int(self.starts.max()) + self.dtype.itemsize
+
+    def addresses(self) -> Array:
+        return self.starts
+
+    def take(self, per_byte: Array) -> Array:
+        entries: Array = per_byte[self.starts[..., None] + np.arange(self.dtype.itemsize)]
+        return entries
+
+    def put(self, per_byte: Array, entries: Any) -> None:
+        per_byte[self.starts[..., None] + np.arange(self.dtype.itemsize)] = entries
+
+
+Place = Window | Scatter
+
+
+class Data(NamedTuple):
+    """Elements, and for each whether it is defined. The two arrays have one shape."""
+
+    values: Array
+    defined: Array
