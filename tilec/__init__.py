@@ -13,17 +13,19 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from tilec.driver.compiling import compile, lower, optimize
+    from tilec.driver.explain import explain
     from tilec.driver.loading import parse
     from tilec.driver.running import run
     from tilec.ir import CompileError, Module
 
-__all__ = ["CompileError", "Module", "compile", "lower", "optimize", "parse", "run"]
+__all__ = ["CompileError", "Module", "compile", "explain", "lower", "optimize", "parse", "run"]
 
 # Each name is imported on first use, so that `tilec-opt` starts without NumPy.
 _HOMES = {
     "CompileError": "ir",
     "Module": "ir",
     "compile": "driver.compiling",
+    "explain": "driver.explain",
     "lower": "driver.compiling",
     "optimize": "driver.compiling",
     "parse": "driver.loading",

@@ -92,6 +92,10 @@ class View(Op):
         """The bytes that the result covers from its start. None means all that `viewed` covers."""
         return None
 
+    def resolve(self, address: int) -> None:
+        """Called once memory is planned, if the result starts at a constant address. A view that
+        the target has no op for replaces itself by an allocation at that address."""
+
 
 def root_of(value: Value) -> Value:
     """The allocation, argument or other value that a chain of views starts from."""

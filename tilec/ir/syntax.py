@@ -18,7 +18,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from tilec.ir.attributes import Attr
 from tilec.ir.core import Block, Op, Value
@@ -226,7 +226,7 @@ class Format:
         return _spell(self._pieces, printer, op)
 
 
-format_of: Callable[[type[Op]], Format] = cache(Format)
+format_of = cast("Callable[[type[Op]], Format]", cache(Format))
 
 
 def typed(*names: str) -> str:
