@@ -1,1 +1,236 @@
-"""The `array` ops."""
+"""The `array` and `mem` ops: whole tensors, and the buffers that they come from and go to."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import ClassVar
+
+from tilec.dialects.module import Level
+from tilec.ir import (
+    READ,
+    UPDATE,
+    WRITE,
+    Attribute,
+    IntegersAttribute,
+    Op,
+    Operand,
+    Result,
+    Type,
+    Value,
+)
+from tilec.ir.diagnostics import count
+from tilec.ir.types import (
+    FloatType,
+    IntegerLike,
+    MemRefType,
+    ScalarType,
+    Shape,
+    TensorType,
+    element_of,
+    f32,
+    i1,
+)
+
+
+def may_be_equal(first: Shape, second: Shape) -> bool:
+    """Whether some choice of the `?` extents makes two shapes the same."""
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(a is None or b is None or a == b for a, b in pairs)
+
+
+class ArrayOp(Op):
+    level = Level.ARRAY
+
+    def _normalised(self, axis: int, type: TensorType) -> int:
+        if not -type.rank <= axis < type.rank:
+            raise self.error(f"has axis {axis}, which is out of range for {type}")
+        return axis % type.rank
+
+    def _require_fit(self, tensor: Value[TensorType], buffer: Value[MemRefType]) -> None:
+        if tensor.type.element is not buffer.type.element:
+            raise self.error(f"needs one element type, but has {tensor.type} and {buffer.type}")
+        if not may_be_equal(tensor.type.shape, buffer.type.shape):
+            raise self.error(f"needs one shape, but has {tensor.type} and {buffer.type}")
+
+
+class Load(ArrayOp, name="mem.load"):
+    """The whole of a buffer, as it is now. A later store does not change the result."""
+
+    buffer = Operand(MemRefType, READ)
+    result = Result(TensorType)
+    syntax = "$buffer attr-dict : type($buffer) -> type($result)"
+    removable = True
+
+    def infer_result_types(self) -> Sequence[Type]:
+        return [TensorType(self.buffer.type.shape, self.buffer.type.element)]
+
+    def verify(self) -> None:
+        self._require_fit(self.result, self.buffer)
+
+
+class Sink(ArrayOp):
+    """An op through which a tensor reaches a buffer of its shape."""
+
+    value = Operand(TensorType)
+    buffer = Operand(MemRefType, WRITE)
+    syntax = "$value, $buffer attr-dict : type($value), type($buffer)"
+
+    def verify(self) -> None:
+        self._require_fit(self.value, self.buffer)
+
+
+class Store(Sink, name="mem.store"):
+    """Overwrites the whole of a buffer."""
+
+
+class AtomicAdd(Sink, name="mem.atomic_add"):
+    """Adds each element to the same element of a buffer, atomically. Integers wrap."""
+
+    buffer = Operand(MemRefType, UPDATE)
+
+    def verify(self) -> None:
+        super().verify()
+        if self.value.type.element is i1:
+            raise self.error("cannot add i1 elements")
+
+
+class Reduce(ArrayOp):
+    """Combines the elements along `axis`, which counts from the end if it is negative."""
+
+    source = Operand(TensorType)
+    axis = Attribute(int)
+    result = Result(TensorType)
+    syntax = "$source attr-dict : type($source) -> type($result)"
+    pure = True
+    #: "sum", "max" or "min".
+    kind: ClassVar[str]
+
+    @property
+    def normalised_axis(self) -> int:
+        """The axis, counted from the start."""
+        return self._normalised(self.axis, self.source.type)
+
+    @property
+    def accumulator(self) -> ScalarType:
+        """The type that it computes in, before it rounds once to the result's."""
+        element = self.source.type.element
+        return f32 if isinstance(element, FloatType) and element.width < 32 else element
+
+    @property
+    def identity(self) -> float:
+        """The result over no elements."""
+        element = self.source.type.element
+        if self.kind == "sum":
+            return 0
+        if not isinstance(element, IntegerLike):
+            return -math.inf if self.kind == "max" else math.inf
+        lowest = 0 if element.is_unsigned or element is i1 else -(1 << (element.width - 1))
+        return lowest if self.kind == "max" else lowest + (1 << element.width) - 1
+
+    def infer_result_types(self) -> Sequence[Type]:
+        shape, axis = self.source.type.shape, self.normalised_axis
+        return [TensorType(shape[:axis] + shape[axis + 1 :], self.source.type.element)]
+
+    def verify(self) -> None:
+        (wanted,) = self.infer_result_types()
+        if self.result.type is not wanted:
+            raise self.error(f"must give {wanted} along axis {self.axis}, not {self.result.type}")
+
+
+class Sum(Reduce, name="array.sum"):
+    """The sum along one axis. Floats of 16 bits or fewer accumulate in f32, and integers wrap."""
+
+    kind = "sum"
+
+    def verify(self) -> None:
+        super().verify()
+        if self.source.type.element is i1:
+            raise self.error("cannot add i1 elements; widen them with arith.extui to count them")
+
+
+class Max(Reduce, name="array.max"):
+    """The largest element along one axis: NaN if any is, and the lowest value if there are none."""
+
+    kind = "max"
+
+
+class Min(Reduce, name="array.min"):
+    """The smallest element along one axis: NaN if any is, and the highest value if there are none."""
+
+    kind = "min"
+
+
+class Broadcast(ArrayOp, name="array.broadcast"):
+    """`source` repeated to the shape of `like`, whose elements are not read.
+
+    `axes` are the axes of the result that the source lacks. A scalar or a rank-0 source needs none.
+    """
+
+    source = Operand((TensorType, ScalarType))
+    like = Operand(TensorType)
+    axes = IntegersAttribute(())
+    result = Result(TensorType)
+    syntax = "$source, $like attr-dict : type($source), type($like) -> type($result)"
+    pure = True
+
+    @property
+    def source_shape(self) -> Shape:
+        return self.source.type.shape if isinstance(self.source.type, TensorType) else ()
+
+    @property
+    def added_axes(self) -> tuple[int, ...]:
+        """The axes of the result that the source lacks, counted from the start and in order."""
+        if not self.axes and not self.source_shape:
+            return tuple(range(self.like.type.rank))
+        return tuple(sorted(self._normalised(axis, self.like.type) for axis in self.axes))
+
+    @property
+    def kept_axes(self) -> tuple[int, ...]:
+        """For each axis of the source, the axis of the result that it becomes."""
+        added = self.added_axes
+        return tuple(axis for axis in range(self.like.type.rank) if axis not in added)
+
+    def infer_result_types(self) -> Sequence[Type]:
+        element = element_of(self.source.type)
+        assert isinstance(element, ScalarType)
+        return [TensorType(self.like.type.shape, element)]
+
+    def verify(self) -> None:
+        (wanted,) = self.infer_result_types()
+        if self.result.type is not wanted:
+            raise self.error(f"must give {wanted}, not {self.result.type}")
+        added, missing = self.added_axes, self.like.type.rank - len(self.source_shape)
+        if len(set(added)) != len(added):
+            raise self.error(f"names an axis twice in {list(self.axes)}")
+        if missing < 0:
+            raise self.error(f"cannot lower the rank of {self.source.type} to that of {wanted}")
+        if len(added) != missing:
+            entries = count(missing, "number")
+            raise self.error(f"needs {entries} in 'axes' to make {wanted} of {self.source.type}")
+        kept = tuple(self.like.type.shape[axis] for axis in self.kept_axes)
+        if not may_be_equal(kept, self.source_shape):
+            raise self.error(f"cannot make {wanted} of {self.source.type} by adding {list(added)}")
+
+
+class Iota(ArrayOp, name="array.iota"):
+    """A tensor of the shape of `like`, in which each element is its own index along `axis`."""
+
+    like = Operand(TensorType)
+    axis = Attribute(int)
+    result = Result(TensorType)
+    syntax = "$like attr-dict : type($like) -> type($result)"
+    pure = True
+
+    @property
+    def normalised_axis(self) -> int:
+        """The axis, counted from the start."""
+        return self._normalised(self.axis, self.like.type)
+
+    def verify(self) -> None:
+        self._normalised(self.axis, self.like.type)
+        type = self.result.type
+        if type.shape != self.like.type.shape:
+            raise self.error(f"must give the shape of {self.like.type}, not {type}")
+        if not isinstance(type.element, IntegerLike) or type.element is i1:
+            raise self.error(f"must give integers or indices, not {type.element}")

@@ -1,0 +1,73 @@
+"""The `array` and `mem` ops."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tilec.dialects import array
+from tilec.ir.types import Shape, spell_shape
+from tilec.sim.dtypes import Array, dtype_of, is_float
+from tilec.sim.interpreter import Run, executes
+
+_COMBINERS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "min": np.minimum}
+
+
+def _spell(shape: Shape) -> str:
+    return spell_shape(shape, "")[:-1]
+
+
+def _widened(values: Array) -> Array:
+    """Floats are combined in float64, so that the result does not depend on an order."""
+    return values.astype(np.float64) if is_float(values.dtype) else values
+
+
+@executes
+def load(op: array.Load, run: Run) -> Array:
+    window = run[op.buffer]
+    if not array.may_be_equal(window.shape, op.result.type.shape):
+        raise run.machine.trap(f"cannot give {op.result.type} of {_spell(window.shape)} elements")
+    return run.machine.read(window).values
+
+
+@executes
+def write(op: array.Sink, run: Run) -> None:
+    values, window = run[op.value], run[op.buffer]
+    if values.shape != window.shape:
+        raise run.machine.trap(
+            f"writes {_spell(values.shape)} elements to {op.buffer}, "
+            f"which has {_spell(window.shape)}"
+        )
+    if isinstance(op, array.AtomicAdd):
+        values = _widened(run.machine.read(window).values) + _widened(values)
+    run.machine.write(window, values)
+
+
+@executes
+def reduce(op: array.Reduce, run: Run) -> Array:
+    values = _widened(run[op.source])
+    identity: Any = values.dtype.type(op.identity)
+    combined = _COMBINERS[op.kind].reduce(
+        values, op.normalised_axis, values.dtype, initial=identity
+    )
+    return np.asarray(combined).astype(dtype_of(op.result.type.element))
+
+
+@executes
+def broadcast(op: array.Broadcast, run: Run) -> Array:
+    source = np.asarray(run[op.source], dtype_of(op.result.type.element))
+    shape = run[op.like].shape
+    if source.shape != tuple(shape[axis] for axis in op.kept_axes):
+        raise run.machine.trap(
+            f"cannot repeat {_spell(source.shape)} elements to {_spell(shape)} "
+            f"by adding {list(op.added_axes)}"
+        )
+    return np.broadcast_to(np.expand_dims(source, op.added_axes), shape)
+
+
+@executes
+def iota(op: array.Iota, run: Run) -> Array:
+    shape = run[op.like].shape
+    indices = np.indices(shape, sparse=True)[op.normalised_axis]
+    return np.broadcast_to(indices.astype(dtype_of(op.result.type.element)), shape)
