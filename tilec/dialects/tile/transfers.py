@@ -1,0 +1,160 @@
+"""The ops that move data between global memory and UB, and that say which block is running."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tilec.arch import Pipe
+from tilec.dialects.interfaces import PipeOp
+from tilec.dialects.module import Level
+from tilec.dialects.tile.buffers import Indexed, require_usable
+from tilec.dialects.tile.types import BufType
+from tilec.ir import (
+    READ,
+    UPDATE,
+    WRITE,
+    Attribute,
+    Effect,
+    FloatAttr,
+    IntAttr,
+    NumberAttribute,
+    Op,
+    Operand,
+    Operands,
+    Parser,
+    Printer,
+    Result,
+    Value,
+)
+from tilec.ir.attributes import spell_attribute
+from tilec.ir.types import IntegerLike, MemRefType, f64, i64, index
+
+
+class BlockQuery(Op):
+    result = Result(index)
+    syntax = "attr-dict : type($result)"
+    level = Level.TILE
+    pure = True
+
+
+class BlockIdx(BlockQuery, name="tile.block_idx"):
+    """The number of the block that is running, from 0."""
+
+
+class BlockNum(BlockQuery, name="tile.block_num"):
+    """How many blocks were launched."""
+
+
+class Transfer(Indexed, PipeOp):
+    """Moves the window of the buffer's shape that starts at the offsets, one per memref axis.
+
+    The columns run along the memref's last axis, and the rows along `row_axis`, which defaults to
+    the axis before it. The window is 1 wide on the other axes. It is clipped at the memref's
+    upper bounds, possibly to nothing. An offset is never negative.
+    """
+
+    memref: Operand[MemRefType]
+    buffer: Operand[BufType]
+    row_axis = Attribute(int, None)
+
+    @property
+    def rows_along(self) -> int | None:
+        """The memref axis of the buffer's rows. None if the memref has rank 0 or 1."""
+        rank = self.memref.type.rank
+        return self.row_axis if self.row_axis is not None else rank - 2 if rank >= 2 else None
+
+    @property
+    def window(self) -> list[int]:
+        """The extent of the window along each axis of the memref, before it is clipped."""
+        extents = [1] * self.memref.type.rank
+        if extents:
+            extents[-1] = self.buffer.type.cols
+        if self.rows_along is not None:
+            extents[self.rows_along] = self.buffer.type.rows
+        return extents
+
+    def verify(self) -> None:
+        memref, buffer = self.memref.type, self.buffer.type
+        self._verify_offsets(self.memref)
+        if memref.element is not buffer.element:
+            raise self.error(f"converts nothing, but is given {memref} and {buffer}")
+        if self.row_axis is not None and not 0 <= self.row_axis < memref.rank - 1:
+            raise self.error(f"needs a 'row_axis' of {memref} before the last, not {self.row_axis}")
+        if (memref.rank < 2 and buffer.rows > 1) or (memref.rank == 0 and buffer.cols > 1):
+            raise self.error(f"cannot fit a window of {buffer} to the axes of {memref}")
+        if buffer.rank == 1 and buffer.cols > 1 and memref.rank > 1 and memref.shape[-1] == 1:
+            raise self.error(
+                f"would move one element, because {buffer} is a row and {memref} has one column; "
+                f"use a memref of rank 1, or a {buffer.cols}x1 buffer"
+            )
+        require_usable(self, self.buffer, "buffer")
+
+
+class Load(Transfer, name="tile.load"):
+    """Copies a window of global memory into a buffer. The elements that are clipped hold `pad`;
+    without it they are undefined."""
+
+    memref = Operand(MemRefType, READ)
+    dynamic_offsets = Operands(index)
+    buffer = Operand(BufType, WRITE)
+    pad = NumberAttribute(None)
+    pipe = Pipe.MTE2
+
+    def verify(self) -> None:
+        super().verify()
+        pad, element = self.pad, self.buffer.type.element
+        if pad is None:
+            return
+        fits = not isinstance(pad, IntAttr | FloatAttr) or pad.type in (element, i64, f64)
+        if isinstance(element, IntegerLike):
+            fits = fits and isinstance(pad, int) and element.wrap(pad) == pad
+        if not fits:
+            raise self.error(f"needs a 'pad' of type {element}, not {spell_attribute(pad)}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        memref, offsets = parser.operand(), cls._parse_offsets(parser)
+        parser.expect(",")
+        buffer, attrs = parser.operand(), parser.optional_dictionary()
+        parser.expect(":")
+        parser.types_of([memref, buffer])
+        return cls._parsed(parser, offsets, attrs, memref=memref, buffer=buffer)
+
+    def print(self, printer: Printer) -> str:
+        window = printer.value(self.memref) + self._spell_offsets(printer)
+        operands = f"{window}, {printer.value(self.buffer)}"
+        return f" {operands}{self._spell_attrs(printer)} : {self.memref.type}, {self.buffer.type}"
+
+
+class Write(Transfer):
+    buffer = Operand(BufType, READ)
+    memref = Operand(MemRefType, WRITE)
+    dynamic_offsets = Operands(index)
+    pipe = Pipe.MTE3
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        buffer = parser.operand()
+        parser.expect(",")
+        memref, offsets = parser.operand(), cls._parse_offsets(parser)
+        attrs = parser.optional_dictionary()
+        parser.expect(":")
+        parser.types_of([buffer, memref])
+        return cls._parsed(parser, offsets, attrs, memref=memref, buffer=buffer)
+
+    def print(self, printer: Printer) -> str:
+        window = printer.value(self.memref) + self._spell_offsets(printer)
+        operands = f"{printer.value(self.buffer)}, {window}"
+        return f" {operands}{self._spell_attrs(printer)} : {self.buffer.type}, {self.memref.type}"
+
+
+class Store(Write, name="tile.store"):
+    """Copies a buffer into a window of global memory, without the elements that are clipped."""
+
+
+class AtomicAdd(Write, name="tile.atomic_add"):
+    """Adds a buffer to a window of global memory, without the elements that are clipped. Several
+    blocks may add to one element."""
+
+    def effects(self) -> list[tuple[Value[Any], Effect]]:
+        return [(self.buffer, READ), (self.memref, UPDATE)]

@@ -1,0 +1,73 @@
+"""The type of a tile buffer."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Self, cast
+
+from tilec.arch import Space, align_up
+from tilec.dialects.interfaces import BufferType
+from tilec.ir import Malformed
+from tilec.ir.diagnostics import one_of
+from tilec.ir.types import ScalarType, i1, index, parse_shape, spell_shape, split_commas
+
+_ON_CHIP = tuple(space for space in Space if space is not Space.GM)
+
+
+@dataclass(frozen=True, eq=False)
+class BufType(BufferType, name="!tile.buf"):
+    """`!tile.buf<8x100xf32, ub>`: a static buffer of rank 1 or 2, or a region of one.
+
+    A buffer of rank 1 is one row. Rows are padded to 32 bytes.
+    """
+
+    noun = "a !tile.buf"
+    shape: tuple[int, ...]
+    element: ScalarType
+    space: Space = Space.UB
+
+    def __post_init__(self) -> None:
+        if None in self.shape:
+            raise Malformed("a !tile.buf has a static shape, so no extent can be dynamic")
+        if self.rank not in (1, 2):
+            raise Malformed(f"a !tile.buf has rank 1 or 2, not {self.rank}")
+        if self.element in (i1, index):
+            raise Malformed(f"a !tile.buf cannot hold {self.element}, which has no size in bytes")
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def rows(self) -> int:
+        return self.shape[0] if self.rank == 2 else 1
+
+    @property
+    def cols(self) -> int:
+        return self.shape[-1]
+
+    @property
+    def count(self) -> int:
+        """The number of elements, without padding."""
+        return math.prod(self.shape)
+
+    @property
+    def row_bytes(self) -> int:
+        """The bytes of one row, without padding."""
+        return self.cols * self.element.size
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows * align_up(self.row_bytes)
+
+    def spell(self) -> str:
+        return f"!tile.buf<{spell_shape(self.shape, self.element)}, {self.space}>"
+
+    @classmethod
+    def parse(cls, body: str) -> Self:
+        shape_text, *rest = split_commas(body)
+        if len(rest) != 1 or rest[0] not in _ON_CHIP:
+            raise Malformed(f"a !tile.buf ends with an on-chip space: {one_of(_ON_CHIP)}")
+        shape, element = parse_shape(shape_text)
+        return cls(cast("tuple[int, ...]", shape), element, Space(rest[0]))
