@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import Pipe, Space
 from tilec.ir import Op, Type, Value
@@ -22,15 +22,42 @@ class BufferType(Type):
         """The bytes that an allocation of this type takes, padding included."""
         raise NotImplementedError
 
+    @property
+    def is_full(self) -> bool:
+        """Whether a write reaches all of its elements. It does not if only some are valid."""
+        return True
+
+    def raw(self, nbytes: int) -> BufferType:
+        """The type of this dialect for so many plain bytes of the same space."""
+        raise NotImplementedError
+
+
+class Box(NamedTuple):
+    """Elements of global memory: per axis, where they start and at most how many there are."""
+
+    offsets: Sequence[int | Value[Any]]
+    sizes: Sequence[int | Value[Any]]
+
 
 class PipeOp(Op):
-    """An op that one pipe executes. Its operands' effects say which memory it touches."""
+    """An op that one pipe executes. Its operands' effects say which memory it touches.
+
+    WRITE replaces the whole operand. An op that may keep a part of it says UPDATE.
+    """
 
     pipe: ClassVar[Pipe] = Pipe.V
 
     def runs_on(self) -> Pipe:
         """An op whose pipe depends on its operands overrides this."""
         return self.pipe
+
+    def box(self) -> Box | None:
+        """The part of its memref or pointer operand that it touches. None means all of it."""
+        return None
+
+    def uses_library_scratch(self) -> bool:
+        """Whether on a2a3 it overwrites the part of UB that is above the safe size."""
+        return False
 
 
 class SyncOp(Op):
@@ -45,7 +72,12 @@ class Allocation(Op):
     @property
     def is_pinned(self) -> bool:
         """Whether it has an address, even one that is known only at run time."""
-        return self.address is not None
+        return self.address is not None or self.address_operand is not None
+
+    @property
+    def address_operand(self) -> Value[Any] | None:
+        """The value that gives its byte address, if an operand does."""
+        return None
 
     @property
     def address(self) -> int | None:
@@ -90,6 +122,14 @@ class View(Op):
 
     def footprint(self) -> Footprint | None:
         """The bytes that the result covers from its start. None means all that `viewed` covers."""
+        return None
+
+    def strides(self) -> Sequence[int | Value[Any]] | None:
+        """If it lays axes over a pointer: the elements from one index to the next, per axis."""
+        return None
+
+    def box(self) -> Box | None:
+        """If it is a window of global memory: the part of `viewed`, along the axes of that."""
         return None
 
     def resolve(self, address: int) -> None:

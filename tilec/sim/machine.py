@@ -129,6 +129,10 @@ class Machine:
         elements = np.asarray(values).astype(place.dtype, order="C")
         place.put(memory.data, elements[..., None].view(np.uint8))
 
+    def accumulate(self, place: Place, values: Any, defined: Any = True) -> None:
+        """Adds `values` to global memory atomically, in the place's dtype."""
+        self.write(place, self.read(place).values + np.asarray(values).astype(place.dtype), defined)
+
     def clobber(self, place: Place) -> None:
         """A write that leaves the elements undefined, as a library does to workspace and padding."""
         if self._touch(place, writes=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.arch import Pipe
-from tilec.dialects.interfaces import PipeOp
+from tilec.dialects.interfaces import Box, PipeOp
 from tilec.dialects.module import Level
 from tilec.dialects.tile.buffers import Indexed, require_usable
 from tilec.dialects.tile.types import BufType
@@ -72,6 +72,9 @@ class Transfer(Indexed, PipeOp):
         if self.rows_along is not None:
             extents[self.rows_along] = self.buffer.type.rows
         return extents
+
+    def box(self) -> Box:
+        return Box(self.offsets, self.window)
 
     def verify(self) -> None:
         memref, buffer = self.memref.type, self.buffer.type

@@ -10,7 +10,15 @@ from tilec.arch import Space, align_up
 from tilec.dialects.interfaces import BufferType
 from tilec.ir import Malformed
 from tilec.ir.diagnostics import one_of
-from tilec.ir.types import ScalarType, i1, index, parse_shape, spell_shape, split_commas
+from tilec.ir.types import (
+    IntegerType,
+    ScalarType,
+    i1,
+    index,
+    parse_shape,
+    spell_shape,
+    split_commas,
+)
 
 _ON_CHIP = tuple(space for space in Space if space is not Space.GM)
 
@@ -60,6 +68,9 @@ class BufType(BufferType, name="!tile.buf"):
     @property
     def nbytes(self) -> int:
         return self.rows * align_up(self.row_bytes)
+
+    def raw(self, nbytes: int) -> BufType:
+        return BufType((nbytes,), IntegerType(8, "u"), self.space)
 
     def spell(self) -> str:
         return f"!tile.buf<{spell_shape(self.shape, self.element)}, {self.space}>"
