@@ -1,1 +1,11 @@
-"""The `pto/vpto` ops."""
+"""VPTO: the A5's vector registers and instructions, in the syntax of PTOAS."""
+
+# ruff: noqa: F403 - the modules are one dialect, used as `vpto.Vadd`.
+from tilec.dialects.pto.vpto.arithmetic import *
+from tilec.dialects.pto.vpto.base import Instruction as Instruction
+from tilec.dialects.pto.vpto.conversion import *
+from tilec.dialects.pto.vpto.frame import *
+from tilec.dialects.pto.vpto.lanes import *
+from tilec.dialects.pto.vpto.masks import *
+from tilec.dialects.pto.vpto.memory import *
+from tilec.dialects.pto.vpto.types import *

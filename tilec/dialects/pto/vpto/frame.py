@@ -1,0 +1,318 @@
+"""What surrounds vector code: pointers, copies between GM and UB, scopes and their ordering."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, ClassVar, NamedTuple
+
+from tilec.arch import Pipe
+from tilec.dialects.interfaces import PipeOp, SyncOp
+from tilec.dialects.module import Level
+from tilec.dialects.pto.common import PtrType
+from tilec.dialects.pto.vpto.types import GM_POINTER, UB_POINTER
+from tilec.ir import (
+    READ,
+    WRITE,
+    Attr,
+    Attribute,
+    EnumAttribute,
+    Op,
+    Operand,
+    Operands,
+    OptionalOperand,
+    Parser,
+    Printer,
+    Region,
+    Result,
+    Value,
+)
+from tilec.ir.types import FloatType, IntegerLike, IntegerType, i64, spell_signature, spell_types
+
+BUFFER_IDS = 32
+
+
+class CastPtr(Op, name="pto.castptr"):
+    """Turns a byte address into a pointer, a pointer into its address, or a pointer into one to
+    other elements of the same memory."""
+
+    source = Operand((PtrType, IntegerType))
+    result = Result((PtrType, IntegerType))
+    syntax = "$source attr-dict : type($source) -> type($result)"
+    level = Level.VPTO
+    pure = True
+
+    def verify(self) -> None:
+        types = self.source.type, self.result.type
+        spaces = [type.space for type in types if isinstance(type, PtrType)]
+        if not spaces:
+            raise self.error("needs a pointer on one side")
+        if spaces[0] is not spaces[-1]:
+            raise self.error(f"cannot turn a pointer into {spaces[0]} into one into {spaces[1]}")
+
+
+class Repeat(NamedTuple):
+    """One level of a copy: how often it runs, and the bytes from each start to the next."""
+
+    times: Value[Any]
+    source_stride: Value[Any]
+    destination_stride: Value[Any]
+
+
+class Copy(PipeOp):
+    """A copy of rows of `length` bytes. `nburst` repeats the row, and each `loop` what precedes it."""
+
+    level = Level.VPTO
+    #: The operand fields that are written ahead of `nburst`.
+    _leading: ClassVar[tuple[str, ...]]
+
+    source: Operand[PtrType]
+    destination: Operand[PtrType]
+    length: Operand[IntegerType]
+    rows: Operand[IntegerType]
+    source_stride: Operand[IntegerType]
+    destination_stride: Operand[IntegerType]
+    loop_counts: Operands[IntegerType]
+    loop_source_strides: Operands[IntegerType]
+    loop_destination_strides: Operands[IntegerType]
+
+    @property
+    def repeats(self) -> list[Repeat]:
+        """The rows, then the loops from the innermost out."""
+        strides = self.loop_source_strides, self.loop_destination_strides
+        loops = map(Repeat, self.loop_counts, *strides)
+        return [Repeat(self.rows, self.source_stride, self.destination_stride), *loops]
+
+    def verify(self) -> None:
+        groups = self.loop_counts, self.loop_source_strides, self.loop_destination_strides
+        if len({len(group) for group in groups}) > 1:
+            raise self.error("needs a count and two strides for each loop")
+
+    def _clauses(self) -> list[tuple[str, Sequence[Value]]]:
+        """The keyword and the operands of each part of the custom form."""
+        rows, *loops = self.repeats
+        leading = [getattr(self, name) for name in self._leading]
+        return [("", leading), ("nburst", rows), *(("loop", each) for each in loops)]
+
+    def print(self, printer: Printer) -> str:
+        clauses = [(word, values) for word, values in self._clauses() if values]
+        lists = [(word, printer.values(values)) for word, values in clauses]
+        text = " ".join(f"{word}({items})" if word else items for word, items in lists)
+        types = ", ".join(
+            _type_keyword(word) + spell_types(value.type for value in values)
+            for word, values in clauses
+        )
+        return f" {text}{printer.dictionary(self)} : {types}"
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        clauses: list[tuple[str, list[Value]]] = []
+        groups: dict[str, list[Value]] = {name: [] for name in cls.fields}
+
+        def clause(word: str, *names: str, sizes: Sequence[int] = ()) -> None:
+            start = parser.position
+            values = parser.enclosed("(", parser.operand, ")") if word else parser.operands()
+            if len(values) not in (sizes or [len(names)]):
+                wanted = ", ".join(name.replace("_", " ") for name in names)
+                raise parser.error(f"expected these operands: {wanted}", start)
+            clauses.append((word, values))
+            for name, value in zip(names, values, strict=False):
+                groups[name].append(value)
+
+        clause("", *cls._leading)
+        parser.expect("nburst")
+        clause("nburst", "rows", "source_stride", "destination_stride")
+        if "cache" not in cls._leading and parser.accept("l2_cache_ctl"):
+            clause("l2_cache_ctl", "cache")
+        while parser.accept("loop"):
+            clause("loop", "loop_counts", "loop_source_strides", "loop_destination_strides")
+        if "pad_value" in cls.fields and parser.accept("pad"):
+            clause("pad", "pad_value", "left_padding", "right_padding", sizes=(1, 3))
+        attrs = parser.optional_dictionary()
+        for number, (word, values) in enumerate(clauses):
+            parser.expect("," if number else ":")
+            if _type_keyword(word):
+                parser.expect(word)
+            parser.types_of(values)
+        ordered = [groups[field.name] for field in cls.operand_fields]
+        operands = [value for group in ordered for value in group]
+        return cls.create(operands, (), attrs, (), parser.loc, (0, *accumulate(map(len, ordered))))
+
+
+def _type_keyword(word: str) -> str:
+    return f"{word} " if word in ("loop", "pad") else ""
+
+
+class MteGmUb(Copy, name="pto.mte_gm_ub"):
+    """Copies rows of `length` bytes from GM to UB, where each starts on a 32-byte boundary.
+
+    `nburst(rows, source stride, destination stride)` has strides in bytes from start to start, and
+    each `loop(...)` repeats what precedes it. `pad(value, left, right)` puts that many elements
+    around each row, and fills up its last block.
+    """
+
+    source = Operand(GM_POINTER, READ)
+    destination = Operand(UB_POINTER, WRITE)
+    cache = Operand(i64)
+    length = Operand(i64)
+    rows = Operand(i64)
+    source_stride = Operand(i64)
+    destination_stride = Operand(i64)
+    loop_counts = Operands(i64)
+    loop_source_strides = Operands(i64)
+    loop_destination_strides = Operands(i64)
+    pad_value = OptionalOperand((IntegerType, FloatType))
+    left_padding = OptionalOperand(i64)
+    right_padding = OptionalOperand(i64)
+    pipe = Pipe.MTE2
+    _leading = ("source", "destination", "cache", "length")
+
+    def _clauses(self) -> list[tuple[str, Sequence[Value]]]:
+        padding = self.pad_value, self.left_padding, self.right_padding
+        return [*super()._clauses(), ("pad", [value for value in padding if value])]
+
+    def verify(self) -> None:
+        super().verify()
+        if len(self._clauses()[-1][1]) not in ((1, 3) if self.pad_value else (0,)):
+            raise self.error("pads with a value, or with a value and two counts")
+        if self.pad_value and self.pad_value.type.width not in (8, 16, 32):
+            raise self.error(f"pads with 8, 16 or 32 bits, not with {self.pad_value.type}")
+
+
+class MteUbGm(Copy, name="pto.mte_ub_gm"):
+    """Copies rows of `length` bytes from UB, where each starts on a 32-byte boundary, to GM.
+
+    `nburst` and `loop` are those of `pto.mte_gm_ub`.
+    """
+
+    source = Operand(UB_POINTER, READ)
+    destination = Operand(GM_POINTER, WRITE)
+    length = Operand(i64)
+    rows = Operand(i64)
+    source_stride = Operand(i64)
+    destination_stride = Operand(i64)
+    cache = OptionalOperand(i64)
+    loop_counts = Operands(i64)
+    loop_source_strides = Operands(i64)
+    loop_destination_strides = Operands(i64)
+    pipe = Pipe.MTE3
+    _leading = ("source", "destination", "length")
+
+    def _clauses(self) -> list[tuple[str, Sequence[Value]]]:
+        leading, rows, *loops = super()._clauses()
+        return [leading, rows, ("l2_cache_ctl", [self.cache] if self.cache else []), *loops]
+
+
+class Scope(Op):
+    """A region that the vector unit runs as one function. Its end orders no memory access."""
+
+    body = Region()
+    level = Level.VPTO
+    transparent = True
+
+    def verify(self) -> None:
+        if self.parent_op and (outer := self.parent_op.enclosing(Scope)):
+            raise self.error("cannot stand in another vector scope").note(
+                outer.loc, "it starts here"
+            )
+        if [each.type for each in self.body.args] != [each.type for each in self.operands]:
+            raise self.error("needs a block argument for each value that it captures, and no other")
+
+
+class VecScope(Scope, name="pto.vecscope"):
+    """The extent of one vector function. Registers do not live beyond it."""
+
+    syntax = "$body attr-dict"
+
+
+class StrictVecScope(Scope, name="pto.strict_vecscope"):
+    """A `pto.vecscope` that sees only what it captures, as the arguments of its block."""
+
+    captures = Operands()
+    isolated = True
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        captures = parser.enclosed("(", parser.operand, ")")
+        body = parser.region(isolated=True)
+        attrs = parser.optional_dictionary()
+        parser.expect(":")
+        return cls.create(
+            captures, parser.signature_of(captures).outputs, attrs, [body], parser.loc
+        )
+
+    def print(self, printer: Printer) -> str:
+        signature = spell_signature([each.type for each in self.captures], ())
+        text = f"({printer.values(self.captures)}) {printer.region(self.body)}"
+        return f"{text}{printer.dictionary(self)} : {signature}"
+
+
+class _QuotedEnum(EnumAttribute):
+    def spell_inline(self, stored: Attr) -> str:
+        return f'"{self.decode(stored)}"'
+
+
+#: The orders that the vector unit does not keep by itself: earlier access, then later access.
+STORE_LOAD, LOAD_STORE, STORE_STORE = HAZARDS = ("VST_VLD", "VLD_VST", "VST_VST")
+_SCALAR_BARRIERS = ("VS_ALL", "VST_LD", "VLD_ST", "VST_ST", "SV_ALL", "ST_VLD", "LD_VST", "ST_VST")
+
+
+class MemBar(Op, name="pto.mem_bar"):
+    """Makes later accesses of one kind to UB wait for earlier ones: `"VST_VLD"` makes vector loads
+    wait for vector stores. `"VV_ALL"` is `"VST_VLD"`, `"VLD_VST"` and `"VST_VST"` together."""
+
+    kind = _QuotedEnum("#pto.membar<{}>", ("VV_ALL", *HAZARDS, *_SCALAR_BARRIERS))
+    syntax = "$kind"
+    level = Level.VPTO
+
+    @property
+    def hazards(self) -> tuple[str, ...]:
+        """Those of `HAZARDS` that it resolves."""
+        return tuple(each for each in HAZARDS if self.kind in (each, "VV_ALL"))
+
+
+class BufferSync(SyncOp):
+    """A buffer id is a lock that passes from pipe to pipe, in program order."""
+
+    op_type = _QuotedEnum("#pto.pipe<{}>", [pipe.value for pipe in Pipe if pipe is not Pipe.ALL])
+    mode = Attribute(int, 0, choices=[0])
+    level = Level.VPTO
+    acquires: ClassVar[bool]
+
+
+class _FixedBufferSync(BufferSync):
+    buf_id = Attribute(int)
+    syntax = "$op_type, $buf_id{, $mode}"
+
+    def verify(self) -> None:
+        if not 0 <= self.buf_id < BUFFER_IDS:
+            raise self.error(f"has the id {self.buf_id}, but ids are 0 to {BUFFER_IDS - 1}")
+
+
+class _DynamicBufferSync(BufferSync):
+    buf_id = Operand(IntegerLike)
+    syntax = "$op_type, $buf_id{, $mode}"
+
+
+class GetBuf(_FixedBufferSync, name="pto.get_buf"):
+    """Blocks a pipe until the pipe that last held the buffer id has released it."""
+
+    acquires = True
+
+
+class RlsBuf(_FixedBufferSync, name="pto.rls_buf"):
+    """Releases the buffer id once the pipe's earlier ops are done."""
+
+    acquires = False
+
+
+class GetBufDyn(_DynamicBufferSync, name="pto.get_buf_dyn"):
+    """`pto.get_buf` for an id that is computed."""
+
+    acquires = True
+
+
+class RlsBufDyn(_DynamicBufferSync, name="pto.rls_buf_dyn"):
+    """`pto.rls_buf` for an id that is computed."""
+
+    acquires = False

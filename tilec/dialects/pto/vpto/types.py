@@ -1,0 +1,150 @@
+"""The types of the vector unit's registers, and the element types that only it knows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from tilec.arch import REPEAT_BYTES, Space
+from tilec.dialects.pto.common import PtrType
+from tilec.ir import Constraint, Malformed, Type
+from tilec.ir.types import FloatType, IntegerType, ScalarType, parse_shape
+
+REGISTER_BYTES = REPEAT_BYTES
+
+
+class _Named(Type):
+    """A type with no parameters."""
+
+    def spell(self) -> str:
+        return self.mnemonic
+
+    @classmethod
+    def parse(cls, body: str) -> Self:
+        if body:
+            raise Malformed(f"{cls.mnemonic} takes no parameters")
+        return cls()
+
+
+class PackedType(_Named, ScalarType):
+    """An element that has no scalar arithmetic: it is only moved, reinterpreted or converted."""
+
+    noun = "a packed element type"
+    #: How many numbers one element holds.
+    count: ClassVar[int] = 2
+
+
+class BF16x2Type(PackedType, name="!pto.bf16x2"):
+    """Two bf16 values, the first in the low half."""
+
+    width = 32
+
+
+class F4E2M1x2Type(PackedType, name="!pto.f4E2M1x2"):
+    """Two FP4 values of the magnitudes 0, 0.5, 1, 1.5, 2, 3, 4, 6, the first in the low nibble."""
+
+    width = 8
+
+
+class F4E1M2x2Type(PackedType, name="!pto.f4E1M2x2"):
+    """Two FP4 values of the magnitudes 0, 0.25, ... 1.75, the first in the low nibble."""
+
+    width = 8
+
+
+class HiF8Type(PackedType, name="!pto.hif8"):
+    """HiFloat8: an 8-bit float whose precision tapers away from 1."""
+
+    width = 8
+    count = 1
+
+
+bf16x2, f4E2M1x2, f4E1M2x2, hif8 = BF16x2Type(), F4E2M1x2Type(), F4E1M2x2Type(), HiF8Type()
+
+
+def is_lane_type(element: Type) -> bool:
+    return isinstance(element, IntegerType | FloatType | PackedType) and element.width in (
+        8,
+        16,
+        32,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class VRegType(Type, name="!pto.vreg"):
+    """`!pto.vreg<128xbf16>`: one register of 256 bytes. Signless integer lanes are signed."""
+
+    element: ScalarType
+
+    def __post_init__(self) -> None:
+        if not is_lane_type(self.element):
+            raise Malformed(f"a register has lanes of 8, 16 or 32 bits, not {self.element}")
+
+    @property
+    def lanes(self) -> int:
+        return REGISTER_BYTES // self.element.size
+
+    @property
+    def mask(self) -> MaskType:
+        """The type of a mask with one lane for each of this register's."""
+        return MaskType(self.element.width)
+
+    def spell(self) -> str:
+        return f"!pto.vreg<{self.lanes}x{self.element}>"
+
+    @classmethod
+    def parse(cls, body: str) -> Self:
+        shape, element = parse_shape(body)
+        type = cls(element)
+        if shape != (type.lanes,):
+            raise Malformed(f"a register has {REGISTER_BYTES} bytes, so this one is {type}")
+        return type
+
+
+@dataclass(frozen=True, eq=False)
+class MaskType(Type, name="!pto.mask"):
+    """`!pto.mask<b16>`: one bit for each byte of a register. A lane obeys its first byte's bit."""
+
+    width: int
+
+    @property
+    def lanes(self) -> int:
+        return REGISTER_BYTES * 8 // self.width
+
+    def spell(self) -> str:
+        return f"!pto.mask<b{self.width}>"
+
+    @classmethod
+    def parse(cls, body: str) -> Self:
+        if body not in ("b8", "b16", "b32"):
+            raise Malformed(f"a mask is b8, b16 or b32, not '{body}'")
+        return cls(int(body[1:]))
+
+
+class AlignType(_Named, name="!pto.align"):
+    """The state of a stream of unaligned loads or stores."""
+
+
+align = AlignType()
+b8, b16, b32 = MaskType(8), MaskType(16), MaskType(32)
+
+
+def pointer_into(space: Space) -> Constraint:
+    return Constraint(
+        f"a pointer into {space}", lambda type: isinstance(type, PtrType) and type.space is space
+    )
+
+
+UB_POINTER, GM_POINTER = pointer_into(Space.UB), pointer_into(Space.GM)
+
+
+def kind_of(element: ScalarType) -> ScalarType:
+    """What the chip takes an element for: a signless integer is a signed one."""
+    if isinstance(element, IntegerType) and not element.sign:
+        return IntegerType(element.width, "s")
+    return element
+
+
+def bits_of(element: ScalarType) -> IntegerType:
+    """The unsigned integer that is as wide as `element`."""
+    return IntegerType(element.width, "u")
