@@ -9,6 +9,7 @@ from pkgutil import iter_modules
 from tilec.ir import UNKNOWN, CompileError
 from tilec.ir.diagnostics import did_you_mean
 from tilec.ir.pass_manager import PASSES, Pass, Step
+from tilec.ir.registry import load_plugins
 
 _STEP = re.compile(r"\s*([\w-]+)\s*(?:\{([^{}]*)\})?\s*")
 _NESTING = re.compile(r"\s*(?:builtin\.module|func\.func|any)\s*\(")
@@ -22,6 +23,8 @@ def pass_names() -> list[str]:
 def find_pass(name: str) -> Pass:
     if name not in PASSES and name in pass_names():
         import_module(f"{__name__}.{name.replace('-', '_')}")
+    if name not in PASSES:
+        load_plugins()
     if name not in PASSES:
         raise CompileError(UNKNOWN, f"unknown pass '{name}'{did_you_mean(name, pass_names())}")
     return PASSES[name]

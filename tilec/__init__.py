@@ -12,18 +12,30 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from tilec.driver.checking import check
     from tilec.driver.compiling import compile, lower, optimize
     from tilec.driver.explain import explain
     from tilec.driver.loading import parse
     from tilec.driver.running import run
     from tilec.ir import CompileError, Module
 
-__all__ = ["CompileError", "Module", "compile", "explain", "lower", "optimize", "parse", "run"]
+__all__ = [
+    "CompileError",
+    "Module",
+    "check",
+    "compile",
+    "explain",
+    "lower",
+    "optimize",
+    "parse",
+    "run",
+]
 
 # Each name is imported on first use, so that `tilec-opt` starts without NumPy.
 _HOMES = {
     "CompileError": "ir",
     "Module": "ir",
+    "check": "driver.checking",
     "compile": "driver.compiling",
     "explain": "driver.explain",
     "lower": "driver.compiling",

@@ -1,61 +1,163 @@
-"""The `tilec` command."""
+"""The `tilec` command. Each subcommand imports what it needs, so that none pays for another."""
 
 from __future__ import annotations
 
-import io
-import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 import tilec
 from tilec.cli import terminal
+from tilec.cli.terminal import F
 
 
-@click.group()
+def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _route_options() -> Callable[[F], F]:
+    return _together(
+        terminal.arch_option,
+        click.option(
+            "--schedule",
+            type=terminal.Choice(["auto", "row-vector"]),
+            default="auto",
+            help="Triton: how reductions map to programs.",
+        ),
+        click.option("--num-warps", type=click.IntRange(1), help="Triton: use this many warps."),
+        click.option(
+            "--max-num-configs",
+            type=click.IntRange(1),
+            help="Triton: tune row-vector over at most this many warp counts.",
+        ),
+        terminal.load_option,
+    )
+
+
+def _launch_options() -> Callable[[F], F]:
+    return _together(
+        click.option(
+            "--arg",
+            "args",
+            multiple=True,
+            metavar="VALUE",
+            help="One per kernel argument: FILE.npy, FILE.bin, a number, zeros or rand[:8x256].",
+        ),
+        click.option("--entry", metavar="NAME", help="The kernel, if the file has several."),
+        click.option("--blocks", type=click.IntRange(1), help="Default: the kernel's tile.blocks."),
+        click.option("--seed", type=click.IntRange(0), default=0, help="For random data."),
+        click.option("--max-steps", type=click.IntRange(1), help="The limit on executed ops."),
+    )
+
+
+@click.group(context_settings=terminal.SETTINGS)
+@click.version_option(tilec.__version__, prog_name="tilec")
 def cli() -> None:
-    """Compile, run and check tile kernels."""
+    """Compile, run, check and explain tile kernels. `tilec-opt` runs single passes."""
 
 
 @cli.command()
 @terminal.file_argument
 @terminal.output_option
-@terminal.target_option("The target")
-@terminal.arch_option
-@click.option("--emit", default="source")
-@click.option("--schedule", default="auto")
-@click.option("--num-warps", type=int)
-@click.option("--max-num-configs", type=int)
-@click.option("--launcher", is_flag=True)
-@click.option("--newer-syntax", is_flag=True)
-def compile(file: str, output: str, **options: Any) -> None:
-    terminal.write_output(output, tilec.compile(terminal.read_input(file), **options))
+@terminal.target_option("What to print. Default: the module's tile.target, or pto.")
+@click.option(
+    "--emit",
+    type=terminal.Choice(["source", "ir"]),
+    default="source",
+    help="`ir` stops before the printer.",
+)
+@click.option("--launcher", is_flag=True, help="Ascend: add a host function per kernel.")
+@click.option("--newer-syntax", is_flag=True, help="Print vector loads in PTOAS's newer syntax.")
+@_route_options()
+def compile(
+    file: str, output: str, target: str | None, arch: str | None, emit: str, **options: Any
+) -> None:
+    """Compile FILE for a target."""
+    from tilec.cli.crashes import leaving_reproducer
+    from tilec.driver.compiling import prepare
+    from tilec.targets import Options
+
+    source = terminal.read_input(file)
+
+    def recreate() -> Any:
+        module = tilec.parse(source, target=target, arch=arch)
+        return module, prepare(module, Options(**options))[1]
+
+    with leaving_reproducer(recreate):
+        text = tilec.compile(source, target, arch=arch, emit=emit, **options)
+    terminal.write_output(output, text)
 
 
 @cli.command()
 @terminal.file_argument
-@terminal.target_option("The target")
-@terminal.arch_option
-@click.option("--arg", "args", multiple=True)
-@click.option("--entry")
-@click.option("--blocks", type=int)
-@click.option("--save")
-def run(file: str, args: tuple[str, ...], save: str | None, **options: Any) -> None:
-    import numpy as np
+@terminal.output_option
+@terminal.target_option("Lower for this target first. Default: run the file as written.")
+@_launch_options()
+@click.option("--save", metavar="DIR", type=click.Path(), help="Write each buffer as DIR/argN.npy.")
+@_route_options()
+def run(file: str, output: str, args: tuple[str, ...], save: str | None, **options: Any) -> None:
+    """Execute a kernel. With no --arg, the data is made up."""
+    from tilec.cli.outcomes import save_buffers, show_outcome
 
     outcome = tilec.run(terminal.read_input(file), args or None, **options)
-    if save:
-        os.makedirs(save, exist_ok=True)
-        for number, value in enumerate(outcome):
-            if isinstance(value, np.ndarray):
-                if args and args[number].endswith(".bin"):
-                    terminal.write_output(f"{save}/arg{number}.bin", value.tobytes())
-                else:
-                    buffer = io.BytesIO()
-                    np.save(buffer, value)
-                    terminal.write_output(f"{save}/arg{number}.npy", buffer.getvalue())
+    if save is not None:
+        save_buffers(outcome, args, save)
+    show_outcome(outcome, output)
+
+
+@cli.command()
+@click.argument("files", nargs=-1, type=click.Path(allow_dash=True))
+@terminal.output_option
+@terminal.target_option("Check this target. Default: each one that applies.", multiple=True)
+@_launch_options()
+@_route_options()
+def check(
+    files: tuple[str, ...],
+    output: str,
+    target: tuple[str, ...],
+    args: tuple[str, ...],
+    **options: Any,
+) -> int:
+    """Run FILES as written and lowered, on random data, and compare."""
+    from tilec.cli.outcomes import check_files
+
+    return check_files(
+        files or ("-",), output, targets=target or None, args=args or None, **options
+    )
+
+
+@cli.command()
+@terminal.file_argument
+@terminal.output_option
+@terminal.target_option("Default: the module's tile.target, or pto.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--svg", metavar="FILE", type=click.Path(), help="Draw the UB map into this file.")
+@click.option("--trace", metavar="FILE", type=click.Path(), help="Write a timeline for Perfetto.")
+@_launch_options()
+@_route_options()
+def explain(
+    file: str,
+    output: str,
+    as_json: bool,
+    svg: str | None,
+    trace: str | None,
+    args: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Show what the compiler decides for FILE, and why."""
+    from tilec.cli.explanation import explain_file
+
+    explain_file(
+        terminal.read_input(file), output, as_json, svg, trace, args=args or None, **options
+    )
 
 
 def main() -> None:
-    terminal.launch(cli, "tilec", sys.argv[1:])
+    terminal.launch(cli, "tilec", lambda: sys.argv[1:])

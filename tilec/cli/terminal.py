@@ -14,11 +14,14 @@ import click
 
 from tilec.arch import ARCHES
 from tilec.dialects.module import TARGETS
-from tilec.driver.loading import as_source, read_source
+from tilec.driver.loading import read_file, read_source
+from tilec.driver.plugins import load_plugin
 from tilec.ir import UNKNOWN, CompileError, Diagnostic, Source
-from tilec.ir.diagnostics import collect_warnings, did_you_mean, one_of
+from tilec.ir.diagnostics import blaming, collect_warnings, did_you_mean, one_of
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 _COLOURS = {"error": "red", "warning": "magenta", "note": "cyan", "remark": "blue"}
 
@@ -38,24 +41,28 @@ arch_option = click.option(
 )
 
 
+def _load(_: click.Context, __: click.Parameter, plugins: tuple[str, ...]) -> None:
+    for plugin in plugins:
+        load_plugin(plugin)
+
+
+load_option = click.option(
+    "--load",
+    multiple=True,
+    metavar="FILE.py",
+    callback=_load,
+    expose_value=False,
+    is_eager=True,
+    help="Import a Python file or module that defines passes or ops.",
+)
+
+
 def target_option(help: str, **settings: Any) -> Callable[[F], F]:
     return click.option("--target", type=Choice(TARGETS), help=help, **settings)
 
 
 def read_input(path: str) -> Source:
-    if path != "-":
-        return as_source(_Path(path))
-    return read_source(sys.stdin.buffer, "<stdin>")
-
-
-class _Path(os.PathLike[str]):
-    """Marks a string as a path, without the time that importing pathlib takes."""
-
-    def __init__(self, path: str) -> None:
-        self._path = path
-
-    def __fspath__(self) -> str:
-        return self._path
+    return read_source(sys.stdin.buffer, "<stdin>") if path == "-" else read_file(path)
 
 
 def write_output(path: str, content: str | bytes) -> None:
@@ -107,20 +114,21 @@ def reporting_warnings() -> Iterator[None]:
             report(warnings)
 
 
-def launch(command: click.Command, name: str, arguments: list[str]) -> NoReturn:
+def launch(command: click.Command, name: str, arguments: Callable[[], list[str]]) -> NoReturn:
     """Runs a command and exits with status 0 or 1, whatever went wrong."""
     gc.set_threshold(100_000, 50, 100)  # The IR is large and long-lived, so scan it rarely.
     status = 1
     try:
-        with reporting_warnings():
-            status = command.main(arguments, name, standalone_mode=False) or 0
+        with reporting_warnings(), blaming("internal error"):
+            try:
+                status = command.main(arguments(), name, standalone_mode=False) or 0
+            except click.ClickException as error:
+                error.show()
+            except click.Abort:
+                click.echo(f"{name}: interrupted", err=True)
         sys.stdout.flush()
     except CompileError as error:
         report(error.diagnostics)
-    except click.ClickException as error:
-        error.show()
-    except (click.Abort, KeyboardInterrupt):
-        click.echo(f"{name}: interrupted", err=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except MemoryError:

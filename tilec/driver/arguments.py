@@ -91,7 +91,9 @@ def _convert(type: Type, given: Any, random: np.random.Generator) -> Any:
     if isinstance(given, os.PathLike):
         given = os.fspath(given)
     if isinstance(type, IntegerLike | FloatType):
-        return _number(type, given, random)
+        if isinstance(given, str) and given == "rand":
+            given = random_array((), type, random)
+        return convert_number(type, given)
     if not isinstance(type, MemRefType | PtrType):
         raise Malformed("has a type that cannot be passed to a kernel")
     shape = type.shape if isinstance(type, MemRefType) else None
@@ -171,14 +173,12 @@ def _as_elements(array: Array, element: ScalarType, is_list: bool = False) -> Ar
     return array.view(dtype)
 
 
-def _number(type: IntegerLike | FloatType, given: Any, random: np.random.Generator) -> Any:
+def convert_number(type: IntegerLike | FloatType, given: Any) -> Any:
     if isinstance(given, str):
-        if given in ("zeros", "rand"):
-            given = random_array((), type, random) if given == "rand" else 0
-        elif given.lower().endswith((".npy", ".bin")):
+        if given.lower().endswith((".npy", ".bin")):
             given = _load(given, type, ())
         else:
-            given = {"true": 1, "false": 0}.get(given, given)
+            given = {"true": 1, "false": 0, "zeros": 0}.get(given, given)
     try:
         if isinstance(type, FloatType):
             return dtype_of(type).type(type.round(float(given)))

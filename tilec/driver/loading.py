@@ -54,7 +54,10 @@ def as_source(program: str | os.PathLike[str] | Source) -> Source:
         return program
     if isinstance(program, str) and not _is_path(program):
         return Source("<string>", _normalized(program))
-    name = os.fspath(program)
+    return read_file(os.fspath(program))
+
+
+def read_file(name: str) -> Source:
     try:
         with open(name, "rb") as file:
             return read_source(file, name)

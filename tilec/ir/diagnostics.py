@@ -113,6 +113,21 @@ def raise_together(errors: list[CompileError]) -> None:
         raise errors[0]
 
 
+class Crash(CompileError):
+    """A fault in tilec or in a plugin, and not in the input. `__cause__` is the exception."""
+
+
+@contextmanager
+def blaming(what: str, loc: Location = UNKNOWN) -> Iterator[None]:
+    """Turns an exception that is no diagnostic into a `Crash` that says what was being done."""
+    try:
+        yield
+    except (CompileError, MemoryError, BrokenPipeError):
+        raise
+    except Exception as cause:  # The one place where a bug becomes a diagnostic.
+        raise Crash(loc, f"{what}: {type(cause).__name__}: {cause}") from cause
+
+
 class CompileWarning(UserWarning):
     """How a warning reaches Python callers who are not inside `collect_warnings`."""
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from tilec.ir.builtin import Module
-from tilec.ir.diagnostics import UNKNOWN, CompileError, did_you_mean, raise_together
+from tilec.ir.diagnostics import UNKNOWN, CompileError, blaming, did_you_mean, raise_together
 from tilec.ir.verifier import verify
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -125,6 +125,7 @@ def run_pipeline(
         with ExitStack() as stack:
             for instrument in instruments:
                 stack.enter_context(instrument(step, module))
-            step.run(module)
-            if verify_each:
-                verify(module)
+            with blaming(f"internal error in pass '{step.definition.name}'", module.loc):
+                step.run(module)
+                if verify_each:
+                    verify(module)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from tilec.ir.diagnostics import blaming
 
 if TYPE_CHECKING:
     from tilec.ir.core import Op
@@ -23,12 +26,25 @@ def provide(prefix: str, *modules: str) -> None:
 def load_all() -> None:
     for _, module in _providers:
         import_module(module)
+    load_plugins()
+
+
+@cache
+def load_plugins() -> None:
+    """Imports the `tilec.plugins` entry points. Finding them is slow, so it waits for a name that
+    tilec itself does not define."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="tilec.plugins"):
+        with blaming(f"the plugin '{entry.name}' failed to load"):
+            entry.load()
 
 
 class Registry(Generic[T]):
     def __init__(self, noun: str) -> None:
         self._noun = noun
         self._entries: dict[str, T] = {}
+        self._missing: set[str] = set()
 
     def add(self, name: str, entry: T) -> None:
         if name in self._entries:
@@ -36,12 +52,16 @@ class Registry(Generic[T]):
         self._entries[name] = entry
 
     def find(self, name: str) -> T | None:
-        if name not in self._entries:
+        if name not in self._entries and name not in self._missing:
             for prefix, module in _providers:
                 if name.lstrip("!").startswith(prefix):
                     import_module(module)
                     if name in self._entries:
                         break
+            else:
+                self._missing.add(name)
+                if not is_known_dialect(name) or self is OPS:
+                    load_plugins()
         return self._entries.get(name)
 
     def all(self) -> dict[str, T]:

@@ -106,13 +106,14 @@ def execute(
     blocks: int = 1,
     strict: bool = False,
     max_steps: int = MAX_STEPS,
+    machine_class: Callable[..., Machine] = Machine,
 ) -> list[Any]:
     """Runs each block in turn, and returns what the last one returned.
 
     Unless `strict`, a kernel with no sync op runs in program order and cannot race.
     """
     ordered = not strict and not _synchronises(kernel)
-    machine = Machine(arch_of(kernel.enclosing(Module) or kernel), kernel, ordered=ordered)
+    machine = machine_class(arch_of(kernel.enclosing(Module) or kernel), kernel, ordered=ordered)
     returned: list[Any] = []
     with np.errstate(all="ignore"):
         for block_index in range(blocks):

@@ -23,7 +23,20 @@ _PIPES: list[Pipe] = [pipe for pipe in Pipe if pipe is not Pipe.ALL]
 
 
 class Trap(CompileError):
-    """A fault found by executing a kernel."""
+    """A fault found by executing a kernel, at the `step`th op that it ran."""
+
+    def __init__(self, op: Op, step: int, message: str) -> None:
+        super().__init__(op.loc, f"'{op.name}' op {message}")
+        self.op = op
+        self.step = step
+
+
+class OutOfBounds(Trap):
+    """An access to the bytes `start..end`, which `memory` does not all have."""
+
+    memory: Memory
+    start: int
+    end: int
 
 
 class Machine:
@@ -34,6 +47,7 @@ class Machine:
         self.ordered = ordered
         #: The op that is executing, which a trap points at.
         self.op = kernel
+        self._begun = 0
         self._pipe: Pipe | None = None
         self._steps: list[Op] = [kernel]
         self._memories: dict[Space, Memory] = {}
@@ -42,7 +56,7 @@ class Machine:
         self._raised: dict[Flag, tuple[Clock, Op]] = {}
 
     def trap(self, message: str) -> Trap:
-        return Trap(self.op.loc, f"'{self.op.name}' op {message}")
+        return Trap(self.op, self._begun, message)
 
     def memory(self, space: Space) -> Memory:
         if space not in self._memories:
@@ -53,6 +67,7 @@ class Machine:
     def begin(self, op: Op, pipe: Pipe | None) -> None:
         """Starts an op. The accesses of one with no pipe are not checked for races."""
         self.op = op
+        self._begun += 1
         self._pipe = None if self.ordered else pipe
         if self._pipe is not None:
             if self._pipe in self.arch.ordered_pipes:
@@ -146,9 +161,11 @@ class Machine:
         memory, verb = place.memory, "writes" if writes else "reads"
         start, end = place.extent()
         if start < 0 or end > memory.size:
-            raise self.trap(
-                f"{verb} bytes {start}..{end} of {memory.name}, which has {memory.size}"
-            )
+            message = f"{verb} bytes {start}..{end} of {memory.name}, which has {memory.size}"
+            trap = OutOfBounds(self.op, self._begun, message)
+            trap.memory, trap.start, trap.end = memory, start, end
+            raise trap
+        memory.is_written |= writes
         if self._pipe is not None:
             self._check_order(place, verb, memory.writes, "wrote")
             if writes:

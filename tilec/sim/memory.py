@@ -20,6 +20,9 @@ class Memory:
         self.space = space
         self.data = data
         self.size = data.size
+        #: The number of the kernel argument that this is, if it is one.
+        self.argument: int | None = None
+        self.is_written = False
         #: None for global memory, where every byte is defined.
         self.defined: Array | None = None if space is Space.GM else np.zeros(self.size, np.bool_)
         #: Per pipe, the step at which each byte was last read, and last written.

@@ -1,0 +1,60 @@
+"""Tables and progress: drawn by rich on a terminal, and as plain text anywhere else."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from tilec.cli.terminal import write_output
+from tilec.driver.explain.topic import Section
+
+T = TypeVar("T")
+
+
+def show(sections: Iterable[Section], output: str = "-") -> None:
+    if output == "-" and sys.stdout.isatty():
+        _draw(sections)
+    else:
+        write_output(output, "\n".join(map(_plain, sections)))
+
+
+def _plain(section: Section) -> str:
+    lines = [*section.lines]
+    if section.columns:
+        rows = [[str(cell) for cell in row] for row in (section.columns, *section.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if section.title:
+        lines = [section.title, *(f"  {line}".rstrip() for line in lines)]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _draw(sections: Iterable[Section]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    # Everything goes in as Text, so that a name from the IR is never read as markup.
+    console = Console(highlight=False)
+    for section in sections:
+        if section.title:
+            console.print(Text(section.title, "bold"))
+        for line in section.lines:
+            console.print(Text(f"  {line}" if section.title else line), soft_wrap=True)
+        if section.columns:
+            table = Table(*section.columns, box=box.SIMPLE_HEAD, show_edge=False)
+            for row in section.rows:
+                table.add_row(*(Text(str(cell)) for cell in row))
+            console.print(table)
+        console.print()
+
+
+def with_progress(items: Sequence[T], description: str) -> Iterable[T]:
+    if len(items) < 2 or not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description, console=Console(stderr=True), transient=True)

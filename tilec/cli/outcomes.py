@@ -1,0 +1,89 @@
+"""What `tilec run` and `tilec check` show and save."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tilec.cli import terminal
+from tilec.cli.display import show, with_progress
+from tilec.driver.checking import Status, Verdict, check
+from tilec.driver.explain.topic import Section
+from tilec.driver.launch import Outcome
+from tilec.ir import UNKNOWN, CompileError
+from tilec.ir.diagnostics import count
+
+
+def save_buffers(outcome: Outcome, given: Sequence[str], folder: str) -> None:
+    paths = {}
+    for number, value in enumerate(outcome):
+        if isinstance(value, np.ndarray):
+            is_raw = number < len(given) and given[number].lower().endswith(".bin")
+            paths[number] = os.path.join(folder, f"arg{number}.{'bin' if is_raw else 'npy'}")
+    inputs = [each for each in given if os.path.isfile(each)]
+    for path in filter(os.path.exists, paths.values()):
+        if any(os.path.samefile(path, each) for each in inputs):
+            raise CompileError(
+                UNKNOWN, f"--save would overwrite the input '{path}'; name another folder"
+            )
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as problem:
+        raise CompileError(
+            UNKNOWN, f"cannot make the folder '{folder}': {problem.strerror}"
+        ) from None
+    for number, path in paths.items():
+        content = io.BytesIO()
+        if path.endswith(".bin"):
+            content.write(outcome[number].tobytes())
+        else:
+            np.save(content, outcome[number], allow_pickle=False)
+        terminal.write_output(path, content.getvalue())
+
+
+def _preview(value: Any) -> str:
+    if not isinstance(value, np.ndarray):
+        return str(value)
+    shown = [f"{float(each):.5g}" for each in value.reshape(-1)[:4].astype(np.float64)]
+    return f"[{', '.join(shown + ['...'] * (value.size > 4))}]"
+
+
+def show_outcome(outcome: Outcome, output: str) -> None:
+    rows = [
+        [number, argument, argument.type, origin, _preview(value)]
+        for number, (argument, origin, value) in enumerate(
+            zip(outcome.kernel.args, outcome.origins, outcome, strict=False)
+        )
+    ]
+    lines = [f"returned {', '.join(map(_preview, outcome.returned))}"] if outcome.returned else []
+    columns = ["arg", "name", "type", "given", "afterwards"] if rows else []
+    show([Section(f"@{outcome.kernel.sym_name} ran", lines, columns, rows)], output)
+
+
+def check_files(files: Sequence[str], output: str, **options: Any) -> int:
+    """Checks each file, whatever becomes of the others, and returns the exit status."""
+    results: list[tuple[str, Verdict]] = []
+    for file in with_progress(files, "Checking"):
+        with terminal.reporting_warnings():
+            try:
+                verdicts = check(terminal.read_input(file), **options)
+            except CompileError as error:
+                verdicts = [Verdict("", "", Status.ERROR, "does not parse or verify", error)]
+        for verdict in verdicts:
+            results.append((file, verdict))
+            terminal.report(verdict.error.diagnostics if verdict.error else ())
+    sections = []
+    if len(files) == 1 and not options["args"]:
+        chosen = {each.kernel: each.arguments for _, each in results if each.arguments}
+        sections += [Section(f"Arguments of @{kernel}", lines) for kernel, lines in chosen.items()]
+    rows = [[file, each.kernel, each.target, each.status, each.detail] for file, each in results]
+    totals = Counter(each.status for _, each in results)
+    summary = ", ".join(f"{number} {status}" for status, number in totals.items())
+    sections.append(Section("", (), ["file", "kernel", "target", "result", "detail"], rows))
+    show([*sections, Section("", [f"{count(len(files), 'file')}: {summary}"])], output)
+    return int(any(status not in (Status.OK, Status.SKIPPED) for status in totals))
