@@ -133,7 +133,7 @@ class Machine:
         memory = place.memory
         defined = np.asarray(defined, np.bool_)
         if memory.defined is not None:
-            place.put(memory.defined, defined[..., None])
+            _define(place, defined[..., None])
         elif not defined.all():
             missing = ~np.broadcast_to(defined, place.shape)
             first = int(place.addresses()[missing].min()) // place.dtype.itemsize
@@ -151,8 +151,26 @@ class Machine:
     def clobber(self, place: Place) -> None:
         """A write that leaves the elements undefined, as a library does to workspace and padding."""
         if self._touch(place, writes=True):
-            assert place.memory.defined is not None
-            place.put(place.memory.defined, False)
+            _define(place, False)
+
+    def read_bits(self, place: Place) -> Data:
+        """The bits of a place of bytes, lowest first along its last axis. Each bit of a mask is
+        defined or not by itself."""
+        values, defined = self.read(place)
+        known = np.where(defined, np.uint8(0xFF), np.uint8(0))
+        if place.memory.defined_bits is not None and values.size:
+            known |= place.take(place.memory.defined_bits)[..., 0]
+        unpacked = (np.unpackbits(each, axis=-1, bitorder="little") for each in (values, known))
+        return Data(*(bits.view(np.bool_) for bits in unpacked))
+
+    def write_bits(self, place: Place, bits: Array, defined: Array) -> None:
+        """The reverse of `read_bits`. The spare bits of each last byte become 0."""
+        unknown = np.packbits(~defined, axis=-1, bitorder="little")
+        self.write(place, np.packbits(bits, axis=-1, bitorder="little"), unknown == 0)
+        if unknown.any():
+            if place.memory.defined_bits is None:
+                place.memory.defined_bits = np.zeros(place.memory.size, np.uint8)
+            place.put(place.memory.defined_bits, ~unknown[..., None])
 
     def _touch(self, place: Place, *, writes: bool) -> bool:
         """Checks an access and records it. Returns whether there is anything to access."""
@@ -194,6 +212,14 @@ class Machine:
                     f"races: it {verb} byte {address} of {place.memory.name} on {self._pipe}, "
                     f"with no {cure} after the op that {did} it"
                 ).note(earlier.loc, f"'{earlier.name}' {did} it here, on {pipe}")
+
+
+def _define(place: Place, defined: Any) -> None:
+    memory = place.memory
+    assert memory.defined is not None
+    place.put(memory.defined, defined)
+    if memory.defined_bits is not None:
+        place.put(memory.defined_bits, 0)
 
 
 def _all_bytes(defined: Array) -> Array:

@@ -25,6 +25,8 @@ class Memory:
         self.is_written = False
         #: None for global memory, where every byte is defined.
         self.defined: Array | None = None if space is Space.GM else np.zeros(self.size, np.bool_)
+        #: Of each undefined byte, the bits that are defined all the same. None if no byte has any.
+        self.defined_bits: Array | None = None
         #: Per pipe, the step at which each byte was last read, and last written.
         self.reads: dict[Pipe, Array] = {}
         self.writes: dict[Pipe, Array] = {}

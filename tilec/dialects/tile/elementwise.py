@@ -229,7 +229,7 @@ def _require_mask(op: Compute, mask: Value[BufType], data: Value[BufType]) -> No
 
 class Compare(Compute, name="tile.compare"):
     """Bit j of row i of dst = lhs[i, j] `predicate` rhs[i, j], lowest bit first. `rhs` may be a
-    scalar. Only `ne` holds for NaN. The spare bits of a row's last byte are unspecified."""
+    scalar. Only `ne` holds for NaN. The spare bits of a row's last byte are 0."""
 
     lhs = Operand(BufType, READ)
     rhs = _buffer_or_scalar()
