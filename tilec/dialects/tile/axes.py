@@ -98,7 +98,7 @@ class ReduceSumMaskExperiment(FlatSum, name="tile.reduce_sum_mask_experiment"):
         size = self.element.size
         self.require_element(self.src)
         self.require_range("mask", self.mask, 1, REPEAT_BYTES // size)
-        self.require_range("repeat", self.repeat, 1, (1 << 31) - 1)
+        self.require_range("repeat", self.repeat, 1, (1 << 16) - 1)
         self.require_range("stride", self.stride, 0, (1 << 16) - 1)
         end = (self.repeat - 1) * self.stride * BLOCK_BYTES // size + self.mask
         if end > self.src.type.count:

@@ -1,0 +1,270 @@
+"""The compute ops of the tile level. These meanings are what each lowering is checked against.
+
+An op reads all its sources, then spoils its workspace, then writes its result. A result element is
+undefined exactly when an element that it depends on is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from tilec.arch import BLOCK_BYTES, align_up
+from tilec.dialects import arith, tile
+from tilec.ir import Op, Value
+from tilec.sim.buffers import operand_window, read_operand
+from tilec.sim.dtypes import Array, dtype_of, is_float
+from tilec.sim.interpreter import Run, executes
+from tilec.sim.memory import Data, Scatter
+from tilec.sim.rounding import convert
+from tilec.sim.semantics.tile_memory import clobber_padding, number
+
+
+def _power(base: Array, exponent: Array) -> Array:
+    if is_float(base.dtype):
+        return np.asarray(np.power(base, exponent))
+    # Of the reciprocals of whole numbers, only those of 1 and -1 are whole.
+    reciprocal = np.where(np.abs(base) == 1, np.power(base, exponent & 1), 0)
+    return np.where(exponent < 0, reciprocal, np.power(base, np.maximum(exponent, 0)))
+
+
+#: Each gets floats as float64, and its result is rounded once.
+_FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
+    tile.Fill: lambda x: x,
+    tile.Neg: np.negative,
+    tile.Abs: np.abs,
+    tile.Relu: lambda x: np.maximum(x, 0),
+    tile.Exp: np.exp,
+    tile.Log: np.log,
+    tile.Sqrt: np.sqrt,
+    tile.Rsqrt: lambda x: 1 / np.sqrt(x),
+    tile.Sin: np.sin,
+    tile.Cos: np.cos,
+    tile.Add: np.add,
+    tile.Sub: np.subtract,
+    tile.Mul: np.multiply,
+    tile.Div: np.divide,
+    tile.Max: np.maximum,
+    tile.Min: np.minimum,
+    tile.Pow: _power,
+    tile.BitwiseAnd: np.bitwise_and,
+    tile.BitwiseOr: np.bitwise_or,
+    tile.BitwiseXor: np.bitwise_xor,
+    tile.Clamp: lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    tile.ClampMax: np.minimum,
+    tile.ClampMin: np.maximum,
+    tile.Round: np.rint,
+}
+
+
+def _wide(run: Run, operand: Value[Any]) -> Data:
+    values, defined = read_operand(run, operand)
+    return Data(values.astype(np.float64) if is_float(values.dtype) else values, defined)
+
+
+def _flat(data: Data) -> Data:
+    return Data(data.values.reshape(-1), data.defined.reshape(-1))
+
+
+def _spoil(op: tile.Compute, run: Run) -> None:
+    for workspace in op.tmp:
+        run.machine.clobber(operand_window(run, workspace))
+    clobber_padding(run, op.dst)
+
+
+def _finish(op: tile.Compute, run: Run, values: Any, defined: Any) -> None:
+    """Writes a result that has the shape of `dst`, or that broadcasts to it."""
+    _spoil(op, run)
+    run.machine.write(operand_window(run, op.dst), values, defined)
+
+
+def _finish_at(op: tile.Compute, run: Run, positions: Array, values: Any, defined: Any) -> None:
+    """Writes the elements of `dst` with those row-major numbers."""
+    dst = operand_window(run, op.dst)
+    _spoil(op, run)
+    place = Scatter(dst.memory, dst.addresses().reshape(-1)[positions], dst.dtype)
+    run.machine.write(place, values, defined)
+
+
+def _finish_prefix(op: tile.Compute, run: Run, values: Any, defined: Any) -> None:
+    """Writes the first `op.written` elements of a result."""
+    count = op.written
+    defined = np.broadcast_to(defined, np.shape(values)).reshape(-1)
+    _finish_at(op, run, np.arange(count), np.reshape(values, -1)[:count], defined[:count])
+
+
+def _apply(kind: type[Op], *operands: Data) -> Data:
+    values = _FUNCTIONS[kind](*(operand.values for operand in operands))
+    return Data(values, reduce(np.logical_and, (operand.defined for operand in operands)))
+
+
+@executes
+def elementwise(op: tile.Elementwise, run: Run) -> None:
+    result = _apply(type(op), *(_wide(run, operand) for operand in op.ins))
+    (_finish_prefix if op.keeps_dst else _finish)(op, run, *result)
+
+
+@executes
+def copy(op: tile.Copy, run: Run) -> None:
+    _finish(op, run, *read_operand(run, op.src))
+
+
+@executes
+def cast(op: tile.Cast, run: Run) -> None:
+    values, defined = read_operand(run, op.src)
+    _finish(op, run, convert(values, dtype_of(op.element), op.rounding), defined)
+
+
+@executes
+def sigmoid(op: tile.Sigmoid, run: Run) -> None:
+    def rounded(values: Array) -> Array:
+        return values.astype(dtype_of(op.element)).astype(np.float64)
+
+    values, defined = _wide(run, op.src)
+    _finish(op, run, 1 / rounded(1 + rounded(np.exp(-values))), defined)
+
+
+@executes
+def iota(op: tile.Iota, run: Run) -> None:
+    start = read_operand(run, op.start).values
+    _finish(op, run, start + np.arange(op.written).astype(start.dtype), True)
+
+
+@executes
+def compare(op: tile.Compare, run: Run) -> None:
+    lhs, rhs = _wide(run, op.lhs), _wide(run, op.rhs)
+    bits: Any = arith.RELATIONS[op.predicate](lhs.values, rhs.values)
+    _spoil(op, run)
+    run.machine.write_bits(operand_window(run, op.dst), bits, lhs.defined & rhs.defined)
+
+
+@executes
+def select(op: tile.Select, run: Run) -> None:
+    mask = run.machine.read_bits(operand_window(run, op.mask))
+    bits, known = (each[:, : op.dst.type.cols] for each in mask)
+    on_true, on_false = read_operand(run, op.on_true), read_operand(run, op.on_false)
+    values = np.where(bits, on_true.values, on_false.values)
+    _finish(op, run, values, known & np.where(bits, on_true.defined, on_false.defined))
+
+
+@executes
+def reduction(op: tile.Reduce, run: Run) -> None:
+    values, defined = _wide(run, op.src)
+    axis = int(op.is_last_axis)
+    combine: Any = _FUNCTIONS[op.combine]
+    result = Data(combine.reduce(values, axis, values.dtype), defined.all(axis))
+    if not op.clear:
+        rounded = result.values.astype(dtype_of(op.element)).astype(values.dtype)
+        result = _apply(op.combine, _wide(run, op.dst), Data(rounded, result.defined))
+    _finish(op, run, *result)
+
+
+def _sum_at(op: tile.FlatSum, run: Run, positions: Array) -> None:
+    values, defined = _flat(_wide(run, op.src))
+    _finish_prefix(op, run, values[positions].sum(), defined[positions].all())
+
+
+@executes
+def sum_prefix(op: tile.ReduceSumExperiment, run: Run) -> None:
+    _sum_at(op, run, np.arange(op.summed))
+
+
+@executes
+def sum_runs(op: tile.ReduceSumMaskExperiment, run: Run) -> None:
+    step = op.stride * BLOCK_BYTES // op.element.size
+    _sum_at(op, run, np.arange(op.repeat)[:, None] * step + np.arange(op.mask))
+
+
+@executes
+def broadcast(op: tile.Broadcast, run: Run) -> None:
+    _finish(op, run, *(each.reshape(op.source_shape) for each in read_operand(run, op.src)))
+
+
+@executes
+def broadcast_binary(op: tile.BroadcastBinary, run: Run) -> None:
+    rhs = Data(*(each.T if op.axis == 1 else each for each in _wide(run, op.rhs)))
+    _finish(op, run, *_apply(op.combine, _wide(run, op.lhs), rhs))
+
+
+def _descending(pairs: Array) -> Array:
+    return pairs[np.argsort(-pairs[:, 0], kind="stable")]
+
+
+@executes
+def sort(op: tile.SortValues, run: Run) -> None:
+    values, defined = (each[: op.sorted] for each in _flat(_wide(run, op.src)))
+    padded = np.full(align_up(op.sorted, tile.SORT_GROUP), -np.inf)
+    padded[: op.sorted] = values
+    pairs = np.stack([padded, np.arange(padded.size)], axis=1)
+    _finish_prefix(op, run, _descending(pairs), defined.all())
+
+
+@executes
+def merge_sort(op: tile.MergeSort, run: Run) -> None:
+    lists = [_flat(_wide(run, source)) for source in op.sources]
+    pairs = np.concatenate([each.values for each in lists]).reshape(-1, 2)
+    _finish_prefix(op, run, _descending(pairs), all(each.defined.all() for each in lists))
+
+
+def _positions(
+    run: Run, offsets: Data, unit: int, source: Value[Any], what: str, span: int = 1
+) -> Array:
+    """The elements of `source` at which runs of `span` start, from offsets of which `unit` make an
+    element. An undefined offset gives 0."""
+    numbers = np.where(offsets.defined, offsets.values.astype(np.int64), 0)
+    for wrong, why in (
+        (numbers % (unit * span) != 0, f"is no multiple of {unit * span}"),
+        ((numbers < 0) | (numbers // unit + span > source.type.count), f"is outside {source.type}"),
+    ):
+        if wrong.any():
+            raise run.machine.trap(f"has the {what} {numbers[wrong][0]}, which {why}")
+    return numbers // unit
+
+
+def _gather(op: tile.Gather | tile.GatherMask, run: Run, positions: Array, known: Any) -> None:
+    values, defined = _flat(read_operand(run, op.src))
+    _finish_prefix(op, run, values[positions], defined[positions] & known)
+
+
+def _first(run: Run, buffer: Value[Any], count: int) -> Data:
+    return Data(*(each[:count] for each in _flat(_wide(run, buffer))))
+
+
+@executes
+def gather_mask(op: tile.GatherMask, run: Run) -> None:
+    if op.indices is None:
+        first, step = tile.PATTERNS[op.pattern or ""]
+        _gather(op, run, np.arange(first, op.src.type.count, step), True)
+    else:
+        indices = _first(run, op.indices, op.written)
+        _gather(op, run, _positions(run, indices, 1, op.src, "index"), indices.defined)
+
+
+@executes
+def gather(op: tile.Gather, run: Run) -> None:
+    offsets, known = _first(run, op.offsets, op.written)
+    moved = Data(offsets.astype(np.int64) + number(run, op.base), known)
+    _gather(op, run, _positions(run, moved, op.element.size, op.src, "byte offset"), known)
+
+
+@executes
+def bilinear_interpolation(op: tile.BilinearInterpolation, run: Run) -> None:
+    size, shape = op.element.size, (op.v, op.h, -1, 1)
+    lanes, steps = BLOCK_BYTES // size, op.v * op.h
+    block, lane = np.divmod(np.arange(op.mask), lanes)
+
+    def per_element(array: Array) -> Array:
+        """From an entry for each block or each step, to v x h x mask entries."""
+        return np.broadcast_to(array.reshape(shape), (op.v, op.h, 8, 1))[:, :, block, 0]
+
+    offsets = Data(*map(per_element, _first(run, op.offsets, 8 * steps)))
+    weights = Data(*map(per_element, _first(run, op.weights, 8 * steps if op.mode else steps)))
+    positions = _positions(run, offsets, size, op.src, "byte offset", lanes) + lane
+    values, defined = _flat(_wide(run, op.src))
+    products = (values[positions] * weights.values).astype(dtype_of(op.element))
+    known = defined[positions] & weights.defined & offsets.defined
+    written = np.arange(op.v)[:, None] * op.v_offset + block * op.block_stride * lanes + lane
+    _finish_at(op, run, written, reduce(np.add, products.swapaxes(0, 1)), known.all(axis=1))

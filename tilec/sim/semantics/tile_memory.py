@@ -1,0 +1,103 @@
+"""The buffers, regions and transfers of the tile level."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tilec.dialects import tile
+from tilec.ir import Value
+from tilec.sim.buffers import BUFFER_VALUES, allocate, operand_window, tile_window
+from tilec.sim.dtypes import is_float
+from tilec.sim.interpreter import Run, executes
+from tilec.sim.memory import Pointer, Window
+
+
+def number(run: Run, offset: tile.Index) -> int:
+    return offset if isinstance(offset, int) else int(run[offset])
+
+
+def clobber_padding(run: Run, buffer: Value[Any]) -> None:
+    """Whatever writes a buffer may also write the padding of its rows."""
+    window: Window = run[buffer]
+    used, owned = buffer.type.row_bytes, tile.geometry(buffer).footprint.row_bytes
+    if owned > used:
+        shape, strides = (window.shape[0], owned - used), (window.strides[0], 1)
+        start = window.address + used
+        run.machine.clobber(Window(window.memory, start, np.dtype(np.uint8), shape, strides))
+
+
+@executes
+def block_index(op: tile.BlockIdx, run: Run) -> int:
+    return run.block_index
+
+
+@executes
+def block_count(op: tile.BlockNum, run: Run) -> int:
+    return run.block_count
+
+
+@executes
+def alloc(op: tile.Alloc, run: Run) -> Window:
+    return tile_window(allocate(run, op.result, op.addr), op.result.type)
+
+
+@executes
+def region(op: tile.Slice, run: Run) -> Window:
+    source: Window = run[op.source]
+    origin = tuple(number(run, offset) for offset in op.origin)
+    shape = op.result.type.rows, op.result.type.cols
+    for noun, start, extent, limit in zip(
+        ("rows", "columns"), origin, shape, source.shape, strict=True
+    ):
+        if not 0 <= start <= limit - extent:
+            raise run.machine.trap(
+                f"is out of bounds: it takes {noun} {start} to {start + extent} of {op.source.type}"
+            )
+    return source.part(origin, shape)
+
+
+@executes
+def view(op: tile.View, run: Run) -> Any:
+    source = run[op.source]
+    start = Pointer(source.memory, source.address + op.byte_offset)
+    return BUFFER_VALUES[type(op.result.type)](start, op.result.type)
+
+
+def _clipped(op: tile.Transfer, run: Run) -> Window:
+    """The part of the window that lies inside the memref, as rows x columns."""
+    memref: Window = run[op.memref]
+    offsets = tuple(number(run, offset) for offset in op.offsets)
+    if min(offsets, default=0) < 0:
+        raise run.machine.trap(f"is out of bounds: the offset {min(offsets)} is negative")
+    extents = [
+        min(extent, limit - offset)
+        for extent, limit, offset in zip(op.window, memref.shape, offsets, strict=True)
+    ]
+    if min(extents, default=1) <= 0:
+        return replace(memref, shape=(0, 0), strides=(0, 0))
+    axis = op.rows_along
+    rows, pitch = (1, 0) if axis is None else (extents[axis], memref.strides[axis])
+    shape = rows, extents[-1] if extents else 1
+    return replace(memref.part(offsets, shape), strides=(pitch, memref.dtype.itemsize))
+
+
+@executes
+def load(op: tile.Load, run: Run) -> None:
+    buffer, source = operand_window(run, op.buffer), _clipped(op, run)
+    if source.shape != buffer.shape:
+        run.machine.write(buffer, 0 if op.pad is None else op.pad, op.pad is not None)
+    run.machine.write(buffer.part((0, 0), source.shape), run.machine.read(source).values)
+    clobber_padding(run, op.buffer)
+
+
+@executes
+def store(op: tile.Write, run: Run) -> None:
+    buffer, destination = operand_window(run, op.buffer), _clipped(op, run)
+    values, defined = run.machine.read(buffer.part((0, 0), destination.shape))
+    if isinstance(op, tile.AtomicAdd):
+        values = values.astype(np.float64) if is_float(values.dtype) else values
+        values = values + run.machine.read(destination).values.astype(values.dtype)
+    run.machine.write(destination, values, defined)
