@@ -10,7 +10,6 @@ import numpy as np
 from tilec.dialects import tile
 from tilec.ir import Value
 from tilec.sim.buffers import BUFFER_VALUES, allocate, operand_window, tile_window
-from tilec.sim.dtypes import is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Pointer, Window
 
@@ -96,8 +95,5 @@ def load(op: tile.Load, run: Run) -> None:
 @executes
 def store(op: tile.Write, run: Run) -> None:
     buffer, destination = operand_window(run, op.buffer), _clipped(op, run)
-    values, defined = run.machine.read(buffer.part((0, 0), destination.shape))
-    if isinstance(op, tile.AtomicAdd):
-        values = values.astype(np.float64) if is_float(values.dtype) else values
-        values = values + run.machine.read(destination).values.astype(values.dtype)
-    run.machine.write(destination, values, defined)
+    write = run.machine.accumulate if isinstance(op, tile.AtomicAdd) else run.machine.write
+    write(destination, *run.machine.read(buffer.part((0, 0), destination.shape)))
