@@ -32,6 +32,7 @@ from tilec.ir.types import (
     IntegerLike,
     IntegerType,
     ScalarType,
+    VectorType,
     element_of,
     i1,
     i64,
@@ -80,29 +81,47 @@ class FlagsAttribute(AttributeField[str]):
         return f"{self.mnemonic}<{self.decode(stored)}>"
 
 
-class Constant(Op, name="arith.constant"):
-    """A scalar number. `array.broadcast` makes a tensor of one."""
+def _is_zero_vector(value: Attr) -> bool:
+    return (
+        isinstance(value, Verbatim)
+        and value.text == "dense<0>"
+        and isinstance(value.type, VectorType)
+    )
 
-    value = NumberAttribute()
-    result = Result(ScalarType)
+
+def _type_of_constant(value: Attr) -> Type:
+    type: Type = value.type if _is_zero_vector(value) else type_of_number(value)
+    return type
+
+
+class _ConstantAttribute(NumberAttribute):
+    def decode(self, stored: Attr) -> float:
+        return 0 if _is_zero_vector(stored) else super().decode(stored)
+
+
+class Constant(Op, name="arith.constant"):
+    """A scalar number, or a vector of zeros. `array.broadcast` makes a tensor of a number."""
+
+    value = _ConstantAttribute()
+    result = Result((ScalarType, VectorType))
     pure = True
 
     def infer_result_types(self) -> Sequence[Type]:
-        return [type_of_number(self.attrs["value"])]
+        return [_type_of_constant(self.attrs["value"])]
 
     def verify(self) -> None:
-        if (type := type_of_number(self.attrs["value"])) is not self.result.type:
+        if (type := _type_of_constant(self.attrs["value"])) is not self.result.type:
             raise self.error(f"has a value of type {type}, but gives {self.result.type}")
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
         attrs, start = parser.optional_dictionary(), parser.position
         attrs["value"] = value = parser.attribute()
-        if not isinstance(value, int | float):
+        if not (isinstance(value, int | float) or _is_zero_vector(value)):
             raise parser.error("expected a number; array.broadcast makes a tensor of one", start)
         if isinstance(value, bool) and parser.accept(":"):
             parser.expect("i1")
-        return cls.create((), [type_of_number(value)], attrs, (), parser.loc)
+        return cls.create((), [_type_of_constant(value)], attrs, (), parser.loc)
 
     def print(self, printer: Printer) -> str:
         attrs = printer.dictionary(self, ["value"]) if len(self.attrs) > 1 else ""

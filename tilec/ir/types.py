@@ -207,6 +207,10 @@ class MemRefType(ShapedType, name="memref"):
     """A buffer in global memory."""
 
 
+class VectorType(ShapedType, name="vector"):
+    """A few scalars as one value. Only the counters of `pto.tmrgsort` have this type."""
+
+
 @dataclass(frozen=True, eq=False)
 class FunctionType(Type):
     noun = "a function type"

@@ -7,10 +7,14 @@ from typing import Self
 
 from tilec.arch import Pipe, Space
 from tilec.dialects.interfaces import Offset, SyncOp, View
-from tilec.ir import EnumAttribute, Malformed, Op, Operand, Result, Type
+from tilec.ir import EnumAttribute, Malformed, Op, Operand, Result, Type, dialect_attribute
 from tilec.ir.types import IntegerLike, ScalarType, i64, parse_scalar_type, split_commas
 
 EVENT_IDS = tuple(f"EVENT_ID{number}" for number in range(8))
+#: On a function or module: the kind of core that runs it.
+KERNEL_KIND = dialect_attribute(
+    "pto.kernel_kind", EnumAttribute("#pto.kernel_kind<{}>", ("vector", "cube"), "")
+)
 
 
 @dataclass(frozen=True, eq=False)

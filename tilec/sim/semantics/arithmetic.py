@@ -112,7 +112,7 @@ def _result(op: Op, values: Any) -> Any:
 
 @executes
 def constant(op: arith.Constant, run: Run) -> Any:
-    value = op.attrs["value"]
+    value: Any = op.value
     return int(value) if isinstance(value, int) else _result(op, float(value))
 
 

@@ -1,0 +1,232 @@
+"""Ops along one axis: reductions, and broadcasts of a column or a row."""
+
+from __future__ import annotations
+
+from tilec.arch import Arch
+from tilec.dialects.pto.tiles.base import (
+    ARITHMETIC,
+    FLOATS,
+    QUOTIENTS,
+    HasTmp,
+    Tile,
+    TileOp,
+    destination,
+    ins_outs,
+    parse_group,
+    parse_types,
+    precision,
+    scratch,
+    source,
+    spell_group,
+)
+from tilec.dialects.pto.tiles.types import Loc
+from tilec.ir import Attribute, Op, Parser, Printer
+
+
+def _require_column(op: TileOp, column: Tile, full: Tile) -> None:
+    """`column` has a value for each row of `full`."""
+    op.require_loc(column, Loc.VEC)
+    if column.type.is_boxed:
+        raise op.error(f"needs {column} not to be boxed")
+    op.require_same_valid(column, full, (0,))
+
+
+class RowReduction(HasTmp):
+    """It works on the valid shape of `src`. `dst` is one column, row-major or column-major."""
+
+    src = source()
+    tmp = scratch()
+    dst = destination()
+    syntax = ins_outs("src", "tmp?")
+    elements = ARITHMETIC
+    in_place = False
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.src)
+        self.require_elements(arch, self.src, self.dst)
+        _require_column(self, self.dst, self.src)
+        if self.dst.type.is_col_major and self.dst.type.cols != 1:
+            raise self.error(f"needs the column-major {self.dst} to have one column")
+
+
+class TRowSum(RowReduction, name="pto.trowsum"):
+    """dst[i, 0] = the sum of the valid part of row i, in no fixed order"""
+
+
+class TRowMax(RowReduction, name="pto.trowmax"):
+    """dst[i, 0] = the maximum of the valid part of row i"""
+
+
+class TRowMin(RowReduction, name="pto.trowmin"):
+    """dst[i, 0] = the minimum of the valid part of row i"""
+
+
+class ColumnReduction(TileOp):
+    src = source()
+    dst = destination()
+    syntax = ins_outs("src")
+    elements = ARITHMETIC
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.src, self.dst)
+        self.require_elements(arch, self.src, self.dst)
+        self.require_same_valid(self.src, self.dst, (1,))
+
+
+class TColSum(ColumnReduction, HasTmp, name="pto.tcolsum"):
+    """dst[0, j] = the sum of the valid part of column j. With `isBinary` it is summed as a tree in
+    `tmp`. It is written `ins(%src[, %tmp {isBinary = true}] : ...) outs(%dst : D)`."""
+
+    tmp = scratch()
+    is_binary = Attribute(bool, False, key="isBinary")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        parser.expect("ins")
+        parser.expect("(")
+        ins, attrs = parser.operands(), parser.optional_dictionary()
+        parse_types(parser, ins)
+        operands = [*ins[:1], *parse_group(parser, "outs"), *ins[1:]]
+        return cls.create(operands, attrs=parser.optional_dictionary(attrs), loc=parser.loc)
+
+    def print(self, printer: Printer) -> str:
+        attrs, outs = printer.dictionary(self), spell_group(printer, "outs", [self.dst])
+        if self.tmp:
+            return spell_group(printer, "ins", [self.src, self.tmp], attrs) + outs
+        return spell_group(printer, "ins", [self.src]) + outs + attrs
+
+
+class TColMax(ColumnReduction, name="pto.tcolmax"):
+    """dst[0, j] = the maximum of the valid part of column j"""
+
+
+class TColMin(ColumnReduction, name="pto.tcolmin"):
+    """dst[0, j] = the minimum of the valid part of column j"""
+
+
+class TColProd(ColumnReduction, name="pto.tcolprod"):
+    """dst[0, j] = the product of the valid part of column j"""
+
+
+class TRowExpand(TileOp, name="pto.trowexpand"):
+    """dst[i, j] = src[i, 0]"""
+
+    src = source()
+    dst = destination()
+    syntax = ins_outs("src")
+    in_place = False
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.dst)
+        self.require_elements(arch, self.src, self.dst)
+        _require_column(self, self.src, self.dst)
+
+
+class TColExpand(TileOp, name="pto.tcolexpand"):
+    """dst[i, j] = src[0, j]"""
+
+    src = source()
+    dst = destination()
+    syntax = ins_outs("src")
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.src, self.dst)
+        self.require_elements(arch, self.src, self.dst)
+        self.require_same_valid(self.src, self.dst, (1,))
+
+
+class RowBroadcast(HasTmp):
+    """`rhs` is one column-major column. Without `tmp` it may be row-major instead, with 32 valid
+    bytes per row, which repeat along the row."""
+
+    lhs = source()
+    rhs = source()
+    tmp = scratch()
+    dst = destination()
+    syntax = ins_outs("lhs", "rhs", "tmp?")
+    elements = ARITHMETIC
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_alike(arch, self.dst, self.lhs)
+        self.require_elements(arch, self.lhs, self.rhs)
+        _require_column(self, self.rhs, self.dst)
+
+
+class TRowExpandAdd(RowBroadcast, name="pto.trowexpandadd"):
+    """dst[i, j] = lhs[i, j] + rhs[i, 0]"""
+
+
+class TRowExpandSub(RowBroadcast, name="pto.trowexpandsub"):
+    """dst[i, j] = lhs[i, j] - rhs[i, 0]"""
+
+
+class TRowExpandMul(RowBroadcast, name="pto.trowexpandmul"):
+    """dst[i, j] = lhs[i, j] * rhs[i, 0]"""
+
+
+class TRowExpandDiv(RowBroadcast, name="pto.trowexpanddiv"):
+    """dst[i, j] = lhs[i, j] / rhs[i, 0]"""
+
+    precision = precision("div")
+    elements = QUOTIENTS
+
+
+class TRowExpandMax(RowBroadcast, name="pto.trowexpandmax"):
+    """dst[i, j] = max(lhs[i, j], rhs[i, 0])"""
+
+
+class TRowExpandMin(RowBroadcast, name="pto.trowexpandmin"):
+    """dst[i, j] = min(lhs[i, j], rhs[i, 0])"""
+
+
+class TRowExpandExpDif(RowBroadcast, name="pto.trowexpandexpdif"):
+    """dst[i, j] = e ** (lhs[i, j] - rhs[i, 0])"""
+
+    elements = FLOATS
+
+
+class ColumnBroadcast(TileOp):
+    lhs = source()
+    rhs = source()
+    dst = destination()
+    syntax = ins_outs("lhs", "rhs")
+    elements = ARITHMETIC
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_alike(arch, self.dst, self.lhs)
+        self.require_row_major(self.rhs)
+        self.require_elements(arch, self.lhs, self.rhs)
+        self.require_same_valid(self.rhs, self.dst, (1,))
+
+
+class TColExpandAdd(ColumnBroadcast, name="pto.tcolexpandadd"):
+    """dst[i, j] = lhs[i, j] + rhs[0, j]"""
+
+
+class TColExpandSub(ColumnBroadcast, name="pto.tcolexpandsub"):
+    """dst[i, j] = lhs[i, j] - rhs[0, j]"""
+
+
+class TColExpandMul(ColumnBroadcast, name="pto.tcolexpandmul"):
+    """dst[i, j] = lhs[i, j] * rhs[0, j]"""
+
+
+class TColExpandDiv(ColumnBroadcast, name="pto.tcolexpanddiv"):
+    """dst[i, j] = lhs[i, j] / rhs[0, j]"""
+
+    precision = precision("div")
+    elements = QUOTIENTS
+
+
+class TColExpandMax(ColumnBroadcast, name="pto.tcolexpandmax"):
+    """dst[i, j] = max(lhs[i, j], rhs[0, j])"""
+
+
+class TColExpandMin(ColumnBroadcast, name="pto.tcolexpandmin"):
+    """dst[i, j] = min(lhs[i, j], rhs[0, j])"""
+
+
+class TColExpandExpDif(ColumnBroadcast, name="pto.tcolexpandexpdif"):
+    """dst[i, j] = e ** (lhs[i, j] - rhs[0, j])"""
+
+    elements = FLOATS

@@ -1,0 +1,222 @@
+"""Ops that make, follow or sort indices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tilec.arch import A2A3, Arch, Pipe
+from tilec.dialects.arith import Constant, constant_int
+from tilec.dialects.module import arch_of
+from tilec.dialects.pto.tiles.base import (
+    FLOATS,
+    MOVABLE_WORDS,
+    WORDS,
+    Elements,
+    HasTmp,
+    destination,
+    ins_outs,
+    parse_group,
+    parse_types,
+    scratch,
+    source,
+    spell_group,
+)
+from tilec.dialects.pto.tiles.types import TileType
+from tilec.ir import (
+    READ,
+    Attribute,
+    Builder,
+    EnumAttribute,
+    Op,
+    Operand,
+    Operands,
+    OptionalOperand,
+    Parser,
+    Printer,
+    Value,
+    Verbatim,
+)
+from tilec.ir.attributes import quote, spell_attribute
+from tilec.ir.types import IntegerLike, VectorType, i16, i32, ui32
+
+#: The first column that each pattern keeps, and the step to the next.
+MASK_PATTERNS = {
+    "P0101": (0, 2),
+    "P1010": (1, 2),
+    "P0001": (0, 4),
+    "P0010": (1, 4),
+    "P0100": (2, 4),
+    "P1000": (3, 4),
+    "P1111": (0, 1),
+}
+#: A sorted record: the value in its low bytes, and the 32 bits of its index in the high four.
+RECORD_BYTES = 8
+SORT_GROUP = 32
+MERGE_COUNTS = VectorType((4,), i16)
+
+
+class TCi(HasTmp, name="pto.tci"):
+    """dst[0, j] = start + j, or start - j if `descending`. It is a scalar loop, unless it has `tmp`
+    on a2a3."""
+
+    start = Operand(IntegerLike)
+    tmp = scratch()
+    dst = destination()
+    descending = Attribute(bool, False)
+    syntax = ins_outs("start", "tmp?")
+    elements = Elements(WORDS.a2a3, WORDS.a2a3)
+
+    def runs_on(self) -> Pipe:
+        return Pipe.V if self.tmp and arch_of(self) is A2A3 else Pipe.S
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_alike(arch, self.dst)
+
+
+class TGather(HasTmp, name="pto.tgather"):
+    """With `ins(%src, %indices[, %tmp] : ...)`: dst[i, j] is the element that is stored
+    indices[i, j] elements from the start of `src`.
+
+    With `ins(%src, {maskPattern = #pto.mask_pattern<P0101>} : T, "row")`: each row of `dst` is the
+    columns of that row of `src` which the pattern keeps. Its rightmost digit is column 0.
+    """
+
+    src = source()
+    dst = destination()
+    indices = OptionalOperand(TileType, READ)
+    tmp = scratch()
+    pattern = EnumAttribute("#pto.mask_pattern<{}>", MASK_PATTERNS, "", key="maskPattern")
+    axis = Attribute(str, "row", choices=["row"])
+    elements = MOVABLE_WORDS
+    in_place = False
+
+    def verify(self) -> None:
+        if bool(self.indices) == bool(self.pattern) or (self.pattern and self.tmp):
+            raise self.error("takes indices, with or without tmp, or else a 'maskPattern'")
+        super().verify()
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.src, self.dst)
+        if self.indices:
+            self.require_elements(arch, self.src, self.dst)
+            self.require_row_major(self.indices)
+            self.require_element(self.indices, (i32, ui32) if arch is A2A3 else WORDS.a2a3, arch)
+            self.require_same_valid(self.indices, self.dst)
+        else:
+            self.require_elements(arch, self.src)
+            if self.src.type.element.size != self.dst.type.element.size:
+                raise self.error(f"needs elements of one size in {self.src} and {self.dst}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        parser.expect("ins")
+        parser.expect("(")
+        ins = parser.operands()
+        attrs = parser.dictionary() if parser.accept(",") else {}
+        if not 1 <= len(ins) <= 3:
+            raise parser.error("expected a source, and at most indices and tmp")
+        parser.expect(":")
+        parser.types_of(ins)
+        if parser.accept(","):
+            attrs["axis"] = parser.string()
+        parser.expect(")")
+        operands = [ins[0], *parse_group(parser, "outs"), *ins[1:]]
+        bounds = (0, 1, 2, min(len(ins) + 1, 3), len(ins) + 1)
+        return cls.create(operands, (), parser.optional_dictionary(attrs), (), parser.loc, bounds)
+
+    def print(self, printer: Printer) -> str:
+        if self.pattern:
+            pattern = spell_attribute(self.attrs["maskPattern"])
+            ins = spell_group(printer, "ins", [self.src], f", {{maskPattern = {pattern}}}")
+            ins = f"{ins[:-1]}, {quote(self.axis)})"
+        else:
+            ins = spell_group(printer, "ins", [self.src, *self.operands[2:]])
+        attrs = printer.dictionary(self, ("maskPattern", "axis"))
+        return ins + spell_group(printer, "outs", [self.dst]) + attrs
+
+
+class TSort32(HasTmp, name="pto.tsort32"):
+    """Sorts each group of 32 valid columns of `src`, largest first, into 8-byte records of a value
+    and its entry of `indices`. Equal values keep their order. A last group that is not whole needs
+    `tmp`."""
+
+    src = source()
+    indices = source()
+    tmp = scratch()
+    dst = destination()
+    syntax = ins_outs("src", "indices", "tmp?")
+    elements = FLOATS
+    in_place = False
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.src, self.indices, self.dst)
+        self.require_elements(arch, self.src, self.dst)
+        self.require_element(self.indices, (ui32, i32), arch)
+
+
+class TMrgSort(HasTmp, name="pto.tmrgsort"):
+    """Merges sorted lists of the records that `pto.tsort32` makes. Each tile is one row.
+
+    With `ins(%src, %block_len : T, i32) outs(%dst : T)`, the source is lists of `block_len`
+    elements, a multiple of 64, and each four of them are merged into one.
+
+    With `ins(%a, %b[, %c[, %d]], %tmp {exhausted = false} : ...) outs(%dst, %counts : T,
+    vector<4xi16>)`, each source is one list. `no_tmp` stands for a missing `, %tmp`.
+    """
+
+    srcs = Operands(TileType, READ)
+    block_len = OptionalOperand(IntegerLike)
+    dst = destination()
+    tmp = scratch()
+    counts = OptionalOperand(MERGE_COUNTS)
+    exhausted = Attribute(bool, False, choices=[False])
+    elements = FLOATS
+    in_place = False
+
+    def verify(self) -> None:
+        if self.block_len:
+            if len(self.srcs) != 1 or self.tmp or self.counts:
+                raise self.error("takes one source, and no tmp or counts, with a block length")
+            length = constant_int(self.block_len)
+            if length is not None and (length <= 0 or length % 64):
+                raise self.error(f"needs a block length that is a multiple of 64, not {length}")
+        elif not (2 <= len(self.srcs) <= 4 and self.counts):
+            raise self.error("takes a source and a block length, or 2 to 4 sources and counts")
+        super().verify()
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(*self.srcs, self.dst)
+        self.require_elements(arch, *self.srcs, self.dst)
+        for tile in (*self.srcs, self.dst):
+            if tile.type.rows != 1:
+                raise self.error(f"needs {tile} to have one row, not {tile.type.rows}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        parser.expect("ins")
+        parser.expect("(")
+        ins, no_tmp = parser.operands(), parser.accept("no_tmp")
+        attrs = parser.optional_dictionary()
+        if len(ins) < 2:
+            raise parser.expected("two or more operands")
+        parse_types(parser, ins)
+        dst, *counts = parse_group(parser, "outs") or [None]
+        if not counts:
+            op = cls(ins[:-1], ins[-1], dst)
+        else:
+            op = cls(ins if no_tmp else ins[:-1], None, dst, None if no_tmp else ins[-1], counts)
+        op.attrs, op.loc = parser.optional_dictionary(attrs), parser.loc
+        return op
+
+    def print(self, printer: Printer) -> str:
+        outs = spell_group(printer, "outs", [self.dst, *filter(None, [self.counts])])
+        last = self.block_len or self.tmp
+        extra = "" if self.block_len else f"{'' if last else ' no_tmp'} {{exhausted = false}}"
+        ins = spell_group(printer, "ins", [*self.srcs, *filter(None, [last])], extra)
+        return ins + outs + printer.dictionary(self, ["exhausted"])
+
+
+def merge_counts(builder: Builder) -> Value[Any]:
+    """The `counts` operand that a merge of several lists takes."""
+    zeros = Constant.create((), [MERGE_COUNTS], {"value": Verbatim("dense<0>", MERGE_COUNTS)})
+    return builder.value(zeros, "counts")

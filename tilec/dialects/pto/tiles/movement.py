@@ -1,0 +1,177 @@
+"""Ops that copy elements: between memories, between layouts, and within a tile."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tilec.arch import A2A3, Arch, Pipe
+from tilec.dialects.pto.tiles.base import (
+    HasTmp,
+    Tile,
+    TileOp,
+    destination,
+    ins_outs,
+    scratch,
+    source,
+)
+from tilec.dialects.pto.tiles.types import Loc, Pad, PartitionType, TileType
+from tilec.ir import READ, WRITE, EnumAttribute, Operand, Value
+from tilec.ir.types import bf16, f16, f32, index
+
+#: The pipe that copies from one kind of tile to another.
+_PATHS = {
+    (Loc.VEC, Loc.VEC): Pipe.V,
+    (Loc.MAT, Loc.LEFT): Pipe.MTE1,
+    (Loc.MAT, Loc.RIGHT): Pipe.MTE1,
+    (Loc.MAT, Loc.BIAS): Pipe.MTE1,
+    (Loc.MAT, Loc.SCALING): Pipe.FIX,
+    (Loc.ACC, Loc.MAT): Pipe.FIX,
+    (Loc.VEC, Loc.MAT): Pipe.MTE3,
+    (Loc.ACC, Loc.VEC): Pipe.FIX,
+}
+_A5_PATHS = ((Loc.VEC, Loc.MAT), (Loc.ACC, Loc.VEC))
+
+
+def _relu() -> EnumAttribute:
+    choices = ("no_relu", "normal_relu")
+    return EnumAttribute("#pto<relu_pre_mode {}>", choices, "no_relu", key="reluPreMode")
+
+
+def _require_same_size(op: TileOp, src: Value[Any], dst: Value[Any]) -> None:
+    """A copy moves bits, but the way out of an accumulator can narrow f32."""
+    given, wanted = src.type.element, dst.type.element
+    narrows = getattr(src.type, "loc", None) is Loc.ACC and given is f32 and wanted in (f16, bf16)
+    if given.size != wanted.size and not narrows:
+        raise op.error(f"cannot copy {given} elements to {wanted} elements; 'pto.tcvt' converts")
+
+
+class TLoad(TileOp, name="pto.tload"):
+    """dst[i, j] = src[i, j], where all dimensions of the window but the last fold into rows.
+
+    In a vec tile the rest of each row's last 32-byte block gets the tile's pad value, or becomes
+    undefined if it has none.
+    """
+
+    src = Operand(PartitionType, READ)
+    dst = destination()
+    syntax = ins_outs("src")
+    pipe = Pipe.MTE2
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_loc(self.dst, Loc.VEC, Loc.MAT)
+        _require_same_size(self, self.src, self.dst)
+
+
+class TStore(TileOp, name="pto.tstore"):
+    """dst[i, j] = src[i, j] on the valid shape of `src`, or `+=` with `atomic_add`. From an
+    accumulator it can apply a ReLU, and narrow f32 to f16 or bf16."""
+
+    src = source()
+    dst = Operand(PartitionType, WRITE)
+    atomic = EnumAttribute(
+        "#pto<atomic_type {}>", ("atomic_none", "atomic_add"), "atomic_none", key="atomicType"
+    )
+    relu = _relu()
+    syntax = ins_outs("src")
+
+    def runs_on(self) -> Pipe:
+        return Pipe.FIX if self.src.type.loc is Loc.ACC else Pipe.MTE3
+
+    def verify(self) -> None:
+        super().verify()
+        if self.relu != "no_relu":
+            self.require_loc(self.src, Loc.ACC)
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_loc(self.src, Loc.VEC, Loc.MAT, Loc.ACC)
+        _require_same_size(self, self.src, self.dst)
+
+
+class Transfer(TileOp):
+    """A copy between tiles, on the pipe that joins their memories."""
+
+    src: Operand[TileType]
+    dst: Operand[TileType]
+
+    def runs_on(self) -> Pipe:
+        return _PATHS.get((self.src.type.loc, self.dst.type.loc), Pipe.V)
+
+    def verify_types(self, arch: Arch) -> None:
+        path = self.src.type.loc, self.dst.type.loc
+        if path not in _PATHS or (arch is A2A3 and path in _A5_PATHS):
+            raise self.error(f"has no path from a {path[0]} to a {path[1]} tile on {arch.name}")
+        if path[0] is Loc.ACC:
+            _require_same_size(self, self.src, self.dst)
+        elif path[1] is not Loc.BIAS:
+            self.require_elements(arch, self.src, self.dst)
+
+
+class TMov(Transfer, name="pto.tmov"):
+    """dst = src, in the memory and layout of `dst`."""
+
+    src = source()
+    dst = destination()
+    syntax = ins_outs("src")
+
+
+class TExtract(Transfer, name="pto.textract"):
+    """dst[i, j] = src[row + i, col + j]"""
+
+    src = source()
+    row = Operand(index)
+    col = Operand(index)
+    dst = destination()
+    syntax = ins_outs("src", "row", "col")
+
+
+class TTrans(HasTmp, name="pto.ttrans"):
+    """dst[j, i] = src[i, j] on the valid shape of `src`"""
+
+    src = source()
+    tmp = scratch()
+    dst = destination()
+    syntax = ins_outs("src", "tmp?")
+    in_place = False
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.src, self.dst)
+        self.require_elements(arch, self.src, self.dst)
+        rows, cols = self.src.type.valid
+        _require_room(self, self.dst, cols or 0, rows or 0)
+
+
+def _require_room(op: TileOp, dst: Tile, rows: int, cols: int) -> None:
+    if rows > dst.type.rows or cols > dst.type.cols:
+        raise op.error(f"writes {rows}x{cols} elements, which {dst.type} cannot hold")
+
+
+class TConcat(TileOp, name="pto.tconcat"):
+    """Each row of `dst` is the valid columns of `lhs`, then those of `rhs`."""
+
+    lhs = source()
+    rhs = source()
+    dst = destination()
+    syntax = ins_outs("lhs", "rhs")
+    in_place = False
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.lhs, self.rhs, self.dst)
+        self.require_elements(arch, self.lhs, self.rhs, self.dst)
+        self.require_same_valid(self.lhs, self.rhs, (0,))
+        cols = sum(tile.type.valid[1] or 0 for tile in (self.lhs, self.rhs))
+        _require_room(self, self.dst, self.lhs.type.valid[0] or 0, cols)
+
+
+class TFillPad(TileOp, name="pto.tfillpad"):
+    """dst = src on the valid shape of `src`, and the pad value of `dst` in all the rest of it."""
+
+    src = source()
+    dst = destination()
+    syntax = ins_outs("src")
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.src, self.dst)
+        self.require_elements(arch, self.src, self.dst)
+        _require_room(self, self.dst, *self.src.type.shape)
+        if self.dst.type.pad is Pad.NULL:
+            raise self.error(f"needs the type of {self.dst} to have a pad value")
