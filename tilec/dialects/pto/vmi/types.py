@@ -1,0 +1,184 @@
+"""Logical vectors and masks, and the layouts that put their lanes into registers."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+from typing import Self
+
+from tilec.arch import BLOCK_BYTES, REPEAT_BYTES
+from tilec.ir import Malformed, Type
+from tilec.ir.types import ScalarType, parse_shape, split_commas
+
+MAX_LANES = 16384
+
+#: A register's number, and a lane in it.
+Place = tuple[int, int]
+
+_GRANULARITIES = {"pred": None, "b8": 1, "b16": 2, "b32": 4}
+#: The fields that may follow the word which opens a layout.
+_LAYOUT_FIELDS = {
+    "contiguous": {"lane_stride"},
+    "deinterleaved": {"lane_stride"},
+    "block_deinterleaved": set(),
+    "num_groups": {"slots", "lane_stride"},
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Deals the lanes out to `parts` runs of registers, one lane or one block at a time.
+
+    Neighbours within a part lie `stride` lanes apart. With `slots`, each register holds only that
+    many lanes.
+    """
+
+    parts: int = 1
+    stride: int = 1
+    by_block: bool = False
+    slots: int = 0
+    #: What `num_groups` was written as.
+    groups: int = 0
+
+    def places(self, lanes: int, size: int) -> tuple[Place, ...]:
+        """Where each of `lanes` elements of `size` bytes lies. Registers count part by part."""
+        return _places(self, lanes, size)
+
+    def register_count(self, lanes: int, size: int) -> int:
+        return max(self.places(lanes, size))[0] + 1
+
+    def __str__(self) -> str:
+        if self.groups:
+            text = f"num_groups = {self.groups}" + (f", slots = {self.slots}" if self.slots else "")
+        elif self.slots:
+            text = f"slots = {self.slots}"
+        elif self.parts > 1:
+            text = f"{'block_' if self.by_block else ''}deinterleaved = {self.parts}"
+        else:
+            text = "contiguous"
+        return text + (f", lane_stride = {self.stride}" if self.stride > 1 else "")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(r"#pto\.vmi\.layout\s*<(.*)>", text, re.DOTALL)
+        items = split_commas(match[1]) if match else [""]
+        found = [re.fullmatch(r"(\w+)(?:\s*=\s*([0-9]{1,9}))?", item) for item in items]
+        numbers = {item[1]: int(item[2] or 0) for item in found if item}
+        kind = next(iter(numbers), "")
+        if len(numbers) != len(items) or kind not in _LAYOUT_FIELDS:
+            raise Malformed(f"expected a layout such as #pto.vmi.layout<contiguous>, not '{text}'")
+        count = numbers.pop(kind)
+        for key in sorted(numbers.keys() - _LAYOUT_FIELDS[kind]):
+            raise Malformed(f"the layout '{kind}' has no field '{key}'")
+        stride, slots = numbers.get("lane_stride", 1), numbers.get("slots", 0)
+        if stride not in (1, 2, 4, 8):
+            raise Malformed(f"'lane_stride' is 1, 2, 4 or 8, not {stride}")
+        if kind == "contiguous":
+            return cls(stride=stride)
+        if kind == "num_groups":
+            if count < 1:
+                raise Malformed("'num_groups' must be positive")
+            return cls(stride=stride, slots=slots, groups=count)
+        if count not in (2, 4):
+            raise Malformed(f"a vector is deinterleaved into 2 or 4 parts, not {count}")
+        return cls(count, stride, by_block=kind == "block_deinterleaved")
+
+
+CONTIGUOUS = Layout()
+
+
+@lru_cache(maxsize=1024)
+def _places(layout: Layout, lanes: int, size: int) -> tuple[Place, ...]:
+    parts, stride = layout.parts, layout.stride
+    run = BLOCK_BYTES // size if layout.by_block else 1
+    per_register = layout.slots or REPEAT_BYTES // (size * stride)
+    dealt = [(i // run % parts, i // run // parts * run + i % run) for i in range(lanes)]
+    counts = {part: position // per_register + 1 for part, position in dealt}
+    first = [0, *accumulate(counts.values())]
+    return tuple(
+        (first[part] + position // per_register, position % per_register * stride)
+        for part, position in dealt
+    )
+
+
+class LogicalType(Type):
+    noun = "a logical vector or mask"
+    lanes: int
+    #: Binds where the registers can be seen: at a function's boundary, `pack` and `unpack`.
+    layout: Layout | None
+
+    @property
+    def size(self) -> int:
+        """The bytes of a register that one lane takes or governs."""
+        raise NotImplementedError
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.lanes <= MAX_LANES:
+            raise Malformed(f"a {self.mnemonic} has 1 to {MAX_LANES} lanes, not {self.lanes}")
+        if self.layout and self.layout.slots * self.layout.stride * self.size > REPEAT_BYTES:
+            raise Malformed(f"the layout '{self.layout}' does not fit a register")
+
+    def _spell(self, element: object) -> str:
+        layout = f", #pto.vmi.layout<{self.layout}>" if self.layout else ""
+        return f"{self.mnemonic}<{self.lanes}x{element}{layout}>"
+
+
+def _split(body: str) -> tuple[str, Layout | None]:
+    shape, *rest = split_commas(body)
+    return shape, Layout.parse(", ".join(rest)) if rest else None
+
+
+@dataclass(frozen=True, eq=False)
+class VectorType(LogicalType, name="!pto.vmi.vreg"):
+    """`!pto.vmi.vreg<256xbf16>`: any number of lanes of 8, 16 or 32 bits."""
+
+    lanes: int
+    element: ScalarType
+    layout: Layout | None = None
+
+    def __post_init__(self) -> None:
+        if self.element.width not in (8, 16, 32):
+            raise Malformed(f"a vector's elements have 8, 16 or 32 bits, unlike {self.element}")
+        super().__post_init__()
+
+    @property
+    def size(self) -> int:
+        return self.element.size
+
+    def spell(self) -> str:
+        return self._spell(self.element)
+
+    @classmethod
+    def parse(cls, body: str) -> Self:
+        text, layout = _split(body)
+        shape, element = parse_shape(text)
+        if len(shape) != 1 or shape[0] is None:
+            raise Malformed(f"expected a number of lanes and an element type, not '{text}'")
+        return cls(shape[0], element, layout)
+
+
+@dataclass(frozen=True, eq=False)
+class MaskType(LogicalType, name="!pto.vmi.mask"):
+    """`!pto.vmi.mask<256xpred>`: a truth value per lane. `b8`, `b16` or `b32` in place of `pred`
+    says how wide the lanes are that it governs."""
+
+    lanes: int
+    granularity: str = "pred"
+    layout: Layout | None = None
+
+    @property
+    def size(self) -> int:
+        return _GRANULARITIES[self.granularity] or 4
+
+    def spell(self) -> str:
+        return self._spell(self.granularity)
+
+    @classmethod
+    def parse(cls, body: str) -> Self:
+        text, layout = _split(body)
+        match = re.fullmatch(r"([0-9]{1,9})\s*(?:x\s*(pred|b8|b16|b32))?", text)
+        if match is None:
+            raise Malformed(f"expected a mask such as 128xpred or 128xb16, not '{text}'")
+        return cls(int(match[1]), match[2] or "pred", layout)
