@@ -1,0 +1,6 @@
+"""What `tile-to-pto` and `tile-to-ascendc` share: index arithmetic, and the clipping of transfers."""
+
+from tilec.passes._tile_lowering.indices import Indices
+from tilec.passes._tile_lowering.windows import Window, clip, lower_extents
+
+__all__ = ["Indices", "Window", "clip", "lower_extents"]

@@ -1,0 +1,97 @@
+"""Which elements of a memref a load or a store moves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tilec.dialects import tile
+from tilec.dialects.func import Func
+from tilec.dialects.shape import MemRefDim
+from tilec.dialects.tile import Index
+from tilec.ir import Op, Value
+from tilec.ir.types import MemRefType
+from tilec.passes._tile_lowering.indices import Indices
+
+
+class Window(NamedTuple):
+    """A rectangle of the matrix that a transfer's two axes span. Everything counts elements."""
+
+    #: Where the matrix starts in the memref.
+    base: Index
+    shape: tuple[Index, Index]
+    #: From one row of the matrix to the next.
+    stride: Index
+    origin: tuple[Index, Index]
+    #: What is left after clipping. Either may be 0.
+    rows: Index
+    cols: Index
+    #: Something is left if all of these hold. They suit `Indices.when`.
+    conditions: Sequence[bool | Value[Any]]
+
+    def offset(self, indices: Indices) -> Index:
+        """Where the rectangle starts in the memref."""
+        row, column = self.origin
+        return indices.add(self.base, indices.add(indices.mul(row, self.stride), column))
+
+
+def lower_extents(function: Func) -> None:
+    """Replaces each dynamic extent that the function uses by an argument. The arguments come in the
+    order of the memrefs and their axes."""
+    used: set[tuple[int, int]] = set()
+    queries = function.find(MemRefDim)
+    for query in queries:
+        used.add((_argument_number(function, query, query.source), query.axis))
+    for transfer in function.find(tile.Transfer):
+        number = _argument_number(function, transfer, transfer.memref)
+        used.update((number, axis) for axis in range(transfer.memref.type.rank))
+    for number, axis in sorted(used):
+        _extent(function, function.args[number], axis)
+    indices = Indices(function)
+    for query in queries:
+        query.result.replace_uses_with(indices.value(_extent(function, query.source, query.axis)))
+        query.erase()
+
+
+def _argument_number(function: Func, user: Op, memref: Value[Any]) -> int:
+    if memref.owner is not function.body:
+        error = user.error(f"needs a memref that is an argument of the kernel, but {memref} is not")
+        raise error.note(memref.loc, "it is defined here")
+    return memref.index
+
+
+def _extent(function: Func, memref: Value[MemRefType], axis: int) -> Index:
+    size = memref.type.shape[axis]
+    if size is not None:
+        return size
+    return function.extent_argument([(memref.index, axis)], f"{memref.name or 'arg'}_dim{axis}")
+
+
+def clip(op: tile.Transfer, indices: Indices) -> Window:
+    """Builds the arithmetic at `indices.builder`. `lower_extents` must have run."""
+    rank, row_axis = op.memref.type.rank, op.rows_along
+    extents = [_extent(indices.function, op.memref, axis) for axis in range(rank)] or [1]
+    offsets = op.offsets or [0]
+    strides: list[Index] = [1]
+    for extent in reversed(extents[1:]):
+        strides.insert(0, indices.mul(extent, strides[0]))
+
+    conditions = [indices.less(*pair) for pair in zip(offsets, extents, strict=True)]
+
+    def clipped(axis: int, size: int) -> Index:
+        if size == 1 and isinstance(conditions[axis], bool):
+            return int(conditions[axis] is True)
+        left = indices.min(indices.sub(extents[axis], offsets[axis]), size)
+        return left if conditions[axis] is True else indices.max(left, 0)
+
+    cols = clipped(-1, op.buffer.type.cols)
+    rows = 1 if row_axis is None else clipped(row_axis, op.buffer.type.rows)
+    base: Index = 0
+    for axis in range(rank - 1):
+        if axis != row_axis:
+            base = indices.add(base, indices.mul(offsets[axis], strides[axis]))
+            rows = indices.mul(rows, clipped(axis, 1))
+    if row_axis is None:
+        return Window(0, (1, extents[-1]), extents[-1], (0, offsets[-1]), rows, cols, conditions)
+    shape, origin = (extents[row_axis], extents[-1]), (offsets[row_axis], offsets[-1])
+    return Window(base, shape, strides[row_axis], origin, rows, cols, conditions)

@@ -1,0 +1,113 @@
+"""The least and the greatest number that each integer value of a function can be."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from itertools import product
+from typing import Any, NamedTuple
+
+from tilec.dialects import arith, scf, tile
+from tilec.dialects.func import Func
+from tilec.dialects.module import BLOCKS
+from tilec.dialects.shape import Dim
+from tilec.ir import Block, Op, Value
+from tilec.ir.types import IntegerLike, index
+
+#: No memref has this many elements along an axis, and no launch this many blocks.
+_HUGE = 1 << 40
+
+
+class Range(NamedTuple):
+    """Both ends are included."""
+
+    low: int
+    high: int
+
+
+#: The ops whose extremes are at the extremes of their operands.
+_MONOTONIC: dict[type[Op], Callable[[int, int], int]] = {
+    arith.AddI: operator.add,
+    arith.SubI: operator.sub,
+    arith.MulI: operator.mul,
+    arith.MinSI: min,
+    arith.MaxSI: max,
+}
+
+
+class Ranges:
+    """Values are read as signed. Those that are made later are analysed when they are asked for."""
+
+    def __init__(self, function: Func) -> None:
+        self._blocks = BLOCKS.get(function.attrs) if BLOCKS.key in function.attrs else _HUGE
+        self._known: dict[Value[Any], Range] = {
+            argument: Range(0, _HUGE)
+            for number, argument in enumerate(function.args)
+            if function.extents_held_by(number)
+        }
+        # In program order, so that a long chain of ops needs no deep recursion.
+        for op in function.walk():
+            for result in op.results:
+                if isinstance(result.type, IntegerLike):
+                    self.of(result)
+
+    def of(self, value: int | Value[Any]) -> Range:
+        if isinstance(value, int):
+            return Range(value, value)
+        if value not in self._known:
+            half = 1 << (value.type.width - 1)
+            found = self._derive(value)
+            wraps = found is None or found.low < -half or found.high >= half
+            self._known[value] = found if found and not wraps else Range(-half, half - 1)
+        return self._known[value]
+
+    def is_less(self, lhs: int | Value[Any], rhs: int | Value[Any]) -> bool:
+        """Whether `lhs < rhs` always holds."""
+        if self.of(lhs).high < self.of(rhs).low:
+            return True
+        loop = None if isinstance(lhs, int) else _loop_of(lhs)
+        if loop is None:
+            return False
+        limit = loop.upper.owner
+        return loop.upper is rhs or (isinstance(limit, arith.MinSI) and rhs in limit.operands)
+
+    def _derive(self, value: Value[Any]) -> Range | None:
+        if loop := _loop_of(value):
+            lower, last = self.of(loop.lower), self.of(loop.upper).high - 1
+            if lower.low == lower.high and (step := arith.constant_int(loop.step) or 0) > 0:
+                last -= (last - lower.low) % step
+            return Range(lower.low, max(last, lower.low))
+        match op := value.owner:
+            case arith.Constant() if value.type.width > 1 and not value.type.is_unsigned:
+                number = arith.constant_int(value)
+                return None if number is None else Range(number, number)
+            case tile.BlockIdx():
+                return Range(0, self._blocks - 1)
+            case tile.BlockNum():
+                return Range(1, self._blocks)
+            case Dim():
+                return Range(0, _HUGE)
+            case arith.IndexCast() if value.type is index:
+                return self.of(op.operands[0])
+            case arith.IntBinary():
+                return _combine(op, *map(self.of, op.operands))
+        return None
+
+
+def _loop_of(value: Value[Any]) -> scf.For | None:
+    """The loop that `value` is the counter of."""
+    loop = value.owner.parent if isinstance(value.owner, Block) else None
+    return loop if isinstance(loop, scf.For) and loop.induction is value else None
+
+
+def _combine(op: arith.IntBinary, lhs: Range, rhs: Range) -> Range | None:
+    if function := _MONOTONIC.get(type(op)):
+        corners = [function(*pair) for pair in product(lhs, rhs)]
+        return Range(min(corners), max(corners))
+    if lhs.low < 0 or rhs.low <= 0:
+        return None
+    if isinstance(op, arith.DivSI | arith.DivUI | arith.FloorDivSI):
+        return Range(lhs.low // rhs.high, lhs.high // rhs.low)
+    if isinstance(op, arith.RemSI | arith.RemUI):
+        return Range(0, min(lhs.high, rhs.high - 1))
+    return None
