@@ -40,6 +40,10 @@ class Extent(NamedTuple):
         return f"n{self.number}" if self.size is None else str(self.size)
 
 
+def spell_extents(shape: Iterable[Extent]) -> str:
+    return f"[{', '.join(map(str, shape))}]"
+
+
 def axes_of(value: Value) -> list[Axis]:
     rank = value.type.rank if isinstance(value.type, ShapedType) else 0
     return [(value, axis) for axis in range(rank)]
@@ -85,8 +89,7 @@ class Shapes:
         self._callees = {} if callees is None else callees
         self._callees[function] = None
         for op in function.body.walk():
-            for first, second in self._call_axes(op) if isinstance(op, Call) else matching_axes(op):
-                self._require_equal(op, first, second)
+            self.include(op)
         sources: dict[Axis | int, list[tuple[int, int]]] = {}
         for number, argument in enumerate(function.args):
             for axis in axes_of(argument):
@@ -95,6 +98,11 @@ class Shapes:
         #: The extents of the arguments, in the order in which they first occur there.
         self.extents = [self._extent(root, tuple(pairs)) for root, pairs in sources.items()]
         self._callees[function] = self
+
+    def include(self, op: Op) -> None:
+        """Takes in an op. A pass calls this for a new one whose first operand's shape is known."""
+        for first, second in self._call_axes(op) if isinstance(op, Call) else matching_axes(op):
+            self._require_equal(op, first, second)
 
     def of(self, value: Value) -> tuple[Extent, ...]:
         """The extent of each axis. A scalar has none."""

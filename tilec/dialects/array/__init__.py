@@ -6,15 +6,18 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar
 
+from tilec.dialects.func import Func
 from tilec.dialects.module import Level
 from tilec.ir import (
     READ,
     UPDATE,
     WRITE,
     Attribute,
+    Block,
     IntegersAttribute,
     Op,
     Operand,
+    Operands,
     Result,
     Type,
     Value,
@@ -30,6 +33,7 @@ from tilec.ir.types import (
     element_of,
     f32,
     i1,
+    index,
 )
 
 
@@ -52,6 +56,25 @@ class ArrayOp(Op):
             raise self.error(f"needs one element type, but has {tensor.type} and {buffer.type}")
         if not may_be_equal(tensor.type.shape, buffer.type.shape):
             raise self.error(f"needs one shape, but has {tensor.type} and {buffer.type}")
+
+
+class Alloc(ArrayOp, name="mem.alloc"):
+    """A temporary buffer, with one operand for each `?`. Store to it before you load from it."""
+
+    extents = Operands(index)
+    result = Result(MemRefType)
+    syntax = "($extents) attr-dict : type($result)"
+    removable = True
+
+    def verify(self) -> None:
+        if len(self.extents) != (wanted := self.result.type.shape.count(None)):
+            raise self.error(f"needs {count(wanted, 'extent')} for {self.result.type}")
+
+
+def is_fixed(buffer: Value) -> bool:
+    """Whether a buffer is an argument or an allocation, and so not chosen at run time."""
+    owner = buffer.owner
+    return isinstance(owner.parent, Func) if isinstance(owner, Block) else isinstance(owner, Alloc)
 
 
 class Load(ArrayOp, name="mem.load"):

@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
+from tilec.arch import Space
 from tilec.dialects import array
 from tilec.ir.types import Shape, spell_shape
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
+from tilec.sim.memory import Memory, Window
 
+MAX_TEMPORARY_BYTES = 4 << 30
+
+_UNWRITTEN = object()
 _COMBINERS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "min": np.minimum}
 
 
 def _spell(shape: Shape) -> str:
     return spell_shape(shape, "")[:-1]
+
+
+def _require_written(window: Window, run: Run) -> None:
+    if run.state.get(window.memory) is _UNWRITTEN:
+        raise run.machine.trap(f"reads {window.memory.name} before anything is stored to it")
 
 
 def _widened(values: Array) -> Array:
@@ -24,8 +35,21 @@ def _widened(values: Array) -> Array:
 
 
 @executes
+def allocate(op: array.Alloc, run: Run) -> Window:
+    type, given = op.result.type, (run[extent] for extent in op.extents)
+    shape = tuple(next(given) if extent is None else extent for extent in type.shape)
+    size = math.prod(shape) * type.element.size
+    if min(shape, default=0) < 0 or size > MAX_TEMPORARY_BYTES:
+        raise run.machine.trap(f"cannot allocate {_spell(shape)} elements")
+    memory = Memory(str(op.result), Space.GM, np.zeros(size, np.uint8))
+    run.state[memory] = _UNWRITTEN
+    return Window.dense(memory, 0, dtype_of(type.element), shape)
+
+
+@executes
 def load(op: array.Load, run: Run) -> Array:
     window = run[op.buffer]
+    _require_written(window, run)
     if not array.may_be_equal(window.shape, op.result.type.shape):
         raise run.machine.trap(f"cannot give {op.result.type} of {_spell(window.shape)} elements")
     return run.machine.read(window).values
@@ -40,8 +64,10 @@ def write(op: array.Sink, run: Run) -> None:
             f"which has {_spell(window.shape)}"
         )
     if isinstance(op, array.AtomicAdd):
+        _require_written(window, run)
         values = _widened(run.machine.read(window).values) + _widened(values)
     run.machine.write(window, values)
+    run.state.pop(window.memory, None)
 
 
 @executes

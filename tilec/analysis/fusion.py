@@ -1,0 +1,154 @@
+"""Which array ops can share one loop nest.
+
+A `Space` is a nest: one loop per axis of a shape, of which one may be reduced. Each tensor in the
+nest has a placement, which says what loop runs along each of its axes. In LayerNorm over
+`Space((n0, n1), axis=1)` the input is at (0, 1), the mean at (0,) and the weight at (1,).
+
+Placements spread backwards from the stores. Where they cannot, there is a `Conflict`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from tilec.analysis.dataflow import Use, inputs_of, is_tensor
+from tilec.analysis.shapes import Extent, Shapes
+from tilec.dialects import array, scf
+from tilec.dialects.arith import Elementwise
+from tilec.ir import Value
+
+#: For each axis of a tensor, an axis of the space. An axis whose extent is always 1 has None.
+Placement = tuple[int | None, ...]
+
+
+def _loops(placement: Iterable[int | None]) -> tuple[int, ...]:
+    return tuple(axis for axis in placement if axis is not None)
+
+
+class Space(NamedTuple):
+    shape: tuple[Extent, ...]
+    #: The reduced axis, if there is one.
+    axis: int | None = None
+
+    @classmethod
+    def of(cls, op: array.Reduce, shapes: Shapes) -> Space:
+        return cls(shapes.of(op.source), op.normalised_axis)
+
+    @property
+    def full(self) -> Placement:
+        """The placement of a tensor of the whole shape."""
+        return tuple(None if each.size == 1 else axis for axis, each in enumerate(self.shape))
+
+    @property
+    def parallel(self) -> tuple[int, ...]:
+        """The loops whose iterations are independent."""
+        return tuple(axis for axis in _loops(self.full) if axis != self.axis)
+
+    def place(self, shape: tuple[Extent, ...]) -> Placement | None:
+        """The placement of an output: it spans every loop, or every parallel one."""
+        extents = [each for each in shape if each.size != 1]
+        for loops in (_loops(self.full), self.parallel):
+            if extents == [self.shape[axis] for axis in loops]:
+                remaining = iter(loops)
+                return tuple(None if each.size == 1 else next(remaining) for each in shape)
+        return None
+
+
+class Cause(Enum):
+    #: A reduction has another space.
+    OTHER_DOMAIN = auto()
+    #: A reduction has this space, but its result does not lie along the parallel loops.
+    MISALIGNED = auto()
+    #: A value is needed at two placements.
+    TWO_PLACEMENTS = auto()
+    #: A value comes from an op that is not understood, or is an argument.
+    OPAQUE = auto()
+
+
+class Conflict(NamedTuple):
+    """A use whose value the nest cannot compute at the placement where it is wanted."""
+
+    use: Use
+    placement: Placement
+    cause: Cause
+
+
+class Extension(NamedTuple):
+    """What adding a sink to a nest would bring."""
+
+    sink: array.Sink
+    placements: dict[Value, Placement]
+    conflicts: list[Conflict]
+
+
+class Nest:
+    """Sinks, and the tensors that they are computed from, in one space."""
+
+    def __init__(self, space: Space, shapes: Shapes) -> None:
+        self.space = space
+        self.shapes = shapes
+        self.sinks: list[array.Sink] = []
+        self.placements: dict[Value, Placement] = {}
+
+    @classmethod
+    def around(cls, sink: array.Sink, shapes: Shapes) -> Nest:
+        """An empty nest that suits `sink`: that of a reduction next to it, if one lines up."""
+        plain = cls(Space(shapes.of(sink.value)), shapes)
+        extension = plain.extension(sink)
+        assert extension is not None
+        spaces = []
+        for use, placement, _ in extension.conflicts:
+            if isinstance(use.value.owner, array.Reduce):
+                space = Space.of(use.value.owner, shapes)
+                loops = space.place(plain.space.shape)
+                if loops is not None and space.parallel == _loops(
+                    loops[axis] for axis in _loops(placement)
+                ):
+                    spaces.append(space)
+        # The last axis is the likeliest to be contiguous.
+        spaces.sort(key=lambda space: space.axis != len(space.shape) - 1)
+        return cls(spaces[0], shapes) if spaces else plain
+
+    def extension(self, sink: array.Sink) -> Extension | None:
+        """None if the sink's shape is not an output shape of the space."""
+        root = self.space.place(self.shapes.of(sink.value))
+        if root is None:
+            return None
+        added: dict[Value, Placement] = {}
+        conflicts = []
+        pending = [(Use(sink, 0), root)]
+        while pending:
+            use, placement = pending.pop()
+            value = use.value
+            known = self.placements.get(value, added.get(value))
+            if known == placement:
+                continue
+            cause = self._obstacle(value, placement)
+            if cause is not None or known is not None:
+                conflicts.append(Conflict(use, placement, cause or Cause.TWO_PLACEMENTS))
+                continue
+            added[value] = placement
+            if isinstance(value.owner, array.Reduce):
+                placement = self.space.full
+            elif isinstance(value.owner, array.Broadcast):
+                placement = tuple(placement[axis] for axis in value.owner.kept_axes)
+            pending += [(each, placement) for each in inputs_of(value) if is_tensor(each.value)]
+        return Extension(sink, added, conflicts)
+
+    def extend(self, extension: Extension) -> None:
+        self.sinks.append(extension.sink)
+        self.placements |= extension.placements
+
+    def _obstacle(self, value: Value, placement: Placement) -> Cause | None:
+        match op := value.owner:
+            case array.Reduce() if Space.of(op, self.shapes) != self.space:
+                return Cause.OTHER_DOMAIN
+            case array.Reduce():
+                return None if _loops(placement) == self.space.parallel else Cause.MISALIGNED
+            case array.Load():
+                return None if array.is_fixed(op.buffer) else Cause.OPAQUE
+            case Elementwise() | array.Broadcast() | array.Iota() | scf.If() | scf.For():
+                return None
+        return Cause.OPAQUE
