@@ -1,6 +1,6 @@
 """Configures lit. `FILECHECK` names another FileCheck to use, such as LLVM's."""
 
-# ruff: noqa: F821 (lit defines `config`)
+# ruff: noqa: F821 (lit defines `config` and `lit_config`)
 import os
 import sysconfig
 
@@ -14,7 +14,7 @@ config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir"]
 config.excludes = ["Inputs"]
 config.test_source_root = here
-config.test_exec_root = os.path.join(root, "build", "lit")
+config.test_exec_root = lit_config.params.get("output", os.path.join(root, "build", "lit"))
 config.environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
 config.environment["PYTHONPATH"] = root
 config.environment["HOME"] = os.path.expanduser("~")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 KIB = 1024
 #: Every UB operand starts on a block boundary.
@@ -37,8 +38,7 @@ class Space(StrEnum):
     SCALING = "scaling"
 
 
-@dataclass(frozen=True)
-class MemoryFacts:
+class MemoryFacts(NamedTuple):
     size: int
     #: What a kernel may plan. The libraries keep the rest as scratch.
     safe_size: int

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import click
 
@@ -13,8 +13,7 @@ from tilec.ir import CompileError, Module
 from tilec.ir.pass_manager import Step
 
 
-@dataclass
-class Dumps:
+class Dumps(NamedTuple):
     """Prints the IR to standard error, before and after the passes that are named."""
 
     spell: Callable[[Module], str]
@@ -56,9 +55,9 @@ def _banner(title: str) -> str:
     return f"{rule}\n{f'... {title} ...':^79}".rstrip() + f"\n{rule}"
 
 
-@dataclass
 class Timer:
-    seconds: dict[str, float] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -82,9 +81,9 @@ class Timer:
         return "\n".join(lines)
 
 
-@dataclass
 class Statistics:
-    lines: list[str] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.lines: list[str] = []
 
     @contextmanager
     def __call__(self, step: Step, module: Module) -> Iterator[None]:

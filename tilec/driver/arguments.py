@@ -33,7 +33,7 @@ def user_arguments(kernel: Func) -> list[int]:
 
 def argument_error(kernel: Func, number: int, message: str) -> CompileError:
     argument = kernel.args[number]
-    return CompileError(kernel.loc, f"argument {number} ({argument}: {argument.type}) {message}")
+    return CompileError(argument.loc, f"argument {number} ({argument}: {argument.type}) {message}")
 
 
 def convert_all(kernel: Func, given: Sequence[Any], seed: int = 0) -> list[Any]:

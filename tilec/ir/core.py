@@ -62,8 +62,10 @@ class Value(Generic[T_co]):
 
     @property
     def loc(self) -> Location:
-        op = self.owner if isinstance(self.owner, Op) else self.owner.parent
-        return op.loc if op else UNKNOWN
+        owner = self.owner
+        if isinstance(owner, Op):
+            return owner.loc
+        return owner.argument_locs.get(self) or (owner.parent.loc if owner.parent else UNKNOWN)
 
     def replace_uses_with(self, other: Value) -> None:
         if other is not self:
@@ -79,10 +81,12 @@ class Value(Generic[T_co]):
 class Block:
     """A list of ops with arguments. Control flow is structured, so a region is one block."""
 
-    __slots__ = ("args", "first", "last", "parent")
+    __slots__ = ("args", "argument_locs", "first", "last", "parent")
 
     def __init__(self, arg_types: Iterable[Type] = ()) -> None:
         self.args: list[Value[Any]] = [Value(type, self) for type in arg_types]
+        #: Where each argument was written, if it was.
+        self.argument_locs: dict[Value, Location] = {}
         self.first: Op | None = None
         self.last: Op | None = None
         self.parent: Op | None = None
@@ -141,6 +145,7 @@ class Block:
     def clone(self, mapping: dict[Value, Value]) -> Block:
         block = Block(argument.type for argument in self.args)
         _map_values(self.args, block.args, mapping)
+        block.argument_locs = {mapping[each]: each.loc for each in self.args}
         for op in self:
             block.insert(op.clone(mapping))
         return block

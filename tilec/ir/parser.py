@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from tilec.ir.attributes import Attr, Verbatim
 from tilec.ir.builtin import Module
@@ -52,6 +52,7 @@ class Parser(Cursor):
         self.loc = UNKNOWN
         self._values: dict[str, Value] = {}
         self._defined: list[str] = []
+        self._signatures: dict[str, FunctionType] = {}
         self._errors: list[CompileError] = []
 
     def module(self, statements: list[Statement]) -> Module:
@@ -101,16 +102,28 @@ class Parser(Cursor):
     def signature_of(self, values: Sequence[Value]) -> FunctionType:
         """Reads `(types) -> types`, and checks the first list against `values`."""
         start = self.position
-        if self.peek() != "(":
-            raise self.expected("a function type such as (f32) -> f32")
-        signature = self.type()
-        assert isinstance(signature, FunctionType)
+        signature = self._signature()
         if len(signature.inputs) != len(values):
             listed = count(len(signature.inputs), "type")
             raise self.error(f"{listed} given for {count(len(values), 'operand')}", start)
         for value, written in zip(values, signature.inputs, strict=True):
             if written is not value.type:
                 raise self._wrong_type(value, written, start)
+        return signature
+
+    def _signature(self) -> FunctionType:
+        """Most signatures end their op and are spelled as an earlier one was, so they are cached."""
+        if self.peek() != "(":
+            raise self.expected("a function type such as (f32) -> f32")
+        end = len(self.tokens) - 1
+        rest = self.source.text[self.tokens[self.position][2] : self.tokens[end][2]]
+        signature = self._signatures.get(rest)
+        if signature is None:
+            signature = cast(FunctionType, self.type())
+            if self.position == end:
+                self._signatures[rest] = signature
+        else:
+            self.position = end
         return signature
 
     def _wrong_type(self, value: Value, written: Type, position: int) -> CompileError:
@@ -183,6 +196,7 @@ class Parser(Cursor):
         try:
             block = Block([argument.type for argument in arguments])
             for argument, value in zip(arguments, block.args, strict=True):
+                block.argument_locs[value] = Location(self.source, argument.token[2])
                 self._define(argument.token[1], [value], argument.token[2])
             while statements:
                 statement = statements.pop()
@@ -235,7 +249,9 @@ class Parser(Cursor):
         if definition is None and not self.allow_unregistered:
             raise self._unknown(name)
         definition = definition or UnregisteredOp
-        operands = self.enclosed("(", self.operand, ")")
+        self.expect("(")
+        operands = self.operands()
+        self.expect(")")
         attrs: dict[str, Attr] = {}
         if self.accept("<"):
             self.dictionary(attrs)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from tilec.ir.builtin import Module
 from tilec.ir.diagnostics import UNKNOWN, CompileError, blaming, did_you_mean, raise_together
@@ -17,8 +16,7 @@ F = TypeVar("F", bound=Callable[..., None])
 PASSES: dict[str, Pass] = {}
 
 
-@dataclass(frozen=True)
-class Pass:
+class Pass(NamedTuple):
     """A function over a module, or over each function that has a body.
 
     Its keyword-only parameters are its options: `max_rows: int = 4` is `{max-rows=4}`.
@@ -66,12 +64,11 @@ class Pass:
         raise CompileError(UNKNOWN, message)
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """A pass with its options."""
 
     definition: Pass
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any]
 
     def run(self, module: Module) -> None:
         options = {key.replace("-", "_"): value for key, value in self.options.items()}

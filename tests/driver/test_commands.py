@@ -1,0 +1,124 @@
+"""How the commands behave in a shell."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+import tilec
+from support import EXAMPLES
+from support.commands import command, environment
+
+BROKEN = b"func.func @f() {\n  return %x : i32\n}\n"
+
+
+@pytest.mark.parametrize("words", [["tilec-opt"], ["tilec", "compile"], ["tilec", "explain"]])
+def test_a_failed_run_exits_1_and_leaves_the_output_file(words, tmp_path):
+    (output := tmp_path / "out").write_text("precious")
+    done = command(*words, "-o", output, stdin=BROKEN)
+    assert done.returncode == 1
+    assert (
+        done.stderr
+        == "<stdin>:2:10: error: use of undefined value '%x'\n  return %x : i32\n         ^\n"
+    )
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["precious"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["tilec", "compile", "--emit=c"], "'c' is not source or ir"),
+        (["tilec", "compiel"], "No such command"),
+        (["tilec-opt", "--split-input"], "did you mean '--split-input-file'?"),
+        (["tilec-opt", "--pass=cse{x=1}"], "pass 'cse' has no option 'x'"),
+        (["tilec-opt", "--cse", "--pass-pipeline=cse"], "give only one of"),
+        (["tilec-opt", "absent.mlir"], "cannot read 'absent.mlir': No such file"),
+        (["tilec-opt", "-o", "/no/such/folder"], "cannot write '/no/such/folder'"),
+    ],
+)
+def test_a_bad_command_line_exits_1(words, message):
+    done = command(*words)
+    assert done.returncode == 1
+    assert message in done.stderr
+
+
+def test_version_and_the_list_of_passes():
+    assert tilec.__version__ in command("tilec", "--version").stdout
+    listed = command("tilec-opt", "--list-passes").stdout
+    assert "cse                   Merges pure ops" in listed
+
+
+def test_the_shell_completes_pass_names():
+    words = {"COMP_WORDS": "tilec-opt --pass can", "COMP_CWORD": "2"}
+    done = command("tilec-opt", env=environment(_TILEC_OPT_COMPLETE="bash_complete", **words))
+    assert done.stdout.split() == ["plain,canonicalize"]
+
+
+def test_tilec_opt_imports_neither_numpy_nor_rich():
+    script = f"""
+import sys, tilec.cli.opt
+sys.argv[1:] = ["--canonicalize", "--inject-tmp-buffer", {str(EXAMPLES / "arena.mlir")!r}]
+try:
+    tilec.cli.opt.main()
+finally:
+    print("imported:", sorted({{"numpy", "rich"}} & set(sys.modules)))"""
+    done = command(sys.executable, "-c", script)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.endswith("imported: []\n")
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = ["tilec-opt", EXAMPLES / "softmax.mlir"]
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, env=environment())
+    os.close(writer)
+    assert done.stderr == b""
+
+
+def test_a_terminal_gets_colour():
+    screen, terminal = pty.openpty()
+    subprocess.run(["tilec-opt"], input=BROKEN, stderr=terminal, env=environment(NO_COLOR=""))
+    assert b"\x1b[31m" in os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_a_crash_leaves_a_reproducer_that_crashes_again(tmp_path):
+    (plugin := tmp_path / "faulty.py").write_text(
+        "from tilec.ir import function_pass\nfunction_pass('faulty')(lambda function: 1 / 0)\n"
+    )
+    words = ["tilec-opt", "--load", plugin]
+    done = command(
+        *words,
+        "--cse",
+        "--faulty",
+        EXAMPLES / "softmax.mlir",
+        env=environment(TMPDIR=str(tmp_path)),
+    )
+    assert done.returncode == 1
+    assert "internal error in pass 'faulty': ZeroDivisionError" in done.stderr
+    (reproducer,) = tmp_path.glob("tilec-crash-*.mlir")
+    assert str(reproducer) in done.stderr
+    assert 'pipeline: "builtin.module(cse,faulty)"' in reproducer.read_text()
+    again = command(*words, "--run-reproducer", reproducer, env=environment(TMPDIR=str(tmp_path)))
+    assert "internal error in pass 'faulty'" in again.stderr
+
+
+def test_a_plugin_loads_from_an_entry_point(tmp_path):
+    (metadata := tmp_path / "square-1.0.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: square\nVersion: 1.0\n")
+    (metadata / "entry_points.txt").write_text("[tilec.plugins]\nsquare = square\n")
+    env = environment()
+    env["PYTHONPATH"] += os.pathsep + os.pathsep.join([str(tmp_path), str(EXAMPLES / "plugin")])
+    done = command("tilec-opt", "--lower-square", EXAMPLES / "plugin/square.mlir", env=env)
+    assert "%squares = arith.mulf %v, %v" in done.stdout
+
+
+def test_a_plugins_op_runs():
+    plugin = EXAMPLES / "plugin"
+    done = command("tilec", "run", "--load", plugin / "square.py", plugin / "square.mlir")
+    assert done.returncode == 0, done.stderr
+    assert "@energy ran" in done.stdout

@@ -1,0 +1,102 @@
+"""Files as people save them, and the limits on what is read."""
+
+import codecs
+
+import pytest
+
+import tilec
+from support import EXAMPLES
+from tilec.driver import loading
+
+CLEAN = (EXAMPLES / "softmax.mlir").read_text()
+CHINESE = CLEAN.replace("// Softmax", "// 沿最后一个轴计算，全角逗号 丂\\ Softmax")  # noqa: RUF001
+
+SAVED = {
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "cr": CLEAN.replace("\n", "\r").encode(),
+    "bom": codecs.BOM_UTF8 + CLEAN.encode(),
+    "powershell": CHINESE.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
+    "utf-16-without-a-mark": CLEAN.encode("utf-16-le"),
+    "utf-8": CHINESE.encode(),
+    "gbk": CHINESE.encode("gbk"),
+    "latin-1": CLEAN.replace("Softmax", "Café ").encode("latin-1"),
+    "tabs": CLEAN.replace("  ", "\t").encode(),
+    "no-final-newline": CLEAN.rstrip().encode(),
+    "final-comment": CLEAN.encode() + b"// the end",
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_saved_file_reads_as_the_clean_one(how, tmp_path):
+    path = tmp_path / "模型 1 (копия).mlir"
+    path.write_bytes(SAVED[how])
+    assert str(tilec.parse(path)) == str(tilec.parse(CLEAN))
+
+
+def test_the_caret_stands_under_the_fault_after_tabs_and_wide_characters():
+    with pytest.raises(tilec.CompileError) as caught:
+        tilec.parse('\n\tmodule attributes {user.name = "模型"} oops')
+    head, _, caret = str(caught.value).splitlines()
+    assert head.startswith("<string>:2:39: error: expected a region")
+    assert caret == "\t" + " " * 39 + "^"
+
+
+def test_empty_input_is_an_empty_module():
+    assert str(tilec.parse("")) == "module {\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("module {" * 100_000, "braces nest deeper than the limit of 64"),
+        ("module attributes {a.b = " + "[" * 100_000 + "} {}", "nest deeper than the limit of 64"),
+        ("func.func private @f(" + "(" * 100_000, "nest deeper than the limit of 64"),
+        ("func.func private @f(" + "() -> (" * 100_000, "nest deeper than the limit of 64"),
+        ("func.func private @f(" + "tensor<" * 100_000, "error"),
+        ("func.func private @f(tensor<" + "1x" * 100_000 + "f32>)", "past the limit of 32"),
+        ("%c = arith.constant " + "9" * 100_000, "the number is too long"),
+        ("func.func @f() {\n", "expected '}' before the end of the input"),
+        ('module attributes {a.b = "x} {}', "the string is not closed"),
+    ],
+    ids=range(9),
+)
+def test_past_a_limit_the_refusal_is_located(text, message):
+    with pytest.raises(tilec.CompileError, match=message) as caught:
+        tilec.parse(text)
+    assert str(caught.value).startswith("<string>:1:")
+    assert len(str(caught.value)) < 1000
+
+
+def test_the_deepest_nesting_that_is_allowed_runs():
+    text = (
+        "func.func @f(%c: i1) {"
+        + "scf.if %c {" * 62
+        + "pto.barrier <PIPE_V>"
+        + "}" * 62
+        + "return }"
+    )
+    module = tilec.optimize(text, "canonicalize,cse,licm")
+    assert str(tilec.parse(str(module))).count("scf.if") == 62
+    assert tilec.run(module, [1]) == [1]
+
+
+def test_a_file_past_the_size_limit_is_not_read(tmp_path):
+    with (path := tmp_path / "huge.mlir").open("wb") as file:
+        file.truncate(loading.MAX_FILE_BYTES + 1)
+    with pytest.raises(tilec.CompileError, match="larger than the limit of 64 MiB"):
+        tilec.parse(path)
+
+
+def test_a_kernel_that_runs_on_stops_at_the_step_limit():
+    text = """func.func @f(%n: index) {
+      %c1 = arith.constant 1 : index
+      scf.for %i = %c1 to %n step %c1 {}
+      return }"""
+    with pytest.raises(tilec.CompileError, match="past the limit on executed ops"):
+        tilec.run(text, [1 << 60], max_steps=1000)
+
+
+def test_endless_recursion_is_a_trap():
+    with pytest.raises(tilec.CompileError, match="nests calls deeper than the limit"):
+        tilec.run("func.func @f() { call @f() : () -> () return }", [], entry="f")
