@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tilec.dialects.module import BLOCKS, EXTENT_OF
+from tilec.dialects.module import ALIGNMENT, BLOCKS, EXTENT_OF
 from tilec.ir import (
     Attr,
     Attribute,
@@ -94,6 +94,8 @@ class Func(Op, name="func.func"):
                 for attrs in every:
                     check_attributes(self, attrs, {})
         for number, type in enumerate(inputs):
+            if ALIGNMENT.get(self.attrs_of(number)) < 1:
+                raise self.error(f"argument {number} needs a positive '{ALIGNMENT.key}'")
             for buffer, axis in self.extents_held_by(number):
                 if not (0 <= buffer < len(inputs) and axis >= 0 and isinstance(type, IntegerLike)):
                     raise self.error(f"argument {number} has a bad '{EXTENT_OF.key}'")

@@ -17,6 +17,8 @@ BLOCKS = dialect_attribute("tile.blocks", Attribute(int, 1))
 #: On an index argument that a pass added: the pairs (buffer argument, axis), one after the other,
 #: whose extent it holds.
 EXTENT_OF = dialect_attribute("tile.extent_of", IntegersAttribute(()))
+#: On an argument: a number that divides the integer's value, or the pointer's byte address.
+ALIGNMENT = dialect_attribute("tile.align", Attribute(int, 1))
 
 
 class Level(StrEnum):

@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 
+from tilec.arch import align_up
 from tilec.dialects.func import Func
-from tilec.dialects.module import Level, levels_in
+from tilec.dialects.module import ALIGNMENT, Level, levels_in
 from tilec.driver.arguments import (
     argument_error,
     check_size,
@@ -114,7 +115,9 @@ class _Search:
         if re.search(r"block_(num|count)$", name):
             return (8, 1)
         numbers = _EXTENTS if number in self.extents else _SCALARS
-        return tuple(each for each in numbers if type.wrap(each) == each) or (1,)
+        step = ALIGNMENT.get(self.kernel.attrs_of(number))
+        multiples = dict.fromkeys(align_up(each, step) for each in numbers)
+        return tuple(each for each in multiples if type.wrap(each) == each) or (1,)
 
     def run(self) -> Launch:
         first = best = self._try({number: each[0] for number, each in self.candidates.items()})

@@ -14,9 +14,10 @@ import numpy as np
 
 from tilec.dialects.func import Call, Func
 from tilec.dialects.interfaces import PipeOp, SyncOp
-from tilec.dialects.module import arch_of
+from tilec.dialects.module import ALIGNMENT, arch_of
 from tilec.ir import Block, Module, Op, OpTable, Value
 from tilec.sim.machine import Machine
+from tilec.sim.memory import Pointer
 
 MAX_STEPS = 20_000_000
 MAX_CALL_DEPTH = 64
@@ -88,6 +89,8 @@ class Run:
             raise self.machine.trap(f"calls @{function.sym_name}, which has no body")
         if self._depth >= MAX_CALL_DEPTH:
             raise self.machine.trap(f"nests calls deeper than the limit of {MAX_CALL_DEPTH}")
+        if function.arg_attrs:
+            self._check_alignment(function, arguments)
         outer, self.values = self.values, {}
         self._depth += 1
         try:
@@ -97,6 +100,16 @@ class Run:
         finally:
             self.values = outer
             self._depth -= 1
+
+    def _check_alignment(self, function: Func, arguments: Sequence[Any]) -> None:
+        """Holds the caller to what the arguments state, since the compiler relies on it."""
+        for number, (argument, given) in enumerate(zip(function.args, arguments, strict=True)):
+            stated = ALIGNMENT.get(function.attrs_of(number))
+            value = given.address if isinstance(given, Pointer) else given
+            if isinstance(value, int) and value % stated:
+                raise self.machine.trap(
+                    f"has {value} for {argument}, whose '{ALIGNMENT.key}' promises a multiple of {stated}"
+                )
 
 
 def execute(

@@ -54,6 +54,8 @@ class Machine:
         self._issued: Clock = dict.fromkeys(_PIPES, 0)
         self._clocks = {pipe: dict(self._issued) for pipe in _PIPES}
         self._raised: dict[Flag, tuple[Clock, Op]] = {}
+        #: Per pipe, its last step that it has waited for through another pipe, or with all pipes.
+        self.drained: Clock = dict(self._issued)
 
     def trap(self, message: str) -> Trap:
         return Trap(self.op, self._begun, message)
@@ -89,22 +91,29 @@ class Machine:
         if flag in self._raised:
             trap = self.trap(f"sets the flag {_spell(flag)} again, before a wait has lowered it")
             raise trap.note(self._raised[flag][1].loc, "it was set here")
-        source = flag[0]
-        self._raised[flag] = {**self._clocks[source], source: self._issued[source]}, self.op
+        self._raised[flag] = self.progress(flag[0]), self.op
 
     def wait_flag(self, flag: Flag) -> None:
         if flag not in self._raised:
             raise self.trap(
                 f"waits for the flag {_spell(flag)}, which is not set, so it would hang"
             )
-        done, _ = self._raised.pop(flag)
-        clock = self._clocks[flag[1]]
+        self.wait_for(flag[1], self._raised.pop(flag)[0])
+
+    def progress(self, pipe: Pipe) -> Clock:
+        """What is done once the ops that `pipe` has been given so far are."""
+        return {**self._clocks[pipe], pipe: self._issued[pipe]}
+
+    def wait_for(self, waiter: Pipe, done: Clock) -> None:
+        clock = self._clocks[waiter]
         for pipe, step in done.items():
             clock[pipe] = max(clock[pipe], step)
+        self.drained[waiter] = max(self.drained[waiter], done[waiter])
 
     def barrier(self, pipe: Pipe) -> None:
         if pipe is Pipe.ALL:
             self._clocks = {each: dict(self._issued) for each in _PIPES}
+            self.drained = dict(self._issued)
         else:
             self._clocks[pipe][pipe] = self._issued[pipe]
 

@@ -1,6 +1,6 @@
 """The arithmetic of the Ascend vector unit, on arrays whose dtypes are those of `dtype_of`.
 
-Logical and physical vector ops and the tile casts all compute here, so they agree bit for bit.
+Logical and physical vector ops both compute here, so they agree bit for bit.
 """
 
 from __future__ import annotations
@@ -14,22 +14,10 @@ import numpy as np
 
 from tilec.dialects.pto.vpto.types import f4E1M2x2, f4E2M1x2, hif8
 from tilec.ir.types import FloatType, IntegerLike, ScalarType
+from tilec.sim import rounding
 from tilec.sim.dtypes import Array, dtype_of, is_float
 
-
-def _round_to_odd(values: Array) -> Array:
-    whole = np.trunc(values)
-    return np.where((whole != values) & (whole % 2 == 0), whole + np.sign(values), whole)
-
-
-_ROUNDINGS: dict[str, Callable[[Array], Array]] = {
-    "R": np.rint,
-    "A": lambda values: np.trunc(values + np.copysign(np.nextafter(0.5, 0), values)),
-    "F": np.floor,
-    "C": np.ceil,
-    "Z": np.trunc,
-    "O": _round_to_odd,
-}
+_MODES = {"R": "rint", "A": "round", "F": "floor", "C": "ceil", "Z": "trunc", "O": "odd"}
 #: The magnitude of each code. The fourth bit is the sign.
 _FP4: dict[ScalarType, Array] = {
     f4E2M1x2: np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6]),
@@ -40,7 +28,7 @@ _HIF8_INFINITY, _HIF8_NAN = 0x6F, 0x80
 
 def round_to_whole(values: Array, rnd: str) -> Array:
     """Whole numbers of the same float dtype."""
-    return _ROUNDINGS[rnd](values.astype(np.float64)).astype(values.dtype)
+    return rounding.ROUNDERS[_MODES[rnd]](values.astype(np.float64)).astype(values.dtype)
 
 
 def convert(
@@ -53,19 +41,18 @@ def convert(
     """
     saturate = sat == "SAT"
     with np.errstate(all="ignore"):
-        if isinstance(source, IntegerLike) and isinstance(result, IntegerLike):
-            return _narrow_integers(values, dtype_of(result), saturate)
         exact = _decode(values, source)
         if isinstance(result, IntegerLike):
-            return _to_integers(_ROUNDINGS[rnd](exact), dtype_of(result), saturate)
+            numbers = values if isinstance(source, IntegerLike) else exact
+            return _to_integers(numbers, dtype_of(result), _MODES[rnd], saturate)
         if result in _FP4:
             return _to_fp4(exact, result, rnd)
         if result is hif8:
             return _to_hif8(exact, _hybrid_threshold(values) if rnd == "H" else None, saturate)
         assert isinstance(result, FloatType)
-        if not isinstance(source, IntegerLike) and result.width > source.width:
-            return exact.astype(dtype_of(result))
-        return _to_floats(exact, result, rnd, saturate)
+        if saturate and (isinstance(source, IntegerLike) or result.width <= source.width):
+            exact = np.where(np.isnan(exact), 0, exact.clip(-result.largest, result.largest))
+        return rounding.convert(exact, dtype_of(result), _MODES[rnd])
 
 
 def _decode(values: Array, type: ScalarType) -> Array:
@@ -79,45 +66,19 @@ def _decode(values: Array, type: ScalarType) -> Array:
     return values.astype(np.float64)
 
 
-def _narrow_integers(values: Array, dtype: np.dtype[Any], saturate: bool) -> Array:
+def _to_integers(values: Array, dtype: np.dtype[Any], mode: str, saturate: bool) -> Array:
+    """An infinity saturates even if numbers wrap."""
+    clamped = rounding.convert(values, dtype, mode)
     if saturate:
-        given, wanted = np.iinfo(values.dtype), np.iinfo(dtype)
-        values = values.clip(max(given.min, wanted.min), min(given.max, wanted.max))
-    return values.astype(dtype)
-
-
-def _to_integers(whole: Array, dtype: np.dtype[Any], saturate: bool) -> Array:
-    limits = np.iinfo(dtype)
-    low = np.fmod(np.where(np.isfinite(whole), whole, 0), 2.0**64)
-    bits = np.abs(low).astype(np.uint64)
-    wrapped = np.where(low < 0, -bits, bits).astype(dtype)
-    clamps = saturate | np.isinf(whole)
-    wrapped[clamps & (whole >= limits.max)] = limits.max
-    wrapped[clamps & (whole <= limits.min)] = limits.min
-    return wrapped
-
-
-def _round_mantissa(exact: Array, bits: int, lowest_exponent: int, rnd: str) -> Array:
-    """Rounds to `bits` bits after the leading one, with no limit on the magnitude."""
-    last_place = np.maximum(np.frexp(exact)[1] - 1, lowest_exponent) - bits
-    return np.asarray(np.ldexp(_ROUNDINGS[rnd](np.ldexp(exact, -last_place)), last_place))
-
-
-def _to_floats(exact: Array, type: FloatType, rnd: str, saturate: bool) -> Array:
-    exponent_bits = type.width - type.mantissa_bits - 1
-    rounded = _round_mantissa(exact, type.mantissa_bits, 2 - (1 << exponent_bits - 1), rnd)
-    clamped = rounded.clip(-type.largest, type.largest)
-    if saturate:
-        return np.where(np.isnan(exact), 0, clamped).astype(dtype_of(type))
-    # A finite number overflows only if the rounding may take it away from zero.
-    outward = {"F": exact < 0, "C": exact > 0}.get(rnd, rnd in "RA") | np.isinf(exact)
-    overflows = outward & (np.abs(rounded) > type.largest)
-    return np.where(overflows, np.copysign(np.inf, exact), clamped).astype(dtype_of(type))
+        return clamped
+    return np.where(
+        np.isinf(values), clamped, rounding.convert(values, dtype, mode, saturate=False)
+    )
 
 
 def _to_fp4(exact: Array, type: ScalarType, rnd: str) -> Array:
     exact = np.where(np.isnan(exact), 0, exact)
-    rounded = _round_mantissa(exact, 1 if type is f4E2M1x2 else 2, 0, rnd)
+    rounded = rounding.round_mantissa(exact, 1 if type is f4E2M1x2 else 2, 0, _MODES[rnd])
     codes = np.searchsorted(_FP4[type][:-1], np.abs(rounded)) | np.signbit(exact) << 3
     return np.asarray(codes[..., 0::2] | codes[..., 1::2] << 4, np.uint8)
 

@@ -46,13 +46,17 @@ def convert(
     return result
 
 
+def round_mantissa(values: Array, bits: int, lowest_exponent: int, rounding: str) -> Array:
+    """Rounds float64 values to `bits` bits after the leading one, with no limit on their size."""
+    last_place = np.maximum(np.frexp(values)[1] - 1, lowest_exponent) - bits
+    return np.asarray(np.ldexp(ROUNDERS[rounding](np.ldexp(values, -last_place)), last_place))
+
+
 def _to_float(values: Array, dtype: np.dtype[Any], rounding: str) -> Array:
     if rounding == "rint" and dtype.kind == "f":
         return values.astype(dtype)
     facts = ml_dtypes.finfo(dtype)
-    # The exponent of the last place of each value in the narrower type.
-    last_place = np.maximum(np.frexp(values)[1] - 1, facts.minexp) - facts.nmant
-    rounded = np.ldexp(ROUNDERS[rounding](np.ldexp(values, -last_place)), last_place)
+    rounded = round_mantissa(values, facts.nmant, facts.minexp, rounding)
     largest = float(facts.max)
     highest = largest if rounding in ("floor", "trunc", "odd") else np.inf
     lowest = -largest if rounding in ("ceil", "trunc", "odd") else -np.inf

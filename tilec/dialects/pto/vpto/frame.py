@@ -13,7 +13,7 @@ from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.vpto.types import GM_POINTER, UB_POINTER
 from tilec.ir import (
     READ,
-    WRITE,
+    UPDATE,
     Attr,
     Attribute,
     EnumAttribute,
@@ -152,7 +152,7 @@ class MteGmUb(Copy, name="pto.mte_gm_ub"):
     """
 
     source = Operand(GM_POINTER, READ)
-    destination = Operand(UB_POINTER, WRITE)
+    destination = Operand(UB_POINTER, UPDATE)
     cache = Operand(i64)
     length = Operand(i64)
     rows = Operand(i64)
@@ -186,7 +186,7 @@ class MteUbGm(Copy, name="pto.mte_ub_gm"):
     """
 
     source = Operand(UB_POINTER, READ)
-    destination = Operand(GM_POINTER, WRITE)
+    destination = Operand(GM_POINTER, UPDATE)
     length = Operand(i64)
     rows = Operand(i64)
     source_stride = Operand(i64)

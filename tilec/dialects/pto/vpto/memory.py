@@ -11,10 +11,11 @@ from tilec.arch import BLOCK_BYTES
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.vpto.base import Instruction, Token
-from tilec.dialects.pto.vpto.types import REGISTER_BYTES, UB_POINTER, MaskType, VRegType, align
+from tilec.dialects.pto.vpto.types import REGISTER_BYTES, UB_POINTER, MaskType, VRegType, align, b32
 from tilec.ir import (
     READ,
-    WRITE,
+    UPDATE,
+    Attribute,
     Operand,
     OptionalOperand,
     Result,
@@ -72,7 +73,7 @@ class Access(Instruction, PipeOp):
 
     @property
     def is_store(self) -> bool:
-        return self.effects()[0][1] is WRITE
+        return self.effects()[0][1] is UPDATE
 
     @property
     def updated(self) -> Value[Any] | None:
@@ -87,6 +88,27 @@ class Access(Instruction, PipeOp):
         require_same_type(self, self.base, *pointers)
 
 
+class Unmasked(Access):
+    """A load that always covers `span` bytes."""
+
+    used_bytes = Attribute(int, None, key="tile.used_bytes")
+    removable = True
+
+    @property
+    def span(self) -> int:
+        return REGISTER_BYTES
+
+    @property
+    def needed(self) -> int:
+        """The bytes from its address on which its defined lanes depend."""
+        return self.used_bytes or self.span
+
+    def verify(self) -> None:
+        super().verify()
+        if self.used_bytes is not None and not 0 < self.used_bytes <= self.span:
+            raise self.error(f"covers {self.span} bytes, so it cannot use {self.used_bytes}")
+
+
 class Distributed(Access):
     """An aligned access at `base[offset]`."""
 
@@ -96,8 +118,12 @@ class Distributed(Access):
     def distribution(self) -> Dist:
         raise NotImplementedError
 
+    @property
+    def span(self) -> int:
+        return self.distribution.span
 
-class Vlds(Distributed, name="pto.vlds"):
+
+class Vlds(Distributed, Unmasked, name="pto.vlds"):
     """Loads a register. It has no mask, so it always reads all that its `dist` covers.
 
     | `dist` | Lane i | Bytes | Alignment |
@@ -111,6 +137,9 @@ class Vlds(Distributed, name="pto.vlds"):
     | `DS_B8`, `_B16` | `m[2i]` | 512 | 32 |
     | `UNPK_B8`, `_B16`, `_B32` | `m[i/2]` if i is even, else 0 | 128 | 32 |
     | `UNPK4` | byte `m[i/4]` if 4 divides i, else 0 | 64 | 32 |
+
+    With `tile.used_bytes = N`, the lanes that come from later bytes are undefined, so it does not
+    matter who else accesses those. `pto.vldsx2` and `pto.vldus` take that attribute too.
     """
 
     base = Operand(UB_POINTER, READ)
@@ -119,7 +148,6 @@ class Vlds(Distributed, name="pto.vlds"):
     result = Result(VRegType)
     advanced = Results(PtrType)
     syntax = "$base[$offset] attr-dict : type($base) -> type($result){, type($advanced)}"
-    removable = True
 
     @property
     def distribution(self) -> Dist:
@@ -130,7 +158,7 @@ class Vlds(Distributed, name="pto.vlds"):
         return 2 if self.distribution.family == "DS" else 1
 
 
-class Vldsx2(Distributed, name="pto.vldsx2"):
+class Vldsx2(Distributed, Unmasked, name="pto.vldsx2"):
     """Loads 512 bytes from a 32-byte boundary: `low[i] = m[2i]` and `high[i] = m[2i+1]`."""
 
     base = Operand(UB_POINTER, READ)
@@ -143,7 +171,6 @@ class Vldsx2(Distributed, name="pto.vldsx2"):
         "$base[$offset], $dist attr-dict : type($base), type($offset)"
         " -> type($low), type($high){, type($advanced)}"
     )
-    removable = True
     dual_issue = False
 
     @property
@@ -167,7 +194,7 @@ class Vsts(Distributed, name="pto.vsts"):
     """
 
     value = Operand(VRegType)
-    base = Operand(UB_POINTER, WRITE)
+    base = Operand(UB_POINTER, UPDATE)
     offset = Operand(index)
     mask = Operand(MaskType)
     dist = Token(STORE_DISTS, "")
@@ -192,7 +219,7 @@ class Vstsx2(Distributed, name="pto.vstsx2"):
 
     low = Operand(VRegType)
     high = Operand(VRegType)
-    base = Operand(UB_POINTER, WRITE)
+    base = Operand(UB_POINTER, UPDATE)
     offset = Operand(index)
     mask = Operand(MaskType)
     dist = Token(PAIR_STORE_DISTS)
@@ -242,7 +269,7 @@ class Vsstb(Strided, name="pto.vsstb"):
     32-byte boundary."""
 
     value = Operand(VRegType)
-    base = Operand(UB_POINTER, WRITE)
+    base = Operand(UB_POINTER, UPDATE)
     block_stride = Operand(i16)
     repeat_stride = Operand(i16)
     mask = Operand(MaskType)
@@ -262,7 +289,7 @@ class Vldas(Access, name="pto.vldas"):
     removable = True
 
 
-class Vldus(Access, name="pto.vldus"):
+class Vldus(Unmasked, name="pto.vldus"):
     """Loads 256 bytes from any element's address, which `state` must have been prepared for: by
     `pto.vldas`, or by the load before. That one prepares the address `increment` elements on, or
     without an increment the end of what it read."""
@@ -277,7 +304,6 @@ class Vldus(Access, name="pto.vldus"):
         "$base, $state{, $increment} attr-dict : type($base), type($state){, type($increment)}"
         " -> type($result), type($next_state){, type($advanced)}"
     )
-    removable = True
 
     def verify(self) -> None:
         super().verify()
@@ -304,7 +330,7 @@ class Vstus(Access, name="pto.vstus"):
     state = Operand(align)
     count = Operand(i32)
     value = Operand(VRegType)
-    base = Operand(UB_POINTER, WRITE)
+    base = Operand(UB_POINTER, UPDATE)
     next_state = Result(align)
     advanced = Results(PtrType)
     syntax = (
@@ -323,7 +349,7 @@ class Vstas(Access, name="pto.vstas"):
     bytes that its state still holds."""
 
     state = Operand(align)
-    base = Operand(UB_POINTER, WRITE)
+    base = Operand(UB_POINTER, UPDATE)
     offset = Operand(i32)
     advanced = Results(PtrType)
     syntax = (
@@ -378,12 +404,12 @@ class Vgather2(Indexed, name="pto.vgather2"):
 
 
 class Vgatherb(Indexed, name="pto.vgatherb"):
-    """Block b of the result is the block `indices[b]` bytes after `base`. It is loaded whole if any
-    of its lanes is active, and is otherwise 0. Both are multiples of 32."""
+    """Block b of the result is the block `indices[b]` bytes after `base`. Both are multiples of 32.
+    The block is 0 unless lane b of the mask is active."""
 
     base = Operand(UB_POINTER, READ)
     indices = Operand((VRegType(ui32), VRegType(i32)))
-    mask = Operand(MaskType)
+    mask = Operand(b32)
     result = Result(VRegType)
     syntax = Vgather2.syntax
     removable = True
@@ -397,7 +423,7 @@ class Vscatter(Indexed, name="pto.vscatter"):
     the even ones. An element that several active lanes name is undefined unless they agree."""
 
     value = Operand(VRegType)
-    base = Operand(UB_POINTER, WRITE)
+    base = Operand(UB_POINTER, UPDATE)
     indices = Operand(VRegType)
     mask = Operand(MaskType)
     syntax = (

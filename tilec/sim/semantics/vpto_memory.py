@@ -1,0 +1,308 @@
+"""Loads and stores of vector registers. Each is a list of byte addresses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tilec.arch import BLOCK_BYTES, Space
+from tilec.dialects.pto import vpto
+from tilec.dialects.pto.vpto import REGISTER_BYTES
+from tilec.sim.dtypes import Array
+from tilec.sim.interpreter import Run, executes
+from tilec.sim.memory import Data, Pointer, Scatter
+from tilec.sim.registers import Dependent, Register, dependencies
+from tilec.sim.vector_order import VectorOrder
+
+_BYTE = np.dtype(np.uint8)
+_BYTES = np.arange(REGISTER_BYTES)
+_BLOCKS = REGISTER_BYTES // BLOCK_BYTES
+_NOTHING = Data(np.zeros(0, np.uint8), np.zeros(0, np.bool_))
+
+
+def _gather(op: vpto.Access, run: Run, start: Pointer, offsets: Array, wanted: Data) -> Register:
+    """A register of the bytes at `offsets`, with 0 where they are not wanted."""
+    addresses = start.address + offsets[wanted.values]
+    values, defined = np.zeros(REGISTER_BYTES, np.uint8), wanted.defined.copy()
+    values[wanted.values], known = run.machine.read(Scatter(start.memory, addresses, _BYTE))
+    defined[wanted.values] &= known
+    after = VectorOrder.of(run).load(start.memory, addresses, dependencies(op, run))
+    return Register(after, values, defined)
+
+
+def _load_unmasked(op: vpto.Unmasked, run: Run, start: Pointer, offsets: Array) -> Register:
+    """A negative offset gives 0."""
+    memory, address = start
+    if memory.space is Space.UB and address + op.span > memory.size:
+        end = address + op.span
+        raise run.machine.trap(f"reads bytes {address}..{end} of UB, which has {memory.size}")
+    is_used = offsets < op.needed
+    return _gather(op, run, start, offsets, Data(is_used & (offsets >= 0), is_used))
+
+
+def _scatter(op: vpto.Access, run: Run, start: Pointer, offsets: Array, data: Data) -> int:
+    addresses = start.address + offsets
+    run.machine.write(Scatter(start.memory, addresses, _BYTE), *data)
+    stored = [run[each] for each in op.operands if isinstance(each.type, vpto.VRegType)]
+    register = stored[0] if len(stored) == 1 else object()
+    return VectorOrder.of(run).store(start.memory, addresses, dependencies(op, run), register)
+
+
+def _store_active(
+    op: vpto.Access, run: Run, start: Pointer, offsets: Array, data: Data, mask: Data
+) -> None:
+    """The arrays have a row for each lane. Memory under an undefined mask becomes undefined."""
+    rows = mask.values | ~mask.defined
+    defined = data.defined & mask.defined[:, None]
+    _scatter(
+        op,
+        run,
+        start,
+        offsets[rows].ravel(),
+        Data(data.values[rows].ravel(), defined[rows].ravel()),
+    )
+
+
+def _moved(pointer: Pointer, distance: int) -> Pointer:
+    return Pointer(pointer.memory, pointer.address + distance)
+
+
+def _locate(
+    op: vpto.Access, run: Run, distance: int, alignment: int
+) -> tuple[Pointer, list[Pointer]]:
+    """Where the op accesses memory, and the advanced pointer if it gives one."""
+    base: Pointer = run[op.base]
+    start, advanced = (
+        (base, [_moved(base, distance)]) if op.updated else (_moved(base, distance), [])
+    )
+    run.machine.require_aligned(
+        start.address, alignment, f"its {'store' if op.is_store else 'load'}"
+    )
+    return start, advanced
+
+
+def _locate_distributed(op: vpto.Distributed, run: Run) -> tuple[Pointer, list[Pointer]]:
+    return _locate(op, run, run[op.offset] * op.base.type.element.size, op.distribution.alignment)
+
+
+@cache
+def _sources(dist: vpto.Dist) -> Array:
+    """For each byte of the register, the byte of memory that it comes from, or -1 for a zero."""
+    lane, byte = divmod(_BYTES, dist.unit)
+    ratio = REGISTER_BYTES // dist.span
+    if dist.family == "BLK":
+        return _BYTES % BLOCK_BYTES
+    if dist.family == "UNPK":
+        return np.where(lane % ratio, -1, lane // ratio * dist.unit + byte)
+    return np.asarray((lane // ratio if ratio else 2 * lane) * dist.unit + byte)
+
+
+@executes
+def load(op: vpto.Vlds, run: Run) -> list[Any]:
+    start, advanced = _locate_distributed(op, run)
+    return [_load_unmasked(op, run, start, _sources(op.distribution)), *advanced]
+
+
+@executes
+def load_pair(op: vpto.Vldsx2, run: Run) -> list[Any]:
+    start, advanced = _locate_distributed(op, run)
+    even = _sources(op.distribution)
+    low, high = (
+        _load_unmasked(op, run, start, each) for each in (even, even + op.distribution.unit)
+    )
+    after = low.after | high.after
+    return [*(Register(after, each.data, each.defined) for each in (low, high)), *advanced]
+
+
+@executes
+def store(op: vpto.Vsts, run: Run) -> list[Any]:
+    start, advanced = _locate_distributed(op, run)
+    dist = op.distribution
+    values, defined = run[op.value].units(dist.unit)
+    if dist.family == "1PT":
+        _scatter(op, run, start, _BYTES[: dist.unit], Data(values[0], defined[0]))
+    else:
+        kept = dist.unit * dist.span // REGISTER_BYTES
+        offsets, data = (
+            _BYTES[: dist.span].reshape(-1, kept),
+            Data(values[:, :kept], defined[:, :kept]),
+        )
+        _store_active(op, run, start, offsets, data, run[op.mask].active(dist.unit))
+    return advanced
+
+
+@executes
+def store_pair(op: vpto.Vstsx2, run: Run) -> None:
+    start, _ = _locate_distributed(op, run)
+    halves = (run[each].units(op.distribution.unit) for each in (op.low, op.high))
+    data = Data(*(np.hstack(pair).ravel() for pair in zip(*halves, strict=True)))
+    _scatter(op, run, start, np.arange(op.span), data)
+
+
+def _locate_blocks(op: vpto.Strided, run: Run) -> tuple[Pointer, Array, list[Pointer]]:
+    block_stride, repeat_stride = (
+        run[each] & 0xFFFF for each in (op.block_stride, op.repeat_stride)
+    )
+    start, advanced = _locate(op, run, repeat_stride * BLOCK_BYTES, BLOCK_BYTES)
+    block, byte = divmod(_BYTES, BLOCK_BYTES)
+    return start, block * block_stride * BLOCK_BYTES + byte, advanced
+
+
+def _per_byte(data: Data) -> Data:
+    return Data(*(each.repeat(REGISTER_BYTES // each.size) for each in data))
+
+
+@executes
+def load_blocks(op: vpto.Vsldb, run: Run) -> list[Any]:
+    start, offsets, advanced = _locate_blocks(op, run)
+    bits, known = (
+        each.reshape(_BLOCKS, -1) for each in run[op.mask].active(op.result.type.element.size)
+    )
+    wanted = (bits & known).any(axis=1)
+    return [
+        _gather(op, run, start, offsets, _per_byte(Data(wanted, wanted | known.all(axis=1)))),
+        *advanced,
+    ]
+
+
+@executes
+def store_blocks(op: vpto.Vsstb, run: Run) -> list[Any]:
+    start, offsets, advanced = _locate_blocks(op, run)
+    size = op.value.type.element.size
+    data, mask = run[op.value].units(size), run[op.mask].active(size)
+    _store_active(op, run, start, offsets.reshape(-1, size), data, mask)
+    return advanced
+
+
+def _indices(op: vpto.Indexed, run: Run) -> tuple[Array, Data]:
+    """The indices, and the lanes that are active. One with an undefined index is neither."""
+    size = op.indices.type.element.size
+    indices, is_known = run[op.indices].lanes(np.dtype(f"u{size}"))
+    active, defined = run[op.mask].active(size)
+    defined = defined & (is_known | ~active)
+    return indices.astype(np.int64), Data(active & defined, defined)
+
+
+@executes
+def gather(op: vpto.Vgather2, run: Run) -> Register:
+    start, _ = _locate(op, run, 0, BLOCK_BYTES)
+    indices, lanes = _indices(op, run)
+    size = op.base.type.element.size
+    lane, byte = divmod(_BYTES, op.result.type.element.size)
+    active, defined = _per_byte(lanes)
+    return _gather(
+        op, run, start, indices[lane] * size + byte, Data(active & (byte < size), defined)
+    )
+
+
+@executes
+def gather_blocks(op: vpto.Vgatherb, run: Run) -> Register:
+    start, _ = _locate(op, run, 0, BLOCK_BYTES)
+    indices, lanes = _indices(op, run)
+    blocks = Data(*(each[:_BLOCKS] for each in lanes))
+    for distance in indices[:_BLOCKS][blocks.values]:
+        run.machine.require_aligned(start.address + int(distance), BLOCK_BYTES, "a block")
+    block, byte = divmod(_BYTES, BLOCK_BYTES)
+    return _gather(op, run, start, indices[block] + byte, _per_byte(blocks))
+
+
+@executes
+def scatter(op: vpto.Vscatter, run: Run) -> None:
+    start, _ = _locate(op, run, 0, BLOCK_BYTES)
+    indices, lanes = _indices(op, run)
+    if not lanes.defined.all():
+        raise run.machine.trap(f"has an undefined index or mask in lane {lanes.defined.argmin()}")
+    size = op.base.type.element.size
+    values, defined = (each[:, :size] for each in run[op.value].units(op.indices.type.element.size))
+    rivals = (indices[:, None] == indices) & lanes.values
+    disagree = (values[:, None] != values).any(axis=-1) | ~defined.all(axis=-1)
+    defined = defined & ~(rivals & disagree).any(axis=-1, keepdims=True)
+    _store_active(
+        op, run, start, indices[:, None] * size + _BYTES[:size], Data(values, defined), lanes
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _LoadStream(Dependent):
+    """It holds the block around `position`, as that was after the accesses `after`."""
+
+    position: Pointer
+
+
+@dataclass(frozen=True, eq=False)
+class _StoreStream(Dependent):
+    """It holds the bytes that end at `position`, which memory does not have yet."""
+
+    position: Pointer | None
+    held: Data
+
+
+@executes
+def start_loads(op: vpto.Vldas, run: Run) -> _LoadStream:
+    return _LoadStream(VectorOrder.of(run).before_loads, run[op.base])
+
+
+@executes
+def load_unaligned(op: vpto.Vldus, run: Run) -> list[Any]:
+    size = op.base.type.element.size
+    distance = run[op.increment] * size if op.increment else REGISTER_BYTES
+    start, stream = run[op.base], run[op.state]
+    run.machine.require_aligned(start.address, size, "its load")
+    if not isinstance(stream, _LoadStream):
+        raise run.machine.trap("needs a state that 'pto.vldas' has started")
+    if head := -start.address % BLOCK_BYTES:
+        memory, address = stream.position
+        if memory is not start.memory or address // BLOCK_BYTES != start.address // BLOCK_BYTES:
+            raise run.machine.trap(
+                f"loads from address {start.address}, but its state is prepared for {address}"
+            )
+        addresses = start.address + _BYTES[: min(head, op.needed)]
+        VectorOrder.of(run).check_load(memory, addresses, stream.after)
+    result, following = _load_unmasked(op, run, start, _BYTES), _moved(start, distance)
+    return [result, _LoadStream(result.after, following), *([following] if op.updated else [])]
+
+
+@executes
+def start_stores(op: vpto.InitAlign, run: Run) -> _StoreStream:
+    return _StoreStream(0, None, _NOTHING)
+
+
+def _held_before(op: vpto.Vstus | vpto.Vstas, run: Run, position: Pointer) -> Data:
+    stream = run[op.state]
+    if not isinstance(stream, _StoreStream):
+        raise run.machine.trap("needs a state that 'pto.init_align' has started")
+    if stream.position not in (None, position):
+        raise run.machine.trap(
+            f"is at address {position.address}, but its stream has reached {stream.position.address}"
+        )
+    return stream.held
+
+
+@executes
+def store_unaligned(op: vpto.Vstus, run: Run) -> list[Any]:
+    start, register, size = run[op.base], run[op.value], op.base.type.element.size
+    run.machine.require_aligned(start.address, size, "its store")
+    if not 0 <= (length := run[op.count] * size) <= REGISTER_BYTES:
+        raise run.machine.trap(f"stores {run[op.count]} lanes, but has {op.value.type.lanes}")
+    earlier, end = _held_before(op, run, start), _moved(start, length)
+    values = np.concatenate([earlier.values, register.data[:length]])
+    defined = np.concatenate([earlier.defined, register.defined[:length]])
+    written = max(values.size - end.address % BLOCK_BYTES, 0)
+    # Until they are flushed, memory does not have the bytes that the state holds.
+    in_memory = Data(
+        values, defined & ((np.arange(values.size) < written) | (start.memory.defined is None))
+    )
+    after = _scatter(op, run, end, np.arange(-values.size, 0), in_memory)
+    stream = _StoreStream(after, end, Data(values[written:], defined[written:]))
+    return [stream, *([end] if op.updated else [])]
+
+
+@executes
+def flush(op: vpto.Vstas, run: Run) -> list[Any]:
+    end, advanced = _locate(op, run, run[op.offset] * op.base.type.element.size, 1)
+    held = _held_before(op, run, end)
+    _scatter(op, run, end, np.arange(-held.values.size, 0), held)
+    return advanced
