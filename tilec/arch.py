@@ -90,3 +90,13 @@ ARCHES = {arch.name: arch for arch in (A2A3, A5)}
 
 def align_up(size: int, alignment: int = BLOCK_BYTES) -> int:
     return -(-size // alignment) * alignment
+
+
+def event_ids(target: str, source: Pipe, destination: Pipe) -> range:
+    """The ids that the compiler may hold on a pair of pipes.
+
+    AscendC reserves 6 and 7. To and from the scalar pipe, both libraries use 0 inside their calls,
+    and PTOAS leaves 7 alone.
+    """
+    is_scalar = Pipe.S in (source, destination)
+    return range(is_scalar, 6 if target == "ascendc" else 8 - is_scalar)

@@ -64,6 +64,14 @@ class GetBlockNum(Op, name="pto.get_block_num"):
     pure = True
 
 
+#: A source pipe, a destination pipe and an event id.
+Flag = tuple[Pipe, Pipe, int]
+
+
+def spell_flag(flag: Flag) -> str:
+    return f"({flag[0]}, {flag[1]}, {EVENT_IDS[flag[2]]})"
+
+
 def _pipe() -> EnumAttribute:
     return EnumAttribute("#pto.pipe<{}>", [pipe.value for pipe in Pipe])
 
@@ -81,7 +89,7 @@ class FlagOp(SyncOp):
         return cls(src_pipe=source.value, dst_pipe=destination.value, event_id=EVENT_IDS[event])
 
     @property
-    def flag(self) -> tuple[Pipe, Pipe, int]:
+    def flag(self) -> Flag:
         return Pipe(self.src_pipe), Pipe(self.dst_pipe), EVENT_IDS.index(self.event_id)
 
     def verify(self) -> None:

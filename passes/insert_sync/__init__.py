@@ -1,0 +1,59 @@
+"""Orders the pipes wherever two ops touch the same bytes and one of them writes.
+
+Between two pipes that takes a flag, set right after the earlier op and waited for right before
+the later one. Within a pipe it takes a barrier, unless the arch orders that pipe itself. Nothing is
+added that other flags and barriers already imply, those of the user included.
+
+    load  %x                load  %x
+    exp   %x -> %y    ->    set_flag[MTE2, V]; wait_flag[MTE2, V]
+    store %y                exp   %x -> %y
+                            set_flag[V, MTE3]; wait_flag[V, MTE3]
+                            store %y
+                            barrier ALL
+
+A flag that runs from one iteration of a loop to the next is set once before the loop and waited
+for once after it. So it balances however often the loop runs, and the pipes overlap.
+"""
+
+from __future__ import annotations
+
+from tilec.analysis.effects import Effects
+from tilec.arch import Pipe
+from tilec.dialects.func import Func
+from tilec.dialects.interfaces import PipeOp
+from tilec.dialects.pto.common import Barrier
+from tilec.ir import Builder, Module, Op, module_pass
+from tilec.passes._inlining import for_each_kernel
+from tilec.passes.insert_sync.ordering import order_pipes
+from tilec.passes.insert_sync.written import check_written_sync
+
+
+@module_pass("insert-sync")
+def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None:
+    """Adds the flags and barriers that keep pipes from racing, and checks those already there.
+
+    Calls of functions that use the pipes are inlined first. `barrier-after-every-op` orders all
+    pipes after each op instead, which is slow and tells a fault of sync from any other.
+    """
+
+    def synchronise(function: Func) -> None:
+        written = check_written_sync(function)
+        if barrier_after_every_op:
+            ops = function.find(PipeOp)
+            for op in ops:
+                if not _orders_all(op.next):
+                    Builder.after(op).insert(Barrier(pipe=Pipe.ALL.value))
+            is_busy = bool(ops)
+        else:
+            effects = Effects(function)
+            order_pipes(effects, written)
+            is_busy = bool(effects.accesses)
+        end = function.body.last
+        if is_busy and end is not None and not _orders_all(end.prev):
+            Builder.before(end).insert(Barrier(pipe=Pipe.ALL.value))
+
+    for_each_kernel(module, synchronise)
+
+
+def _orders_all(op: Op | None) -> bool:
+    return isinstance(op, Barrier) and op.pipe == Pipe.ALL

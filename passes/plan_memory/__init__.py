@@ -1,0 +1,115 @@
+"""Gives every on-chip buffer an address, around those that the user has pinned.
+
+Two buffers share bytes only if they are never live together. Afterwards every buffer lies inside
+the safe size of its memory, and a view that the target has no op for is an allocation.
+
+    %a = tile.alloc : 8 KiB                  %a = tile.alloc {addr = 8192}
+    %b = tile.alloc {addr = 0} : 8 KiB  ->   %b = tile.alloc {addr = 0}
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tilec.analysis.effects import Effects, origins
+from tilec.analysis.liveness import Liveness
+from tilec.arch import BLOCK_BYTES, Arch
+from tilec.dialects.arith import constant_int
+from tilec.dialects.func import Func
+from tilec.dialects.interfaces import Allocation, BufferType, View, root_of
+from tilec.dialects.module import arch_of
+from tilec.dialects.scf import For, yielded
+from tilec.ir import Module, Op, Value, module_pass
+from tilec.passes._inlining import for_each_kernel
+from tilec.passes.plan_memory.planning import Planner
+from tilec.passes.plan_memory.workspace import split_workspace
+
+
+@module_pass("plan-memory")
+def plan_memory(module: Module) -> None:
+    """Places each unpinned buffer by liveness, and checks the pinned ones.
+
+    While there is room, buffers that different pipes use are kept apart, so that sharing costs no
+    flag. Calls of functions that use on-chip memory are inlined first.
+    """
+    for_each_kernel(module, _plan)
+
+
+def _plan(function: Func) -> None:
+    ops, arch = function.walk(), arch_of(function)
+    spaces = {}
+    for op in ops:
+        if isinstance(op, Allocation):
+            _check_bounds(op, arch)
+            if not op.is_pinned:
+                spaces[op.results[0].type.space] = None
+        elif isinstance(op, For) and op.results:
+            _check_carried(op)
+    if spaces:
+        liveness = Liveness(Effects(function))
+        for space in spaces:
+            if Planner(liveness, space).place():
+                continue
+            if split_workspace(liveness, space):
+                liveness, ops = Liveness(Effects(function)), function.walk()
+                if Planner(liveness, space).place():
+                    continue
+            raise Planner(liveness, space).out_of_memory()
+    _resolve_views(ops)
+
+
+def _check_bounds(op: Allocation, arch: Arch) -> None:
+    type: BufferType = op.results[0].type
+    facts, name = arch.memories[type.space], type.space.name
+    limit = f"{facts.safe_size} bytes of {name} on {arch.name}"
+    if facts.safe_size < facts.size:
+        limit += f"; the library keeps the {facts.size - facts.safe_size} above those"
+    addresses = [op.address]
+    if addresses[0] is None and op.address_operand is not None:
+        addresses = [constant_int(each) for each, _ in origins(op.address_operand, ())]
+    for address in addresses:
+        if address is None:
+            if type.nbytes > facts.safe_size:
+                raise op.error(f"is out of memory: it needs {type.nbytes} of the {limit}")
+        elif address % BLOCK_BYTES:
+            raise op.error(f"is misaligned: address {address} is not 32-byte aligned")
+        elif address < 0 or address + type.nbytes > facts.safe_size:
+            raise op.error(
+                f"is out of bounds: it is pinned to bytes {address}..{address + type.nbytes}, "
+                f"but a kernel may use {limit}"
+            )
+
+
+def _check_carried(loop: For) -> None:
+    """One address cannot hold both this iteration's buffer and the last one's."""
+    for value in yielded(loop.body):
+        if isinstance(value.type, BufferType):
+            for origin, _ in origins(value, loop.carried):
+                op = root_of(origin).owner
+                if isinstance(op, Allocation) and not op.is_pinned and loop.contains(op):
+                    raise op.error(
+                        "is passed on to the next iteration, where it is allocated again; "
+                        "allocate the buffers before the loop, and swap them"
+                    ).note(loop.loc, "the loop is here")
+
+
+def _resolve_views(ops: list[Op]) -> None:
+    addresses: dict[Value[Any], int] = {}
+    views = []
+    for op in ops:
+        if isinstance(op, View) and isinstance(op.results[0].type, BufferType):
+            owner = op.viewed.owner
+            base = owner.address if isinstance(owner, Allocation) else addresses.get(op.viewed)
+            offset = op.offset()
+            if base is None or offset is None:
+                continue
+            terms = [(constant_int(value), factor) for value, factor in offset.terms]
+            if all(number is not None for number, _ in terms):
+                moved = offset.constant + sum((number or 0) * factor for number, factor in terms)
+                addresses[op.results[0]] = base + moved
+                views.append((op, base + moved))
+    for view, address in views:
+        viewed = view.viewed
+        view.resolve(address)
+        if not viewed.users and isinstance(viewed.owner, Allocation):
+            viewed.owner.erase()

@@ -1,0 +1,70 @@
+"""Refuses a workspace that would overwrite data which is still to be read."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tilec.analysis.effects import Access, Effects
+from tilec.analysis.liveness import Liveness
+from tilec.arch import BLOCK_BYTES
+from tilec.dialects.func import Func
+from tilec.dialects.interfaces import PipeOp
+from tilec.ir import READ, SCRATCH, Value
+
+
+def check_arenas(function: Func) -> None:
+    """Looks at every workspace operand. It works before planning too, when two buffers overlap
+    only if they are parts of one or are both pinned.
+
+    Where it depends on how far other ops write whether the data is still wanted, it only warns.
+    """
+    effects = Effects(function)
+    arenas = [
+        (op, access)
+        for op, accesses in effects.accesses.items()
+        for access in accesses
+        if access.effect is SCRATCH and access.operand is not None and access.exact
+    ]
+    if not arenas:
+        return
+    possible = Liveness(effects, ignore_scratch=True)
+    certain = None
+    for op, arena in arenas:
+        if blocks := _destroyed(op, arena, possible):
+            certain = certain or Liveness(effects, certain=True, ignore_scratch=True)
+            surely = _destroyed(op, arena, certain)
+            reader, data = _next_reader(op, arena, surely or blocks, possible)
+            if not surely:
+                op.warn(
+                    f"has an arena that may overlap live data: {data} must be written again "
+                    f"before line {reader.loc.line} reads it"
+                )
+                continue
+            first, last = (surely & -surely).bit_length() - 1, surely.bit_length()
+            start, end = (block * BLOCK_BYTES - arena.extent.start for block in (first, last))
+            raise op.error(
+                f"has an arena that overlaps live data: its bytes {start}..{end} hold {data}, "
+                "which is read later"
+            ).note(reader.loc, f"'{reader.name}' reads it here")
+
+
+def _destroyed(op: PipeOp, arena: Access, liveness: Liveness) -> int:
+    """The arena's blocks that are live both before and after the op."""
+    time, memory = liveness.time[op], arena.extent.memory
+    around = liveness.blocks_at(memory, time - 1) & liveness.blocks_at(memory, time + 1)
+    return around & arena.extent.blocks
+
+
+def _next_reader(
+    op: PipeOp, arena: Access, blocks: int, liveness: Liveness
+) -> tuple[PipeOp, Value[Any] | None]:
+    """The first op after `op` that reads those blocks, or else the first of all, round a loop."""
+    readers = [
+        (other, access.operand)
+        for other, accesses in liveness.effects.accesses.items()
+        for access in accesses
+        if READ in access.effect
+        and access.extent.memory is arena.extent.memory
+        and access.extent.blocks & blocks
+    ]
+    return min(readers, key=lambda reader: liveness.time[reader[0]] <= liveness.time[op])

@@ -1,0 +1,237 @@
+"""When on-chip bytes hold something that will be read.
+
+A block is live where some path has written it and some path goes on to read it. So a buffer that
+is written in parts is not live before its first part, and one that carries data round a loop is
+live in the whole loop. Time counts along the text: an op has an even number, and the odd numbers
+are the gaps between ops.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from tilec.analysis.effects import Access, Effects, Memory
+from tilec.arch import BLOCK_BYTES, Space
+from tilec.dialects.func import Func
+from tilec.dialects.interfaces import Allocation, BufferType, View
+from tilec.dialects.scf import For, If
+from tilec.ir import READ, SCRATCH, WRITE, Block, Op, Value
+
+_EVERYTHING = -1
+
+
+class Span(NamedTuple):
+    """Blocks that are in use from the time `start` to the time `end`, both included."""
+
+    start: int
+    end: int
+    blocks: int
+
+
+@dataclass(slots=True)
+class _Event:
+    """What an op does to one memory, or the start or end of a region, which does nothing."""
+
+    time: int
+    reads: int = 0
+    writes: int = 0
+    #: The blocks whose earlier contents are certainly gone.
+    replaces: int = 0
+    touches: int = 0
+    #: In the gap after it: the blocks that may have been written, and those that may be read.
+    held: int = 0
+    needed: int = 0
+
+
+class _Compound(NamedTuple):
+    """A branch or a loop. Each of its regions starts with an event that does nothing."""
+
+    regions: list[list[_Event | _Compound]]
+    end: _Event
+    repeats: bool
+    may_skip: bool
+
+
+_Items = list[_Event | _Compound]
+
+
+class Liveness:
+    """With `certain`, a block is live only if nothing may have written it since, which is the
+    ground for an error: every write counts as complete, and every loop as running. With
+    `ignore_scratch`, workspace is neither written nor replaced, which shows what it would destroy.
+    """
+
+    def __init__(
+        self, function: Func | Effects, *, certain: bool = False, ignore_scratch: bool = False
+    ) -> None:
+        self.effects = function if isinstance(function, Effects) else Effects(function)
+        self._certain = certain
+        self._ignore_scratch = ignore_scratch
+        self.time: dict[Op, int] = {}
+        #: The time at which each op that has regions is over.
+        self.end_time: dict[Op, int] = {}
+        self.duration = 0
+        self._items = self._gather(self.effects.function.body)
+        self._spans: dict[Memory, list[Span]] = {}
+
+    @property
+    def memories(self) -> list[Memory]:
+        return list(self._items)
+
+    def spans(self, memory: Memory) -> list[Span]:
+        """When a memory's blocks are live, or touched by an op, in order."""
+        if memory not in self._spans:
+            items = self._items.get(memory, [])
+            _forward(items, 0)
+            _backward(items, 0)
+            found = self._spans[memory] = []
+            for event, following in pairwise([*_flatten(items), _Event(self.duration)]):
+                live = event.held & event.needed
+                _extend(found, Span(event.time, event.time, live | event.touches))
+                _extend(found, Span(event.time + 1, following.time - 1, live))
+        return self._spans[memory]
+
+    def blocks_at(self, memory: Memory, time: int) -> int:
+        spans = self.spans(memory)
+        number = bisect_right(spans, time, key=lambda span: span.start) - 1
+        return spans[number].blocks if number >= 0 and time <= spans[number].end else 0
+
+    def bytes_at(self, op: Op) -> int:
+        """The bytes of UB that are in use during `op`. An unpinned buffer counts whole."""
+        return self._ub_bytes[self.time[op]]
+
+    @cached_property
+    def _ub_bytes(self) -> list[int]:
+        changes = [0] * (self.duration + 2)
+        for memory in self._items:
+            if space_of(memory) is Space.UB:
+                for start, end, blocks in self.spans(memory):
+                    is_pinned = isinstance(memory, Space)
+                    size = blocks.bit_count() * BLOCK_BYTES if is_pinned else memory.type.nbytes
+                    changes[start] += size
+                    changes[end + 1] -= size
+        return list(accumulate(changes))
+
+    def _tick(self) -> int:
+        self.duration += 2
+        return self.duration - 2
+
+    def _gather(self, block: Block) -> dict[Memory, _Items]:
+        found: dict[Memory, _Items] = {}
+        for op in block:
+            time = self.time[op] = self._tick()
+            if accesses := self.effects.accesses.get(op):
+                events: dict[Memory, _Event] = {}
+                for access in accesses:
+                    memory = access.extent.memory
+                    if space_of(memory) is not Space.GM:
+                        if memory not in events:
+                            events[memory] = _Event(time)
+                            found.setdefault(memory, []).append(events[memory])
+                        self._record(events[memory], access)
+            elif isinstance(op, Allocation) and not op.is_pinned:
+                found[op.results[0]] = [_Event(time, replaces=_EVERYTHING)]
+            elif op.regions:
+                for memory, compound in self._compounds(op):
+                    found.setdefault(memory, []).append(compound)
+        return found
+
+    def _record(self, event: _Event, access: Access) -> None:
+        blocks, effect = access.extent.blocks, access.effect
+        event.touches |= blocks
+        if effect is SCRATCH and self._ignore_scratch:
+            return
+        if READ in effect:
+            event.reads |= blocks
+        if WRITE in effect:
+            event.writes |= blocks
+            if self._certain or (access.exact and _is_filled(access.operand)):
+                event.replaces |= blocks
+
+    def _compounds(self, op: Op) -> Iterator[tuple[Memory, _Compound]]:
+        regions = [(self._tick(), self._gather(region)) for region in op.regions]
+        end = self.end_time[op] = self._tick()
+        repeats = may_skip = not isinstance(op, If)
+        if isinstance(op, For):
+            least, most = self.effects.arithmetic.trips(op)
+            repeats, may_skip = most > 1, least == 0 and not self._certain
+        for memory in {memory: None for _, found in regions for memory in found}:
+            items = [[_Event(start), *found.get(memory, ())] for start, found in regions]
+            yield memory, _Compound(items, _Event(end), repeats, may_skip)
+
+
+def space_of(memory: Memory) -> Space:
+    if isinstance(memory, Space):
+        return memory
+    return memory.type.space if isinstance(memory.type, BufferType) else Space.GM
+
+
+def _is_filled(operand: Value[Any] | None) -> bool:
+    """Whether a write to a tile that may be valid only in part replaces all that can be read.
+
+    It does if the tile is never seen in another way, and its valid part never changes.
+    """
+    if operand is None or operand.type.is_full:
+        return True
+    owner = operand.owner
+    return (
+        isinstance(owner, Allocation)
+        and not owner.is_pinned
+        and len(operand.users) <= _MAX_USERS
+        and all(user.has_effects and not isinstance(user, View) for user in operand.users)
+    )
+
+
+#: A tile with more users counts as written in part, which keeps the analysis linear.
+_MAX_USERS = 64
+
+
+def _forward(items: _Items, held: int, *, settle: bool = True) -> int:
+    """Fills in `held`. One pass from nothing gives what a loop's body adds for the next pass."""
+    for item in items:
+        if isinstance(item, _Event):
+            held = item.held = held & ~item.replaces | item.writes
+            continue
+        entry, held = held, held if item.may_skip else 0
+        for region in item.regions:
+            again = _forward(region, 0, settle=False) if item.repeats and settle else 0
+            held |= _forward(region, entry | again, settle=settle)
+        item.end.held = held
+    return held
+
+
+def _backward(items: _Items, needed: int, *, settle: bool = True) -> int:
+    for item in reversed(items):
+        if isinstance(item, _Event):
+            item.needed = needed
+            needed = needed & ~item.replaces | item.reads
+            continue
+        item.end.needed = after = needed
+        needed = after if item.may_skip else 0
+        for region in item.regions:
+            again = _backward(region, 0, settle=False) if item.repeats and settle else 0
+            needed |= _backward(region, after | again, settle=settle)
+    return needed
+
+
+def _flatten(items: _Items) -> Iterator[_Event]:
+    for item in items:
+        if isinstance(item, _Event):
+            yield item
+        else:
+            for region in item.regions:
+                yield from _flatten(region)
+            yield item.end
+
+
+def _extend(spans: list[Span], span: Span) -> None:
+    if not span.blocks or span.end < span.start:
+        return
+    if spans and spans[-1].end + 1 == span.start and spans[-1].blocks == span.blocks:
+        span = span._replace(start=spans.pop().start)
+    spans.append(span)
