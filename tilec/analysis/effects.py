@@ -247,8 +247,8 @@ class Effects:
         for view in reversed(views):
             if layout is None:
                 break
-            if (strides := view.strides()) is not None:
-                forms = [self.arithmetic.of(stride) for stride in strides]
+            if (axes := view.axes()) is not None:
+                forms = [self.arithmetic.of(stride) for _, stride in axes]
                 if any(form.terms for form in forms):
                     return None
                 layout = _Layout(layout.start, tuple(form.constant * size for form in forms), None)

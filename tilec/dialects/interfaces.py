@@ -124,8 +124,8 @@ class View(Op):
         """The bytes that the result covers from its start. None means all that `viewed` covers."""
         return None
 
-    def strides(self) -> Sequence[int | Value[Any]] | None:
-        """If it lays axes over a pointer: the elements from one index to the next, per axis."""
+    def axes(self) -> Sequence[tuple[Value[Any], Value[Any]]] | None:
+        """If it lays axes over a pointer: the extent and the stride of each, in elements."""
         return None
 
     def box(self) -> Box | None:

@@ -146,6 +146,9 @@ class RowBroadcast(HasTmp):
     syntax = ins_outs("lhs", "rhs", "tmp?")
     elements = ARITHMETIC
 
+    def uses_library_scratch(self) -> bool:
+        return self.tmp is None and self.rhs.type.is_col_major
+
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.dst, self.lhs)
         self.require_elements(arch, self.lhs, self.rhs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.arch import Arch, Pipe
-from tilec.dialects.interfaces import PipeOp
+from tilec.dialects.interfaces import Box, PipeOp
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.tiles.base import TileOp, ins_outs, signless, source
@@ -30,6 +30,9 @@ class LoadScalar(PipeOp, name="pto.load_scalar"):
     pipe = Pipe.S
     removable = True
 
+    def box(self) -> Box:
+        return Box([self.offset], [1])
+
     def verify(self) -> None:
         _require_element_of(self, self.pointer, self.result)
 
@@ -42,6 +45,9 @@ class StoreScalar(PipeOp, name="pto.store_scalar"):
     value = Operand(ScalarType)
     syntax = "$value, $pointer[$offset] attr-dict : type($pointer), type($value)"
     pipe = Pipe.S
+
+    def box(self) -> Box:
+        return Box([self.offset], [1])
 
     def verify(self) -> None:
         _require_element_of(self, self.pointer, self.value)

@@ -13,6 +13,7 @@ from tilec.dialects.interfaces import BufferType, Footprint
 from tilec.ir import Malformed
 from tilec.ir.diagnostics import did_you_mean, one_of
 from tilec.ir.types import (
+    IntegerType,
     ScalarType,
     ShapedType,
     i1,
@@ -132,6 +133,13 @@ class TileType(BufferType, name="!pto.tile_buf"):
     @property
     def nbytes(self) -> int:
         return self.rows * self.cols * self.element.size
+
+    @property
+    def is_full(self) -> bool:
+        return self.valid == self.shape
+
+    def raw(self, nbytes: int) -> TileType:
+        return TileType.of(1, nbytes, IntegerType(8, "u"), loc=self.loc)
 
     @property
     def is_boxed(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tilec.arch import Space
 from tilec.dialects.arith import constant, constant_int
-from tilec.dialects.interfaces import Allocation, Footprint, Offset, View
+from tilec.dialects.interfaces import Allocation, Box, Footprint, Offset, View
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.tiles.base import Tile
@@ -70,6 +70,9 @@ class MakeTensorView(View, name="pto.make_tensor_view"):
     def offset(self) -> Offset:
         return Offset()
 
+    def axes(self) -> list[tuple[Value[Any], Value[Any]]]:
+        return list(zip(self.shape, self.strides, strict=True))
+
 
 class PartitionView(View, name="pto.partition_view"):
     """The window of `sizes` that starts at `offsets`. It keeps the tensor's strides."""
@@ -94,6 +97,9 @@ class PartitionView(View, name="pto.partition_view"):
         if source.element is not result.element or source.rank != result.rank:
             raise self.error(f"must keep the rank and element type of {source}, not give {result}")
         _verify_sizes(self, result.shape, self.sizes, offsets=self.offsets)
+
+    def box(self) -> Box:
+        return Box(self.offsets, self.sizes)
 
     @property
     def tensor(self) -> MakeTensorView | None:
@@ -159,6 +165,10 @@ class AllocTile(Allocation, name="pto.alloc_tile"):
     @property
     def is_pinned(self) -> bool:
         return self.addr is not None
+
+    @property
+    def address_operand(self) -> Value[Any] | None:
+        return self.addr
 
     @property
     def address(self) -> int | None:
@@ -240,6 +250,9 @@ class Reinterpretation(View):
 
     def offset(self) -> Offset:
         return Offset()
+
+    def footprint(self) -> Footprint:
+        return Footprint(1, self.result.type.nbytes, self.result.type.nbytes)
 
 
 class TReshape(Reinterpretation, name="pto.treshape"):
