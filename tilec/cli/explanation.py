@@ -7,22 +7,47 @@ from typing import Any
 
 from tilec.cli import terminal
 from tilec.cli.display import show
-from tilec.driver.explain import explain, sections
-from tilec.driver.explain.topic import Section
-from tilec.ir import Source
+from tilec.driver.explain import cost, explain, sections
+from tilec.driver.explain.topic import Entry, Section
+from tilec.ir import UNKNOWN, CompileError, Source
 
 
 def explain_file(
     source: Source, output: str, as_json: bool, svg: str | None, trace: str | None, **options: Any
 ) -> None:
-    for key in ("args", "entry", "blocks", "seed", "max_steps"):
-        del options[key]
-    report = explain(source, **options)
+    report = explain(source, timeline=trace is not None, **options)
+    entries = report["functions"]
+    if svg is not None:
+        terminal.write_output(svg, _ub_map(entries))
+    if trace is not None:
+        terminal.write_output(trace, _trace(entries))
     if as_json:
         terminal.write_output(output, json.dumps(report, indent=2) + "\n")
         return
     shown = []
-    for entry in report["functions"]:
+    for entry in entries:
         where = f"{entry['target']} on {entry['arch']}" if "arch" in entry else entry["target"]
         shown += [Section(f"@{entry['name']}, for {where}"), *sections(entry)]
     show(shown, output)
+
+
+def _ub_map(entries: list[Entry]) -> str:
+    from tilec.driver.explain import memory
+
+    mapped = [entry for entry in entries if entry["ub_bytes"]]
+    if len(mapped) != 1:
+        cause = "several kernels use UB: give --entry" if mapped else "no kernel has a UB map"
+        raise CompileError(UNKNOWN, f"--svg draws one UB map, but {cause}")
+    return memory.svg(mapped[0])
+
+
+def _trace(entries: list[Entry]) -> str:
+    timed = [entry for entry in entries if "timeline" in entry.get("cost", ())]
+    if not timed:
+        causes = [entry["cost"]["unavailable"] for entry in entries if "cost" in entry]
+        cause = causes[0] if causes else "only kernels for the Ascend targets have one"
+        raise CompileError(UNKNOWN, f"there is no timeline for --trace: {cause}")
+    text = json.dumps(cost.trace(timed))
+    for entry in timed:
+        del entry["cost"]["timeline"]
+    return text + "\n"

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from tilec.dialects.func import Func, functions
+from tilec.dialects.func import Func, functions, kernels
 from tilec.dialects.module import arch_of, target_of
 from tilec.driver.compiling import lower_in_place
-from tilec.driver.explain.topic import Entry, Section, Stages
+from tilec.driver.explain.topic import Entry, Request, Section, Stages
 from tilec.driver.loading import Program, parse
+from tilec.driver.running import find_kernel
 from tilec.ir import Module
 from tilec.ir.pass_manager import Step
 from tilec.targets import Options
@@ -25,7 +27,7 @@ TOPICS: tuple[str, ...] = (
     # "memory",
     # "sync",
     # "vector_plans",
-    # "cost",
+    "cost",
 )
 
 
@@ -58,19 +60,45 @@ def stages_of(module: Module, options: Options) -> list[Stages]:
 
 
 def explain(
-    program: Program, target: str | None = None, *, arch: str | None = None, **options: Any
+    program: Program,
+    target: str | None = None,
+    *,
+    arch: str | None = None,
+    args: Sequence[Any] | None = None,
+    entry: str | None = None,
+    blocks: int | None = None,
+    seed: int = 0,
+    max_steps: int | None = None,
+    timeline: bool = False,
+    **options: Any,
 ) -> dict[str, list[Entry]]:
-    """What `tilec explain --json` prints. `options` are those of `compile`."""
-    entries = []
-    for stages in stages_of(parse(program, target=target, arch=arch), Options(**options)):
-        entry: Entry = {"name": stages.written.sym_name, "target": stages.target}
-        if stages.target != "triton":
-            entry["arch"] = arch_of(stages.lowered).name
-        entry |= {"ub_bytes": 0, "workspace_bytes": 0}
-        for topic in _topics():
-            entry |= topic.describe(stages)
-        entries.append(entry)
-    return {"functions": entries}
+    """What `tilec explain --json` prints.
+
+    The cost comes from running each kernel, or only `entry`; the parameters for that are those of
+    `run`. `timeline` adds every executed op to the cost. `options` are those of `compile`.
+    """
+    module = parse(program, target=target, arch=arch)
+    is_chosen = entry is not None or args is not None
+    launched = [find_kernel(module, entry)] if is_chosen else kernels(module)
+    request = Request(args, blocks, seed, max_steps, timeline)
+    requests = {kernel.sym_name: request for kernel in launched}
+    return {
+        "functions": [
+            _describe(replace(stages, request=requests.get(stages.written.sym_name)))
+            for stages in stages_of(module, Options(**options))
+            if entry is None or stages.written.sym_name in requests
+        ]
+    }
+
+
+def _describe(stages: Stages) -> Entry:
+    entry: Entry = {"name": stages.written.sym_name, "target": stages.target}
+    if stages.target != "triton":
+        entry["arch"] = arch_of(stages.lowered).name
+    entry |= {"ub_bytes": 0, "workspace_bytes": 0}
+    for topic in _topics():
+        entry |= topic.describe(stages)
+    return entry
 
 
 def sections(entry: Entry) -> list[Section]:

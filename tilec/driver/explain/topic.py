@@ -17,6 +17,16 @@ from tilec.targets import Options
 Entry = dict[str, Any]
 
 
+class Request(NamedTuple):
+    """What the user said about the run that the cost comes from."""
+
+    args: Sequence[Any] | None = None
+    blocks: int | None = None
+    seed: int = 0
+    max_steps: int | None = None
+    timeline: bool = False
+
+
 @dataclass(frozen=True)
 class Stages:
     """One function at each stage of its route. A topic must not change them."""
@@ -26,6 +36,8 @@ class Stages:
     written: Func
     #: Each pass that ran, with the function as that pass left it.
     passes: Sequence[tuple[str, Func]]
+    #: How to run the function, if it is a kernel.
+    request: Request | None = None
 
     @property
     def lowered(self) -> Func:
