@@ -3,6 +3,18 @@
 from __future__ import annotations
 
 from tilec.dialects.module import Level
-from tilec.targets import Route
+from tilec.ir import Module
+from tilec.targets import Options, Route
 
-ROUTES: dict[Level, Route] = {}
+_FINISH = ["plan-memory", "insert-sync"]
+
+
+def _print_tiles(module: Module, options: Options) -> str:
+    from tilec.targets.pto.calls import print_tiles
+
+    return print_tiles(module, options)
+
+
+ROUTES: dict[Level, Route] = {
+    Level.PTO: Route(lambda _: ["inject-tmp-buffer", *_FINISH], _print_tiles),
+}

@@ -248,3 +248,11 @@ def has_meaning(mnemonic: str, rhs: Array) -> Array | bool:
 def compare(mode: str, lhs: Array, rhs: Array) -> Array:
     """`mode` is eq, ne, lt, le, gt or ge."""
     return np.asarray(getattr(operator, mode)(lhs, rhs))
+
+
+def power(base: Array, exponent: Array) -> Array:
+    if is_float(base.dtype):
+        return np.asarray(np.power(base, exponent))
+    # Of the reciprocals of whole numbers, only those of 1 and -1 are whole.
+    reciprocal = np.where(np.abs(base) == 1, np.power(base, exponent & 1), 0)
+    return np.where(exponent < 0, reciprocal, np.power(base, np.maximum(exponent, 0)))

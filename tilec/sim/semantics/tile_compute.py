@@ -19,17 +19,9 @@ from tilec.sim.buffers import operand_window, read_operand
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Scatter
+from tilec.sim.numerics import power
 from tilec.sim.rounding import convert
 from tilec.sim.semantics.tile_memory import clobber_padding, number
-
-
-def _power(base: Array, exponent: Array) -> Array:
-    if is_float(base.dtype):
-        return np.asarray(np.power(base, exponent))
-    # Of the reciprocals of whole numbers, only those of 1 and -1 are whole.
-    reciprocal = np.where(np.abs(base) == 1, np.power(base, exponent & 1), 0)
-    return np.where(exponent < 0, reciprocal, np.power(base, np.maximum(exponent, 0)))
-
 
 #: Each gets floats as float64, and its result is rounded once.
 _FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
@@ -49,7 +41,7 @@ _FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
     tile.Div: np.divide,
     tile.Max: np.maximum,
     tile.Min: np.minimum,
-    tile.Pow: _power,
+    tile.Pow: power,
     tile.BitwiseAnd: np.bitwise_and,
     tile.BitwiseOr: np.bitwise_or,
     tile.BitwiseXor: np.bitwise_xor,

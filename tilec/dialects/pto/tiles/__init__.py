@@ -29,7 +29,7 @@ from tilec.dialects.pto.tiles.axes import (
     TRowMin,
     TRowSum,
 )
-from tilec.dialects.pto.tiles.base import HasTmp, Tile, TileOp
+from tilec.dialects.pto.tiles.base import HasTmp, Precision, Tile, TileOp
 from tilec.dialects.pto.tiles.cores import CacheInvalid, CrossCoreOp, Fence
 from tilec.dialects.pto.tiles.elementwise import (
     Binary,
@@ -129,6 +129,8 @@ from tilec.dialects.pto.tiles.views import (
     SetValidShape,
     Subview,
     TReshape,
+    is_strided,
+    library_type,
     storage_of,
 )
 
@@ -162,6 +164,7 @@ __all__ = [
     "Pad",
     "PartitionType",
     "PartitionView",
+    "Precision",
     "Product",
     "Reinterpretation",
     "RowBroadcast",
@@ -255,6 +258,8 @@ __all__ = [
     "Unary",
     "Valid",
     "WithScalar",
+    "is_strided",
+    "library_type",
     "merge_counts",
     "storage_of",
 ]  # fmt: skip

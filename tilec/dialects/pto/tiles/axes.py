@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from tilec.arch import Arch
+from tilec.arch import BLOCK_BYTES, Arch
 from tilec.dialects.pto.tiles.base import (
     ARITHMETIC,
     FLOATS,
     QUOTIENTS,
     HasTmp,
+    Precision,
     Tile,
     TileOp,
     destination,
     ins_outs,
     parse_group,
     parse_types,
-    precision,
     scratch,
     source,
     spell_group,
@@ -146,13 +146,23 @@ class RowBroadcast(HasTmp):
     syntax = ins_outs("lhs", "rhs", "tmp?")
     elements = ARITHMETIC
 
-    def uses_library_scratch(self) -> bool:
-        return self.tmp is None and self.rhs.type.is_col_major
-
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.dst, self.lhs)
         self.require_elements(arch, self.lhs, self.rhs)
         _require_column(self, self.rhs, self.dst)
+        rhs = self.rhs.type
+        if rhs.is_row_major and (self.tmp or rhs.valid[1] not in (None, self.block_elements)):
+            raise self.error(
+                f"needs {self.rhs} to be a column-major column, "
+                "or without tmp a row-major tile with 32 valid bytes per row"
+            )
+
+    @property
+    def block_elements(self) -> int:
+        return BLOCK_BYTES // self.rhs.type.element.size
+
+    def uses_library_scratch(self) -> bool:
+        return self.tmp is None and self.rhs.type.is_col_major
 
 
 class TRowExpandAdd(RowBroadcast, name="pto.trowexpandadd"):
@@ -170,7 +180,7 @@ class TRowExpandMul(RowBroadcast, name="pto.trowexpandmul"):
 class TRowExpandDiv(RowBroadcast, name="pto.trowexpanddiv"):
     """dst[i, j] = lhs[i, j] / rhs[i, 0]"""
 
-    precision = precision("div")
+    precision = Precision("div")
     elements = QUOTIENTS
 
 
@@ -217,7 +227,7 @@ class TColExpandMul(ColumnBroadcast, name="pto.tcolexpandmul"):
 class TColExpandDiv(ColumnBroadcast, name="pto.tcolexpanddiv"):
     """dst[i, j] = lhs[i, j] / rhs[0, j]"""
 
-    precision = precision("div")
+    precision = Precision("div")
     elements = QUOTIENTS
 
 

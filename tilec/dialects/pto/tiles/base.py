@@ -85,9 +85,13 @@ def scratch() -> OptionalOperand[TileType]:
     return OptionalOperand(TileType, SCRATCH)
 
 
-def precision(kind: str) -> EnumAttribute:
-    choices = ("default", "high_precision")
-    return EnumAttribute(f"#pto<{kind}_precision {{}}>", choices, "default", key="precisionType")
+class Precision(EnumAttribute):
+    """Chooses among the library's algorithms for `kind`. The simulator is always exact."""
+
+    def __init__(self, kind: str) -> None:
+        choices = ("default", "high_precision")
+        super().__init__(f"#pto<{kind}_precision {{}}>", choices, "default", key="precisionType")
+        self.kind = kind
 
 
 def ins_outs(*names: str, attributes_inside: bool = False) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tilec.arch import A2A3, Arch, Pipe
+from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
     ARITHMETIC,
     FLOATS,
@@ -12,12 +13,12 @@ from tilec.dialects.pto.tiles.base import (
     WORDS,
     Elements,
     HasTmp,
+    Precision,
     Tile,
     TileOp,
     destination,
     ins_outs,
     parse_group,
-    precision,
     scratch,
     signless,
     source,
@@ -42,8 +43,10 @@ from tilec.ir.types import (
 
 
 class Elementwise(TileOp):
+    dst: Operand[TileType]
+
     def verify_types(self, arch: Arch) -> None:
-        dst: Tile = getattr(self, "dst")  # noqa: B009
+        dst = self.dst
         tiles = [value for value, effect in self.effects() if effect is READ]
         self.require_alike(arch, dst, *[each for each in tiles if isinstance(each.type, TileType)])
         for operand in self.operands:
@@ -73,33 +76,33 @@ class TNeg(Unary, name="pto.tneg"):
 class TExp(Unary, name="pto.texp"):
     """dst = e ** src"""
 
-    precision = precision("exp")
+    precision = Precision("exp")
 
 
 class TLog(Unary, name="pto.tlog"):
     """dst = the natural logarithm of src"""
 
-    precision = precision("log")
+    precision = Precision("log")
 
 
 class TSqrt(Unary, name="pto.tsqrt"):
     """dst = the square root of src"""
 
-    precision = precision("sqrt")
+    precision = Precision("sqrt")
 
 
 class TRsqrt(Unary, HasTmp, name="pto.trsqrt"):
     """dst = 1 / sqrt(src). On a2a3, `tmp` selects a root and a division over the fast estimate."""
 
     tmp = scratch()
-    precision = precision("rsqrt")
+    precision = Precision("rsqrt")
     syntax = ins_outs("src", "tmp?")
 
 
 class TRecip(Unary, name="pto.trecip"):
     """dst = 1 / src. On a2a3 the two must not share memory."""
 
-    precision = precision("recip")
+    precision = Precision("recip")
     elements = Elements(ARITHMETIC.a2a3, QUOTIENTS.a5)
     in_place = False
 
@@ -139,7 +142,7 @@ class TMul(Binary, name="pto.tmul"):
 class TDiv(Binary, name="pto.tdiv"):
     """dst = lhs / rhs. Integers round toward zero."""
 
-    precision = precision("div")
+    precision = Precision("div")
     elements = QUOTIENTS
 
 
@@ -188,7 +191,7 @@ class TPow(Binary, HasTmp, name="pto.tpow"):
     """dst = lhs ** rhs"""
 
     tmp = scratch()
-    precision = precision("pow")
+    precision = Precision("pow")
     syntax = ins_outs("lhs", "rhs", "tmp?")
     elements = Elements((f32, *INTEGERS.a2a3), (f16, bf16, f32, *INTEGERS.a2a3))
     in_place = False
@@ -258,7 +261,7 @@ class TDivS(Elementwise, name="pto.tdivs"):
     lhs = Operand((TileType, ScalarType))
     rhs = Operand((TileType, ScalarType))
     dst = destination()
-    precision = precision("div")
+    precision = Precision("div")
     syntax = ins_outs("lhs", "rhs")
     elements = Elements(ARITHMETIC.a2a3, QUOTIENTS.a5)
 
@@ -346,6 +349,13 @@ class Comparison(TileOp):
     """Each row of `dst` gets one bit per valid column of the source, lowest bit first."""
 
     mode = EnumAttribute("#pto<cmp {}>", ("eq", "ne", "lt", "le", "gt", "ge"), "eq", key="cmpMode")
+
+    def verify(self) -> None:
+        super().verify()
+        # The library would test for equality instead, and say nothing.
+        is_integer = isinstance(self.operands[0].type.element, IntegerLike)
+        if is_integer and self.mode not in ("eq", "ne") and arch_of(self) is A2A3:
+            raise self.error(f"compares integers only with eq or ne on a2a3, not {self.mode}")
 
 
 class TCmp(Comparison, name="pto.tcmp"):

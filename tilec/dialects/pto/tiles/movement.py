@@ -15,6 +15,7 @@ from tilec.dialects.pto.tiles.base import (
     source,
 )
 from tilec.dialects.pto.tiles.types import Loc, Pad, PartitionType, TileType
+from tilec.dialects.pto.tiles.views import is_strided
 from tilec.ir import READ, WRITE, EnumAttribute, Operand, Value
 from tilec.ir.types import bf16, f16, f32, index
 
@@ -175,3 +176,8 @@ class TFillPad(TileOp, name="pto.tfillpad"):
         _require_room(self, self.dst, *self.src.type.shape)
         if self.dst.type.pad is Pad.NULL:
             raise self.error(f"needs the type of {self.dst} to have a pad value")
+
+    def verify(self) -> None:
+        super().verify()
+        if is_strided(self.dst):
+            raise self.error(f"would pad whole rows of the tile that {self.dst} is a part of")

@@ -8,12 +8,11 @@ from enum import IntEnum, StrEnum
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from tilec.arch import BLOCK_BYTES, Space
+from tilec.arch import BLOCK_BYTES, Space, align_up
 from tilec.dialects.interfaces import BufferType, Footprint
 from tilec.ir import Malformed
 from tilec.ir.diagnostics import did_you_mean, one_of
 from tilec.ir.types import (
-    IntegerType,
     ScalarType,
     ShapedType,
     i1,
@@ -22,6 +21,7 @@ from tilec.ir.types import (
     parse_shape,
     spell_shape,
     split_commas,
+    ui8,
 )
 
 #: A valid shape, with None for an extent that is known only at run time.
@@ -138,8 +138,8 @@ class TileType(BufferType, name="!pto.tile_buf"):
     def is_full(self) -> bool:
         return self.valid == self.shape
 
-    def raw(self, nbytes: int) -> TileType:
-        return TileType.of(1, nbytes, IntegerType(8, "u"), loc=self.loc)
+    def raw(self, nbytes: int) -> Self:
+        return self.of(1, align_up(nbytes), ui8, loc=self.loc)
 
     @property
     def is_boxed(self) -> bool:
@@ -162,6 +162,19 @@ class TileType(BufferType, name="!pto.tile_buf"):
         return (16, across) if self.slayout is Major.ROW else (across, 16)
 
     @cached_property
+    def granule(self) -> tuple[int, int]:
+        """The steps in rows and columns over which `strides` hold. A window starts at one."""
+        height, width = self.box
+        if self.blayout is self.slayout:
+            return height, width
+        return (1, width) if self.slayout is Major.ROW else (height, 1)
+
+    @property
+    def is_transposed(self) -> bool:
+        """Whether neighbours in a column are neighbours in memory."""
+        return self.slayout is Major.COL or self.is_col_major
+
+    @cached_property
     def strides(self) -> tuple[int, int]:
         """Elements per row and per column, between the corners of boxes."""
         height, width = self.box
@@ -177,13 +190,12 @@ class TileType(BufferType, name="!pto.tile_buf"):
         return corner + inner_row * width + inner_col
 
     def footprint(self, rows: int, cols: int) -> Footprint:
-        """The bytes of a window of that shape which starts at the corner of a box."""
-        (height, width), size = self.box, self.element.size
+        """The bytes of a window of that shape."""
+        (height, width), size = self.granule, self.element.size
+        rows, cols = align_up(rows, height), align_up(cols, width)
         if self.blayout is Major.ROW:
-            cols += 0 if self.slayout is Major.COL else -cols % width
-            return Footprint(-(-rows // height), cols * height * size, self.cols * height * size)
-        rows += -rows % height if self.slayout is Major.COL else 0
-        return Footprint(-(-cols // width), rows * width * size, self.rows * width * size)
+            return Footprint(rows // height, cols * height * size, self.cols * height * size)
+        return Footprint(cols // width, rows * width * size, self.rows * width * size)
 
     @cached_property
     def shape_fault(self) -> str | None:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tilec.arch import Space
+from tilec.arch import BLOCK_BYTES, Space, align_up
 from tilec.dialects.arith import constant, constant_int
 from tilec.dialects.interfaces import Allocation, Box, Footprint, Offset, View
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.tiles.base import Tile
 from tilec.dialects.pto.tiles.types import (
+    Major,
     PartitionType,
     TensorViewType,
     TileType,
@@ -66,6 +67,8 @@ class MakeTensorView(View, name="pto.make_tensor_view"):
         if not 1 <= type.rank <= MAX_VIEW_RANK:
             raise self.error(f"needs a rank from 1 to {MAX_VIEW_RANK}, not {type.rank}")
         _verify_sizes(self, type.shape, self.shape, strides=self.strides)
+        if any((constant_int(stride) or 0) < 0 for stride in self.strides):
+            raise self.error("cannot have a negative stride")
 
     def offset(self) -> Offset:
         return Offset()
@@ -101,36 +104,6 @@ class PartitionView(View, name="pto.partition_view"):
     def box(self) -> Box:
         return Box(self.offsets, self.sizes)
 
-    @property
-    def tensor(self) -> MakeTensorView | None:
-        """The op that gave the strides, unless control flow hides it."""
-        owner = self.source.owner
-        while isinstance(owner, PartitionView):
-            owner = owner.source.owner
-        return owner if isinstance(owner, MakeTensorView) else None
-
-    def _byte_strides(self) -> list[int] | None:
-        if (tensor := self.tensor) is None:
-            return None
-        numbers = [constant_int(stride) for stride in tensor.strides]
-        known = [n * self.result.type.element.size for n in numbers if n is not None and n >= 0]
-        return known if len(known) == len(numbers) else None
-
-    def offset(self) -> Offset | None:
-        strides = self._byte_strides()
-        return None if strides is None else _offset(list(zip(self.offsets, strides, strict=True)))
-
-    def footprint(self) -> Footprint | None:
-        sizes = [n for n in map(constant_int, self.sizes) if n is not None and n > 0]
-        strides = self._byte_strides()
-        if strides is None or len(sizes) != len(strides):
-            return None
-        axes = sorted((step, n) for step, n in zip(strides, sizes, strict=True) if n > 1 and step)
-        pitch, rows = axes.pop() if axes else (0, 1)
-        run = self.result.type.element.size + sum(step * (n - 1) for step, n in axes)
-        span = (rows - 1) * pitch + run
-        return Footprint(rows, run, pitch) if run < pitch else Footprint(1, span, span)
-
 
 def _verify_sizes(
     op: Op, shape: Sequence[int | None], sizes: Sequence[Value], **others: Sequence[Value]
@@ -161,10 +134,6 @@ class AllocTile(Allocation, name="pto.alloc_tile"):
     result = Result(TileType)
     syntax = "{ addr = $addr}{ valid_row = $valid_row}{ valid_col = $valid_col} attr-dict : type($result)"
     level = Level.PTO
-
-    @property
-    def is_pinned(self) -> bool:
-        return self.addr is not None
 
     @property
     def address_operand(self) -> Value[Any] | None:
@@ -221,6 +190,8 @@ class Subview(View, name="pto.subview"):
             if end > limit or (start or 0) < 0:
                 noun = ("rows", "columns")[axis]
                 raise self.error(f"takes {noun} {start or 0}..{end} of a tile that has {limit}")
+            if (start or 0) % source.granule[axis]:
+                raise self.error(f"starts inside one of the {spell_valid(source.box)} boxes")
 
     def offset(self) -> Offset:
         parent = storage_of(self.source)
@@ -245,7 +216,7 @@ class Reinterpretation(View):
             raise self.error(f"cannot view a {source.loc} tile as a {result.loc} tile")
         if result.nbytes > source.nbytes:
             raise self.error(f"views {result.nbytes} bytes of a tile that has {source.nbytes}")
-        if storage_of(self.source).strides != source.strides and 1 not in source.shape:
+        if is_strided(self.source):
             raise self.error(f"needs contiguous bytes, but {self.source} is a strided subview")
 
     def offset(self) -> Offset:
@@ -290,6 +261,34 @@ def storage_of(tile: Tile) -> TileType:
     while isinstance(tile.owner, Subview):
         tile = tile.owner.source
     return tile.type
+
+
+def library_type(tile: Tile) -> TileType:
+    """The tile's type in C++, where strides follow from the shape. So a subview has its parent's
+    width, or height if it is column-major, and shows its own shape only as its valid shape."""
+    type = tile.type
+    if not isinstance(tile.owner, Subview):
+        return type
+    parent = storage_of(tile)
+    key = type, parent
+    if key not in _library_types:
+        rows, cols = map(align_up, type.shape, type.box)
+        block = BLOCK_BYTES // type.element.size
+        if type.blayout is Major.ROW:
+            cols = align_up(cols, block) if type.is_row_major and rows == 1 else parent.cols
+        else:
+            rows = align_up(rows, block) if type.is_col_major and cols == 1 else parent.rows
+        _library_types[key] = type.but(rows=rows, cols=cols)
+    return _library_types[key]
+
+
+_library_types: dict[tuple[TileType, TileType], TileType] = {}
+
+
+def is_strided(tile: Tile) -> bool:
+    """Whether it is a subview with other elements of its parent between its own."""
+    rows, run, pitch = storage_of(tile).footprint(*tile.type.shape)
+    return rows > 1 and run < pitch
 
 
 class KnownShapes(dict[Value[Any], Valid]):

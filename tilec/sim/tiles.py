@@ -1,0 +1,128 @@
+"""The run-time values of `pto.t*` kernels: tiles, and windows of global memory."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import ml_dtypes
+import numpy as np
+
+from tilec.arch import BLOCK_BYTES
+from tilec.dialects.pto.tiles import Pad, TileType
+from tilec.ir import Value
+from tilec.sim.buffers import BUFFER_VALUES
+from tilec.sim.dtypes import dtype_of, is_float
+from tilec.sim.interpreter import UNDEFINED, Run
+from tilec.sim.memory import Data, Memory, Place, Pointer, Scatter, Window
+
+Extents = tuple[int, int]
+
+
+@dataclass(eq=False)
+class Tile:
+    """`storage` gives the strides and `shape` the bounds. They differ for a subview."""
+
+    memory: Memory
+    address: int
+    storage: TileType
+    shape: Extents
+    valid: Extents
+
+    @classmethod
+    def whole(cls, start: Pointer, type: TileType) -> Tile:
+        rows, cols = (n if v is None else v for v, n in zip(type.valid, type.shape, strict=True))
+        return cls(*start, type, type.shape, (rows, cols))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_of(self.storage.element)
+
+    def place(self, shape: Extents, origin: Extents = (0, 0)) -> Place:
+        """A rectangle of elements. Whole boxes have four axes, which reshape to the rectangle."""
+        type, dtype, (rows, cols) = self.storage, self.dtype, shape
+        size, (height, width) = dtype.itemsize, type.granule
+        start = self.address + type.index(*origin) * size
+        if not type.is_boxed:
+            down, across = type.strides
+            return Window(self.memory, start, dtype, shape, (down * size, across * size))
+        if rows % height or cols % width or origin[0] % height or origin[1] % width:
+            row, col = np.ix_(np.arange(rows) + origin[0], np.arange(cols) + origin[1])
+            return Scatter(self.memory, self.address + type.index(row, col) * size, dtype)
+        steps = (height, 0), (1, 0), (0, width), (0, 1)
+        strides = tuple(type.index(*step) * size for step in steps)
+        boxes = rows // height, height, cols // width, width
+        return Window(self.memory, start, dtype, boxes, strides)
+
+    def element(self, position: int) -> Window:
+        """The element that is stored so many elements from the start."""
+        address = self.address + position * self.dtype.itemsize
+        return Window(self.memory, address, self.dtype, (), ())
+
+    @property
+    def capacity(self) -> int:
+        """How many elements are stored from its first to its last."""
+        return self.storage.footprint(*self.shape).span // self.dtype.itemsize
+
+
+BUFFER_VALUES[TileType] = Tile.whole
+
+
+class TensorWindow(NamedTuple):
+    """A window of global memory, which starts at `origin` in a tensor of the shape `bounds`."""
+
+    elements: Window
+    origin: tuple[int, ...]
+    bounds: tuple[int, ...]
+
+
+def tile_of(run: Run, operand: Value[Any], shape: Extents, origin: Extents = (0, 0)) -> Tile:
+    """The value of a tile that an instruction uses a rectangle of."""
+    tile: Tile = run[operand]
+    if tile.address % BLOCK_BYTES and 0 not in shape:
+        run.machine.require_aligned(tile.address, BLOCK_BYTES, str(operand))
+    ends = origin[0] + shape[0], origin[1] + shape[1]
+    if min(origin) < 0 or ends[0] > tile.shape[0] or ends[1] > tile.shape[1]:
+        raise run.machine.trap(
+            f"uses rows {origin[0]}..{ends[0]} and columns {origin[1]}..{ends[1]} of {operand}, "
+            f"which is {spell(tile.shape)}"
+        )
+    return tile
+
+
+def read(run: Run, operand: Value[Any], shape: Extents, origin: Extents = (0, 0)) -> Data:
+    values, defined = run.machine.read(tile_of(run, operand, shape, origin).place(shape, origin))
+    return Data(values.reshape(shape), defined.reshape(shape))
+
+
+def write(run: Run, operand: Value[Any], shape: Extents, values: Any, defined: Any = True) -> None:
+    """Writes the top left of a tile. `values` and `defined` broadcast to `shape`."""
+    place = tile_of(run, operand, shape).place(shape)
+    if place.shape != shape:
+        values, defined = (
+            np.broadcast_to(each, shape).reshape(place.shape) for each in (values, defined)
+        )
+    run.machine.write(place, values, defined)
+
+
+def scalar_for(run: Run, scalar: Value[Any], tile: Value[Any]) -> Data:
+    """A scalar as an element of the tile. An undefined one spreads like any other element."""
+    dtype = dtype_of(tile.type.element)
+    if run.values[scalar] is UNDEFINED:
+        return Data(np.zeros((), dtype), np.asarray(False))
+    return Data(np.asarray(run[scalar]).astype(dtype), np.asarray(True))
+
+
+def pad_value(type: TileType) -> float:
+    dtype, is_max = dtype_of(type.element), type.pad is Pad.MAX
+    if type.pad is Pad.ZERO:
+        return 0
+    if not is_float(dtype):
+        return np.iinfo(dtype).max if is_max else np.iinfo(dtype).min
+    largest = math.inf if np.isinf(dtype.type(math.inf)) else float(ml_dtypes.finfo(dtype).max)
+    return largest if is_max else -largest
+
+
+def spell(shape: tuple[int, ...]) -> str:
+    return "x".join(map(str, shape))
