@@ -89,7 +89,12 @@ _A2A3_TEMPLATES = """
 #define get_block_idx() 0
 #define get_block_num() 1
 #define get_subblockdim() 1
-""" + "".join(f"#include <pto/npu/a2a3/{name}.hpp>\n" for name in _MORE_INSTRUCTIONS)
+#define float32_t float  // C++23 has one in std too.
+union FloatBits { uint32_t i; float f; };
+#define FloatUnion FloatBits
+"""
+_A2A3_TEMPLATES += "".join(f"#define EVENT_ID{n} {n}\n" for n in range(1, 8))
+_A2A3_TEMPLATES += "".join(f"#include <pto/npu/a2a3/{name}.hpp>\n" for name in _MORE_INSTRUCTIONS)
 _BACK_ENDS = {
     "cpu": (_CPU_SIMULATOR, ["-D__CPU_SIM"]),
     "a2a3": (_A2A3_TEMPLATES, ["-D__COSTMODEL", "-D__NPU_ARCH__=2201", "-DPTO_COMM_NOT_SUPPORTED"]),
