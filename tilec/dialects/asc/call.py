@@ -1,0 +1,147 @@
+"""The family of the `asc` ops, each of which is one call of the AscendC library."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, ClassVar
+
+from tilec.arch import align_up
+from tilec.dialects.interfaces import PipeOp
+from tilec.dialects.module import Level
+from tilec.dialects.tile import BufType, element_type, geometry
+from tilec.dialects.tile.buffers import require_usable
+from tilec.ir import READ, UPDATE, WRITE, Attribute, Effect, Operand, Value, typed
+from tilec.ir.diagnostics import one_of
+from tilec.ir.types import IntegerType, ScalarType, bf16, f16, f32, i16, i32, ui16, ui32
+
+FLOATS: tuple[ScalarType, ...] = (f16, f32)
+ARITHMETIC = (*FLOATS, i16, i32)
+#: The types of 2 and 4 bytes, which the calls that only move bits take.
+WORDS = (*ARITHMETIC, bf16, ui16, ui32)
+#: The most repeats of one vector instruction, and its longest stride in blocks.
+MAX_REPEAT = 255
+
+
+def signless(element: ScalarType) -> ScalarType:
+    """C++ has one type for `i32` and `si32`."""
+    is_signed = isinstance(element, IntegerType) and element.sign == "s"
+    return IntegerType(element.width) if is_signed else element
+
+
+class Call(PipeOp):
+    """A call on the vector pipe. Its operands stand in the order of the C++ arguments.
+
+    The library sees an address and a count, and knows nothing of an operand's shape. With `rows`,
+    the call is made that many times, and each operand moves on by one of its own rows; an operand
+    that has one row stays. With `as`, the data is reinterpreted as that type.
+    """
+
+    dst = Operand(BufType, WRITE)
+    rows = Attribute(int, 1)
+    viewed_as = Attribute(ScalarType, None, key="as")
+    level = Level.ASC
+    #: The element types that the library takes. None are listed if it takes any.
+    dtypes: ClassVar[Collection[ScalarType]] = FLOATS
+    #: The operands that have another element type than the data.
+    auxiliary: ClassVar[Collection[str]] = ()
+    #: Whether `dst` may be exactly one of the sources. No call allows any other overlap.
+    in_place: ClassVar[bool] = False
+
+    def __init_subclass__(cls, name: str = "") -> None:
+        super().__init_subclass__(name)
+        fields = cls.operand_fields
+        cls.syntax = typed(*(field.name + "?" * (field.arity == "optional") for field in fields))
+
+    @property
+    def callee(self) -> str:
+        """The name of the function in C++."""
+        return type(self).__name__
+
+    @property
+    def data(self) -> dict[str, Value[Any]]:
+        """The operands that have the call's element type, by name."""
+        names = (field.name for field in self.operand_fields)
+        found = {name: getattr(self, name) for name in names if name not in self.auxiliary}
+        return {name: value for name, value in found.items() if value is not None}
+
+    @property
+    def element(self) -> ScalarType:
+        return self.viewed_as or element_type(next(iter(self.data.values())))
+
+    def extents(self) -> dict[str, int]:
+        """For each buffer, by name: the bytes from its start to the last that one call touches."""
+        raise NotImplementedError
+
+    def has_gaps(self) -> bool:
+        """Whether it skips some of the bytes inside its extents."""
+        return False
+
+    def step_of(self, buffer: Value[BufType]) -> int:
+        """The bytes by which an operand moves from one of the `rows` calls to the next."""
+        return geometry(buffer).pitch if self.rows > 1 and buffer.type.rows > 1 else 0
+
+    def keeps_dst(self) -> bool:
+        """Whether some element of `dst` is left as it was."""
+        type, pitch, _ = geometry(self.dst)
+        reached = (self.rows - 1) * pitch + self.extents()["dst"]
+        return reached < (type.rows - 1) * pitch + type.row_bytes
+
+    def effects(self) -> list[tuple[Value[Any], Effect]]:
+        (dst, _), *others = super().effects()
+        buffers = [pair for pair in others if isinstance(pair[0].type, BufType)]
+        return [(dst, UPDATE if self.keeps_dst() else WRITE), *buffers]
+
+    def verify(self) -> None:
+        for operand in self.operands:
+            if isinstance(operand.type, BufType):
+                require_usable(self, operand, "operand")
+        self.require_range("rows", self.rows, 1, max(1, self.dst.type.rows))
+        self._verify_elements()
+        self.verify_arguments()
+        for name, nbytes in self.extents().items():
+            self._verify_extent(getattr(self, name), nbytes, self.fields[name].effect is READ)  # type: ignore[attr-defined]
+
+    def verify_arguments(self) -> None:
+        """Checks the member's own rules."""
+
+    def _verify_elements(self) -> None:
+        element = self.element
+        if self.dtypes and signless(element) not in self.dtypes:
+            raise self.error(f"takes {one_of(map(str, self.dtypes))}, not {element}")
+        for value in self.data.values():
+            given = element_type(value)
+            is_buffer = isinstance(value.type, BufType)
+            is_reinterpreted = self.viewed_as and is_buffer
+            is_twin = isinstance(given, IntegerType) and isinstance(element, IntegerType)
+            if not (given is element or is_reinterpreted or (is_twin and given.size == element.size)):
+                raise self.error(f"needs {element} throughout, but {value} is {value.type}")
+
+    def _verify_extent(self, buffer: Value[BufType], nbytes: int, is_source: bool) -> None:
+        """The passes that plan memory and order pipes see only the operands, so a call must stay
+        inside them. To read the rest of a row's last block harms nobody."""
+        place = geometry(buffer)
+        row = align_up(place.type.row_bytes) if is_source else place.footprint.row_bytes
+        if self.step_of(buffer):
+            self.require_range("rows", self.rows, 1, buffer.type.rows)
+        elif row == place.pitch or self.has_gaps():
+            row += (buffer.type.rows - 1) * place.pitch
+        if nbytes > row:
+            verb = "reads" if is_source else "writes"
+            raise self.error(f"{verb} {nbytes} bytes in a call, but {buffer} has room for {row}")
+
+    def require_range(self, key: str, number: int, lowest: int, highest: int) -> None:
+        if not lowest <= number <= highest:
+            raise self.error(f"needs '{key}' from {lowest} to {highest}, not {number}")
+
+
+class Counted(Call):
+    """A call on `count` consecutive elements of each buffer."""
+
+    count = Attribute(int)
+
+    def extents(self) -> dict[str, int]:
+        names = (name for name, value in self.data.items() if isinstance(value.type, BufType))
+        return dict.fromkeys(names, self.count * self.element.size)
+
+    def verify_arguments(self) -> None:
+        self.require_range("count", self.count, 1, (1 << 31) - 1)
