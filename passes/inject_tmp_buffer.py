@@ -1,0 +1,131 @@
+"""Gives each call the workspace that the table says it needs on the module's target and arch.
+
+A call with an arena gets views on that arena. The calls without one share a hidden allocation, as
+large as the largest of their needs. A call that needs nothing loses its `tmp`. Every view is marked
+`tile.workspace`, and counts as written by its call.
+
+    tile.reduce_sum ins(%x) outs(%s)       %tmp = tile.view %arena {offset = 0} -> 8x128xf32
+        tmp(%arena) {clear = false}   ->   %output = tile.view %arena {offset = 4096} -> 8xf32
+                                           tile.reduce_sum ins(%x) outs(%s) tmp(%tmp, %output)
+
+A `pto.t*` op that has a `tmp` keeps it, once that is found to be large enough.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from tilec.arch import Arch, align_up
+from tilec.dialects import tile
+from tilec.dialects.func import Func
+from tilec.dialects.module import arch_of, target_of
+from tilec.dialects.pto import tiles as pto
+from tilec.dialects.workspace import Need, need_of, workspace_of
+from tilec.dialects.workspace.overlap import must_overlap
+from tilec.dialects.workspace.pto_calls import shaped_by, tmp_extent
+from tilec.ir import Builder, CompileError, Type, Value, function_pass
+from tilec.ir.diagnostics import raise_together
+from tilec.ir.types import ui8
+
+Call = tile.Compute | pto.HasTmp
+
+
+@function_pass("inject-tmp-buffer")
+def inject_tmp_buffer(function: Func) -> None:
+    """Replaces each call's `tmp` by typed views, on its arena or on one hidden allocation."""
+    target = target_of(function)
+    calls = [op for op in function.walk() if isinstance(op, Call)]
+    if target == "triton" or not calls:
+        return
+    arch = arch_of(function)
+    needs = dict(_checked_needs(calls, target, arch))
+    implicit = {call: need for call, need in needs.items() if not call.tmp and need.pieces}
+    for call, need in needs.items():
+        if isinstance(call, tile.Compute) and call.tmp:
+            _give_views(call, need, call.tmp[0], call.tmp[0].type.row_bytes)
+    if implicit:
+        size = max(need.preferred for need in implicit.values())
+        hidden = _allocate_hidden(function, size, isinstance(next(iter(implicit)), pto.HasTmp))
+        for call, need in implicit.items():
+            _give_views(call, need, hidden, size)
+
+
+def _checked_needs(calls: list[Call], target: str, arch: Arch) -> Iterator[tuple[Call, Need]]:
+    """The calls that have no views yet. It reports the faults of all the calls together."""
+    errors = []
+    for call in calls:
+        try:
+            if isinstance(call, pto.HasTmp):
+                if call.tmp:
+                    _check_tile(call, call.tmp, arch)
+                else:
+                    yield call, need_of(call, target, arch)
+            elif call.tmp and tile.is_workspace(call.tmp[0]):
+                workspace_of(call, target, arch)
+            else:
+                need = need_of(call, target, arch)
+                if call.tmp and need.pieces:
+                    _check_arena(call, need, f"{target} on {arch.name}")
+                yield call, need
+        except CompileError as error:
+            errors.append(error)
+    raise_together(errors)
+
+
+def _check_arena(call: tile.Compute, need: Need, where: str) -> None:
+    (arena,) = call.tmp
+    size = arena.type.row_bytes
+    if size < need.minimum:
+        fault = f"is too short: it has {size} bytes" if size else "is empty"
+        error = call.error(
+            f"needs {need.minimum} bytes of workspace for {where}, but its arena {arena} {fault}"
+        )
+        raise error.note(arena.loc, "enlarge the arena, or leave 'tmp' out to use a hidden buffer")
+    for operand in (*call.sources, call.dst):
+        if must_overlap(arena, operand):
+            role = "destination" if operand is call.dst else "source"
+            error = call.error(f"has an arena {arena} that overlaps its {role} {operand}")
+            raise error.note(arena.loc, "the arena is defined here")
+
+
+def _check_tile(call: pto.HasTmp, tmp: pto.Tile, arch: Arch) -> None:
+    """The library steps through `tmp` by its rows, and checks neither their width nor their number."""
+    rows, cols = pto.KnownShapes()[shaped_by(call)]
+    extent = tmp_extent(call, arch, (rows, cols)) if rows and cols else None
+    if extent is None:
+        return
+    (piece,) = need_of(call, "pto", arch).pieces
+    row_bytes = extent[1] * piece.element.size
+    pitch = pto.storage_of(tmp).cols * tmp.type.element.size
+    if extent[0] > 1 and (pitch < row_bytes or tmp.type.rows < extent[0]):
+        wanted = f"{extent[0]} rows of {row_bytes} bytes"
+    elif tmp.type.nbytes < row_bytes and not isinstance(call, pto.TSel | pto.TSelS):
+        wanted = f"{row_bytes} bytes"
+    else:
+        return
+    error = call.error(f"writes {wanted} of workspace on {arch.name}, so {tmp} is too short")
+    raise error.note(tmp.loc, f"it is {tmp.type}; leave it out to use a hidden buffer")
+
+
+def _allocate_hidden(function: Func, size: int, is_pto: bool) -> Value[Any]:
+    if is_pto:
+        allocation: tile.Alloc | pto.AllocTile = pto.AllocTile(result=pto.TileType.of(1, size, ui8))
+    else:
+        allocation = tile.Alloc(result=tile.BufType((size,), ui8))
+    tile.WORKSPACE.set(allocation.attrs, True)
+    return Builder.at_start(function.body).value(allocation, "workspace")
+
+
+def _give_views(call: Call, need: Need, arena: Value[Any], capacity: int) -> None:
+    views = []
+    for piece, offset, buffer in need.split(capacity):
+        type: Type = buffer
+        if isinstance(call, pto.HasTmp):
+            width = align_up(buffer.row_bytes) // buffer.element.size
+            valid = buffer.rows, buffer.cols
+            type = pto.TileType.of(buffer.rows, width, buffer.element, valid)
+        view = tile.View(arena, result=type, byte_offset=offset)
+        tile.WORKSPACE.set(view.attrs, True)
+        views.append(Builder.before(call).value(view, piece.name))
+    call.tmp = views

@@ -1,0 +1,90 @@
+"""Lowers the tile level to PTOAS's tile dialect. `inject-tmp-buffer` must have run.
+
+A buffer becomes a tile whose rows are padded and whose valid shape is the buffer's. A memref becomes
+a pointer, and each dynamic extent an argument. What is left of the `tile` dialect is `tile.view`,
+which `plan-memory` turns into a tile at an address.
+
+    %x = tile.alloc : 8x100xf32            %x = pto.alloc_tile : 8x104xf32, valid=8x100
+    %s = tile.alloc : 8xf32                %s = pto.alloc_tile : 1x8xf32
+    tile.reduce_max ins(%x) outs(%s)  ->   %c = tile.view %s -> 8x1xf32, blayout=col_major
+        tmp(%tmp)                          pto.trowmax ins(%x, %tmp) outs(%c)
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tilec.arch import Space
+from tilec.dialects import arith, tile
+from tilec.dialects.func import Call as FuncCall
+from tilec.dialects.func import Func
+from tilec.dialects.module import Level
+from tilec.dialects.pto import tiles as pto
+from tilec.dialects.pto.common import KERNEL_KIND, GetBlockIdx, GetBlockNum, PtrType
+from tilec.dialects.workspace import workspace_of
+from tilec.ir import Builder, Op, Value, erase_dead_ops, function_pass
+from tilec.ir.types import MemRefType, index
+from tilec.passes._tile_lowering import lower_extents
+from tilec.passes.cse import cse
+from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
+from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
+from tilec.passes.tile_to_pto.patches import tile_type
+from tilec.passes.tile_to_pto.transfers import lower_load, lower_store
+
+
+@function_pass("tile-to-pto")
+def tile_to_pto(function: Func) -> None:
+    """Replaces each `tile` op by the `pto.t*` ops that compute it."""
+    if {op.level for op in function.walk()} - {None, Level.PTO} != {Level.TILE}:
+        return
+    lower_extents(function)
+    emit = Emitter(function)
+    for op in function.walk():
+        if isinstance(op, tile.Compute | tile.Transfer):
+            emit.before(op)
+            _lower(op, emit)
+            op.erase()
+    erase_dead_ops(function.body)
+    # Patches are worked out from the types of buffers, so those change last.
+    for op in function.walk():
+        _retype(op)
+    function.update_type()
+    KERNEL_KIND.set(function.attrs, "vector")
+    cse(function)
+
+
+def _lower(op: tile.Compute | tile.Transfer, emit: Emitter) -> None:
+    if isinstance(op, tile.Load):
+        lower_load(op, emit)
+    elif isinstance(op, tile.Write):
+        lower_store(op, emit)
+    elif isinstance(op, tile.Compute):
+        views = workspace_of(op, "pto", emit.arch)
+        workspace = {name: emit.patch(view) for name, view in views.items()}
+        dst, result = emit.patch(op.dst), workspace.get("result")
+        lowers.all_for(op)[0](op, emit, Call(result or dst, workspace))
+        if result:
+            emit.copy_in_order(dst, result, op.written)
+
+
+def _retype(op: Op) -> None:
+    builder = Builder.before(op)
+    if isinstance(op, tile.Alloc):
+        if op.result.type.space is not Space.UB:
+            raise op.error(f"must be in UB to be compiled for pto, not in {op.result.type.space}")
+        allocation = builder.insert(pto.AllocTile(result=tile_type(op.result.type)))
+        if op.addr is not None:
+            allocation.place(op.addr)
+        tile.WORKSPACE.set(allocation.attrs, tile.is_workspace(op.result))
+        allocation.result.hint = op.result.hint
+        op.replace_with(allocation.result)
+    elif isinstance(op, tile.BlockIdx | tile.BlockNum):
+        number = builder.value(GetBlockIdx() if isinstance(op, tile.BlockIdx) else GetBlockNum())
+        op.replace_with(builder.value(arith.IndexCast(number, result=index)))
+    else:
+        values: list[Value[Any]] = [*op.results, *(a for block in op.regions for a in block.args)]
+        for value in values:
+            if isinstance(value.type, tile.BufType):
+                value.type = tile_type(value.type)
+            elif isinstance(value.type, MemRefType):
+                value.type = PtrType(value.type.element)

@@ -1,0 +1,192 @@
+"""Emits `pto.t*` ops on patches.
+
+The output must be right on the chip and on pto-isa's CPU simulator, which accepts less. Where either
+would go wrong on a rectangle, the op is repeated for each of its rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tilec.arch import Arch
+from tilec.dialects import arith, tile
+from tilec.dialects.func import Func
+from tilec.dialects.module import arch_of
+from tilec.dialects.pto import tiles as pto
+from tilec.dialects.tile import Index
+from tilec.ir import READ, Op, OpTable, Value
+from tilec.ir.types import IntegerType, ScalarType, ui8
+from tilec.passes._tile_lowering import Indices
+from tilec.passes.tile_to_pto.patches import Patch
+
+#: A patch, a scalar value, or a number of the element type.
+Source = Patch | Value[Any] | float
+
+#: The CPU simulator wants all the data tiles of these ops to have one C++ type.
+_ONE_TILE_TYPE = (pto.TAdd, pto.TSub, pto.TMul, pto.TDiv, pto.TMax, pto.TAbs, pto.TSel, pto.TCmp)
+
+
+class Emitter(Indices):
+    def __init__(self, function: Func) -> None:
+        super().__init__(function)
+        self.arch: Arch = arch_of(function)
+        #: Whether the spare bits of a mask can be seen, so that they have to be cleared.
+        self.reads_masks_as_bytes = any(map(_reads_bytes, function.walk()))
+
+    def patch(self, value: Value[tile.BufType]) -> Patch:
+        return Patch.of(value, self)
+
+    def source(self, value: Value[Any]) -> Source:
+        return self.patch(value) if isinstance(value.type, tile.BufType) else value
+
+    def scalar(self, number: float, element: ScalarType) -> Value[Any]:
+        """MLIR's integer constants are signless."""
+        if isinstance(element, IntegerType):
+            signless = IntegerType(element.width)
+            return self.constant(signless.wrap(int(number)), signless)
+        return self.constant(number, element)
+
+    def call(self, kind: type[pto.TileOp], *ins: Any, **fields: Any) -> None:
+        """Emits one op. A patch among its operands stands for its tile."""
+
+        def operand(each: Any) -> Any:
+            return each.tile() if isinstance(each, Patch) else each
+
+        operands = list(map(operand, ins))
+        self.builder.insert(kind(*operands, **{k: operand(v) for k, v in fields.items()}))
+
+    def by_rows(self, *sources: Any, needed: bool = True) -> Iterator[list[Any]]:
+        """Yields the sources with each patch cut to one row, or unless that is `needed` whole."""
+        if not needed:
+            yield list(sources)
+            return
+        rows = next(each.rows for each in sources if isinstance(each, Patch))
+        for row in self.each(0, rows, "row"):
+            yield [each.line(row) if isinstance(each, Patch) else each for each in sources]
+
+    def map(self, kind: type[pto.TileOp], dst: Patch, *ins: Source, **fields: Any) -> None:
+        """Emits an elementwise op, which writes exactly the elements of `dst`."""
+        sources = [self.scalar(x, dst.element) if isinstance(x, int | float) else x for x in ins]
+        unlike = kind in _ONE_TILE_TYPE and not have_one_type(dst, *sources)
+        for result, *operands in self.by_rows(dst, *sources, needed=unlike):
+            self.call(kind, *operands, dst=result, **fields)
+
+    def convert(self, dst: Patch, src: Patch, rounding: str = "rint") -> None:
+        saturates = isinstance(dst.element, IntegerType)
+        self.map(pto.TCvt, dst, src, rmode=rounding.upper(), satmode="ON" if saturates else None)
+
+    def fill(self, dst: Patch, value: Value[Any] | float) -> None:
+        scalar = value if isinstance(value, Value) else self.scalar(value, dst.element)
+        if dst.owns_padding:
+            dst = dst.widened()
+        elif dst.element.size == 1 and dst.cols % 2:
+            # Bytes are filled in pairs.
+            for row in self.each(0, dst.rows, "row"):
+                self.set_element(dst.tile(), self.element_at(dst, row, dst.cols - 1), scalar)
+            if dst.cols == 1:
+                return
+            dst = dst.span(0, dst.cols - 1)
+        # On a2a3, TEXPANDS runs across the gaps between rows whose valid length is static.
+        for (part,) in self.by_rows(dst, needed=not dst.is_dense):
+            self.call(pto.TExpandS, scalar, dst=part)
+
+    def copy(self, dst: Patch, src: Patch) -> None:
+        """Copies the bits of a patch to one of its shape, and changes no element besides."""
+        is_movable = dst.element in getattr(pto.TMov.elements, self.arch.name)
+        if dst.owns_padding and dst.is_packed and src.is_packed and is_movable:
+            self.call(pto.TMov, src, dst=dst)
+        elif dst.owns_padding or dst.element.size > 1 or dst.cols % 2 == 0:
+            self.map(pto.TAddS, dst.words(), src.words(), 0)
+        else:
+            last = dst.cols - 1
+            if last:
+                self.copy(dst.span(0, last), src.span(0, last))
+            for row in self.each(0, dst.rows, "row"):
+                byte = self.get_element(src.tile(), self.element_at(src, row, last))
+                self.set_element(dst.tile(), self.element_at(dst, row, last), byte)
+
+    def copy_in_order(self, dst: Patch, src: Patch, count: int) -> None:
+        """Copies the first `count` elements in row-major order, whatever the two shapes are."""
+        if dst.cols != src.cols and dst.is_dense and src.is_dense:
+            dst, src = dst.flat().span(0, count), src.flat().span(0, count)
+        if dst.cols != src.cols:
+            self.pick(dst, src, range(count), lambda number: number)
+            return
+        for part, source in zip(dst.prefix(count), src.prefix(count), strict=True):
+            self.copy(part, source)
+
+    def pick(self, dst: Patch, src: Patch, numbers: range, which: Callable[[Index], Index]) -> None:
+        """dst[i] = src[which(i)] in row-major order, one element at a time on the scalar unit."""
+
+        def stored_at(patch: Patch, number: Index) -> Index:
+            if patch.is_dense:
+                return number
+            row, col = self.div(number, patch.cols), self.rem(number, patch.cols)
+            return self.element_at(patch, row, col)
+
+        source, result = src.tile(), dst.tile()
+        for number in self.each(numbers.start, numbers.stop):
+            value = self.get_element(source, stored_at(src, which(number)))
+            self.set_element(result, stored_at(dst, number), value)
+
+    def element_at(self, patch: Patch, row: Index, col: Index) -> Index:
+        """How many elements after the patch's first that one is stored."""
+        return self.add(self.mul(row, patch.stride), col)
+
+    def get_element(self, source: pto.Tile, offset: Index) -> Value[Any]:
+        element = source.type.element
+        return self.builder.value(pto.TGetVal(source, self.value(offset), result=element))
+
+    def set_element(self, result: pto.Tile, offset: Index, value: Value[Any]) -> None:
+        self.builder.insert(pto.TSetVal(dst=result, offset=self.value(offset), value=value))
+
+    def as_integer(self, value: Value[Any], type: IntegerType) -> Value[Any]:
+        """A number that is not negative and fits, as another type."""
+        if value.type is type:
+            return value
+        if not isinstance(value.type, IntegerType):
+            return self.builder.value(arith.IndexCast(value, result=type))
+        kind = arith.TruncI if value.type.width > type.width else arith.ExtUI
+        return (
+            value
+            if value.type.width == type.width
+            else self.builder.value(kind(value, result=type))
+        )
+
+
+def _reads_bytes(op: Op) -> bool:
+    if isinstance(op, tile.Select | tile.Bitwise):
+        return False
+    reads = (
+        op.operands[:1] if isinstance(op, tile.View) else [v for v, e in op.effects() if e & READ]
+    )
+    return any(
+        isinstance(value.type, tile.BufType)
+        and value.type.element is ui8
+        and not tile.is_workspace(value)
+        for value in reads
+    )
+
+
+def have_one_type(*sources: Source) -> bool:
+    """Whether the patches, which have one shape, become tiles of one C++ type."""
+    patches = [each for each in sources if isinstance(each, Patch)]
+    if all(each.is_packed for each in patches):
+        return True
+    strides = {each.stride for each in patches}
+    return len(strides) == 1 and all(isinstance(each.row, int) for each in patches)
+
+
+@dataclass(frozen=True)
+class Call:
+    """What the lowering of a compute op writes to."""
+
+    #: The op's `dst`, or the piece `result` if it has that.
+    dst: Patch
+    workspace: dict[str, Patch]
+
+
+#: `@lowers` registers `def f(op: SomeComputeOp, emit: Emitter, call: Call)`.
+lowers: OpTable[Callable[[Any, Emitter, Call], None]] = OpTable()

@@ -1,0 +1,118 @@
+"""The elementwise functions that take several library calls, or a call with a `tmp`."""
+
+from __future__ import annotations
+
+import math
+
+from tilec.dialects import tile
+from tilec.dialects.pto import tiles as pto
+from tilec.ir.types import f32, i32
+from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
+from tilec.passes.tile_to_pto.patches import Patch
+
+#: An f32 of this size has no fraction bits, so adding it rounds a small number to a whole one.
+_ROUNDER = 1.5 * 2**23
+#: They add up to pi. The first two are short enough to be multiplied exactly.
+_PI_PARTS = (201 / 64, 507 / 2**19, math.pi - 201 / 64 - 507 / 2**19)
+#: sin(x) / x as a polynomial in x * x, highest power first.
+_SINE_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(6))]
+
+
+@lowers
+def sigmoid(op: tile.Sigmoid, emit: Emitter, call: Call) -> None:
+    divisor = call.workspace.get("divisor", call.dst)
+    emit.map(pto.TMulS, divisor, emit.patch(op.src), -1)
+    emit.map(pto.TExp, divisor, divisor)
+    emit.map(pto.TAddS, divisor, divisor, 1)
+    if divisor is call.dst:
+        emit.map(pto.TDivS, call.dst, 1, divisor)
+    else:
+        emit.map(pto.TRecip, call.dst, divisor)
+
+
+@lowers
+def rsqrt(op: tile.Rsqrt, emit: Emitter, call: Call) -> None:
+    """On a2a3, TRSQRT is only an estimate."""
+    if divisor := call.workspace.get("divisor"):
+        emit.map(pto.TSqrt, divisor, emit.patch(op.src))
+        emit.map(pto.TRecip, call.dst, divisor)
+    else:
+        emit.map(pto.TRsqrt, call.dst, emit.patch(op.src))
+
+
+@lowers
+def power(op: tile.Pow, emit: Emitter, call: Call) -> None:
+    lhs, rhs = emit.patch(op.lhs), emit.patch(op.rhs)
+    emit.call(pto.TPow, lhs, rhs, tmp=call.workspace.get("tmp"), dst=call.dst)
+
+
+@lowers
+def round_(op: tile.Round, emit: Emitter, call: Call) -> None:
+    """One TCVT from f32 to f32 would do on the chip, but the CPU simulator only copies then. This
+    is exact on both, for every input, and needs no workspace."""
+    parts = zip(call.dst.prefix(op.written), emit.patch(op.src).prefix(op.written), strict=True)
+    for dst, src in parts:
+        bits, source_bits = dst.viewed(i32), src.viewed(i32)
+        emit.convert(bits, src)
+        emit.convert(dst, bits)
+        # What is too large for an i32 is whole already, and does not notice a half.
+        emit.map(pto.TSub, dst, src, dst)
+        emit.map(pto.TMinS, dst, dst, 0.5)
+        emit.map(pto.TMaxS, dst, dst, -0.5)
+        emit.map(pto.TSub, dst, src, dst)
+        # A zero has lost its sign. Take the source's bits, plus the difference without bit 31.
+        emit.map(pto.TSub, bits, bits, source_bits)
+        emit.map(pto.TShlS, bits, bits, 1)
+        emit.map(pto.TShrS, bits, bits, 1)
+        emit.map(pto.TAdd, bits, bits, source_bits)
+
+
+@lowers
+def sine(op: tile.Sin | tile.Cos, emit: Emitter, call: Call) -> None:
+    """With k = rint(x / pi + s) and r = x - (k - s) * pi, the result is (-1) ** k * sin(r). The
+    shift s is 0 for a sine and 1/2 for a cosine."""
+    turns, angle, term = (call.workspace[name] for name in ("turns", "angle", "term"))
+    x, shift = emit.patch(op.src), 0.5 if isinstance(op, tile.Cos) else 0
+    if op.element is not f32:
+        emit.convert(angle, x)
+        x = angle
+
+    def scale(dst: Patch, src: Patch, factor: float, addend: float = 0) -> None:
+        emit.map(pto.TMulS, dst, src, factor)
+        add(dst, dst, addend)
+
+    def add(dst: Patch, src: Patch, addend: float) -> None:
+        if addend:
+            emit.map(pto.TAddS, dst, src, addend)
+
+    def round_small(dst: Patch, src: Patch) -> None:
+        add(dst, src, _ROUNDER)
+        add(dst, dst, -_ROUNDER)
+
+    scale(turns, x, 1 / math.pi, shift)
+    round_small(turns, turns)
+    add(turns, turns, -shift)
+    for part in _PI_PARTS:
+        scale(term, turns, part)
+        emit.map(pto.TSub, angle, x, term)
+        x = angle
+
+    # k / 2 is 0 or 1/2 away from a whole number, and (-1) ** k is 1 - 8 times the square of that.
+    scale(turns, turns, 0.5, shift / 2)
+    round_small(term, turns)
+    emit.map(pto.TSub, turns, turns, term)
+    emit.map(pto.TMul, turns, turns, turns)
+    scale(turns, turns, -8, 1)
+    emit.map(pto.TMul, angle, angle, turns)
+
+    square, series = term, turns
+    emit.map(pto.TMul, square, angle, angle)
+    scale(series, square, *_SINE_SERIES[:2])
+    for coefficient in _SINE_SERIES[2:]:
+        emit.map(pto.TMul, series, series, square)
+        add(series, series, coefficient)
+    if op.element is f32:
+        emit.map(pto.TMul, call.dst, series, angle)
+    else:
+        emit.map(pto.TMul, series, series, angle)
+        emit.convert(call.dst, series)

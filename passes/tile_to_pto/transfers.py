@@ -1,0 +1,128 @@
+"""Loads and stores. A clipped window becomes a tile with a smaller valid shape."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from tilec.dialects import tile
+from tilec.dialects.pto import tiles as pto
+from tilec.dialects.pto.common import AddPtr, PtrType
+from tilec.dialects.tile import Index
+from tilec.dialects.workspace import unsupported
+from tilec.ir import Value
+from tilec.ir.types import FloatType, bf16, f16, f32, i8, i16, i32
+from tilec.passes._tile_lowering import Window, clip
+from tilec.passes.tile_to_pto.emitter import Emitter
+from tilec.passes.tile_to_pto.patches import Patch
+
+#: The most rows in one DMA on a2a3.
+_MAX_ROWS = 4095
+_ATOMIC_ELEMENTS = (f16, bf16, f32, i8, i16, i32)
+
+
+def lower_store(op: tile.Write, emit: Emitter) -> None:
+    element, is_atomic = op.buffer.type.element, isinstance(op, tile.AtomicAdd)
+    if is_atomic and element not in _ATOMIC_ELEMENTS:
+        raise unsupported(op, "pto", emit.arch, f"it cannot add {element} there")
+    for band, window in _bands(emit, emit.patch(op.buffer), clip(op, emit), _MAX_ROWS):
+        for _ in emit.when(*window.conditions):
+            source = band.tile((window.rows, window.cols))
+            atomic = "atomic_add" if is_atomic else None
+            emit.call(pto.TStore, source, dst=_partition(emit, op.memref, window), atomic=atomic)
+
+
+def lower_load(op: tile.Load, emit: Emitter) -> None:
+    """A DMA writes whole blocks, so a buffer that shares its last block is loaded through another.
+    The CPU simulator even clears the gaps between rows, so such rows are loaded one by one."""
+    buffer = staged = emit.patch(op.buffer)
+    if not buffer.owns_padding:
+        staged = emit.patch(emit.builder.value(tile.Alloc(result=op.buffer.type), "staged"))
+    height = _MAX_ROWS if staged.is_packed else 1
+    for band, window in _bands(emit, staged, clip(op, emit), height):
+        moved = emit.mul(window.rows, window.cols) if op.pad is not None else 0
+        for _ in emit.when(*window.conditions):
+            loaded = band.tile((window.rows, window.cols))
+            emit.call(pto.TLoad, _partition(emit, op.memref, window), dst=loaded)
+            if op.pad is not None:
+                for _ in emit.when(emit.less(moved, band.rows * band.cols)):
+                    _pad(emit, band, (window.rows, window.cols), op.pad)
+        if op.pad is not None and any(each is not True for each in window.conditions):
+            for _ in emit.when(emit.less(moved, 1)):
+                _pad(emit, band, (0, 0), op.pad)
+    if staged is not buffer:
+        emit.copy(buffer, staged)
+
+
+def _bands(
+    emit: Emitter, buffer: Patch, window: Window, height: int
+) -> Iterator[tuple[Patch, Window]]:
+    """Cuts a transfer into transfers of at most `height` rows."""
+    if buffer.rows <= height or (False in window.conditions and height > 1):
+        yield buffer, window
+        return
+    starts = emit.each(0, buffer.rows, "row") if height == 1 else range(0, buffer.rows, height)
+    for start in starts:
+        rows = min(height, buffer.rows - start) if isinstance(start, int) else height
+        exists = emit.less(start, window.rows)
+        left = rows if exists is True and rows == 1 else emit.sub(window.rows, start)
+        part = window._replace(
+            origin=(emit.add(window.origin[0], start), window.origin[1]),
+            rows=emit.max(emit.min(left, rows), 0),
+            conditions=[*window.conditions, exists],
+        )
+        yield buffer.part(start, 0, rows, buffer.cols), part
+
+
+def _partition(emit: Emitter, memref: Value[Any], window: Window) -> Value[Any]:
+    def values(*numbers: Index) -> list[Value[Any]]:
+        return [emit.value(number) for number in numbers]
+
+    element, name, pointer = memref.type.element, memref.name, memref
+    if window.base != 0:
+        moved = AddPtr(pointer, emit.value(window.base), result=PtrType(element))
+        pointer = emit.builder.value(moved, name)
+    type = pto.TensorViewType((None, None), element)
+    tensor = pto.MakeTensorView(
+        pointer, values(*window.shape), values(window.stride, 1), result=type
+    )
+    matrix = emit.builder.value(tensor, name and f"{name}_view")
+    part = pto.PartitionView(matrix, values(*window.origin), values(window.rows, window.cols))
+    return emit.builder.value(part, name and f"{name}_window")
+
+
+def _pad(emit: Emitter, buffer: Patch, valid: tuple[Index, Index], number: float) -> None:
+    """Sets the elements outside the valid shape. TFILLPAD knows only a few values, so for the
+    others it pads with zero bits, the value's bits are added everywhere, and the data takes them off
+    again."""
+    element = buffer.element
+    bits = element.to_bits(number) if isinstance(element, FloatType) else int(number)
+    if element.size == 8 and bits == 0:
+        buffer, valid = buffer.words(), (valid[0], emit.mul(valid[1], 2))
+    elif element.size == 8 or (element.size == 1 and bits and valid != (0, 0)):
+        _pad_one_by_one(emit, buffer, valid, number)
+        return
+    if valid == (0, 0):
+        emit.fill(buffer, number)
+        return
+    kind = pto.Pad.ZERO
+    # The CPU simulator may not know the infinity of a 16-bit type.
+    if element is f32 and math.isinf(number):
+        kind, bits = pto.Pad.MAX if number > 0 else pto.Pad.MIN, 0
+    emit.call(pto.TFillPad, buffer.tile(valid), dst=buffer.widened().tile(pad=kind))
+    if bits:
+        words = buffer.words()
+        emit.map(pto.TAddS, words, words, bits)
+        data = words.tile(valid)
+        emit.call(pto.TAddS, data, emit.scalar(-bits, words.element), dst=data)
+
+
+def _pad_one_by_one(
+    emit: Emitter, buffer: Patch, valid: tuple[Index, Index], number: float
+) -> None:
+    result, scalar = buffer.tile(), emit.scalar(number, buffer.element)
+    for first_row, end_row, first_col in (0, valid[0], valid[1]), (valid[0], buffer.rows, 0):
+        for row in emit.each(first_row, end_row, "row"):
+            for col in emit.each(first_col, buffer.cols, "col"):
+                emit.set_element(result, emit.element_at(buffer, row, col), scalar)
