@@ -16,7 +16,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from tilec.arch import Arch, align_up
+from tilec.analysis.arenas import check_arenas
+from tilec.analysis.liveness import Liveness
+from tilec.arch import BLOCK_BYTES, Arch, Space, align_up
 from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
@@ -24,16 +26,26 @@ from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace import Need, need_of, workspace_of
 from tilec.dialects.workspace.overlap import must_overlap
 from tilec.dialects.workspace.pto_calls import shaped_by, tmp_extent
-from tilec.ir import Builder, CompileError, Type, Value, function_pass
+from tilec.ir import Builder, CompileError, Module, Op, Type, Value, module_pass
 from tilec.ir.diagnostics import raise_together
 from tilec.ir.types import ui8
+from tilec.passes._inlining import for_each_kernel
+from tilec.passes.plan_memory import plan_kernel
 
 Call = tile.Compute | pto.HasTmp
 
 
-@function_pass("inject-tmp-buffer")
-def inject_tmp_buffer(function: Func) -> None:
-    """Replaces each call's `tmp` by typed views, on its arena or on one hidden allocation."""
+@module_pass("inject-tmp-buffer")
+def inject_tmp_buffer(module: Module) -> None:
+    """Replaces each call's `tmp` by typed views, on its arena or on one hidden allocation.
+
+    A call that works in chunks gets less than it prefers if UB is short. Calls of functions that
+    use on-chip memory are inlined first.
+    """
+    for_each_kernel(module, _inject)
+
+
+def _inject(function: Func) -> None:
     target = target_of(function)
     calls = [op for op in function.walk() if isinstance(op, Call)]
     if target == "triton" or not calls:
@@ -41,14 +53,59 @@ def inject_tmp_buffer(function: Func) -> None:
     arch = arch_of(function)
     needs = dict(_checked_needs(calls, target, arch))
     implicit = {call: need for call, need in needs.items() if not call.tmp and need.pieces}
-    for call, need in needs.items():
-        if isinstance(call, tile.Compute) and call.tmp:
-            _give_views(call, need, call.tmp[0], call.tmp[0].type.row_bytes)
+    explicit = [call for call in needs if isinstance(call, tile.Compute) and call.tmp]
+    if explicit:
+        check_arenas(function)
+    for call in explicit:
+        _give_views(call, needs[call], call.tmp[0], call.tmp[0].type.row_bytes)
     if implicit:
-        size = max(need.preferred for need in implicit.values())
-        hidden = _allocate_hidden(function, size, isinstance(next(iter(implicit)), pto.HasTmp))
-        for call, need in implicit.items():
-            _give_views(call, need, hidden, size)
+        _share_hidden(function, implicit, _affordable_sizes(function, implicit, arch))
+
+
+def _affordable_sizes(function: Func, needs: dict[Call, Need], arch: Arch) -> dict[Call, int]:
+    """The preferred sizes, cut to the room at each call, and then until the kernel can be planned."""
+    sizes = {call: need.preferred for call, need in needs.items()}
+    flexible = [call for call, need in needs.items() if need.minimum < need.preferred]
+    if not flexible:
+        return sizes
+    liveness, capacity = Liveness(function), arch.memories[Space.UB].safe_size
+    for call in flexible:
+        room = capacity - liveness.bytes_at(call)
+        sizes[call] = max(needs[call].minimum, min(sizes[call], room))
+    while any(sizes[call] > needs[call].minimum for call in flexible):
+        if _can_be_planned(function, needs, sizes):
+            break
+        limit = max(sizes[call] for call in flexible if sizes[call] > needs[call].minimum)
+        limit = limit // (2 * BLOCK_BYTES) * BLOCK_BYTES
+        for call in flexible:
+            sizes[call] = max(needs[call].minimum, min(sizes[call], limit))
+    return sizes
+
+
+def _can_be_planned(function: Func, needs: dict[Call, Need], sizes: dict[Call, int]) -> bool:
+    trial = Builder.after(function).insert(function.clone())
+    twins: dict[Op, Any] = dict(zip(function.walk(), trial.walk(), strict=True))
+    twin_needs = {twins[call]: need for call, need in needs.items()}
+    _share_hidden(trial, twin_needs, {twins[call]: size for call, size in sizes.items()})
+    try:
+        plan_kernel(trial)
+    except CompileError:
+        return False
+    finally:
+        trial.erase()
+    return True
+
+
+def _share_hidden(function: Func, needs: dict[Call, Need], sizes: dict[Call, int]) -> None:
+    size = max(sizes.values())
+    if any(isinstance(call, pto.HasTmp) for call in needs):
+        allocation: Op = pto.AllocTile(result=pto.TileType.of(1, size, ui8))
+    else:
+        allocation = tile.Alloc(result=tile.BufType((size,), ui8))
+    tile.WORKSPACE.set(allocation.attrs, True)
+    hidden = Builder.at_start(function.body).value(allocation, "workspace")
+    for call, need in needs.items():
+        _give_views(call, need, hidden, sizes[call])
 
 
 def _checked_needs(calls: list[Call], target: str, arch: Arch) -> Iterator[tuple[Call, Need]]:
@@ -65,7 +122,7 @@ def _checked_needs(calls: list[Call], target: str, arch: Arch) -> Iterator[tuple
                 workspace_of(call, target, arch)
             else:
                 need = need_of(call, target, arch)
-                if call.tmp and need.pieces:
+                if call.tmp:
                     _check_arena(call, need, f"{target} on {arch.name}")
                 yield call, need
         except CompileError as error:
@@ -106,15 +163,6 @@ def _check_tile(call: pto.HasTmp, tmp: pto.Tile, arch: Arch) -> None:
         return
     error = call.error(f"writes {wanted} of workspace on {arch.name}, so {tmp} is too short")
     raise error.note(tmp.loc, f"it is {tmp.type}; leave it out to use a hidden buffer")
-
-
-def _allocate_hidden(function: Func, size: int, is_pto: bool) -> Value[Any]:
-    if is_pto:
-        allocation: tile.Alloc | pto.AllocTile = pto.AllocTile(result=pto.TileType.of(1, size, ui8))
-    else:
-        allocation = tile.Alloc(result=tile.BufType((size,), ui8))
-    tile.WORKSPACE.set(allocation.attrs, True)
-    return Builder.at_start(function.body).value(allocation, "workspace")
 
 
 def _give_views(call: Call, need: Need, arena: Value[Any], capacity: int) -> None:

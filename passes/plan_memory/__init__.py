@@ -32,10 +32,10 @@ def plan_memory(module: Module) -> None:
     While there is room, buffers that different pipes use are kept apart, so that sharing costs no
     flag. Calls of functions that use on-chip memory are inlined first.
     """
-    for_each_kernel(module, _plan)
+    for_each_kernel(module, plan_kernel)
 
 
-def _plan(function: Func) -> None:
+def plan_kernel(function: Func) -> None:
     ops, arch = function.walk(), arch_of(function)
     spaces = {}
     for op in ops:

@@ -16,14 +16,14 @@ from typing import Any
 
 from tilec.arch import Space
 from tilec.dialects import arith, tile
-from tilec.dialects.func import Call as FuncCall
 from tilec.dialects.func import Func
 from tilec.dialects.module import Level
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.common import KERNEL_KIND, GetBlockIdx, GetBlockNum, PtrType
 from tilec.dialects.workspace import workspace_of
-from tilec.ir import Builder, Op, Value, erase_dead_ops, function_pass
+from tilec.ir import Builder, Module, Op, Value, erase_dead_ops, module_pass
 from tilec.ir.types import MemRefType, index
+from tilec.passes._inlining import for_each_kernel
 from tilec.passes._tile_lowering import lower_extents
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
@@ -32,9 +32,13 @@ from tilec.passes.tile_to_pto.patches import tile_type
 from tilec.passes.tile_to_pto.transfers import lower_load, lower_store
 
 
-@function_pass("tile-to-pto")
-def tile_to_pto(function: Func) -> None:
+@module_pass("tile-to-pto")
+def tile_to_pto(module: Module) -> None:
     """Replaces each `tile` op by the `pto.t*` ops that compute it."""
+    for_each_kernel(module, _lower_kernel)
+
+
+def _lower_kernel(function: Func) -> None:
     if {op.level for op in function.walk()} - {None, Level.PTO} != {Level.TILE}:
         return
     lower_extents(function)

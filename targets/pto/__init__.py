@@ -16,5 +16,6 @@ def _print_tiles(module: Module, options: Options) -> str:
 
 
 ROUTES: dict[Level, Route] = {
+    Level.TILE: Route(lambda _: ["inject-tmp-buffer", "tile-to-pto", *_FINISH], _print_tiles),
     Level.PTO: Route(lambda _: ["inject-tmp-buffer", *_FINISH], _print_tiles),
 }

@@ -1,10 +1,73 @@
 """The AscendC level: one op for each call of the library, on the buffers of the tile level."""
 
 from tilec.dialects.asc import needs
-from tilec.dialects.asc.call import ARITHMETIC, Call, Counted, FLOATS, MAX_REPEAT, WORDS, signless
-from tilec.dialects.asc.library import ArithProgression, BilinearInterpolation, Broadcast, Chunked, ChunkedBinary, ChunkedUnary, Consumer, Cos, FlatSum, MAX_RUNS, Power, Reduce, ReduceMax, ReduceMin, ReduceSum, Round, Sigmoid, Sin, Xor
-from tilec.dialects.asc.moves import ATOMIC_DTYPES, CopyIn, CopyOut, DataCopy, DataCopyPad, Gather, GatherMask, MAX_COPY_ROWS, MAX_LIST, MrgSort, RECORD_BYTES, Sort32
-from tilec.dialects.asc.vector import Abs, Add, Adds, And, Binary, Brcb, CASTS, Cast, Compare, CompareScalar, Comparison, Div, Duplicate, Exp, Ln, Max, Maxs, Min, Mins, Mul, Muls, Or, REPEAT_BLOCKS, Relu, Select, Sqrt, Sub, Unary, WithScalar
+from tilec.dialects.asc.call import ARITHMETIC, FLOATS, MAX_REPEAT, WORDS, Call, Counted, signless
+from tilec.dialects.asc.library import (
+    MAX_RUNS,
+    ArithProgression,
+    BilinearInterpolation,
+    Broadcast,
+    Chunked,
+    ChunkedBinary,
+    ChunkedUnary,
+    Consumer,
+    Cos,
+    FlatSum,
+    Power,
+    Reduce,
+    ReduceMax,
+    ReduceMin,
+    ReduceSum,
+    Round,
+    Sigmoid,
+    Sin,
+    Xor,
+)
+from tilec.dialects.asc.moves import (
+    ATOMIC_DTYPES,
+    MAX_COPY_ROWS,
+    MAX_LIST,
+    RECORD_BYTES,
+    CopyIn,
+    CopyOut,
+    DataCopy,
+    DataCopyPad,
+    Gather,
+    GatherMask,
+    MrgSort,
+    Sort32,
+)
+from tilec.dialects.asc.vector import (
+    CASTS,
+    REPEAT_BLOCKS,
+    Abs,
+    Add,
+    Adds,
+    And,
+    Binary,
+    Brcb,
+    Cast,
+    Compare,
+    CompareScalar,
+    Comparison,
+    Div,
+    Duplicate,
+    Exp,
+    Ln,
+    Max,
+    Maxs,
+    Min,
+    Mins,
+    Mul,
+    Muls,
+    Or,
+    Relu,
+    Select,
+    Sqrt,
+    Sub,
+    Unary,
+    WithScalar,
+)
 
 __all__ = [
     "ARITHMETIC", "ATOMIC_DTYPES", "CASTS", "FLOATS", "MAX_COPY_ROWS", "MAX_LIST", "MAX_REPEAT",

@@ -113,7 +113,9 @@ class Call(PipeOp):
             is_buffer = isinstance(value.type, BufType)
             is_reinterpreted = self.viewed_as and is_buffer
             is_twin = isinstance(given, IntegerType) and isinstance(element, IntegerType)
-            if not (given is element or is_reinterpreted or (is_twin and given.size == element.size)):
+            if not (
+                given is element or is_reinterpreted or (is_twin and given.size == element.size)
+            ):
                 raise self.error(f"needs {element} throughout, but {value} is {value.type}")
 
     def _verify_extent(self, buffer: Value[BufType], nbytes: int, is_source: bool) -> None:

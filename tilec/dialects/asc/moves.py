@@ -83,7 +83,9 @@ class DataCopyPad(PipeOp):
         for name, number in numbers.items():
             if number not in (allowed := limits[name]):
                 steps = f" in steps of {allowed.step}" * (allowed.step > 1)
-                return f"needs {name} from {allowed.start} to {allowed.stop - 1}{steps}, not {number}"
+                return (
+                    f"needs {name} from {allowed.start} to {allowed.stop - 1}{steps}, not {number}"
+                )
         return None
 
 
