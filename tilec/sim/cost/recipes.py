@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tilec.arch import REPEAT_BYTES, Pipe, Space
+from tilec.dialects.pto import vpto
 from tilec.ir import Op
 from tilec.sim.cost import figures
 from tilec.sim.cost.figures import Figure
@@ -95,9 +96,9 @@ def _vector(name: str, repeats: float, waits: bool = False) -> Instruction:
 def instructions(
     op: Op, pipe: Pipe, reads: Sequence[Access], writes: Sequence[Access]
 ) -> list[Instruction]:
-    if slots := getattr(op, "slots", 0):
+    if isinstance(op, vpto.Instruction):
         # A register instruction. Two slots are one cycle when every instruction finds a partner.
-        return [Instruction(Figure(0, 0.5, 0), slots)]
+        return [Instruction(Figure(0, 0.5, 0), op.slots)]
     if not reads and not writes:
         return []
     name = op.name.removeprefix("pto.t").removeprefix("asc.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tilec.arch import Arch, Pipe
+from tilec.dialects.pto import vpto
 from tilec.ir import Op
 from tilec.sim.cost.figures import SYNC_CYCLES
 from tilec.sim.cost.recipes import Access, instructions
@@ -89,6 +90,7 @@ class TimedMachine(Machine):
     def begin(self, op: Op, pipe: Pipe | None) -> None:
         self._finish_op()
         super().begin(op, pipe)
+        pipe = Pipe.V if isinstance(op, vpto.Instruction) else pipe
         self._open = None if pipe is None else (op, pipe)
 
     def _touch(self, place: Place, *, writes: bool) -> bool:
