@@ -23,7 +23,7 @@ from tilec.dialects.func import Func
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.pto.common import Barrier
 from tilec.ir import Builder, Module, Op, module_pass
-from tilec.passes._inlining import for_each_kernel
+from tilec.passes._kernels import for_each_kernel
 from tilec.passes.insert_sync.ordering import order_pipes
 from tilec.passes.insert_sync.written import check_written_sync
 

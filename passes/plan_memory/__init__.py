@@ -20,7 +20,7 @@ from tilec.dialects.interfaces import Allocation, BufferType, View, root_of
 from tilec.dialects.module import arch_of
 from tilec.dialects.scf import For, yielded
 from tilec.ir import Module, Op, Value, module_pass
-from tilec.passes._inlining import for_each_kernel
+from tilec.passes._kernels import for_each_kernel
 from tilec.passes.plan_memory.planning import Planner
 from tilec.passes.plan_memory.workspace import split_workspace
 

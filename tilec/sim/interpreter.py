@@ -16,6 +16,7 @@ from tilec.dialects.func import Call, Func
 from tilec.dialects.interfaces import PipeOp, SyncOp
 from tilec.dialects.module import ALIGNMENT, arch_of
 from tilec.ir import Block, Module, Op, OpTable, Value
+from tilec.sim.blocks import Launch
 from tilec.sim.machine import Machine
 from tilec.sim.memory import Pointer
 
@@ -127,6 +128,7 @@ def execute(
     """
     ordered = not strict and not _synchronises(kernel)
     machine = machine_class(arch_of(kernel.enclosing(Module) or kernel), kernel, ordered=ordered)
+    machine.launch = Launch() if blocks > 1 else None
     returned: list[Any] = []
     with np.errstate(all="ignore"):
         for block_index in range(blocks):

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from tilec.arch import Arch, Pipe, Space
+from tilec.dialects.pto.common import Flag, spell_flag
 from tilec.ir import CompileError, Op
+from tilec.sim.blocks import Launch, Use
 from tilec.sim.dtypes import Array
 from tilec.sim.memory import Data, Memory, Place
 
-Flag = tuple[Pipe, Pipe, int]
 Clock = dict[Pipe, int]
 
 _PIPES: list[Pipe] = [pipe for pipe in Pipe if pipe is not Pipe.ALL]
@@ -47,6 +48,8 @@ class Machine:
         self.ordered = ordered
         #: The op that is executing, which a trap points at.
         self.op = kernel
+        #: Set when several blocks run, which may then race with each other.
+        self.launch: Launch | None = None
         self._begun = 0
         self._pipe: Pipe | None = None
         self._steps: list[Op] = [kernel]
@@ -81,22 +84,26 @@ class Machine:
         """Checks what a block leaves behind, and clears the core for the next."""
         for flag, (_, op) in self._raised.items():
             self.op = op
-            raise self.trap(f"raises the flag {_spell(flag)}, and nothing waits for it")
+            raise self.trap(f"raises the flag {spell_flag(flag)}, and nothing waits for it")
         self.barrier(Pipe.ALL)
         self._memories.clear()
+        if self.launch:
+            self.launch.next_block()
 
     # Synchronisation.
 
     def set_flag(self, flag: Flag) -> None:
         if flag in self._raised:
-            trap = self.trap(f"sets the flag {_spell(flag)} again, before a wait has lowered it")
+            trap = self.trap(
+                f"sets the flag {spell_flag(flag)} again, before a wait has lowered it"
+            )
             raise trap.note(self._raised[flag][1].loc, "it was set here")
         self._raised[flag] = self.progress(flag[0]), self.op
 
     def wait_flag(self, flag: Flag) -> None:
         if flag not in self._raised:
             raise self.trap(
-                f"waits for the flag {_spell(flag)}, which is not set, so it would hang"
+                f"waits for the flag {spell_flag(flag)}, which is not set, so it would hang"
             )
         self.wait_for(flag[1], self._raised.pop(flag)[0])
 
@@ -129,16 +136,18 @@ class Machine:
         """A copy of the elements. Reading undefined ones is no fault."""
         if not self._touch(place, writes=False):
             return Data(np.zeros(place.shape, place.dtype), np.ones(place.shape, np.bool_))
-        memory = place.memory
-        values = np.array(place.take(memory.data), order="C").view(place.dtype)[..., 0]
+        memory, values = place.memory, _elements(place)
         if memory.defined is None:
+            self._share(place, Use.READ, "reads")
             return Data(values, np.ones(place.shape, np.bool_))
         return Data(values, _all_bytes(place.take(memory.defined)))
 
     def write(self, place: Place, values: Any, defined: Any = True) -> None:
         """Stores `values`, cast to the place's dtype. They and `defined` broadcast to its shape."""
-        if not self._touch(place, writes=True):
-            return
+        if self._touch(place, writes=True):
+            self._store(place, values, defined, Use.WRITE)
+
+    def _store(self, place: Place, values: Any, defined: Any, use: Use) -> None:
         memory = place.memory
         defined = np.asarray(defined, np.bool_)
         if memory.defined is not None:
@@ -150,12 +159,25 @@ class Machine:
                 f"writes undefined data to {memory.name}: {missing.sum()} of {missing.size} "
                 f"elements, the first at element {first}"
             )
-        elements = np.asarray(values).astype(place.dtype, order="C")
-        place.put(memory.data, elements[..., None].view(np.uint8))
+        data = np.asarray(values).astype(place.dtype, order="C")[..., None].view(np.uint8)
+        if use is Use.ADD:
+            self._share(place, use, "adds to")
+        elif self.launch and memory.defined is None:
+            self._share(place, use, "changes", place.take(memory.data) != data)
+        place.put(memory.data, data)
+
+    def _share(self, place: Place, use: Use, verb: str, changed: Array | None = None) -> None:
+        if self.launch and (rival := self.launch.visit(self.op, place, use, changed)):
+            raise self.trap(
+                f"races with another block: block {self.launch.block} {verb} byte {rival.address} "
+                f"of {place.memory.name}, which block {rival.block} {rival.use}"
+            ).note(rival.op.loc, f"'{rival.op.name}' {rival.use} it here")
 
     def accumulate(self, place: Place, values: Any, defined: Any = True) -> None:
         """Adds `values` to global memory atomically, in the place's dtype."""
-        self.write(place, self.read(place).values + np.asarray(values).astype(place.dtype), defined)
+        if self._touch(place, writes=True):
+            total = _elements(place) + np.asarray(values).astype(place.dtype)
+            self._store(place, total, defined, Use.ADD)
 
     def clobber(self, place: Place) -> None:
         """A write that leaves the elements undefined, as a library does to workspace and padding."""
@@ -223,6 +245,10 @@ class Machine:
                 ).note(earlier.loc, f"'{earlier.name}' {did} it here, on {pipe}")
 
 
+def _elements(place: Place) -> Array:
+    return np.array(place.take(place.memory.data), order="C").view(place.dtype)[..., 0]
+
+
 def _define(place: Place, defined: Any) -> None:
     memory = place.memory
     assert memory.defined is not None
@@ -238,7 +264,3 @@ def _all_bytes(defined: Array) -> Array:
         return np.asarray(defined.all(axis=-1))
     words = np.ascontiguousarray(defined).view(f"u{size}")[..., 0]
     return np.asarray(words == int.from_bytes(b"\x01" * size))
-
-
-def _spell(flag: Flag) -> str:
-    return f"({flag[0]}, {flag[1]}, EVENT_ID{flag[2]})"
