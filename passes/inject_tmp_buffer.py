@@ -29,7 +29,7 @@ from tilec.dialects.workspace.pto_calls import shaped_by, tmp_extent
 from tilec.ir import Builder, CompileError, Module, Op, Type, Value, module_pass
 from tilec.ir.diagnostics import raise_together
 from tilec.ir.types import ui8
-from tilec.passes._inlining import for_each_kernel
+from tilec.passes._kernels import for_each_kernel
 from tilec.passes.plan_memory import plan_kernel
 
 Call = tile.Compute | pto.HasTmp

@@ -23,7 +23,7 @@ from tilec.dialects.pto.common import KERNEL_KIND, GetBlockIdx, GetBlockNum, Ptr
 from tilec.dialects.workspace import workspace_of
 from tilec.ir import Builder, Module, Op, Value, erase_dead_ops, module_pass
 from tilec.ir.types import MemRefType, index
-from tilec.passes._inlining import for_each_kernel
+from tilec.passes._kernels import for_each_kernel
 from tilec.passes._tile_lowering import lower_extents
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
