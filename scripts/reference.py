@@ -51,7 +51,9 @@ def op_entry(definition):
         lines += [f"    {definition.name} {definition.syntax}", ""]
     facts = {
         "Operands": [
-            field(each.name, each.constraint.noun, ARITIES.get(each.arity), EFFECTS.get(each.effect))
+            field(
+                each.name, each.constraint.noun, ARITIES.get(each.arity), EFFECTS.get(each.effect)
+            )
             for each in definition.operand_fields
         ],
         "Results": [
@@ -74,7 +76,9 @@ def op_page(title, modules):
     parts = [f"# {title}\n\n{NOTICE} [IR](../ir.md#reading-the-reference) explains the notation.\n"]
     for module, definitions in sorted(families.items()):
         summary = prose(sys.modules[module].__doc__)
-        parts.append(f"## {module.rpartition('.')[2].replace('_', ' ').capitalize()}\n\n{summary}\n")
+        parts.append(
+            f"## {module.rpartition('.')[2].replace('_', ' ').capitalize()}\n\n{summary}\n"
+        )
         parts += map(op_entry, definitions)
     return "\n".join(parts)
 
@@ -92,7 +96,9 @@ def pass_page():
 
 
 def pages():
-    return {f"{name}.md": op_page(*page) for name, page in PAGES.items()} | {"passes.md": pass_page()}
+    return {f"{name}.md": op_page(*page) for name, page in PAGES.items()} | {
+        "passes.md": pass_page()
+    }
 
 
 if __name__ == "__main__":

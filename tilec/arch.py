@@ -49,6 +49,8 @@ class MemoryFacts(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Arch:
     name: str
+    #: What Huawei's compiler calls it.
+    npu_arch: str
     memories: Mapping[Space, MemoryFacts]
     #: The pipes on which an op waits for the one before it, so that no barrier is needed.
     ordered_pipes: frozenset[Pipe]
@@ -65,6 +67,7 @@ _COMMON = {
 }
 A2A3 = Arch(
     "a2a3",
+    "dav-2201",
     {
         Space.UB: MemoryFacts(192 * KIB, 184 * KIB),
         Space.L0C: _whole(128 * KIB, 512),
@@ -76,6 +79,7 @@ A2A3 = Arch(
 )
 A5 = Arch(
     "a5",
+    "dav-3510",
     {
         Space.UB: MemoryFacts(256 * KIB, 248 * KIB),
         Space.L0C: _whole(256 * KIB, 512),

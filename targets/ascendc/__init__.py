@@ -3,6 +3,19 @@
 from __future__ import annotations
 
 from tilec.dialects.module import Level
-from tilec.targets import Route
+from tilec.ir import Module
+from tilec.targets import Options, Route
 
-ROUTES: dict[Level, Route] = {}
+_FROM_TILES = ["inject-tmp-buffer", "tile-to-ascendc", "plan-memory", "insert-sync"]
+
+
+def _print_calls(module: Module, options: Options) -> str:
+    from tilec.targets.ascendc.calls import print_calls
+
+    return print_calls(module, options)
+
+
+ROUTES: dict[Level, Route] = {
+    Level.TILE: Route(lambda _: _FROM_TILES, _print_calls),
+    Level.ASC: Route(lambda _: _FROM_TILES, _print_calls),
+}

@@ -57,6 +57,9 @@ class CppEmitter:
             return "bool" if type is i1 else f"{'u' * type.is_unsigned}int{type.width}_t"
         return _FLOAT_NAMES.get(type.text)
 
+    def kernel_parameter_type(self, argument: Value) -> str:
+        return self.type_of(argument)
+
     def function(self, function: Func) -> None:
         """Prints one function, with `parameters`, `braces` and `block`."""
         raise NotImplementedError
@@ -82,9 +85,12 @@ class CppEmitter:
             raise cycle.args[1][0].error("is recursive, which a kernel cannot be") from None
         for function in order:
             if not function.is_declaration:
-                self.names = Namer(self._is_unavailable)
+                self.begin_function()
                 self.line()
                 self.function(function)
+
+    def begin_function(self) -> None:
+        self.names = Namer(self._is_unavailable)
 
     def _is_unavailable(self, name: str) -> bool:
         return self.is_reserved(name) or self.globals.has(name)

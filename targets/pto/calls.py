@@ -8,6 +8,7 @@ from tilec.dialects.module import arch_of
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import READ, Module, Op, Value
 from tilec.targets import Options
+from tilec.targets.cpp.launcher import launchers
 from tilec.targets.pto.tiles import TileEmitter, emits, global_tensor
 
 
@@ -19,6 +20,8 @@ def print_tiles(module: Module, options: Options) -> str:
     out.line()
     out.line("using namespace pto;")
     out.all_functions()
+    if options.launcher:
+        launchers(out)
     return out.text()
 
 

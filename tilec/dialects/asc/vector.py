@@ -197,15 +197,15 @@ class Comparison(Counted):
     predicate = Attribute(str, choices=PREDICATES)
     auxiliary = ("dst",)
 
-    def lanes_in(self, source: Value[BufType]) -> int:
-        """How many of the `count` elements lie inside a source."""
-        place = geometry(source)
-        is_flat = self.rows == 1 and place.is_dense
-        return min(self.count, source.type.count if is_flat else source.type.cols)
+    @property
+    def lanes(self) -> int:
+        """How many of the `count` elements lie inside the sources."""
+        type = self.lhs.type
+        is_flat = self.rows == 1 and geometry(self.lhs).is_dense
+        return min(self.count, type.count if is_flat else type.cols)
 
     def extents(self) -> dict[str, int]:
-        size = self.element.size
-        sources = {name: self.lanes_in(getattr(self, name)) * size for name in super().extents()}
+        sources = dict.fromkeys(super().extents(), self.lanes * self.element.size)
         return sources | {"dst": self.count // 8}
 
     def verify_arguments(self) -> None:

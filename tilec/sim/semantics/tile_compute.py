@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tilec.arch import BLOCK_BYTES, align_up
-from tilec.dialects import arith, tile
+from tilec.dialects import arith, asc, tile
 from tilec.ir import Op, Value
 from tilec.sim.buffers import operand_window, read_operand
 from tilec.sim.dtypes import Array, dtype_of, is_float
@@ -24,7 +24,7 @@ from tilec.sim.rounding import convert
 from tilec.sim.semantics.tile_memory import clobber_padding, number
 
 #: Each gets floats as float64, and its result is rounded once.
-_FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
+FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
     tile.Fill: lambda x: x,
     tile.Neg: np.negative,
     tile.Abs: np.abs,
@@ -89,7 +89,7 @@ def _finish_prefix(op: tile.Compute, run: Run, values: Any, defined: Any) -> Non
 
 
 def _apply(kind: type[Op], *operands: Data) -> Data:
-    values = _FUNCTIONS[kind](*(operand.values for operand in operands))
+    values = FUNCTIONS[kind](*(operand.values for operand in operands))
     return Data(values, reduce(np.logical_and, (operand.defined for operand in operands)))
 
 
@@ -110,13 +110,19 @@ def cast(op: tile.Cast, run: Run) -> None:
     _finish(op, run, convert(values, dtype_of(op.element), op.rounding), defined)
 
 
+def logistic(values: Array, dtype: np.dtype[Any]) -> Array:
+    """The sigmoid of float64 values, with each step rounded to `dtype`."""
+
+    def rounded(step: Array) -> Array:
+        return step.astype(dtype).astype(np.float64)
+
+    return 1 / rounded(1 + rounded(np.exp(-values)))
+
+
 @executes
 def sigmoid(op: tile.Sigmoid, run: Run) -> None:
-    def rounded(values: Array) -> Array:
-        return values.astype(dtype_of(op.element)).astype(np.float64)
-
     values, defined = _wide(run, op.src)
-    _finish(op, run, 1 / rounded(1 + rounded(np.exp(-values))), defined)
+    _finish(op, run, logistic(values, dtype_of(op.element)), defined)
 
 
 @executes
@@ -146,7 +152,7 @@ def select(op: tile.Select, run: Run) -> None:
 def reduction(op: tile.Reduce, run: Run) -> None:
     values, defined = _wide(run, op.src)
     axis = int(op.is_last_axis)
-    combine: Any = _FUNCTIONS[op.combine]
+    combine: Any = FUNCTIONS[op.combine]
     result = Data(combine.reduce(values, axis, values.dtype), defined.all(axis))
     if not op.clear:
         rounded = result.values.astype(dtype_of(op.element)).astype(values.dtype)
@@ -181,7 +187,7 @@ def broadcast_binary(op: tile.BroadcastBinary, run: Run) -> None:
     _finish(op, run, *_apply(op.combine, _wide(run, op.lhs), rhs))
 
 
-def _descending(pairs: Array) -> Array:
+def descending(pairs: Array) -> Array:
     return pairs[np.argsort(-pairs[:, 0], kind="stable")]
 
 
@@ -191,17 +197,17 @@ def sort(op: tile.SortValues, run: Run) -> None:
     padded = np.full(align_up(op.sorted, tile.SORT_GROUP), -np.inf)
     padded[: op.sorted] = values
     pairs = np.stack([padded, np.arange(padded.size)], axis=1)
-    _finish_prefix(op, run, _descending(pairs), defined.all())
+    _finish_prefix(op, run, descending(pairs), defined.all())
 
 
 @executes
 def merge_sort(op: tile.MergeSort, run: Run) -> None:
     lists = [_flat(_wide(run, source)) for source in op.sources]
     pairs = np.concatenate([each.values for each in lists]).reshape(-1, 2)
-    _finish_prefix(op, run, _descending(pairs), all(each.defined.all() for each in lists))
+    _finish_prefix(op, run, descending(pairs), all(each.defined.all() for each in lists))
 
 
-def _positions(
+def positions_of(
     run: Run, offsets: Data, unit: int, source: Value[Any], what: str, span: int = 1
 ) -> Array:
     """The elements of `source` at which runs of `span` start, from offsets of which `unit` make an
@@ -232,18 +238,20 @@ def gather_mask(op: tile.GatherMask, run: Run) -> None:
         _gather(op, run, np.arange(first, op.src.type.count, step), True)
     else:
         indices = _first(run, op.indices, op.written)
-        _gather(op, run, _positions(run, indices, 1, op.src, "index"), indices.defined)
+        _gather(op, run, positions_of(run, indices, 1, op.src, "index"), indices.defined)
 
 
 @executes
 def gather(op: tile.Gather, run: Run) -> None:
     offsets, known = _first(run, op.offsets, op.written)
     moved = Data(offsets.astype(np.int64) + number(run, op.base), known)
-    _gather(op, run, _positions(run, moved, op.element.size, op.src, "byte offset"), known)
+    _gather(op, run, positions_of(run, moved, op.element.size, op.src, "byte offset"), known)
 
 
-@executes
-def bilinear_interpolation(op: tile.BilinearInterpolation, run: Run) -> None:
+def interpolate(
+    op: tile.BilinearInterpolation | asc.BilinearInterpolation, run: Run
+) -> tuple[Array, Array, Array]:
+    """The positions that it writes, their values, and whether those are defined."""
     size, shape = op.element.size, (op.v, op.h, -1, 1)
     lanes, steps = BLOCK_BYTES // size, op.v * op.h
     block, lane = np.divmod(np.arange(op.mask), lanes)
@@ -254,9 +262,14 @@ def bilinear_interpolation(op: tile.BilinearInterpolation, run: Run) -> None:
 
     offsets = Data(*map(per_element, _first(run, op.offsets, 8 * steps)))
     weights = Data(*map(per_element, _first(run, op.weights, 8 * steps if op.mode else steps)))
-    positions = _positions(run, offsets, size, op.src, "byte offset", lanes) + lane
+    positions = positions_of(run, offsets, size, op.src, "byte offset", lanes) + lane
     values, defined = _flat(_wide(run, op.src))
     products = (values[positions] * weights.values).astype(dtype_of(op.element))
     known = defined[positions] & weights.defined & offsets.defined
     written = np.arange(op.v)[:, None] * op.v_offset + block * op.block_stride * lanes + lane
-    _finish_at(op, run, written, reduce(np.add, products.swapaxes(0, 1)), known.all(axis=1))
+    return written, reduce(np.add, products.swapaxes(0, 1)), np.asarray(known.all(axis=1))
+
+
+@executes
+def bilinear_interpolation(op: tile.BilinearInterpolation, run: Run) -> None:
+    _finish_at(op, run, *interpolate(op, run))

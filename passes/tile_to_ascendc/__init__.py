@@ -1,0 +1,46 @@
+"""Lowers `tile` ops to calls of the AscendC library.
+
+It expects the workspace views that `inject-tmp-buffer` makes for ascendc. Afterwards the only `tile`
+ops left are those that name buffers and blocks. The library's calls see flat memory, so each gets
+one call over all the rows where that writes nothing but padding besides, and else one call a row.
+
+    tile.load %x[%i, 0], %a              asc.copy_in %a, %x[%o] rows(%c8, %c400) gaps(%c0, %c0)
+    tile.exp ins(%a) outs(%a)      ->    asc.exp %a, %a {count = 828}
+    tile.exp ins(%a) outs(%slice)        asc.exp %slice, %a {count = 100, rows = 8}
+"""
+
+from __future__ import annotations
+
+from tilec.dialects import tile
+from tilec.dialects.func import Func
+from tilec.dialects.module import arch_of
+from tilec.dialects.workspace import workspace_of
+from tilec.ir import Module, module_pass
+from tilec.passes._kernels import for_each_kernel
+from tilec.passes._tile_lowering import Indices, lower_extents
+from tilec.passes.cse import cse
+from tilec.passes.tile_to_ascendc import axes, elementwise, permuting, transfers  # noqa: F401
+from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Calls
+
+
+@module_pass("tile-to-ascendc")
+def tile_to_ascendc(module: Module) -> None:
+    """Replaces loads, stores and compute ops by `asc` ops, and dynamic extents by arguments."""
+    for_each_kernel(module, _lower_kernel)
+
+
+def _lower_kernel(function: Func) -> None:
+    ops = [op for op in function.walk() if isinstance(op, tile.Compute | tile.Transfer)]
+    if not ops:
+        return
+    arch = arch_of(function)
+    lower_extents(function)
+    indices = Indices(function)
+    for op in ops:
+        lower = LOWERINGS.find(op)
+        pieces = workspace_of(op, "ascendc", arch) if isinstance(op, tile.Compute) else {}
+        assert lower is not None, "the workspace table refuses what has no lowering"
+        indices.before(op)
+        lower(op, Calls(op, indices, pieces))
+        op.erase()
+    cse(function)
