@@ -12,11 +12,12 @@ from tilec.dialects.pto.vmi.base import (
     is_integer,
     plain,
     pmode_attribute,
+    resolve_sign,
     with_sign,
 )
 from tilec.dialects.pto.vmi.types import MaskType, VectorType
 from tilec.ir import Constraint, Operand, OptionalOperand, Result, Value
-from tilec.ir.types import IntegerType, ScalarType
+from tilec.ir.types import ScalarType
 
 _BITS = Constraint(
     "a vector of integers, or a mask",
@@ -55,9 +56,7 @@ class Arithmetic(VmiOp):
     @property
     def reads_as(self) -> ScalarType:
         """The element type that it computes in."""
-        element: ScalarType = self.results[0].type.element
-        is_signless = isinstance(element, IntegerType) and not element.sign
-        return with_sign(element, self.signed) if is_signless else element
+        return resolve_sign(self.results[0].type.element, self.signed)
 
     def verify(self) -> None:
         super().verify()

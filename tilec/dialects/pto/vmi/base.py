@@ -41,6 +41,12 @@ def with_sign(element: ScalarType, signed: bool) -> ScalarType:
     return IntegerType(element.width, "s" if signed else "u") if is_integer(element) else element
 
 
+def resolve_sign(element: ScalarType, signed: bool = False) -> ScalarType:
+    """Gives a signless integer type that sign."""
+    is_signless = isinstance(element, IntegerType) and not element.sign
+    return with_sign(element, signed) if is_signless else element
+
+
 def plain(*operands: str, results: str = "result") -> str:
     """The syntax `$a, $b attr-dict : type($a), type($b) -> type($result)`.
 

@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import ClassVar
 
-from tilec.dialects.pto.vmi.base import VmiOp, is_integer, plain, pmode_attribute, with_sign
+from tilec.dialects.pto import vpto
+from tilec.dialects.pto.vmi.base import (
+    VmiOp,
+    is_integer,
+    plain,
+    pmode_attribute,
+    resolve_sign,
+    with_sign,
+)
 from tilec.dialects.pto.vmi.types import VectorType
 from tilec.ir import Attribute, Operand, Result
-from tilec.ir.types import IntegerType, ScalarType, i8
+from tilec.ir.types import ScalarType, i8
 
-_PAIRS = {"!pto.bf16x2": 16, "!pto.f4E2M1x2": 4, "!pto.f4E1M2x2": 4}
+#: The bits of each number in an element that holds two.
+PAIRS: dict[ScalarType, int] = {vpto.bf16x2: 16, vpto.f4E2M1x2: 4, vpto.f4E1M2x2: 4}
 
 #: What an older cast is for, in words and as a test of the source and result elements.
 _Purpose = tuple[str, Callable[[ScalarType, ScalarType], bool]]
@@ -29,11 +38,21 @@ def _between(source_is_integer: bool, result_is_integer: bool, *growth: int) -> 
     return f"{nouns[0]} to {how}{nouns[1]}", fits
 
 
+def signed_elements(source: ScalarType, result: ScalarType) -> tuple[ScalarType, ScalarType]:
+    """Gives signless integers their sign for a cast. They are unsigned, except to or from a float,
+    where the chip's conversions are signed. The one that it has to an unsigned type is to 8 bits."""
+    return (
+        resolve_sign(source, not is_integer(result)),
+        resolve_sign(result, not is_integer(source) and result is not i8),
+    )
+
+
 class Convert(VmiOp):
     """Converts each lane. It rounds to nearest even and saturates, unless it is told otherwise.
 
-    `rounding` is R (nearest even), A (nearest, ties away), H (the same), F (floor), C (ceiling),
-    Z (toward zero) or O (to odd). SAT clamps overflow and infinity and turns NaN into 0.
+    `rounding` is R (nearest even), A (nearest, ties away), H (hybrid to HiF8, else as A),
+    F (floor), C (ceiling), Z (toward zero) or O (to odd). SAT clamps overflow and infinity, and turns
+    NaN into 0.
     """
 
     source = Operand(VectorType)
@@ -46,40 +65,36 @@ class Convert(VmiOp):
 
     @property
     def elements(self) -> tuple[ScalarType, ScalarType]:
-        """The source and result elements, each integer with the sign that it reads as.
-
-        Signless is unsigned, except to or from a float, where the chip has only signed
-        conversions. The one that it has to an unsigned type is to 8 bits.
-        """
+        """The source and result elements, each integer with the sign that it reads as."""
         source, result = self.source.type.element, self.result.type.element
-
-        def resolved(element: ScalarType, signless_is_signed: bool) -> ScalarType:
-            if self.signed is not None:
-                return with_sign(element, self.signed)
-            is_signless = isinstance(element, IntegerType) and not element.sign
-            return with_sign(element, signless_is_signed) if is_signless else element
-
-        return (
-            resolved(source, not is_integer(result)),
-            resolved(result, not is_integer(source) and result is not i8),
-        )
+        if self.signed is None:
+            return signed_elements(source, result)
+        return with_sign(source, self.signed), with_sign(result, self.signed)
 
     @property
     def rounding_mode(self) -> str:
-        default = "A" if self.result.type.element.text == "!pto.hif8" else "R"
-        mode: str = self.optional("rounding") or default
-        return mode
+        mode: str | None = self.optional("rounding")
+        if self.result.type.element is vpto.hif8:
+            return mode or "A"
+        return "A" if mode == "H" else mode or "R"
 
     @property
     def saturates(self) -> bool:
-        return bool(self.optional("saturate") != "NOSAT")
+        """A float that widens never does. An integer that does not narrow must be told to."""
+        (source, result), mode = self.elements, self.optional("saturate")
+        if is_integer(source) and is_integer(result) and result.width >= source.width:
+            return bool(mode == "SAT")
+        widens_float = (
+            not is_integer(source) and not is_integer(result) and result.width > source.width
+        )
+        return mode != "NOSAT" and not widens_float
 
     def verify(self) -> None:
         super().verify()
         source, result = self.source.type.element, self.result.type.element
         if self.purpose and not self.purpose[1](source, result):
             raise self.error(f"converts {self.purpose[0]}, not {source} to {result}")
-        widths = {_PAIRS.get(source.text), _PAIRS.get(result.text)}
+        widths = {PAIRS.get(source), PAIRS.get(result)}
         if widths not in ({None}, {16, 4}):
             raise self.error(
                 f"cannot convert {source} to {result}: FP4 pairs convert only to and from "

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tilec.arch import REPEAT_BYTES
+from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vmi.base import (
     INTEGERS,
     NUMBERS,
@@ -31,7 +31,7 @@ from tilec.ir import (
     Verbatim,
 )
 from tilec.ir.tokens import Cursor
-from tilec.ir.types import FloatType, ScalarType, parse_type, spell_types
+from tilec.ir.types import FloatType, ScalarType, spell_types
 
 
 class Constant(VmiOp, name="pto.vmi.constant"):
@@ -312,11 +312,10 @@ def register_types(type: LogicalType) -> list[Type]:
     """The registers that hold a value of this type where they can be seen. A type with no layout
     is contiguous there, and a `pred` mask is for 32-bit lanes."""
     layout = type.layout or CONTIGUOUS
+    register: Type = vpto.MaskType(8 * min(type.size * layout.stride, 4))
     if isinstance(type, VectorType):
-        text = f"!pto.vreg<{REPEAT_BYTES // type.size}x{type.element}>"
-    else:
-        text = f"!pto.mask<b{8 * min(type.size * layout.stride, 4)}>"
-    return [parse_type(text)] * layout.register_count(type.lanes, type.size)
+        register = vpto.VRegType(type.element)
+    return [register] * layout.register_count(type.lanes, type.size)
 
 
 class _Registers(VmiOp):

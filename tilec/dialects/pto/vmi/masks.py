@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import ClassVar
 
+from tilec.dialects.arith import constant_int
 from tilec.dialects.pto.vmi.base import (
     FLOATS,
     INTEGERS,
@@ -17,7 +18,7 @@ from tilec.dialects.pto.vmi.base import (
     with_sign,
 )
 from tilec.dialects.pto.vmi.types import MaskType, VectorType
-from tilec.ir import Attribute, Operand, Result, Value
+from tilec.ir import Attribute, Operand, Result
 from tilec.ir.diagnostics import count
 from tilec.ir.types import IntegerLike, IntegerType, ScalarType, i32
 
@@ -35,9 +36,14 @@ class Prefix(VmiOp):
     pure = True
 
     @property
-    def count(self) -> Value[IntegerLike] | int:
-        """How many lanes of a group are active. It may be negative, or more than the group has."""
-        return self.operands[0]
+    def known_count(self) -> int | None:
+        """How many lanes of a group are active, unless only the operand says so at run time. It
+        may be negative, or more than the group has."""
+        return constant_int(self.operands[0])
+
+    @property
+    def holds_all(self) -> bool:
+        return (self.known_count or 0) * self.groups >= self.result.type.lanes
 
     def verify(self) -> None:
         self.require_groups(self.groups, self.result)
@@ -69,7 +75,7 @@ class Pattern(Prefix):
     syntax = "$pattern attr-dict : type($result)"
 
     @property
-    def count(self) -> int:
+    def known_count(self) -> int:
         if self.pattern == "PAT_ALL":
             return self.result.type.lanes
         match = re.fullmatch(r"PAT_VL([0-9]{1,9})", self.pattern)
@@ -79,8 +85,10 @@ class Pattern(Prefix):
 
     def verify(self) -> None:
         super().verify()
-        if self.count > self.result.type.lanes:
-            raise self.error(f"asks for {count(self.count, 'lane')} of {self.result.type.lanes}")
+        if self.known_count > self.result.type.lanes:
+            raise self.error(
+                f"asks for {count(self.known_count, 'lane')} of {self.result.type.lanes}"
+            )
 
 
 class Pset(Pattern, name="pto.vmi.pset"):

@@ -11,6 +11,7 @@ from tilec.arch import Space
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.vmi.base import VmiOp, is_integer, plain, pmode_attribute, vectors_of
+from tilec.dialects.pto.vmi.casts import PAIRS
 from tilec.dialects.pto.vmi.types import MaskType, VectorType
 from tilec.ir import (
     READ,
@@ -144,6 +145,8 @@ class _Unified(Access):
             raise self.error(f"cannot have both a 'group' and the dist_mode \"{dist_mode}\"")
         if blocks and (self.group is not None or dist_mode != "continuous"):
             raise self.error("cannot have a block stride with a 'group' or a 'dist_mode'")
+        if self.group is not None and self.optional("mask"):
+            raise self.error("cannot have both a 'group' and a mask")
         if self.optional("repeat_stride") and not blocks:
             raise self.error("takes a repeat stride only after a block stride")
         super().verify()
@@ -216,7 +219,7 @@ class VLoad(_Unified, Read, name="pto.vmi.vload"):
     def may_convert(self) -> bool:
         elements: list[ScalarType] = [self.base.type.element, self.vectors[0].type.element]
         is_number = all(map(is_integer, elements)) or not any(map(is_integer, elements))
-        return self.dist_mode == "unpack" and is_number and "x2" not in spell_types(elements)
+        return self.dist_mode == "unpack" and is_number and not PAIRS.keys() & elements
 
 
 class VStore(_Unified, Write, name="pto.vmi.vstore"):

@@ -12,8 +12,8 @@ from tilec.dialects.pto.vmi.base import (
     is_integer,
     plain,
     pmode_attribute,
+    resolve_sign,
     vectors_of,
-    with_sign,
 )
 from tilec.dialects.pto.vmi.types import MaskType, VectorType
 from tilec.ir import Attribute, FlagAttribute, Operand, Result
@@ -37,8 +37,7 @@ class Reduce(VmiOp):
 
     @property
     def reads_as(self) -> ScalarType:
-        element = self.source.type.element
-        return with_sign(element, isinstance(element, IntegerType) and element.sign == "s")
+        return resolve_sign(self.source.type.element)
 
     @property
     def identity(self) -> float:
