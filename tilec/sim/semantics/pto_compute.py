@@ -139,6 +139,19 @@ def comparison(op: pto.Comparison, run: Run) -> None:
 
 
 @executes
+def bitwise(op: pto.TAnd | pto.TOr | pto.TXor | pto.TNot, run: Run) -> None:
+    """They also work on masks and on pairs of bytes, so each bit is defined or not by itself."""
+    rows, cols = run[op.dst].valid
+    count = cols * op.dst.type.element.size
+    ins = op.operands[: 1 if isinstance(op, pto.Unary) else 2]
+    operands = [run.machine.read_bits(_mask_bytes(run, each, rows, count)) for each in ins]
+    bits = _FUNCTIONS[type(op)](*(operand.values for operand in operands))
+    _finish(op, run, (rows, cols), 0, False)
+    defined = reduce(np.logical_and, (operand.defined for operand in operands))
+    run.machine.write_bits(_mask_bytes(run, op.dst, rows, count), bits, defined)
+
+
+@executes
 def select(op: pto.TSel | pto.TSelS, run: Run) -> None:
     rows, cols = shape = run[op.dst].valid
     mask = run.machine.read_bits(_mask_bytes(run, op.mask, rows, -(-cols // 8)))
