@@ -14,7 +14,7 @@ from tilec.driver.compiling import lower_in_place, prepare
 from tilec.driver.invention import NeedsArgument
 from tilec.driver.launch import Launch
 from tilec.driver.loading import Program, parse
-from tilec.driver.running import find_kernel, prepare_launch
+from tilec.driver.running import find_kernel, prepare_launch, record_blocks
 from tilec.ir import CompileError, Module
 from tilec.ir.pass_manager import run_pipeline
 from tilec.sim import Trap
@@ -77,6 +77,7 @@ def check(
     verdicts = []
     for kernel in candidates or [find_kernel(module, entry)]:
         name = kernel.sym_name
+        record_blocks(kernel, blocks)
         try:
             launch = prepare_launch(kernel, args, blocks, seed, max_steps)
             wanted = launch.expected or launch.run(kernel)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tilec.dialects.func import Func, functions, kernels
+from tilec.dialects.module import BLOCKS
 from tilec.driver.arguments import convert_all
 from tilec.driver.compiling import lower_in_place
 from tilec.driver.invention import invent
@@ -40,10 +41,17 @@ def run(
         launch = prepare_launch(kernel, args, blocks, seed, max_steps)
         return launch.expected or launch.run(kernel)
     find_route(module, target)
+    record_blocks(kernel, blocks)
     lowered = module.clone()
     route = lower_in_place(lowered, chosen)
     launch = prepare_launch(kernel, args, blocks, seed, max_steps)
     return launch.run_lowered(find_kernel(lowered, kernel.sym_name), route, chosen)
+
+
+def record_blocks(kernel: Func, blocks: int | None) -> None:
+    """A lowering may rely on the number of blocks that a kernel states, so a launch corrects it."""
+    if blocks is not None and blocks > 0 and BLOCKS.key in kernel.attrs:
+        BLOCKS.set(kernel.attrs, blocks)
 
 
 def prepare_launch(
