@@ -97,8 +97,10 @@ class Emitter(Indices):
         is_movable = dst.element in getattr(pto.TMov.elements, self.arch.name)
         if dst.owns_padding and dst.is_packed and src.is_packed and is_movable:
             self.call(pto.TMov, src, dst=dst)
-        elif dst.owns_padding or dst.element.size > 1 or dst.cols % 2 == 0:
+        elif dst.element.size > 1:
             self.map(pto.TAddS, dst.words(), src.words(), 0)
+        elif dst.owns_padding or dst.cols % 2 == 0:
+            self.map(pto.TOr, dst.words(), src.words(), src.words())
         else:
             last = dst.cols - 1
             if last:

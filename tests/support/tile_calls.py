@@ -76,7 +76,9 @@ def _reduce(name, axis, clear):
     def make(data, rows, cols):
         x = data(rows, cols)
         attrs = f"axis = {axis}, clear = {str(clear).lower()}"
-        call = data.call(f"reduce_{name}", [x], function(_wide(x), axis), attrs, 8 * (name == "sum"))
+        call = data.call(
+            f"reduce_{name}", [x], function(_wide(x), axis), attrs, 8 * (name == "sum")
+        )
         if not clear:
             call.dst = data(*call.dst.shape)
             call.result = combine(_wide(call.dst), function(_wide(x), axis)).astype(x.dtype)
@@ -191,7 +193,10 @@ def _unary(name, function, ulps=0, **limits):
 
 def _binary(name, function, with_scalar=False, **limits):
     def make(data, rows, cols):
-        x, y = data(rows, cols, **limits), data.scalar(3) if with_scalar else data(rows, cols, **limits)
+        x, y = (
+            data(rows, cols, **limits),
+            data.scalar(3) if with_scalar else data(rows, cols, **limits),
+        )
         return data.call(name, [x, y], function(_wide(x), _wide(y)), ulps=name == "div")
 
     return make
@@ -349,9 +354,15 @@ class Kernel:
         self._parameters, self._before, self._after = [], [], []
         call = self.call
         ins = [self._operand(each) for each in call.ins]
-        alike = [operand for each, operand in zip(call.ins, ins, strict=True) if spell(each) == spell(call.dst)]
+        alike = [
+            operand
+            for each, operand in zip(call.ins, ins, strict=True)
+            if spell(each) == spell(call.dst)
+        ]
         in_place = self.layout == "in place" and alike and "clear = false" not in call.attrs
-        dst, dst_type, self._number, self._region = alike[-1] if in_place else self._operand(call.dst)
+        dst, dst_type, self._number, self._region = (
+            alike[-1] if in_place else self._operand(call.dst)
+        )
         line = (
             f"tile.{call.op} ins({', '.join(each[0] for each in ins)} : "
             f"{', '.join(each[1] for each in ins)}) outs({dst} : {dst_type})"
@@ -385,9 +396,13 @@ class Kernel:
         region = tuple(slice(at, at + n) for at, n in zip(offsets, array.shape, strict=True))
         if whole is array:
             return name, types[1], number, region
-        starts = [self._argument("index", at) if self.layout == "dynamic" else str(at) for at in offsets]
+        starts = [
+            self._argument("index", at) if self.layout == "dynamic" else str(at) for at in offsets
+        ]
         type = f"!tile.buf<{spell(array)}, ub>"
-        self._before.append(f"%s{number} = tile.slice {name}[{', '.join(starts)}] : {types[1]} -> {type}")
+        self._before.append(
+            f"%s{number} = tile.slice {name}[{', '.join(starts)}] : {types[1]} -> {type}"
+        )
         return f"%s{number}", type, number, region
 
     def _arena(self, element, capacity, offset, length):
