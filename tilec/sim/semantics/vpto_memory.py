@@ -33,7 +33,7 @@ def _gather(op: vpto.Access, run: Run, start: Pointer, offsets: Array, wanted: D
     return Register(after, values, defined)
 
 
-def _load_unmasked(op: vpto.Unmasked, run: Run, start: Pointer, offsets: Array) -> Register:
+def _load_unmasked(op: vpto.Load, run: Run, start: Pointer, offsets: Array) -> Register:
     """A negative offset gives 0."""
     memory, address = start
     if memory.space is Space.UB and address + op.span > memory.size:
@@ -192,7 +192,10 @@ def gather(op: vpto.Vgather2, run: Run) -> Register:
     indices, lanes = _indices(op, run)
     size = op.base.type.element.size
     lane, byte = divmod(_BYTES, op.result.type.element.size)
-    active, defined = _per_byte(lanes)
+    is_used = (indices + 1) * size <= op.needed
+    active, defined = _per_byte(
+        Data(lanes.values & is_used, lanes.defined & (is_used | ~lanes.values))
+    )
     return _gather(
         op, run, start, indices[lane] * size + byte, Data(active & (byte < size), defined)
     )

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F403 - the modules are one dialect, used as `vpto.Vadd`.
 from tilec.dialects.pto.vpto.arithmetic import *
+from tilec.dialects.pto.vpto.base import PLAN as PLAN
 from tilec.dialects.pto.vpto.base import Instruction as Instruction
 from tilec.dialects.pto.vpto.conversion import *
 from tilec.dialects.pto.vpto.frame import *

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from tilec.dialects.module import Level
 from tilec.dialects.pto.vpto.types import MaskType, VRegType, kind_of
-from tilec.ir import Attr, Op, Value
+from tilec.ir import Attr, Attribute, Op, Value, dialect_attribute
 from tilec.ir.attributes import spell_attribute
 from tilec.ir.diagnostics import did_you_mean, one_of
 from tilec.ir.fields import _REQUIRED, AttributeField
@@ -20,6 +20,9 @@ WIDE_INTEGERS: Elements = (si16, ui16, si32, ui32)
 INTEGERS: Elements = (si8, ui8, *WIDE_INTEGERS)
 FLOATS: Elements = (f16, f32)
 NUMBERS: Elements = (*INTEGERS, f16, bf16, f32)
+
+#: On the instruction that ends a grouped broadcast load: the plan that was chosen, and why.
+PLAN = dialect_attribute("tile.plan", Attribute(dict, None))
 
 HALVES = ("LOWER", "HIGHER")
 

@@ -81,6 +81,12 @@ class Access(Instruction, PipeOp):
         last = self.results[-1] if self.results else None
         return last if last and isinstance(last.type, PtrType) else None
 
+    @property
+    def advance(self) -> tuple[Value[Any], int]:
+        """How far the advanced pointer is from the base: a number of steps, and the bytes of one."""
+        steps = next(each for each in self.operands if isinstance(each.type, IntegerLike))
+        return steps, self.base.type.element.size
+
     def verify(self) -> None:
         pointers = [each for each in self.results if isinstance(each.type, PtrType)]
         if len(pointers) > 1:
@@ -88,8 +94,8 @@ class Access(Instruction, PipeOp):
         require_same_type(self, self.base, *pointers)
 
 
-class Unmasked(Access):
-    """A load that always covers `span` bytes."""
+class Load(Access):
+    """A load from the `span` bytes at its address, of which it may say that it uses fewer."""
 
     used_bytes = Attribute(int, None, key="tile.used_bytes")
     removable = True
@@ -123,7 +129,7 @@ class Distributed(Access):
         return self.distribution.span
 
 
-class Vlds(Distributed, Unmasked, name="pto.vlds"):
+class Vlds(Distributed, Load, name="pto.vlds"):
     """Loads a register. It has no mask, so it always reads all that its `dist` covers.
 
     | `dist` | Lane i | Bytes | Alignment |
@@ -139,7 +145,7 @@ class Vlds(Distributed, Unmasked, name="pto.vlds"):
     | `UNPK4` | byte `m[i/4]` if 4 divides i, else 0 | 64 | 32 |
 
     With `tile.used_bytes = N`, the lanes that come from later bytes are undefined, so it does not
-    matter who else accesses those. `pto.vldsx2` and `pto.vldus` take that attribute too.
+    matter who else accesses those. `pto.vldsx2`, `pto.vldus` and `pto.vgather2` take it too.
     """
 
     base = Operand(UB_POINTER, READ)
@@ -158,7 +164,7 @@ class Vlds(Distributed, Unmasked, name="pto.vlds"):
         return 2 if self.distribution.family == "DS" else 1
 
 
-class Vldsx2(Distributed, Unmasked, name="pto.vldsx2"):
+class Vldsx2(Distributed, Load, name="pto.vldsx2"):
     """Loads 512 bytes from a 32-byte boundary: `low[i] = m[2i]` and `high[i] = m[2i+1]`."""
 
     base = Operand(UB_POINTER, READ)
@@ -246,6 +252,10 @@ class Strided(Access):
     cycles = (2, 2)
     dual_issue = False
 
+    @property
+    def advance(self) -> tuple[Value[Any], int]:
+        return self.repeat_stride, BLOCK_BYTES
+
 
 class Vsldb(Strided, name="pto.vsldb"):
     """Loads block b of the register from block `repeat_stride + b * block_stride` after a 32-byte
@@ -289,7 +299,7 @@ class Vldas(Access, name="pto.vldas"):
     removable = True
 
 
-class Vldus(Unmasked, name="pto.vldus"):
+class Vldus(Load, name="pto.vldus"):
     """Loads 256 bytes from any element's address, which `state` must have been prepared for: by
     `pto.vldas`, or by the load before. That one prepares the address `increment` elements on, or
     without an increment the end of what it read."""
@@ -372,14 +382,20 @@ class Indexed(Access):
     cycles = (2, 2)
     dual_issue = False
 
+    @property
+    def span(self) -> int:
+        """The bytes that an index can reach."""
+        return self.base.type.element.size << self.indices.type.element.width
+
     def verify(self) -> None:
+        super().verify()
         width = max(self.base.type.element.width, 16)
         element = self.indices.type.element
         if not isinstance(element, IntegerType) or element.width != width or element.sign == "s":
             raise self.error(f"needs ui{width} indices into {self.base.type}, not {element}")
 
 
-class Vgather2(Indexed, name="pto.vgather2"):
+class Vgather2(Indexed, Load, name="pto.vgather2"):
     """`result[i] = base[indices[i]]`, where `base` is on a 32-byte boundary. 8-bit elements arrive
     zero-extended in 16-bit lanes."""
 
@@ -391,7 +407,6 @@ class Vgather2(Indexed, name="pto.vgather2"):
         "$base, $indices, $mask attr-dict : type($base), type($indices), type($mask)"
         " -> type($result)"
     )
-    removable = True
 
     def verify(self) -> None:
         super().verify()
