@@ -64,6 +64,18 @@ def with_placeholder(
 
 
 @emits
+def fill(op: pto.TExpandS, out: TileEmitter) -> None:
+    type, target = pto.library_type(op.dst), out[op.dst]
+    across = int(type.is_row_major)
+    if type.valid[across] not in (None, type.shape[across]) and type.shape[1 - across] > 1:
+        # On a2a3 the library takes such a static valid shape for one contiguous run.
+        valid = [f"{target}.GetValid{axis}()" for axis in ("Row", "Col")]
+        target, type = out.names.fresh(f"{target}_rows"), type.but(valid=(None, None))
+        out.assign(out.type(type, op), target, out.address_of(op.dst), valid)
+    _call(out, op, target, _element(out, op.scalar, op.dst))
+
+
+@emits
 def select_scalar(op: pto.TSelS, out: TileEmitter) -> None:
     _call(out, op, op.dst, op.mask, op.src, op.tmp or op.src, _element(out, op.scalar, op.dst))
 

@@ -23,6 +23,10 @@ _FP8 = {"f8E4M3FN": "float8_e4m3_t", "f8E5M2": "float8_e5m2_t"}
 #: The names in namespace pto that do not start with a capital.
 _NAMESPACES = frozenset({"cpu", "cpu_sim", "comm", "mocker", "detail"})
 _INTRINSICS = frozenset({"dcci", "dsb", "get_subblockid", "get_subblockdim"})
+_ON_HOST = "defined(__CPU_SIM) || defined(__COSTMODEL)"
+
+#: A byte address: a constant, and the expressions to add to it.
+Address = tuple[int, tuple[str, ...]]
 
 
 class Tensor(NamedTuple):
@@ -40,9 +44,7 @@ class TileEmitter(CppEmitter):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self.tensors: dict[Value, Tensor] = {}
-        #: Each tile's byte address, as a constant and the expressions to add to it.
-        self.addresses: dict[Value, tuple[int, tuple[str, ...]]] = {}
-        self.shapes = pto.KnownShapes()
+        self.addresses: dict[Value, Address] = {}
         self._aliases: dict[object, str] = {}
         self._definitions: list[str] = []
 
@@ -85,21 +87,22 @@ class TileEmitter(CppEmitter):
         is_tile = isinstance(value.type, TileType)
         return self.type(pto.library_type(value) if is_tile else value.type, value)
 
-    def address_of(self, tile: Value) -> tuple[int, tuple[str, ...]]:
+    def address_of(self, tile: Value) -> Address:
         return self.addresses.get(tile) or (
             0,
             (f"reinterpret_cast<uint64_t>({self[tile]}.data())",),
         )
 
-    def declare_tile(
-        self, tile: Value[TileType], address: tuple[int, tuple[str, ...]], valid: Sequence[str]
-    ) -> None:
+    def declare_tile(self, tile: Value[TileType], address: Address, valid: Sequence[str]) -> None:
         """`valid` has an expression for each extent, used where the type leaves that open."""
         given = [text for text, fixed in zip(valid, tile.type.valid, strict=True) if fixed is None]
-        type, name = self.type_of(tile), self.name(tile)
-        self.addresses[tile] = constant, terms = address
+        self.addresses[tile] = address
+        self.assign(self.type_of(tile), self.name(tile), address, given)
+
+    def assign(self, type: str, name: str, address: Address, valid: Sequence[str]) -> None:
+        constant, terms = address
         start = " + ".join([str(constant), *terms] if constant or not terms else terms)
-        arguments = f"({', '.join(given)})" if given else ""
+        arguments = f"({', '.join(valid)})" if valid else ""
         self.line(f"{type} {name}{arguments}; TASSIGN({name}, {start});")
 
     def function(self, function: Func) -> None:
@@ -125,9 +128,6 @@ class TileEmitter(CppEmitter):
             self.lines[start:start] = self._definitions
             if kind:
                 self.lines.append("#endif")
-
-
-_ON_HOST = "defined(__CPU_SIM) || defined(__COSTMODEL)"
 
 
 def _kind(function: Func, ops: list[Op]) -> str:

@@ -10,8 +10,8 @@ import ml_dtypes
 import numpy as np
 
 from tilec.arch import BLOCK_BYTES
-from tilec.dialects.pto.tiles import Pad, TileType
-from tilec.ir import Value
+from tilec.dialects.pto.tiles import Loc, Pad, TileType
+from tilec.ir import READ, Value
 from tilec.sim.buffers import BUFFER_VALUES
 from tilec.sim.dtypes import dtype_of, is_float
 from tilec.sim.interpreter import UNDEFINED, Run
@@ -38,6 +38,12 @@ class Tile:
     @property
     def dtype(self) -> np.dtype[Any]:
         return dtype_of(self.storage.element)
+
+    @property
+    def pitch(self) -> int:
+        """The bytes from one row to the next, or column if it is column-major. 0 if it has one."""
+        is_single = self.valid[self.storage.is_transposed] == 1
+        return 0 if is_single else max(self.storage.strides) * self.dtype.itemsize
 
     def place(self, shape: Extents, origin: Extents = (0, 0)) -> Place:
         """A rectangle of elements. Whole boxes have four axes, which reshape to the rectangle."""
@@ -104,6 +110,57 @@ def write(run: Run, operand: Value[Any], shape: Extents, values: Any, defined: A
             np.broadcast_to(each, shape).reshape(place.shape) for each in (values, defined)
         )
     run.machine.write(place, values, defined)
+
+
+def pad_blocks(run: Run, operand: Value[TileType], shape: Extents, pad: Pad = Pad.NULL) -> None:
+    """What a copy does to the rest of the last 32-byte block of each row."""
+    tile, type, (rows, cols) = run[operand], operand.type, shape
+    spare = -shape[type.is_row_major] % (BLOCK_BYTES // type.element.size)
+    if spare and type.loc is Loc.VEC and not type.is_boxed:
+        rest = ((rows, spare), (0, cols)) if type.is_row_major else ((spare, cols), (rows, 0))
+        if pad is Pad.NULL:
+            run.machine.clobber(tile.place(*rest))
+        else:
+            run.machine.write(tile.place(*rest), pad_value(type))
+
+
+def valid_place(tile: Tile) -> Place:
+    return tile.place(tile.valid)
+
+
+def shares_bytes(first: Place, second: Place) -> bool:
+    if first.memory is not second.memory or 0 in first.shape or 0 in second.shape:
+        return False
+    (start, end), (other_start, other_end) = first.extent(), second.extent()
+    if end <= other_start or other_end <= start or max(end, other_end) > first.memory.size:
+        return False
+    marks = np.zeros(first.memory.size, np.bool_)
+    first.put(marks, True)
+    return bool(second.take(marks).any())
+
+
+def check_overlap(op: Any, run: Run, shape: Extents) -> None:
+    """Traps if writing that much of `op.dst` could change a source before it is read. The vector
+    unit works upward, so an op that may work in place can also write behind where it reads."""
+    dst: Tile = run[op.dst]
+    end = dst.address + dst.storage.nbytes
+    for operand, effect in op.effects():
+        src: Tile = run[operand]
+        if (
+            effect is not READ
+            or src.address >= end
+            or src.address + src.storage.nbytes <= dst.address
+        ):
+            continue
+        is_behind = dst.address <= src.address and dst.pitch <= src.pitch
+        if op.may_overwrite(operand, run.machine.arch) and (
+            is_behind and dst.dtype.itemsize <= src.dtype.itemsize
+        ):
+            continue
+        if shares_bytes(dst.place(shape), valid_place(src)):
+            raise run.machine.trap(
+                f"writes {op.dst} over bytes of {operand} that it has yet to read"
+            )
 
 
 def scalar_for(run: Run, scalar: Value[Any], tile: Value[Any]) -> Data:

@@ -10,7 +10,7 @@ from tilec.arch import A2A3, BLOCK_BYTES, REPEAT_BYTES, Arch, align_up
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace.table import Piece, Rule
 from tilec.ir import OpTable
-from tilec.ir.types import FloatType, ScalarType, f32, ui32
+from tilec.ir.types import FloatType, ScalarType, f16, f32, ui32
 
 Shape = tuple[int, int]
 
@@ -70,7 +70,32 @@ def tmp_extent(op: pto.HasTmp, arch: Arch, valid: Shape) -> Shape | None:
             return rows, cols
         case pto.TTrans():
             return 1, cols * align_up(rows, 32 if element.size == 1 else 16)
-    return None
+    size = _optional_bytes(op, valid) if op.tmp else 0
+    return (1, -(-size // element.size)) if size else None
+
+
+def broadcast_bytes(rows: int) -> int:
+    """What `trowexpand<op>` takes on a2a3 to hold a block of each row's value."""
+    return min(align_up(rows, 8), 256) * BLOCK_BYTES
+
+
+def _optional_bytes(op: pto.HasTmp, valid: Shape) -> int:
+    """For the a2a3 calls that have another way without `tmp`: what they write to one."""
+    match op:
+        case pto.RowBroadcast():
+            return broadcast_bytes(valid[0])
+        case pto.TRsqrt():
+            return BLOCK_BYTES
+        case pto.TCi():
+            return 768 if op.dst.type.element.size == 4 else 1792
+        case pto.TCvt() if op.wraps(A2A3) and op.src.type.element is f16:
+            return REPEAT_BYTES
+        case pto.TCvt() if op.wraps(A2A3) and op.src.type.element is f32:
+            (rows, cols), pitch = valid, pto.storage_of(op.src).cols * f32.size
+            repeats, tail = divmod(cols, REPEAT_BYTES // f32.size)
+            tails = (min(rows, 255) - 1) * pitch + align_up(tail * f32.size) if tail else 0
+            return max(min(repeats, 255) * REPEAT_BYTES, tails)
+    return 0
 
 
 def shaped_by(op: pto.HasTmp) -> pto.Tile:

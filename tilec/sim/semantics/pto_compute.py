@@ -13,15 +13,28 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from tilec.arch import REPEAT_BYTES, align_up
+from tilec.arch import A2A3, REPEAT_BYTES, Space, align_up
 from tilec.dialects.pto import tiles as pto
-from tilec.ir import Op, Value
-from tilec.sim.dtypes import Array, is_float
+from tilec.dialects.workspace.pto_calls import broadcast_bytes, shaped_by, tmp_element, tmp_extent
+from tilec.ir import SCRATCH, Op, Value
+from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Scatter, Window
 from tilec.sim.numerics import LANEWISE, compare, power
 from tilec.sim.rounding import ROUNDERS, convert
-from tilec.sim.tiles import Extents, Tile, read, scalar_for, spell, tile_of, write
+from tilec.sim.tiles import (
+    Extents,
+    Tile,
+    check_overlap,
+    pad_blocks,
+    read,
+    scalar_for,
+    shares_bytes,
+    spell,
+    tile_of,
+    valid_place,
+    write,
+)
 
 
 def _precisely(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -71,7 +84,31 @@ _REDUCERS: dict[type[Op], np.ufunc] = {
 
 
 def _finish(op: Any, run: Run, shape: Extents, values: Any, defined: Any) -> None:
+    check_overlap(op, run, shape)
+    if isinstance(op, pto.HasTmp):
+        _spoil_workspace(op, run)
     write(run, op.dst, shape, values, defined)
+    if isinstance(op, pto.TColExpand | pto.ColumnReduction | pto.TMrgSort):
+        pad_blocks(run, op.dst, shape)  # These copy whole blocks.
+
+
+def _spoil_workspace(op: pto.HasTmp, run: Run) -> None:
+    machine, valid = run.machine, run[shaped_by(op)].valid
+    if 0 in valid:
+        return
+    if machine.arch is A2A3 and op.uses_library_scratch():
+        start, size = machine.arch.memories[Space.UB].safe_size, broadcast_bytes(valid[0])
+        machine.clobber(Window.dense(machine.memory(Space.UB), start, np.uint8, (size,)))
+    if op.tmp and (extent := tmp_extent(op, machine.arch, valid)):
+        tmp, dtype = tile_of(run, op.tmp, (1, 1)), dtype_of(tmp_element(op))
+        pitch = tmp.storage.cols * tmp.dtype.itemsize
+        if extent[0] > 1 and extent[1] * dtype.itemsize > pitch:
+            raise machine.trap(f"needs {op.tmp} to have rows of {extent[1] * dtype.itemsize} bytes")
+        place = Window(tmp.memory, tmp.address, dtype, extent, (pitch, dtype.itemsize))
+        for operand, effect in op.effects():
+            if effect is not SCRATCH and shares_bytes(place, valid_place(run[operand])):
+                raise machine.trap(f"uses {op.tmp} as workspace, but that overlaps {operand}")
+        machine.clobber(place)
 
 
 def _apply(op: Any, run: Run, *operands: Data) -> None:
@@ -102,16 +139,15 @@ def cast(op: pto.TCvt, run: Run) -> None:
     dst: Tile = run[op.dst]
     values, defined = read(run, op.src, dst.valid)
     rounding = op.rmode.lower() if op.rmode.lower() in ROUNDERS else "rint"
-    saturates = op.satmode == "ON"
     if is_float(dst.dtype) and values.dtype == dst.dtype:
         values = ROUNDERS[rounding](values.astype(np.float64))
     elif is_float(dst.dtype) and is_float(values.dtype) and values.itemsize < dst.dtype.itemsize:
         pass  # Widening is exact.
     else:
-        if saturates and is_float(dst.dtype):
+        if op.satmode == "ON" and is_float(dst.dtype):
             largest = float(ml_dtypes.finfo(dst.dtype).max)
             values = values.astype(np.float64).clip(-largest, largest)
-        values = convert(values, dst.dtype, rounding, saturate=saturates)
+        values = convert(values, dst.dtype, rounding, saturate=not op.wraps(run.machine.arch))
     _finish(op, run, dst.valid, values, defined)
 
 
@@ -132,10 +168,10 @@ def comparison(op: pto.Comparison, run: Run) -> None:
     # The vector unit writes the bits of whole repeats.
     whole_repeats = align_up(cols, REPEAT_BYTES // lhs.values.itemsize) // 8
     run.machine.clobber(_mask_bytes(run, dst, rows, whole_repeats))
-    bits = compare(op.mode, lhs.values, rhs.values)
-    run.machine.write_bits(
-        _mask_bytes(run, dst, rows, -(-cols // 8)), bits, lhs.defined & rhs.defined
-    )
+    bits, defined = np.ones((2, rows, align_up(cols, 8)), np.bool_)
+    bits[:, :cols] = compare(op.mode, lhs.values, rhs.values)
+    defined[:, :cols] = lhs.defined & rhs.defined
+    run.machine.write_bits(_mask_bytes(run, dst, rows, -(-cols // 8)), bits, defined)
 
 
 @executes

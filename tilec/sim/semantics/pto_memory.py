@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.arch import A2A3, BLOCK_BYTES, Pipe
+from tilec.arch import A2A3, Pipe
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import Value
 from tilec.sim.buffers import allocate
@@ -20,6 +20,8 @@ from tilec.sim.tiles import (
     Extents,
     TensorWindow,
     Tile,
+    check_overlap,
+    pad_blocks,
     pad_value,
     read,
     scalar_for,
@@ -134,21 +136,6 @@ def _global_rows(run: Run, window: Value[Any], tile: Value[Any]) -> Window:
     return replace(elements, shape=shape, strides=strides)
 
 
-def _pad_blocks(run: Run, tile: Tile, type: pto.TileType) -> None:
-    """What a transfer does to the rest of the last 32-byte block of each row."""
-    axis = int(type.is_row_major)
-    spare = -tile.valid[axis] % (BLOCK_BYTES // type.element.size)
-    if spare and type.loc is pto.Loc.VEC and not type.is_boxed:
-        rows, cols = tile.valid
-        place = (
-            tile.place((rows, spare), (0, cols)) if axis else tile.place((spare, cols), (rows, 0))
-        )
-        if type.pad is pto.Pad.NULL:
-            run.machine.clobber(place)
-        else:
-            run.machine.write(place, pad_value(type))
-
-
 @executes
 def load(op: pto.TLoad, run: Run) -> None:
     tile: Tile = run[op.dst]
@@ -156,7 +143,7 @@ def load(op: pto.TLoad, run: Run) -> None:
     is_transposed = op.dst.type.is_transposed
     values = values.reshape(tile.valid[::-1]).T if is_transposed else values.reshape(tile.valid)
     write(run, op.dst, tile.valid, values)
-    _pad_blocks(run, tile, op.dst.type)
+    pad_blocks(run, op.dst, tile.valid, op.dst.type.pad)
 
 
 def _as_dtype(values: Array, dtype: np.dtype[Any]) -> Array:
@@ -190,7 +177,11 @@ def move(op: pto.TMov, run: Run) -> None:
     ours, theirs = (
         (src.shape, dst.shape) if op.src.type.loc is pto.Loc.MAT else (src.valid, dst.valid)
     )
-    _copy(op, run, (min(ours[0], theirs[0]), min(ours[1], theirs[1])))
+    shape = min(ours[0], theirs[0]), min(ours[1], theirs[1])
+    _copy(op, run, shape)
+    if (src.memory, src.address) != (dst.memory, dst.address):
+        check_overlap(op, run, shape)
+        pad_blocks(run, op.dst, shape)
 
 
 @executes
@@ -207,6 +198,7 @@ def concatenate(op: pto.TConcat, run: Run) -> None:
     rows = run[op.dst].valid[0]
     parts = [read(run, each, (rows, run[each].valid[1])) for each in (op.lhs, op.rhs)]
     values, defined = map(np.hstack, zip(*parts, strict=True))
+    check_overlap(op, run, values.shape)
     write(run, op.dst, values.shape, values, defined)
 
 

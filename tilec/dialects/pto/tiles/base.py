@@ -134,8 +134,12 @@ class TileOp(PipeOp):
 
     level = Level.PTO
     elements: ClassVar[Elements] = MOVABLE
-    #: Whether the library allows `dst` to be the very bytes of a source.
+    #: Whether it reads each element before it writes the same element of `dst`, and no later.
     in_place: ClassVar[bool] = True
+
+    def may_overwrite(self, source: Tile, arch: Arch) -> bool:
+        """Whether `dst` may be the very bytes of that source."""
+        return self.in_place
 
     def verify(self) -> None:
         arch = arch_of(self)

@@ -104,7 +104,9 @@ class TRecip(Unary, name="pto.trecip"):
 
     precision = Precision("recip")
     elements = Elements(ARITHMETIC.a2a3, QUOTIENTS.a5)
-    in_place = False
+
+    def may_overwrite(self, source: Tile, arch: Arch) -> bool:
+        return arch is not A2A3
 
 
 class TRelu(Unary, name="pto.trelu"):
@@ -172,7 +174,9 @@ class TXor(Binary, HasTmp, name="pto.txor"):
     tmp = scratch()
     syntax = ins_outs("lhs", "rhs", "tmp?")
     elements = INTEGERS
-    in_place = False
+
+    def may_overwrite(self, source: Tile, arch: Arch) -> bool:
+        return arch is not A2A3
 
 
 class TShl(Binary, name="pto.tshl"):
@@ -302,12 +306,16 @@ _A2A3_CONVERSIONS: dict[ScalarType, tuple[ScalarType, ...]] = {
     i8: (f16,),
     ui8: (f16,),
 }
+#: The library saturates every other conversion, whatever the call asks for.
+_A2A3_WRAPPING = ((f16, i8), (f16, ui8), (f16, i16), (f32, i16), (i32, i16), (i64, i32))
 
 
 class TCvt(HasTmp, name="pto.tcvt"):
     """Converts each element. `rmode` rounds: RINT (the default) and NONE to the nearest with ties
     to even, ROUND with ties away from zero, and FLOOR, CEIL, TRUNC and ODD as named; f32 to f32
-    rounds to a whole number. `satmode` ON clamps an integer result, and OFF keeps its low bits."""
+    rounds to a whole number. `satmode` ON clamps the result to its range. OFF (the default) keeps
+    the low bits of an integer, but on a2a3 only from f16 to i8, ui8 or i16, from f32 or i32 to
+    i16, and from i64 to i32."""
 
     src = source()
     tmp = scratch()
@@ -315,6 +323,11 @@ class TCvt(HasTmp, name="pto.tcvt"):
     rmode = EnumAttribute("#pto<round_mode {}>", ROUND_MODES, "RINT")
     satmode = EnumAttribute("#pto<saturation_mode {}>", ("ON", "OFF"), "OFF")
     syntax = ins_outs("src", "tmp?", attributes_inside=True)
+
+    def wraps(self, arch: Arch) -> bool:
+        """Whether an integer result that is out of range keeps its low bits."""
+        given, wanted = (signless(tile.type.element) for tile in (self.src, self.dst))
+        return self.satmode == "OFF" and (arch is not A2A3 or (given, wanted) in _A2A3_WRAPPING)
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:

@@ -13,6 +13,7 @@ from tilec.dialects.pto.tiles.base import (
     WORDS,
     Elements,
     HasTmp,
+    Tile,
     destination,
     ins_outs,
     parse_group,
@@ -88,7 +89,9 @@ class TGather(HasTmp, name="pto.tgather"):
     pattern = EnumAttribute("#pto.mask_pattern<{}>", MASK_PATTERNS, "", key="maskPattern")
     axis = Attribute(str, "row", choices=["row"])
     elements = MOVABLE_WORDS
-    in_place = False
+
+    def may_overwrite(self, source: Tile, arch: Arch) -> bool:
+        return source is not self.src or self.indices is None
 
     def verify(self) -> None:
         if bool(self.indices) == bool(self.pattern) or (self.pattern and self.tmp):
