@@ -69,7 +69,10 @@ def tmp_extent(op: pto.HasTmp, arch: Arch, valid: Shape) -> Shape | None:
         case pto.TPow() if isinstance(element, FloatType):
             return rows, cols
         case pto.TTrans():
-            return 1, cols * align_up(rows, 32 if element.size == 1 else 16)
+            height = 32 if element.size == 1 else 16
+            if pto.library_type(op.dst).cols % height:
+                return None  # It falls back on a scalar loop.
+            return 1, align_up(cols, BLOCK_BYTES // element.size) * align_up(rows, height)
     size = _optional_bytes(op, valid) if op.tmp else 0
     return (1, -(-size // element.size)) if size else None
 

@@ -88,7 +88,7 @@ def _finish(op: Any, run: Run, shape: Extents, values: Any, defined: Any) -> Non
     if isinstance(op, pto.HasTmp):
         _spoil_workspace(op, run)
     write(run, op.dst, shape, values, defined)
-    if isinstance(op, pto.TColExpand | pto.ColumnReduction | pto.TMrgSort):
+    if isinstance(op, pto.TColExpand | pto.ColumnReduction | pto.TMrgSort | pto.TTrans):
         pad_blocks(run, op.dst, shape)  # These copy whole blocks.
 
 
