@@ -5,6 +5,7 @@ from __future__ import annotations
 from tilec.dialects.module import Level
 from tilec.ir import Module
 from tilec.targets import Options, Route
+from tilec.targets.vectors import vector_routes
 
 _FINISH = ["plan-memory", "insert-sync"]
 
@@ -15,7 +16,14 @@ def _print_tiles(module: Module, options: Options) -> str:
     return print_tiles(module, options)
 
 
+def _print_registers(module: Module, options: Options) -> str:
+    from tilec.targets.pto.registers import print_registers
+
+    return print_registers(module, options)
+
+
 ROUTES: dict[Level, Route] = {
     Level.TILE: Route(lambda _: ["inject-tmp-buffer", "tile-to-pto", *_FINISH], _print_tiles),
     Level.PTO: Route(lambda _: ["inject-tmp-buffer", *_FINISH], _print_tiles),
+    **vector_routes(_print_registers),
 }

@@ -1,0 +1,20 @@
+"""The routes from vector IR, which both Ascend targets share up to the printer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tilec.dialects.module import Level
+from tilec.ir import Module
+from tilec.targets import Options, Route
+
+#: `licm` takes the constant masks and indices out of loops, and `cse` then merges their copies.
+_FROM_VMI = ["vmi-to-vpto", "licm", "cse"]
+
+
+def vector_routes(printer: Callable[[Module, Options], str]) -> dict[Level, Route]:
+    """Registers that the user wrote are printed as they are."""
+    return {
+        Level.VMI: Route(lambda _: _FROM_VMI, printer),
+        Level.VPTO: Route(lambda _: [], printer),
+    }
