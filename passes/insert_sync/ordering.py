@@ -3,12 +3,11 @@ block around it, so a set and its wait always stand in one block, and balance on
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cache
-from typing import Any
 
 from tilec.analysis.effects import Effects, Memory
-from tilec.analysis.windows import Window, may_meet
+from tilec.analysis.windows import Window, may_meet, window_of
 from tilec.arch import Pipe, event_ids
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import target_of
@@ -81,7 +80,11 @@ class _Ordering:
         if isinstance(op, FlagOp):
             flag = op.flag
             is_trusted = flag not in self._written.unproven
-            return Node(op, op, messages=_message(type(op), flag)) if is_trusted else None
+            return (
+                Node(op, op, messages=_message(flag, isinstance(op, SetFlag)))
+                if is_trusted
+                else None
+            )
         if isinstance(op, Barrier):
             pipes = NUMBERS.values() if op.pipe == Pipe.ALL else [NUMBERS[Pipe(op.pipe)]]
             return Node(op, op, messages=[(to, by) for to in pipes for by in pipes])
@@ -149,7 +152,7 @@ class _Ordering:
 
     def _window(self, touch: Touch) -> Window | None:
         if touch.window is None and touch.source is not None:
-            touch.window = self._effects.window(*touch.source)
+            touch.window = window_of(self._effects, *touch.source)
             if touch.window is None:
                 touch.source = None
         return touch.window
@@ -160,13 +163,13 @@ def _flags(target: str, source: Pipe, destination: Pipe) -> list[Flag]:
     return [(source, destination, event) for event in event_ids(target, source, destination)]
 
 
-def _agents(flags: Any) -> int:
+def _agents(flags: Iterable[Flag]) -> int:
     return sum(1 << agent_of(flag) for flag in flags)
 
 
 @cache
-def _message(kind: type[FlagOp], flag: Flag) -> tuple[tuple[int, int]]:
-    if kind is SetFlag:
+def _message(flag: Flag, is_set: bool) -> tuple[tuple[int, int]]:
+    if is_set:
         return ((agent_of(flag), NUMBERS[flag[0]]),)
     return ((NUMBERS[flag[1]], agent_of(flag)),)
 
@@ -185,7 +188,7 @@ def _flag_node(kind: type[FlagOp], flag: Flag, beside: Op, before: Op | None) ->
     """Inserts a set or a wait, with the location of the op that it is for."""
     assert beside.parent is not None
     op = beside.parent.insert(kind.create(attrs=dict(_flag_attrs(flag)), loc=beside.loc), before)
-    return Node(op, op, (), (), _message(kind, flag), frozenset((flag,)))
+    return Node(op, op, (), (), _message(flag, kind is SetFlag), frozenset((flag,)))
 
 
 def _barrier_node(pipe: Pipe, before: Op) -> Node:

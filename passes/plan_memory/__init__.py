@@ -11,14 +11,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.analysis.effects import Effects, origins
+from tilec.analysis.effects import Effects
 from tilec.analysis.liveness import Liveness
-from tilec.arch import BLOCK_BYTES, Arch
+from tilec.analysis.origins import origins
+from tilec.arch import BLOCK_BYTES, Arch, Space
 from tilec.dialects.arith import constant_int
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import Allocation, BufferType, View, root_of
 from tilec.dialects.module import arch_of
 from tilec.dialects.scf import For, yielded
+from tilec.dialects.tile import Discard
 from tilec.ir import Module, Op, Value, module_pass
 from tilec.passes._kernels import for_each_kernel
 from tilec.passes.plan_memory.planning import Planner
@@ -36,8 +38,20 @@ def plan_memory(module: Module) -> None:
 
 
 def plan_kernel(function: Func) -> None:
-    ops, arch = function.walk(), arch_of(function)
-    spaces = {}
+    ops = function.walk()
+    if place_buffers(function, ops):
+        ops = function.walk()
+    for op in ops:
+        if isinstance(op, Discard):
+            op.erase()
+    _resolve_views(ops)
+
+
+def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
+    """Checks and places the allocations among `ops`, which are the function's. Gives the liveness
+    from before they were placed, unless all were pinned."""
+    arch = arch_of(function)
+    spaces: dict[Space, None] = {}
     for op in ops:
         if isinstance(op, Allocation):
             _check_bounds(op, arch)
@@ -45,17 +59,21 @@ def plan_kernel(function: Func) -> None:
                 spaces[op.results[0].type.space] = None
         elif isinstance(op, For) and op.results:
             _check_carried(op)
-    if spaces:
-        liveness = Liveness(Effects(function))
-        for space in spaces:
-            if Planner(liveness, space).place():
-                continue
-            if split_workspace(liveness, space):
-                liveness, ops = Liveness(Effects(function)), function.walk()
-                if Planner(liveness, space).place():
-                    continue
+    if not spaces:
+        return None
+    liveness = Liveness(function)
+    addresses: dict[Allocation, int] = {}
+    for space in spaces:
+        found = Planner(liveness, space).plan()
+        if found is None and split_workspace(liveness, space):
+            liveness = Liveness(function)
+            found = Planner(liveness, space).plan()
+        if found is None:
             raise Planner(liveness, space).out_of_memory()
-    _resolve_views(ops)
+        addresses |= found
+    for allocation, address in addresses.items():
+        allocation.place(address)
+    return liveness
 
 
 def _check_bounds(op: Allocation, arch: Arch) -> None:
@@ -66,7 +84,7 @@ def _check_bounds(op: Allocation, arch: Arch) -> None:
         limit += f"; the library keeps the {facts.size - facts.safe_size} above those"
     addresses = [op.address]
     if addresses[0] is None and op.address_operand is not None:
-        addresses = [constant_int(each) for each, _ in origins(op.address_operand, ())]
+        addresses = [constant_int(each) for each, _ in origins(op.address_operand)]
     for address in addresses:
         if address is None:
             if type.nbytes > facts.safe_size:

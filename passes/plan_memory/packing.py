@@ -33,7 +33,7 @@ class _Occupancy:
     def _nodes(self, period: Period) -> tuple[list[int], list[int]]:
         """The nodes that make up the period, and those above its two ends."""
         low, high = period[0] + self._leaves, period[1] + self._leaves + 1
-        above = []
+        above: list[int] = []
         left, right = low, high - 1
         while left:
             above += (left, right) if left != right else (left,)

@@ -45,9 +45,10 @@ class Planner:
         self._facts = effects.arch.memories[space]
         here = [op for op in effects.allocations if op.results[0].type.space is space]
         self._pinned = [op for op in here if op.is_pinned]
+        self._unpinned = [op for op in here if not op.is_pinned]
         #: The buffers to place, each with the accesses that pipes other than V make to it.
         self._transfers: dict[Value[Any], list[tuple[Op, Access]]] = {
-            op.results[0]: [] for op in here if not op.is_pinned
+            op.results[0]: [] for op in self._unpinned
         }
         for op, accesses in effects.accesses.items():
             if op.runs_on() is not Pipe.V:
@@ -63,14 +64,10 @@ class Planner:
             for buffer in self._transfers
         ]
 
-    def place(self) -> bool:
-        """Gives every buffer its address, if they fit."""
+    def plan(self) -> dict[Allocation, int] | None:
+        """An address for every unpinned buffer, if they fit."""
         addresses = self._addresses()
-        if addresses is not None:
-            for buffer, address in zip(self._transfers, addresses, strict=True):
-                assert isinstance(buffer.owner, Allocation)
-                buffer.owner.place(address)
-        return addresses is not None
+        return None if addresses is None else dict(zip(self._unpinned, addresses, strict=True))
 
     def _addresses(self) -> list[int] | None:
         pinned = 0

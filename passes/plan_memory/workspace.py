@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from typing import Any
 
 from tilec.analysis.liveness import Liveness
 from tilec.arch import Space, align_up
-from tilec.dialects.interfaces import Allocation, View
-from tilec.dialects.tile import WORKSPACE
+from tilec.dialects.interfaces import Allocation, PipeOp, View, root_of
+from tilec.dialects.tile import WORKSPACE, Discard
 from tilec.ir import Builder, Op, Value
 from tilec.passes.plan_memory.packing import Period, merged
 
@@ -23,49 +24,89 @@ def split_workspace(liveness: Liveness, space: Space) -> bool:
 
 
 def _split(allocation: Allocation, liveness: Liveness) -> bool:
-    """Views whose uses lie in one stretch of the workspace's life stay together."""
     (hidden,) = allocation.results
-    views = [user for user in hidden.users if isinstance(user, View)]
-    if len(views) != len(hidden.users):
+    views, users = _views_and_users(hidden)
+    if any(not isinstance(op, PipeOp) or hidden in op.operands for op in users):
         return False
-    used = {view: period for view in views if (period := _period_of(view.results[0], liveness))}
-    stretches = merged([*used.values(), *(span[:2] for span in liveness.spans(hidden))])
-    groups: dict[int, list[View]] = {}
-    for view, (start, _) in used.items():
-        groups.setdefault(bisect_right(stretches, start, key=lambda p: p[0]), []).append(view)
-    if len(groups) < 2:
+    stretches = _stretches(hidden, liveness)
+    calls: dict[int, list[Op]] = {}
+    for op in sorted(users, key=liveness.time.__getitem__):
+        stretch = bisect_right(stretches, liveness.time[op], key=lambda period: period[0])
+        calls.setdefault(stretch, []).append(op)
+    if len(calls) < 2:
         return False
-    for _, group in sorted(groups.items()):
-        size = max(_end_of(view) for view in group)
-        part = type(allocation).create(
-            result_types=[hidden.type.raw(align_up(size))],
-            attrs=dict(allocation.attrs),
-            loc=group[0].loc,
-            bounds=(0,) * len(allocation.bounds),
-        )
-        buffer = Builder.before(allocation).value(part, hidden.name or hidden.hint)
-        for view in group:
-            view.set_operands([buffer, *view.operands[1:]])
-    if not hidden.users:
-        allocation.erase()
+    for ops in calls.values():
+        _give_own(allocation, ops, liveness)
+    for op in [*sorted(views, key=liveness.time.__getitem__, reverse=True), *list(hidden.users)]:
+        if op.parent is not None:
+            op.erase()
+    allocation.erase()
     return True
 
 
-def _period_of(value: Value, liveness: Liveness) -> Period | None:
-    """From the first use of a value or of a view of it, to the last."""
-    times: list[int] = []
-    pending: list[Op] = list(value.users)
+def _views_and_users(hidden: Value[Any]) -> tuple[list[Op], list[Op]]:
+    views: list[Op] = []
+    users: dict[Op, None] = {}
+    pending = list(hidden.users)
     while pending:
         op = pending.pop()
         if isinstance(op, View):
+            views.append(op)
             pending += op.results[0].users
-        else:
-            times.append(liveness.time[op])
-    return (min(times), max(times)) if times else None
+        elif not isinstance(op, Discard):
+            users[op] = None
+    return views, list(users)
 
 
-def _end_of(view: View) -> int:
-    offset, footprint = view.offset(), view.footprint()
-    if offset is None or offset.terms or footprint is None:
-        return int(view.viewed.type.nbytes)
-    return offset.constant + footprint.span
+def _stretches(hidden: Value[Any], liveness: Liveness) -> list[Period]:
+    """Periods between which it carries nothing. Data that enters or leaves a region of a branch or
+    a loop may skip a part of the text, so that whole op counts."""
+    periods = [span[:2] for span in liveness.spans(hidden)]
+    for op, end in liveness.end_time.items():
+        borders = [end, *(liveness.time[each.first] - 1 for each in op.regions if each.first)]
+        if any(liveness.blocks_at(hidden, time) for time in borders):
+            periods.append((liveness.time[op], end))
+    return merged(periods)
+
+
+def _give_own(allocation: Allocation, ops: list[Op], liveness: Liveness) -> None:
+    """Moves these ops to copies of their views, on an allocation of the size that they need."""
+    (hidden,) = allocation.results
+    chains = {
+        (op, operand): _chain(operand)
+        for op in ops
+        for operand in op.operands
+        if root_of(operand) is hidden
+    }
+    size = max(
+        extent.end
+        for chain in chains.values()
+        for extent, _ in liveness.effects.extents(chain[0].results[0])
+    )
+    own = type(allocation).create(
+        result_types=[hidden.type.raw(min(align_up(size), hidden.type.nbytes))],
+        attrs=dict(allocation.attrs),
+        bounds=(0,) * len(allocation.bounds),
+        loc=ops[0].loc,
+    )
+    twins = {hidden: Builder.before(allocation).value(own, hidden.name or hidden.hint)}
+    for (op, operand), chain in chains.items():
+        for view in chain:
+            if view.results[0] not in twins:
+                Builder.before(view).insert(view.clone(twins))
+        op.set_operands([twins[each] if each is operand else each for each in op.operands])
+    # The first of these ops may write only a part, and nothing before it matters.
+    first = ops[0]
+    while first.parent_op is not None and not first.parent_op.contains(ops[-1]):
+        first = first.parent_op
+    if not liveness.blocks_at(hidden, liveness.time[first] - 1):
+        Builder.before(first).insert(Discard(twins[hidden]))
+
+
+def _chain(value: Value[Any]) -> list[View]:
+    """The views from the root to `value`."""
+    views = []
+    while isinstance(value.owner, View):
+        views.append(value.owner)
+        value = value.owner.viewed
+    return views[::-1]

@@ -24,7 +24,7 @@ from tilec.dialects.workspace import workspace_of
 from tilec.ir import Builder, Module, Op, Value, erase_dead_ops, module_pass
 from tilec.ir.types import MemRefType, index
 from tilec.passes._kernels import for_each_kernel
-from tilec.passes._tile_lowering import lower_extents
+from tilec.passes._tile_lowering import lower_extents, mark_discards
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
 from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
@@ -41,6 +41,7 @@ def tile_to_pto(module: Module) -> None:
 def _lower_kernel(function: Func) -> None:
     if {op.level for op in function.walk()} - {None, Level.PTO} != {Level.TILE}:
         return
+    mark_discards(function)
     lower_extents(function)
     emit = Emitter(function)
     for op in function.walk():

@@ -81,6 +81,13 @@ class Arithmetic:
                 forms[value] = self._derive(value, [forms[each] for each in _inputs(value)])
         return forms[number]
 
+    def sum(self, constant: int, terms: Iterable[tuple[int | Value[Any], int]]) -> Affine:
+        """`constant`, plus each number times its factor."""
+        total = Affine(constant, {})
+        for number, factor in terms:
+            total = total.plus(self.of(number), factor)
+        return total
+
     def trips(self, loop: For) -> tuple[int, int]:
         """The least and the most times that the body runs."""
         low, high = self.of(loop.upper).plus(self.of(loop.lower), -1).bounds

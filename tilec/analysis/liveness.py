@@ -18,8 +18,9 @@ from typing import Any, NamedTuple
 from tilec.analysis.effects import Access, Effects, Memory
 from tilec.arch import BLOCK_BYTES, Space
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import Allocation, BufferType, View
+from tilec.dialects.interfaces import Allocation, BufferType, PipeOp, View
 from tilec.dialects.scf import For, If
+from tilec.dialects.tile import Discard
 from tilec.ir import READ, SCRATCH, WRITE, Block, Op, Value
 
 _EVERYTHING = -1
@@ -111,8 +112,8 @@ class Liveness:
         for memory in self._items:
             if space_of(memory) is Space.UB:
                 for start, end, blocks in self.spans(memory):
-                    is_pinned = isinstance(memory, Space)
-                    size = blocks.bit_count() * BLOCK_BYTES if is_pinned else memory.type.nbytes
+                    size = blocks.bit_count() * BLOCK_BYTES
+                    size = size if isinstance(memory, Space) else memory.type.nbytes
                     changes[start] += size
                     changes[end + 1] -= size
         return list(accumulate(changes))
@@ -125,9 +126,9 @@ class Liveness:
         found: dict[Memory, _Items] = {}
         for op in block:
             time = self.time[op] = self._tick()
-            if accesses := self.effects.accesses.get(op):
+            if isinstance(op, PipeOp):
                 events: dict[Memory, _Event] = {}
-                for access in accesses:
+                for access in self.effects.accesses[op]:
                     memory = access.extent.memory
                     if space_of(memory) is not Space.GM:
                         if memory not in events:
@@ -136,6 +137,10 @@ class Liveness:
                         self._record(events[memory], access)
             elif isinstance(op, Allocation) and not op.is_pinned:
                 found[op.results[0]] = [_Event(time, replaces=_EVERYTHING)]
+            elif isinstance(op, Discard):
+                for extent, exact in self.effects.extents(op.buffer):
+                    event = _Event(time, replaces=extent.blocks if exact else 0)
+                    found.setdefault(extent.memory, []).append(event)
             elif op.regions:
                 for memory, compound in self._compounds(op):
                     found.setdefault(memory, []).append(compound)

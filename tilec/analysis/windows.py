@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tilec.analysis.affine import Affine, Unknown
+from tilec.analysis.affine import ZERO, Affine, Arithmetic, Unknown
+from tilec.analysis.effects import SOMEWHERE, Effects
+from tilec.dialects.interfaces import Allocation, Box, BufferType, PipeOp, View, root_of
+from tilec.dialects.pto.common import PtrType
 from tilec.dialects.scf import For
+from tilec.ir import Value
+from tilec.ir.types import MemRefType
 
 #: How many values of one unknown the search tries before it assumes an overlap.
 _MAX_CANDIDATES = 3
@@ -26,6 +31,87 @@ class Window(NamedTuple):
 
     frame: Hashable
     axes: tuple[Axis, ...]
+
+
+def window_of(effects: Effects, op: PipeOp, operand: Value[Any]) -> Window | None:
+    """Where in its memory an operand of `op` lies, if that can be said in affine terms."""
+    if isinstance(operand.type, BufferType):
+        return _on_chip(effects, operand)
+    root, box, arithmetic = root_of(operand), op.box(), effects.arithmetic
+    if root.owner is not effects.function.body or not isinstance(root.type, MemRefType | PtrType):
+        return None
+    if isinstance(root.type, MemRefType) and box and box.strides is None:
+        return _by_axis(arithmetic, (operand, len(box.offsets)), box)
+    size = root.type.element.size
+    return _flat(arithmetic, operand, box, size) or (None if box else _dense(arithmetic, operand))
+
+
+def _by_axis(arithmetic: Arithmetic, frame: Hashable, box: Box) -> Window:
+    pairs = zip(map(arithmetic.of, box.offsets), _counts(arithmetic, box), strict=True)
+    return Window(frame, tuple(Axis(start, ((1, count),)) for start, count in pairs))
+
+
+def _counts(arithmetic: Arithmetic, box: Box) -> list[int]:
+    return [arithmetic.of(size).bounds[1] for size in box.sizes]
+
+
+def _flat(arithmetic: Arithmetic, value: Value[Any], box: Box | None, size: int) -> Window | None:
+    """In bytes from the argument's start, which takes constant strides."""
+    views = []
+    while isinstance(value.owner, View):
+        views.append(value.owner)
+        value = value.owner.viewed
+    start, strides, counts = ZERO, [size], None
+    steps: list[View | Box] = [*reversed(views), box] if box else [*reversed(views)]
+    for step in steps:
+        if isinstance(step, View) and (axes := step.axes()) is not None:
+            forms = [arithmetic.of(stride) for _, stride in axes]
+            if any(form.terms for form in forms):
+                return None
+            strides, counts = [form.constant * size for form in forms], None
+        elif part := step if isinstance(step, Box) else step.box():
+            strides = [each * size for each in part.strides] if part.strides else strides
+            if len(part.offsets) != len(strides):
+                return None
+            start = start.plus(arithmetic.sum(0, zip(part.offsets, strides, strict=True)))
+            counts = _counts(arithmetic, part)
+        elif isinstance(step, View) and (offset := step.offset()) is not None:
+            start = start.plus(arithmetic.sum(*offset))
+        else:
+            return None
+    if counts is None:
+        return None
+    return Window(value, (Axis(start, (*zip(strides, counts, strict=True), (1, size))),))
+
+
+def _dense(arithmetic: Arithmetic, value: Value[Any]) -> Window | None:
+    """A window of a matrix whose rows follow each other, however long they are."""
+    window = value.owner
+    if not isinstance(window, View) or not isinstance(matrix := window.viewed.owner, View):
+        return None
+    box, axes = window.box(), matrix.axes()
+    if not box or not axes or len(axes) != 2 or matrix.viewed is not root_of(value):
+        return None
+    (_, pitch), (width, unit) = axes
+    if arithmetic.of(pitch) != arithmetic.of(width) or arithmetic.of(unit) != arithmetic.of(1):
+        return None
+    return _by_axis(arithmetic, (matrix.viewed, width), box)
+
+
+def _on_chip(effects: Effects, value: Value[Any]) -> Window | None:
+    place, *others = effects.placements(value)
+    if others or place.footprint is SOMEWHERE:
+        return None
+    start, arithmetic = ZERO, effects.arithmetic
+    while isinstance(view := value.owner, View):
+        if (offset := view.offset()) is None:
+            return None
+        start, value = start.plus(arithmetic.sum(*offset)), view.viewed
+    if not isinstance(allocation := value.owner, Allocation):
+        return None
+    start = start.plus(arithmetic.of(allocation.address_operand or allocation.address or 0))
+    rows, row_bytes, pitch = place.footprint
+    return Window(place.memory, (Axis(start, ((pitch, rows), (1, row_bytes))),))
 
 
 def may_meet(earlier: Window, later: Window, loop: For | None, *, carried: bool) -> bool:

@@ -37,6 +37,8 @@ class Box(NamedTuple):
 
     offsets: Sequence[int | Value[Any]]
     sizes: Sequence[int | Value[Any]]
+    #: Elements per step of each axis, if the axes are not those of the operand.
+    strides: Sequence[int] | None = None
 
 
 class PipeOp(Op):

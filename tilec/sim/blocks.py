@@ -63,7 +63,8 @@ class Launch:
                     racing &= changed
                 if racing.any():
                     address = int(place.addresses()[racing.any(axis=-1)][0])
-                    return Rival(*self._visits[visits[racing][0] - 1], rival, address)
+                    earlier, block = self._visits[int(visits[racing][0]) - 1]
+                    return Rival(earlier, block, rival, address)
         self._visits.append((op, self.block))
         if (memory, use) not in self._marks:
             self._marks[memory, use] = np.zeros(memory.size, np.int32)

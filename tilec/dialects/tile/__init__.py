@@ -18,6 +18,7 @@ from tilec.dialects.tile.axes import (
 from tilec.dialects.tile.buffers import (
     WORKSPACE,
     Alloc,
+    Discard,
     Geometry,
     Index,
     Slice,
@@ -97,7 +98,7 @@ __all__ = [
     "AtomicAdd", "BilinearInterpolation", "Binary", "Bitwise", "BitwiseAnd", "BitwiseOr",
     "BitwiseXor", "BlockIdx", "BlockNum", "Broadcast", "BroadcastAdd", "BroadcastBinary",
     "BroadcastDiv", "BroadcastMul", "BroadcastSub", "BufType", "BufferBinary", "Cast", "Clamp",
-    "ClampMax", "ClampMin", "Compare", "Compute", "Copy", "Cos", "Counted", "Div", "Elementwise",
+    "ClampMax", "ClampMin", "Compare", "Compute", "Copy", "Cos", "Counted", "Discard", "Div", "Elementwise",
     "Exp", "Fill", "FlatSum", "FloatUnary", "Gather", "GatherMask", "Geometry", "Index", "Iota",
     "Load", "Log", "Max", "MergeSort", "Min", "Mul", "Neg", "Pow", "Reduce", "ReduceMax",
     "ReduceMin", "ReduceSum", "ReduceSumExperiment", "ReduceSumMaskExperiment", "Relu", "Round",

@@ -222,6 +222,14 @@ class View(interfaces.View, name="tile.view"):
             raise self.error(f"is out of bounds: it takes bytes {start} to {end} of {available}")
 
 
+class Discard(Op, name="tile.discard"):
+    """Says that what a buffer holds will not be read again, and runs no instruction. A lowering
+    puts it ahead of the partial writes that one whole write became. `plan-memory` erases it."""
+
+    buffer = Operand(BufferType)
+    syntax = "$buffer attr-dict : type($buffer)"
+
+
 class Geometry(NamedTuple):
     """Where the elements of a `!tile.buf` value lie."""
 

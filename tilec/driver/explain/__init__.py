@@ -24,8 +24,8 @@ TOPICS: tuple[str, ...] = (
     # "domains",
     # "tiling",
     # "workspace",
-    # "memory",
-    # "sync",
+    "memory",
+    "sync",
     # "vector_plans",
     "cost",
 )

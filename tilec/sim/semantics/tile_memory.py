@@ -44,6 +44,13 @@ def alloc(op: tile.Alloc, run: Run) -> Window:
 
 
 @executes
+def discard(op: tile.Discard, run: Run) -> None:
+    start = run[op.buffer]
+    size = op.buffer.type.nbytes
+    run.machine.clobber(Window.dense(start.memory, start.address, np.uint8, (size,)))
+
+
+@executes
 def region(op: tile.Slice, run: Run) -> Window:
     source: Window = run[op.source]
     origin = tuple(number(run, offset) for offset in op.origin)
