@@ -23,6 +23,7 @@ def _print_registers(module: Module, options: Options) -> str:
 
 
 ROUTES: dict[Level, Route] = {
+    Level.ARRAY: Route(lambda _: ["array-to-tile", *_FROM_TILES], _print_calls),
     Level.TILE: Route(lambda _: _FROM_TILES, _print_calls),
     Level.ASC: Route(lambda _: _FROM_TILES, _print_calls),
     **vector_routes(_print_registers),

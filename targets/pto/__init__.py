@@ -8,6 +8,7 @@ from tilec.targets import Options, Route
 from tilec.targets.vectors import vector_routes
 
 _FINISH = ["plan-memory", "insert-sync"]
+_FROM_TILES = ["inject-tmp-buffer", "tile-to-pto", *_FINISH]
 
 
 def _print_tiles(module: Module, options: Options) -> str:
@@ -23,7 +24,8 @@ def _print_registers(module: Module, options: Options) -> str:
 
 
 ROUTES: dict[Level, Route] = {
-    Level.TILE: Route(lambda _: ["inject-tmp-buffer", "tile-to-pto", *_FINISH], _print_tiles),
+    Level.ARRAY: Route(lambda _: ["array-to-tile", *_FROM_TILES], _print_tiles),
+    Level.TILE: Route(lambda _: _FROM_TILES, _print_tiles),
     Level.PTO: Route(lambda _: ["inject-tmp-buffer", *_FINISH], _print_tiles),
     **vector_routes(_print_registers),
 }

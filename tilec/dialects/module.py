@@ -14,6 +14,8 @@ TARGET = dialect_attribute("tile.target", Attribute(str, None, choices=TARGETS))
 ARCH = dialect_attribute("pto.target_arch", Attribute(str, None, choices=ARCHES))
 #: On a function: how many blocks run it.
 BLOCKS = dialect_attribute("tile.blocks", Attribute(int, 1))
+#: On a function: how `array-to-tile` cut it, with one dictionary for each version that it made.
+TILING = dialect_attribute("tile.tiling", Attribute(tuple, ()))
 #: On an index argument that a pass added: the pairs (buffer argument, axis), one after the other,
 #: whose extent it holds.
 EXTENT_OF = dialect_attribute("tile.extent_of", IntegersAttribute(()))

@@ -1,0 +1,134 @@
+"""Lowers whole tensors to tiles in UB.
+
+Afterwards a function that had tensors has only `tile` ops and scalars. It is right for any number
+of blocks, its buffers and their workspace fit UB, and each dynamic extent is an argument. The
+attribute `tile.tiling` records how it was cut.
+
+    %v = mem.load %x                  scf.for %t = %block to %tiles step %blocks {
+    %s = array.sum %v {axis = 1}  ->    tile.load %x[%row, 0], %v
+    mem.store %s, %y                    tile.reduce_sum ins(%v) outs(%s)
+                                        tile.store %s, %y[%row]
+                                      }
+
+The axes that no output depends across are dealt out to the blocks. A reduced axis is held whole if
+it fits, and is otherwise looped over, once for each reduction that waits for another. If the last
+axis is dynamic, narrow rows get versions of their own, which a branch picks at run time.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tilec.analysis.dataflow import is_tensor
+from tilec.dialects import arith, scf
+from tilec.dialects.func import Func, functions
+from tilec.dialects.module import TILING
+from tilec.ir import UNKNOWN, Attr, Builder, CompileError, Module, erase_dead_ops, module_pass
+from tilec.ir.diagnostics import raise_together
+from tilec.passes.array_to_tile import prepare
+from tilec.passes.array_to_tile.fitting import Fitter, Version, discard
+from tilec.passes.array_to_tile.space import Axis, Space
+from tilec.passes.array_to_tile.values import NeedsWholeAxis
+from tilec.passes.canonicalize import canonicalize
+from tilec.passes.cse import cse
+from tilec.passes.inline import inline
+
+#: A dynamic last axis gets a version for each of these lengths and less: the first so that short
+#: rows do not fill a wide tile with padding, and the second if holding a row saves passes over it.
+_NARROW, _HELD = 128, 1024
+
+
+@module_pass("array-to-tile")
+def array_to_tile(module: Module, *, ub_bytes: int = 0, double_buffer: bool = True) -> None:
+    """Cuts the tensors of each function into tiles that fit UB, and spreads them over the blocks.
+
+    `ub-bytes` is the budget for buffers and workspace, by default all that the arch may plan.
+    `double-buffer=false` keeps one set of buffers, so that loads and stores do not overlap.
+    Calls are inlined first.
+    """
+    if ub_bytes < 0:
+        raise CompileError(UNKNOWN, f"'ub-bytes' cannot be negative, but is {ub_bytes}")
+    if not any(map(_has_tensors, functions(module))):
+        return
+    inline(module)
+    errors = []
+    for function in filter(_has_tensors, functions(module)):
+        try:
+            _lower(function, ub_bytes, double_buffer)
+        except CompileError as error:
+            errors.append(error)
+    raise_together(errors)
+
+
+def _has_tensors(function: Func) -> bool:
+    values = (value for op in function.walk() for value in op.results)
+    return any(map(is_tensor, function.args)) or any(map(is_tensor, values))
+
+
+def _lower(function: Func, ub_bytes: int, double_buffer: bool) -> None:
+    prepare.require_supported(function)
+    prepare.replace_dims(function)
+    erase_dead_ops(function.body)
+    prepare.convert_branches(function)
+    prepare.store_booleans_as_bytes(function)
+    while True:
+        space = Space(function)
+        fitter = Fitter(function, space, budget=ub_bytes, double_buffer=double_buffer)
+        try:
+            general = fitter.fit({})
+            break
+        except NeedsWholeAxis as error:
+            if error.loop is None or not prepare.relieve(error.loop, function, space):
+                raise
+    versions = [*_narrow_versions(fitter), general]
+    _install(function, fitter, versions)
+    TILING.set(function.attrs, tuple(_describe(space, each) for each in versions))
+    canonicalize(function)
+    cse(function)
+
+
+def _narrow_versions(fitter: Fitter) -> list[Version]:
+    layouts = fitter.space.layouts
+    axis = layouts[0][-1] if layouts and len(layouts[0]) > 1 else None
+    if axis is None or axis.extent.size is not None or not axis.companions:
+        return []
+    versions = []
+    for bound in (_NARROW, _HELD) if axis.is_revisited else (_NARROW,):
+        version = fitter.fit({axis: bound})
+        if axis in version.tiling.held:
+            versions.append(version)
+        else:
+            discard(version.block)
+    return versions
+
+
+def _install(function: Func, fitter: Fitter, versions: list[Version]) -> None:
+    """Replaces the body by the versions, each under the test of its bound."""
+    for op in list(reversed(function.body))[1:]:
+        op.erase()
+    builder = Builder.at_end(function.body)
+    for version in versions:
+        inside = builder
+        for axis, bound in version.bounds.items():
+            extent: Any = fitter.extents[axis]
+            fits = arith.CmpI(extent, arith.constant(builder, bound), predicate="sle")
+            branch = builder.insert(scf.If.build(builder.value(fits, "fits"), with_else=True))
+            inside, builder = (Builder.at_end(region) for region in branch.regions)
+        for op in version.block:
+            inside.insert(op)
+
+
+def _describe(space: Space, version: Version) -> dict[str, Attr]:
+    def describe(axis: Axis) -> dict[str, Attr]:
+        walk = "held" if axis in held else "spread" if axis in spread else "looped"
+        entry = {"name": axis.name, "tile": version.tiling.sizes.get(axis, 1), "walk": walk}
+        extras = {"extent": axis.extent.size, "at_most": version.bounds.get(axis)}
+        return entry | {key: size for key, size in extras.items() if size is not None}
+
+    held, spread = set(version.tiling.held), set(version.spread)
+    return {
+        "axes": tuple(map(describe, space.axes)),
+        "buffer_bytes": version.buffer_bytes,
+        "workspace_bytes": version.workspace_bytes,
+        "double_buffered": version.is_double_buffered,
+    }

@@ -1,0 +1,99 @@
+"""One tile of an `arith` or `math` op, from the same tile of its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tilec.dialects import arith, math
+from tilec.ir import Op, OpTable
+from tilec.ir.types import FloatType, IntegerLike, TensorType, element_of, f32, i1
+from tilec.passes.array_to_tile import floats, integers
+from tilec.passes.array_to_tile.elements import (
+    carrier,
+    from_memory,
+    read_as,
+    rounded,
+    to_memory,
+    too_wide,
+    unsupported,
+    wrapped,
+)
+from tilec.passes.array_to_tile.tiles import Condition, Tile, as_integers, choose
+
+_recipes: OpTable[Callable[..., Tile | Condition]] = OpTable()
+
+
+def _element(op: Op) -> Any:
+    return element_of(op.results[0].type)
+
+
+def lower_elementwise(op: Op, operands: list[Tile | Condition]) -> Tile | Condition:
+    carrier(op, _element(op))
+    if isinstance(op, arith.Select):
+        return _select(op, operands[0], *map(as_integers, operands[1:]))
+    recipe = _recipes.find(op)
+    if recipe is None:
+        raise unsupported(op, "there is no tile op for it")
+    return recipe(op, *map(as_integers, operands))
+
+
+def _select(op: arith.Select, condition: Tile | Condition, *choices: Tile) -> Tile:
+    if isinstance(condition, Condition):
+        return condition.select(*choices)
+    if isinstance(op.condition.type, TensorType):
+        return (~condition.test("eq", 0)).select(*choices)
+    return choose(condition, *choices)
+
+
+@_recipes
+def _float(op: arith.FloatOp, *operands: Tile) -> Tile:
+    if function := floats.NATIVE.get(type(op)):
+        return rounded(function(*operands), _element(op))
+    if function := floats.IN_F32.get(type(op)):
+        return rounded(function(*(each.cast(f32) for each in operands)), _element(op))
+    raise unsupported(op, "the vector unit cannot compute it exactly")
+
+
+@_recipes
+def _compare_floats(op: arith.CmpF, a: Tile, b: Tile) -> Condition:
+    return floats.compare(op.predicate, a, b)
+
+
+_recipes(integers.arithmetic)
+_recipes(integers.compare)
+
+
+@_recipes
+def _magnitude(op: math.AbsI, x: Tile) -> Tile:
+    if _element(op).width > 32:
+        raise too_wide(op, _element(op))
+    x = read_as(x, _element(op), unsigned=False)
+    return wrapped(x.max(-x), _element(op))
+
+
+@_recipes
+def _cast(op: arith.Cast, x: Tile) -> Tile:
+    source, result = op.elements
+    if isinstance(source, FloatType):
+        if isinstance(result, FloatType):
+            return rounded(x, result)
+        if result.width > 32:
+            raise too_wide(op, result)
+        return integers.from_float(x, result, unsigned=op.unsigned)
+    if isinstance(result, FloatType):
+        return rounded(integers.to_float(x, source, unsigned=op.unsigned), result)
+    if result.width <= source.width:
+        return wrapped(x, result)
+    if op.unsigned and source.width == 32:
+        raise too_wide(op, result)
+    x = read_as(x, source, unsigned=op.unsigned)
+    return wrapped(x, result) if result.is_unsigned and not op.unsigned else x
+
+
+@_recipes
+def _bitcast(op: arith.Bitcast, x: Tile) -> Tile:
+    source, result = op.elements
+    if isinstance(source, IntegerLike) and isinstance(result, IntegerLike):
+        return x if source is i1 else wrapped(x, result)
+    return from_memory(to_memory(x, source).bitcast(result), result)

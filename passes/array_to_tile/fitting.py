@@ -1,0 +1,139 @@
+"""Chooses the tiling of a function by emitting it and measuring the UB that it takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from tilec.arch import Space as Memory
+from tilec.dialects import tile
+from tilec.dialects.func import Func
+from tilec.dialects.module import arch_of, target_of
+from tilec.ir import Block, CompileError
+from tilec.passes.array_to_tile import buffers
+from tilec.passes.array_to_tile.elements import unsupported
+from tilec.passes.array_to_tile.prepare import extent_value
+from tilec.passes.array_to_tile.scopes import Emission
+from tilec.passes.array_to_tile.space import Axis, Space
+from tilec.passes.array_to_tile.statements import Statements
+from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling
+
+_LARGEST_TILE = 16384
+#: Smaller tiles are not worth the parallelism that they give.
+_SMALLEST_USEFUL_TILE = 4096
+#: A small tensor is cut into about this many tiles, for the blocks and the pipes to share.
+_USEFUL_TILES = 16
+#: One transfer moves at most this many rows.
+_MOST_HELD_ROWS = 4095
+
+
+@dataclass
+class Version:
+    """The tile code for the extents that are within `bounds`."""
+
+    block: Block
+    bounds: Mapping[Axis, int]
+    tiling: Tiling
+    spread: list[Axis]
+    is_double_buffered: bool
+    buffer_bytes: int
+    workspace_bytes: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.buffer_bytes + self.workspace_bytes
+
+
+def discard(block: Block) -> None:
+    for op in block.walk():
+        op.set_operands(())
+
+
+class Fitter:
+    def __init__(self, function: Func, space: Space, *, budget: int, double_buffer: bool) -> None:
+        self.function, self.space = function, space
+        self.target = "ascendc" if target_of(function) == "ascendc" else "pto"
+        self.arch = arch_of(function)
+        self.budget = budget or self.arch.memories[Memory.UB].safe_size
+        self.double_buffer = double_buffer
+        self.extents = {axis: extent_value(function, axis.extent) for axis in space.axes}
+
+    def fit(self, bounds: Mapping[Axis, int]) -> Version:
+        """The first plan that fits, with the largest tiles that it fits with."""
+        refusal: CompileError | None = None
+        least = None
+        for held, doubled in self._plans(bounds):
+            try:
+                version = self._shrink(held, bounds, doubled)
+            except NeedsWholeAxis as error:
+                refusal = error
+                continue
+            if version.nbytes <= self.budget:
+                return version
+            least = min(version.nbytes, least or version.nbytes)
+            discard(version.block)
+        raise refusal or unsupported(
+            self.function,
+            f"even its smallest tiles need {least} bytes of UB, but there are {self.budget}; "
+            "split it into several kernels",
+        )
+
+    def _plans(self, bounds: Mapping[Axis, int]) -> Iterator[tuple[dict[Axis, int], bool]]:
+        """The axes to hold whole, and whether to double-buffer, from the fastest plan down."""
+        holdable = {
+            axis: max(size, 1)
+            for axis in self.space.axes
+            if axis.is_tiled and axis not in self.space.parallel
+            if (size := bounds.get(axis, axis.extent.size)) is not None
+            if size <= (_MOST_HELD_ROWS if axis.holds_rows else self.budget // 2)
+        }
+        revisited = {axis: size for axis, size in holdable.items() if axis.is_revisited}
+        columns = {axis: size for axis, size in revisited.items() if not axis.holds_rows}
+        choices = [revisited, columns, {}, holdable]
+        choices = [each for number, each in enumerate(choices) if each not in choices[:number]]
+        for doubled in (True, False) if self.double_buffer else (False,):
+            for held in choices:
+                yield held, doubled
+
+    def _shrink(self, held: dict[Axis, int], bounds: Mapping[Axis, int], doubled: bool) -> Version:
+        """The version with the largest tiles that fit, or else with the smallest."""
+        useful = max(self.space.largest / _USEFUL_TILES, _SMALLEST_USEFUL_TILE)
+        elements = int(min(_LARGEST_TILE, useful))
+        smallest = self.space.tile_sizes(1, held, bounds)
+        while True:
+            sizes = self.space.tile_sizes(elements, held, bounds)
+            version = self._emit(sizes, bounds, doubled)
+            if version.nbytes <= self.budget or sizes == smallest:
+                return version
+            discard(version.block)
+            elements = min(elements, self.space.tile_elements(sizes))
+            elements = min(elements * self.budget // version.nbytes, elements * 7 // 8)
+
+    def _emit(self, sizes: dict[Axis, int], bounds: Mapping[Axis, int], doubled: bool) -> Version:
+        def is_held(axis: Axis) -> bool:
+            extent = bounds.get(axis, axis.extent.size)
+            return extent is not None and (extent == 1 or extent <= sizes.get(axis, -1))
+
+        tiling = Tiling(sizes, list(filter(is_held, self.space.axes)))
+        emission = Emission(self.target, self.arch, loc=self.function.loc)
+        block = emission.block
+        statements = Statements(self.function, self.space, tiling, self.extents, emission)
+        try:
+            statements.emit()
+        except NeedsWholeAxis:
+            discard(block)
+            raise
+        buffers.erase_unread(block)
+        buffers.compute_in_place(block, keep_transfers_apart=doubled and bool(emission.tile_loops))
+        trips = buffers.double_buffer(emission.tile_loops) if doubled else set()
+        pool = buffers.Pool(block, trips)
+        calls = (op for op in block.walk() if isinstance(op, tile.Compute))
+        return Version(
+            block,
+            bounds,
+            tiling,
+            statements.spread,
+            bool(trips),
+            sum(buffer.type.nbytes for buffer in pool.buffers),
+            max((emission.need(op).preferred for op in calls), default=0),
+        )

@@ -1,0 +1,144 @@
+"""The float functions of `arith` and `math`, from the ones that the vector unit has."""
+
+from __future__ import annotations
+
+import math as real
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from tilec.dialects import arith, math, tile
+from tilec.ir import Op
+from tilec.ir.types import f32, i32
+from tilec.passes.array_to_tile.elements import I32_MAX, I32_MIN
+from tilec.passes.array_to_tile.tiles import Condition, Tile, binary
+
+#: Abramowitz and Stegun, 7.1.26.
+_ERF_SCALE = 0.3275911
+_ERF_TAIL = (0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)
+_ERF_SERIES = [
+    2 / real.sqrt(real.pi) * (-1) ** n / (real.factorial(n) * (2 * n + 1)) for n in range(6)
+]
+_EXPM1_SERIES = [1 / real.factorial(n) for n in range(1, 8)]
+
+
+def _polynomial(x: Tile, coefficients: Sequence[float]) -> Tile:
+    """The coefficients start with the constant one."""
+    *rest, second_highest, highest = coefficients
+    total = x * highest + second_highest
+    for coefficient in reversed(rest):
+        total = total * x + coefficient
+    return total
+
+
+def _exp(x: Tile) -> Tile:
+    return x.apply(tile.Exp)
+
+
+def _log(x: Tile) -> Tile:
+    return x.apply(tile.Log)
+
+
+def _expm1(x: Tile) -> Tile:
+    is_small = x.apply(tile.Abs).test("lt", 0.25)
+    return is_small.select(x * _polynomial(x, _EXPM1_SERIES), _exp(x) - 1)
+
+
+def _log1p(x: Tile) -> Tile:
+    """log(u) * x / (u - 1) for u = 1 + x: the quotient undoes the rounding of u."""
+    near = x.min(1e30)
+    u = near + 1
+    return u.test("eq", 1).select(x, _log(x + 1) * (near / (u - 1)))
+
+
+def _tanh(x: Tile) -> Tile:
+    grown = _expm1(x.clamp(-10, 10) * 2)
+    return grown / (grown + 2)
+
+
+def _erf(x: Tile) -> Tile:
+    size, square = x.apply(tile.Abs), x * x
+    t = x.number(1) / (size * _ERF_SCALE + 1)
+    far = -(t * _polynomial(t, _ERF_TAIL) * _exp(-square)) + 1
+    return size.test("lt", 0.5).select(x * _polynomial(square, _ERF_SERIES), _copysign(far, x))
+
+
+def _copysign(size: Tile, sign: Tile) -> Tile:
+    return ((size.bitcast(i32) & I32_MAX) | (sign.bitcast(i32) & I32_MIN)).bitcast(f32)
+
+
+def _floor(x: Tile) -> Tile:
+    nearest = x.apply(tile.Round)
+    return nearest.test("gt", x).select(nearest - 1, nearest)
+
+
+def _round(x: Tile) -> Tile:
+    """The float just below a half does not carry what lies below a tie over it."""
+    return _copysign(_floor(x.apply(tile.Abs) + (0.5 - 2.0**-25)), x)
+
+
+def _ignoring_nan(kind: type[tile.Binary], a: Tile, b: Tile) -> Tile:
+    def or_else(x: Tile, other: Tile) -> Tile:
+        is_number = x.constant is not None and not real.isnan(x.constant)
+        return x if is_number else x.test("eq", x).select(x, other)
+
+    return binary(kind, or_else(a, b), or_else(b, a))
+
+
+def _native(kind: type[tile.Unary]) -> Callable[[Tile], Tile]:
+    return lambda x: x.apply(kind)
+
+
+#: The functions that are computed in f16 on f16 elements.
+NATIVE: dict[type[Op], Callable[..., Tile]] = {
+    arith.AddF: partial(binary, tile.Add),
+    arith.SubF: partial(binary, tile.Sub),
+    arith.MulF: partial(binary, tile.Mul),
+    arith.DivF: partial(binary, tile.Div),
+    arith.MaximumF: partial(binary, tile.Max),
+    arith.MinimumF: partial(binary, tile.Min),
+    arith.MaxNumF: partial(_ignoring_nan, tile.Max),
+    arith.MinNumF: partial(_ignoring_nan, tile.Min),
+    arith.NegF: lambda x: -x,
+    math.AbsF: _native(tile.Abs),
+    math.Exp: _exp,
+    math.Log: _log,
+    math.Sqrt: _native(tile.Sqrt),
+}
+#: The functions that are computed in f32, and rounded once.
+IN_F32: dict[type[Op], Callable[..., Tile]] = {
+    math.Rsqrt: _native(tile.Rsqrt),
+    math.Sin: _native(tile.Sin),
+    math.Cos: _native(tile.Cos),
+    math.RoundEven: _native(tile.Round),
+    math.PowF: partial(binary, tile.Pow),
+    math.Exp2: lambda x: _exp(x * real.log(2)),
+    math.ExpM1: _expm1,
+    math.Log2: lambda x: _log(x) / real.log(2),
+    math.Log10: lambda x: _log(x) / real.log(10),
+    math.Log1p: _log1p,
+    math.Tanh: _tanh,
+    math.Erf: _erf,
+    math.Floor: _floor,
+    math.Ceil: lambda x: -_floor(-x),
+    math.Trunc: lambda x: _copysign(_floor(x.apply(tile.Abs)), x),
+    math.Round: _round,
+    math.CopySign: _copysign,
+    math.Fma: lambda a, b, c: a * b + c,
+}
+
+#: An unordered comparison holds where the opposite ordered one does not.
+_OPPOSITES = {
+    "ueq": "one", "une": "oeq", "ugt": "ole", "uge": "olt", "ult": "oge", "ule": "ogt",
+    "uno": "ord", "true": "false",
+}  # fmt: skip
+
+
+def compare(predicate: str, a: Tile, b: Tile) -> Condition:
+    if predicate in _OPPOSITES:
+        return ~compare(_OPPOSITES[predicate], a, b)
+    if predicate == "false":
+        return a.test("lt", a)
+    if predicate in ("one", "ord"):
+        below = a.test("lt" if predicate == "one" else "le", b)
+        return (below.indicator() + a.test("gt", b).indicator()).test("gt", 0)
+    return a.test(predicate[1:], b)

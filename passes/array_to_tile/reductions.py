@@ -1,0 +1,149 @@
+"""Reduces one tile, without the part that lies past the end of the axis."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from tilec.dialects import arith, array, tile
+from tilec.dialects.tile import Index
+from tilec.ir import CompileError, Value
+from tilec.ir.types import IntegerLike, ScalarType, f32, i32
+from tilec.passes.array_to_tile.elements import I32_MIN, carrier, rounded, too_wide, wrapped
+from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span
+from tilec.passes.array_to_tile.space import COLUMN_GRANULE
+from tilec.passes.array_to_tile.tiles import Tile, expand, ramp
+
+_KINDS: dict[str, type[tile.Reduce]] = {
+    "sum": tile.ReduceSum,
+    "max": tile.ReduceMax,
+    "min": tile.ReduceMin,
+}
+#: A tail is masked in at most this many pieces, of which only those that it touches cost time.
+_MASK_PIECES = 8
+
+
+class Reduction:
+    """The steps of one reduction. Between `enter` and `leave`, tiles have the type `element`."""
+
+    def __init__(self, op: array.Reduce, ramps: dict[Form, Value[Any]], root: Scope) -> None:
+        self.op = op
+        self.kind = _KINDS[op.kind]
+        self.type = op.result.type.element
+        self._ramps, self._root = ramps, root
+        is_integer = isinstance(self.type, IntegerLike)
+        self._is_wide = is_integer and self.type.width > 32
+        if self._is_wide and op.kind == "sum":
+            raise too_wide(op, self.type)
+        self.element: ScalarType = carrier(op, op.accumulator if op.kind == "sum" else self.type)
+        #: Unsigned elements of 32 bits are shifted into the signed range to be compared.
+        is_shifted = isinstance(self.type, IntegerLike) and self.type.is_unsigned
+        self._shift = I32_MIN if is_shifted and self.type.width >= 32 and op.kind != "sum" else 0
+
+    @property
+    def identity(self) -> Value[Any]:
+        number = self.op.identity
+        if self.element is i32:
+            number = min(max(int(number) + self._shift, I32_MIN), -I32_MIN - 1)
+        return self._root.emission.constant(number, self.element)
+
+    def enter(self, x: Tile) -> Tile:
+        return x + self._shift if self._shift else x.cast(self.element)
+
+    def leave(self, x: Tile) -> Tile:
+        if isinstance(self.type, IntegerLike):
+            x = x + self._shift if self._shift else x
+            return wrapped(x, self.type) if self.op.kind == "sum" else x
+        return rounded(x, self.type)
+
+    def of_tile(self, x: Tile, position: Position, scope: Scope) -> Tile:
+        """Reduces the tile of the source at `position`."""
+        axis, form = self.op.normalised_axis, Form.at(position)
+        span = position[axis]
+        if span.size is None:
+            return x
+        x = Tile(expand(x, form, scope), scope, form)
+        is_last = not any(each.size for each in position[axis + 1 :])
+        if span.has_tail:
+            (self._mask_columns if is_last else self._mask_rows)(x, _valid(span, scope))
+        if self.element is i32 and not self._has_integer_reduce(x, is_last):
+            return (_sum_bytes if self.op.kind == "sum" else self._extreme_halves)(x, is_last)
+        return _reduce(self.kind, x, is_last)
+
+    # Masking overwrites its operand, which is harmless: nothing uses the elements past the end.
+
+    def _mask_rows(self, x: Tile, valid: Index) -> None:
+        rows, cols = x.form.shape
+        with x.scope.loop(valid, rows, 1, "row") as (body, row):
+            body.add(tile.Fill(self.identity, dst=_part(body, x.value, [row, 0], (cols,))))
+
+    def _mask_columns(self, x: Tile, valid: Index) -> None:
+        *rows, cols = x.form.shape
+        widths = range(COLUMN_GRANULE, cols, COLUMN_GRANULE)
+        width = next((w for w in widths if cols % w == 0 and cols <= w * _MASK_PIECES), cols)
+        form, scope = x.form._replace(cols=width), x.scope
+        if form not in self._ramps:
+            self._ramps[form] = expand(ramp(width, self._root).cast(f32), form, self._root)
+        first = scope.index(arith.SubI, valid, scope.index(arith.RemSI, valid, width))
+        buffer, identity = x.value, self.identity
+        if self.element is i32:
+            buffer = x.bitcast(f32).value
+            identity = (
+                Tile(expand(Tile(identity, scope), form, scope), scope, form).bitcast(f32).value
+            )
+        with scope.loop(first, cols, width, "column") as (body, column):
+            left = body.value(arith.SubI(scope.emission.value(valid), column))
+            left = body.value(
+                arith.SIToFP(body.value(arith.IndexCast(left, result=i32)), result=f32)
+            )
+            part = _part(body, buffer, [*[0] * len(rows), column], form.shape)
+            mask = body.value(tile.Alloc(result=tile.mask_type(part.type)), "inside")
+            body.add(tile.Compare(self._ramps[form], left, dst=mask, predicate="lt"))
+            body.add(tile.Select(mask, part, identity, dst=part))
+
+    def _has_integer_reduce(self, x: Tile, is_last: bool) -> bool:
+        probe = _reduce(self.kind, replace(x, scope=x.scope.nested()), is_last)
+        (op,) = probe.value.users
+        try:
+            x.scope.emission.need(op)
+        except CompileError:
+            return False
+        finally:
+            op.erase()
+        return True
+
+    def _extreme_halves(self, x: Tile, is_last: bool) -> Tile:
+        """f32 holds each half of an i32 exactly. The low halves decide among the best high ones."""
+        low = x & 0xFFFF
+        high = (x - low).cast(f32)
+        best = _reduce(self.kind, high, is_last)
+        is_best = high.test("eq", best.transposed() if is_last else best)
+        lows = is_best.select(low.cast(f32), 0 if self.op.kind == "max" else 0xFFFF)
+        return best.cast(i32) + _reduce(self.kind, lows, is_last).cast(i32)
+
+
+def _sum_bytes(x: Tile, is_last: bool) -> Tile:
+    """f32 holds the sum of one byte of each element exactly, for any tile that fits UB."""
+
+    def byte_sum(weight: int) -> Tile:
+        total = _reduce(tile.ReduceSum, (x & i32.wrap(0xFF * weight)).cast(f32), is_last)
+        return (total / weight).cast(i32) * weight
+
+    return byte_sum(1) + byte_sum(1 << 8) + byte_sum(1 << 16) + byte_sum(1 << 24)
+
+
+def _reduce(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
+    form = Form(None, x.form.rows if is_last else x.form.cols)
+    dst = x.scope.alloc(form.shape, x.element)
+    x.scope.add(kind(x.value, dst=dst, axis=-1 if is_last else 0))
+    return Tile(dst, x.scope, form)
+
+
+def _valid(span: Span, scope: Scope) -> Index:
+    """How many elements of the axis there are from the tile's start on."""
+    return scope.index(arith.SubI, span.extent, span.start)
+
+
+def _part(scope: Scope, buffer: Value[Any], at: list[Index], shape: tuple[int, ...]) -> Value[Any]:
+    type = tile.BufType(shape, buffer.type.element)
+    return scope.value(tile.Slice.at(at, source=buffer, result=type), "tail")

@@ -1,0 +1,230 @@
+"""Walks a function in order, and emits its stores inside the loop over the parallel domain.
+
+Stores are put off for as long as no later op could tell, so that those of one shape share a sweep.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from tilec.dialects import arith, array, scf, tile
+from tilec.dialects.func import Func
+from tilec.dialects.tile import Index
+from tilec.ir import Block, Op, Value
+from tilec.ir.types import i32
+from tilec.passes.array_to_tile.elements import carrier, to_memory, unsupported
+from tilec.passes.array_to_tile.scopes import Emission, Form, Position, Scope, Span
+from tilec.passes.array_to_tile.space import Axis, Layout, Space
+from tilec.passes.array_to_tile.tiles import expand
+from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling, Values, transfer
+
+
+def _written_by(op: Op) -> list[Value[Any]]:
+    return list(dict.fromkeys(sink.buffer for sink in op.find(array.Sink)))
+
+
+@contextmanager
+def _spread(
+    scope: Scope, counts: Sequence[Index], steps: Sequence[int]
+) -> Iterator[tuple[Scope, list[Index]]]:
+    """Deals the tiles of some axes out to the blocks in turn. Gives the start along each axis."""
+    total: Index = 1
+    for count in counts:
+        total = count if total == 1 else scope.index(arith.MulI, total, count)
+    first, stride = scope.value(tile.BlockIdx(), "block"), scope.value(tile.BlockNum(), "blocks")
+    with scope.loop(first, total, stride, "tile", over_tiles=bool(counts)) as (body, number):
+        rest: Index = number
+        starts: list[Index] = []
+        for count, step in zip(counts[:0:-1], steps[:0:-1], strict=True):
+            starts.append(body.index(arith.MulI, body.index(arith.RemSI, rest, count), step))
+            rest = body.index(arith.DivSI, rest, count)
+        starts += [body.index(arith.MulI, rest, step) for step in steps[:1]]
+        yield body, starts[::-1]
+
+
+class Statements:
+    def __init__(
+        self,
+        function: Func,
+        space: Space,
+        tiling: Tiling,
+        extents: dict[Axis, Index],
+        emission: Emission,
+    ) -> None:
+        self.function, self.space, self.tiling, self.extents = function, space, tiling, extents
+        self.emission = emission
+        self._pending: dict[Layout, list[array.Sink]] = {}
+        self._pending_buffers: set[Value[Any]] = set()
+        self._loads: dict[Value[Any], list[array.Load]] = {}
+        self._read = {op.buffer for op in function.find(array.Load)}
+        self._has_stored = False
+        #: The axes whose tiles are dealt out to the blocks.
+        self.spread = [axis for axis in space.parallel if axis not in tiling.held]
+        #: Whether each sweep is dealt out by itself, because they have no axis in common.
+        self._are_apart = not self.spread and self._are_independent()
+
+    def _are_independent(self) -> bool:
+        sinks = self.function.find(array.Sink)
+        written = {sink.buffer for sink in sinks}
+        held = set(self.tiling.held)
+        return (
+            len(written) == len(sinks)
+            and not written & self._read
+            and all(sink.parent is self.function.body for sink in sinks)
+            and not all(held.issuperset(self.space.of(sink.value)) for sink in sinks)
+        )
+
+    def emit(self) -> None:
+        scope = root = Scope(self.emission, self.emission.block)
+        with ExitStack() as loops:
+            if not self.spread and not self._are_apart:
+                scope = root = loops.enter_context(_spread(root, [], []))[0]
+            self.values = Values(self.space, self.tiling, self.extents, root)
+            if self.spread:
+                scope, spans = loops.enter_context(self._deal(root, self.spread))
+                self.values.spans |= zip(self.spread, spans, strict=True)
+            self._block(self.function.body, scope)
+
+    @contextmanager
+    def _deal(self, scope: Scope, axes: Sequence[Axis]) -> Iterator[tuple[Scope, list[Span]]]:
+        steps = [self.values.step(axis) for axis in axes]
+        counts = [
+            scope.index(arith.DivSI, scope.index(arith.AddI, self.extents[axis], step - 1), step)
+            for axis, step in zip(axes, steps, strict=True)
+        ]
+        with _spread(scope, counts, steps) as (body, starts):
+            yield body, [self.values.span(*pair, body) for pair in zip(axes, starts, strict=True)]
+
+    def _block(self, block: Block, scope: Scope) -> None:
+        values = self.values
+        for op in block:
+            if isinstance(op, array.Sink):
+                self._pending.setdefault(self.space.of(op.value), []).append(op)
+                self._pending_buffers.add(op.buffer)
+                continue
+            loads, written = op.find(array.Load), _written_by(op)
+            if written or any(load.buffer in self._pending_buffers for load in loads):
+                self._flush(scope)
+            is_free = block is self.function.body and not self._has_stored and not written
+            values.homes[op] = values.root if is_free else scope
+            self.emission.loc = op.loc
+            if written:
+                self._keep_loads(written)
+                self._has_stored = True
+                (self._loop if isinstance(op, scf.For) else self._branch)(op, scope)
+                continue
+            values.versions |= {load: scope.versions.get(load.buffer) for load in loads}
+            if isinstance(op, array.Load):
+                self._loads.setdefault(op.buffer, []).append(op)
+        self._flush(scope)
+
+    def _keep_loads(self, buffers: Sequence[Value[Any]]) -> None:
+        """Takes into UB what was loaded from buffers that are about to change, where it fits."""
+        for buffer in buffers:
+            for load in self._loads.pop(buffer, ()):
+                if (position := self.values.standing_position(load.result)) is not None:
+                    self.values.get(load.result, position)
+
+    def _forget(self, block: Block) -> None:
+        for op in block:
+            if isinstance(op, array.Load) and op in self._loads.get(op.buffer, ()):
+                self._loads[op.buffer].remove(op)
+
+    def _branch(self, op: Any, scope: Scope) -> None:
+        condition = self.values.get(op.condition).value
+        branches = [scope.nested() for region in op.regions if region.last]
+        for region, branch in zip(op.regions, branches, strict=False):
+            self._block(region, branch)
+            self._forget(region)
+        then, *otherwise = [branch.close() for branch in branches]
+        scope.versions |= {buffer: object() for buffer in _written_by(op)}
+        scope.add(scf.If(condition, then=then, otherwise=otherwise[0] if otherwise else None))
+
+    def _loop(self, op: Any, scope: Scope) -> None:
+        values = self.values
+        values.emitted.add(op)
+        loop = values.run(values.open_loop(op, scope))
+        loop.body.versions |= {buffer: object() for buffer in _written_by(op)}
+        for carried in op.carried:
+            if (position := values.standing_position(carried)) is None:
+                raise NeedsWholeAxis.to_carry(op, carried)
+            values.get(carried, position)
+        self._block(op.body, loop.body)
+        values.run(values.close_loop(loop))
+        self._forget(op.body)
+        scope.versions |= {buffer: object() for buffer in _written_by(op)}
+
+    def _flush(self, scope: Scope) -> None:
+        """Emits the stores that were put off. Those that overwrite an input go last."""
+        self._keep_loads([sink.buffer for sinks in self._pending.values() for sink in sinks])
+
+        def lateness(sinks: list[array.Sink]) -> bool:
+            return any(sink.buffer in self._read for sink in sinks)
+
+        groups = sorted(self._pending.values(), key=lateness)
+        self._pending, self._pending_buffers = {}, set()
+        for sinks in groups:
+            self._has_stored = True
+            self._sweep(sinks, scope)
+
+    def _sweep(self, sinks: list[array.Sink], scope: Scope) -> None:
+        """Stores tensors of one layout, with loops along the axes that have none yet."""
+        values, layout = self.values, self.space.of(sinks[0].value)
+        spans = {
+            number: values.spans[axis] for number, axis in enumerate(layout) if axis in values.spans
+        }
+        looped = [number for number in range(len(layout)) if number not in spans]
+        self.emission.loc = sinks[0].loc
+        with ExitStack() as loops:
+            if self._are_apart:
+                scope, dealt = loops.enter_context(
+                    self._deal(scope, [layout[n] for n in looped[:1]])
+                )
+                spans |= zip(looped, dealt, strict=False)
+            for number in looped[self._are_apart :]:
+                axis = layout[number]
+                loop = scope.loop(0, self.extents[axis], values.step(axis), "j", over_tiles=True)
+                scope, start = loops.enter_context(loop)
+                spans[number] = values.span(axis, start, scope)
+            position = tuple(spans[number] for number in range(len(layout)))
+            values.reads.clear()
+            tiles = [self._prepare(sink, position, scope) for sink in sinks]
+            self._require_own_tiles(sinks, position, [spans[number] for number in looped])
+            for sink, buffer in zip(sinks, tiles, strict=True):
+                self.emission.loc = sink.loc
+                kind = tile.AtomicAdd if isinstance(sink, array.AtomicAdd) else tile.Store
+                scope.add(transfer(kind, sink.buffer, position, buffer))
+                scope.versions[sink.buffer] = object()
+                if kind is tile.Store and sink.value.type.element.width <= 32:
+                    values.stored[sink.value] = sink.buffer, scope.versions[sink.buffer]
+
+    def _prepare(self, sink: array.Sink, position: Position, scope: Scope) -> Value[Any]:
+        self.emission.loc, element = sink.loc, sink.buffer.type.element
+        if (
+            isinstance(sink, array.AtomicAdd)
+            and carrier(sink, element) is i32
+            and element.width > 32
+        ):
+            raise unsupported(sink, f"there is no atomic add for {element}; use i32")
+        stored = to_memory(self.values.get(sink.value, position), element)
+        return expand(stored, Form.at(position), scope)
+
+    def _require_own_tiles(
+        self, sinks: list[array.Sink], position: Position, swept: list[Span]
+    ) -> None:
+        """While a sweep overwrites a buffer, it may read only the tile that it is about to store."""
+        written = {sink.buffer: sink for sink in sinks}
+        for read in self.values.reads:
+            pairs = zip(position, read.position, strict=False)
+            if read.memref in written and any(
+                span in swept and other is not span and span.scope in read.scope.outward()
+                for span, other in pairs
+            ):
+                reason = (
+                    f"it overwrites parts of {read.memref} that are still needed, and that are "
+                    "too large to keep in UB; store to another buffer"
+                )
+                error = NeedsWholeAxis.at(written[read.memref], reason)
+                raise error.note(read.op.loc, "they are read here")

@@ -1,0 +1,234 @@
+"""Tiles as immutable values: each function here emits ops that fill a new buffer.
+
+A tile is repeated along an axis only when an op cannot take it as it is, and is computed in the
+innermost scope of its operands. So what does not change in a loop is computed before it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from tilec.dialects import arith, scf, tile
+from tilec.ir import Value
+from tilec.ir.types import FloatType, ScalarType, f32, i32
+from tilec.passes.array_to_tile.scopes import Form, Scope, deepest
+
+_FOLDED: dict[type[tile.Compute], type[tile.BroadcastBinary]] = {
+    kind.combine: kind
+    for kind in (tile.BroadcastAdd, tile.BroadcastSub, tile.BroadcastMul, tile.BroadcastDiv)
+}
+#: The form of one element.
+_SINGLE = Form()
+_COMMUTATIVE = (tile.Add, tile.Mul, tile.Max, tile.Min)
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    #: A buffer of the form's shape, or a scalar.
+    value: Value[Any]
+    scope: Scope
+    form: Form = _SINGLE
+    #: The tile that this one was widened from, which narrowing it again would give.
+    narrow: Tile | None = None
+
+    @property
+    def element(self) -> ScalarType:
+        return tile.element_type(self.value)
+
+    @property
+    def is_scalar(self) -> bool:
+        return isinstance(self.value.type, ScalarType)
+
+    @property
+    def constant(self) -> float | None:
+        return arith.constant_value(self.value) if self.is_scalar else None
+
+    def number(self, number: Operand, element: ScalarType | None = None) -> Tile:
+        """A number as a scalar, by default of this tile's element type."""
+        if isinstance(number, Tile):
+            return number
+        *_, root = self.scope.outward()
+        return Tile(root.emission.constant(number, element or self.element), root)
+
+    def transposed(self) -> Tile:
+        """A row as a column. Both are held in one kind of buffer."""
+        narrow = self.narrow and self.narrow.transposed()
+        return replace(self, form=Form(self.form.cols, None), narrow=narrow)
+
+    def __add__(self, other: Operand) -> Tile:
+        return binary(tile.Add, self, other)
+
+    def __sub__(self, other: Operand) -> Tile:
+        return binary(tile.Sub, self, other)
+
+    def __mul__(self, other: Operand) -> Tile:
+        return binary(tile.Mul, self, other)
+
+    def __truediv__(self, other: Operand) -> Tile:
+        return binary(tile.Div, self, other)
+
+    def __and__(self, other: Operand) -> Tile:
+        return binary(tile.BitwiseAnd, self, other)
+
+    def __or__(self, other: Operand) -> Tile:
+        return binary(tile.BitwiseOr, self, other)
+
+    def __neg__(self) -> Tile:
+        return self * -1
+
+    def max(self, other: Operand) -> Tile:
+        return binary(tile.Max, self, other)
+
+    def min(self, other: Operand) -> Tile:
+        return binary(tile.Min, self, other)
+
+    def clamp(self, low: float, high: float) -> Tile:
+        return self.max(low).min(high)
+
+    def test(self, predicate: str, other: Operand) -> Condition:
+        return Condition(predicate, self, self.number(other))
+
+    def apply(self, kind: type[tile.Unary]) -> Tile:
+        return _emit(kind, self.scope, self.form, self.element, expand(self, self.form, self.scope))
+
+    def cast(self, element: ScalarType, rounding: str = "rint") -> Tile:
+        """One conversion that the vector unit has."""
+        if element is self.element:
+            return self
+        if self.narrow is not None and self.narrow.element is element:
+            return self.narrow
+        if self.constant is not None and isinstance(element, FloatType):
+            return self.number(float(self.constant), element)
+        source = expand(self, self.form, self.scope)
+        mode = None if rounding == "rint" else rounding
+        result = _emit(tile.Cast, self.scope, self.form, element, source, rounding=mode)
+        keeps_fraction = isinstance(element, FloatType) or not isinstance(self.element, FloatType)
+        is_exact = keeps_fraction and element.width > self.element.width
+        return replace(result, narrow=self) if is_exact else result
+
+    def bitcast(self, element: ScalarType) -> Tile:
+        buffer = _as(self.scope, expand(self, self.form, self.scope), element)
+        return Tile(buffer, self.scope, self.form)
+
+
+Operand = Tile | float
+
+
+class Condition(NamedTuple):
+    """A comparison that is not yet made: a mask cannot be repeated, but its operands can."""
+
+    predicate: str
+    lhs: Tile
+    rhs: Tile
+    is_negated: bool = False
+
+    def __invert__(self) -> Condition:
+        return self._replace(is_negated=not self.is_negated)
+
+    def transposed(self) -> Condition:
+        return self._replace(lhs=self.lhs.transposed(), rhs=self.rhs.transposed())
+
+    def select(self, on_true: Tile, on_false: Operand) -> Tile:
+        chosen = [on_true, on_true.number(on_false)]
+        on_true, on_false = reversed(chosen) if self.is_negated else chosen
+        operands = self.lhs, self.rhs, on_true, on_false
+        form, scope = _meeting(*operands)
+        mask = scope.value(tile.Alloc(result=tile.mask_type(tile.BufType(form.shape, f32))))
+        rhs = self.rhs.value if self.rhs.is_scalar else expand(self.rhs, form, scope)
+        lhs = expand(self.lhs, form, scope)
+        scope.add(tile.Compare(lhs, rhs, dst=mask, predicate=self.predicate))
+        element = _movable(on_true.element)
+        first = _as(scope, expand(on_true, form, scope), element)
+        is_direct = on_false.is_scalar and on_false.element is element
+        second = on_false.value if is_direct else _as(scope, expand(on_false, form, scope), element)
+        result = _emit(tile.Select, scope, form, element, mask, first, second)
+        return Tile(_as(scope, result.value, on_true.element), scope, form)
+
+    def indicator(self) -> Tile:
+        """1.0 where it holds, and else 0.0, in f32."""
+        return self.select(self.lhs.number(1.0, f32), 0.0)
+
+
+def as_integers(value: Tile | Condition) -> Tile:
+    """A tile as it is, and a condition as ones and zeros."""
+    return value.indicator().cast(i32) if isinstance(value, Condition) else value
+
+
+def _meeting(*tiles: Tile) -> tuple[Form, Scope]:
+    return Form.joining(each.form for each in tiles), deepest(each.scope for each in tiles)
+
+
+def _emit(
+    kind: type[tile.Compute], scope: Scope, form: Form, element: ScalarType, *ins: Any, **attrs: Any
+) -> Tile:
+    dst = scope.alloc(form.shape, element)
+    scope.add(kind(*ins, dst=dst, **attrs))
+    return Tile(dst, scope, form)
+
+
+def _movable(element: ScalarType) -> ScalarType:
+    """The type as which every target selects and repeats such elements, bit for bit."""
+    return f32 if element is i32 else element
+
+
+def _as(scope: Scope, buffer: Value[Any], element: ScalarType) -> Value[Any]:
+    if buffer.type.element is element:
+        return buffer
+    return scope.value(tile.View(buffer, result=tile.BufType(buffer.type.shape, element)))
+
+
+def expand(source: Tile, form: Form, scope: Scope) -> Value[Any]:
+    """A buffer that holds `source` repeated to `form`. A new one is filled in `scope`."""
+    if source.is_scalar:
+        return _emit(tile.Fill, scope, form, source.element, source.value).value
+    if source.value.type.shape == form.shape:
+        return source.value
+    element = _movable(source.element)
+    axis = None if source.form == _SINGLE else int(source.form.cols is None)
+    moved = _emit(
+        tile.Broadcast, scope, form, element, _as(scope, source.value, element), axis=axis
+    )
+    return _as(scope, moved.value, source.element)
+
+
+def copy_into(dst: Value[Any], source: Tile, form: Form, scope: Scope) -> None:
+    if source.is_scalar:
+        scope.add(tile.Fill(source.value, dst=dst))
+    else:
+        scope.add(tile.Copy(expand(source, form, scope), dst=dst))
+
+
+def binary(kind: type[tile.Binary | tile.BufferBinary], lhs: Tile, other: Operand) -> Tile:
+    rhs = lhs.number(other)
+    form, scope = _meeting(lhs, rhs)
+    if kind in _COMMUTATIVE and (lhs.is_scalar or (rhs.form == form and lhs.form != form)):
+        lhs, rhs = rhs, lhs
+    first = expand(lhs, form, scope)
+    if rhs.is_scalar and issubclass(kind, tile.Binary):
+        return _emit(kind, scope, form, lhs.element, first, rhs.value)
+    if all(form) and rhs.form != form and kind in _FOLDED and isinstance(lhs.element, FloatType):
+        axis = 0 if rhs.form.cols else 1
+        vector = expand(rhs, Form(form.rows, None) if axis else rhs.form, scope)
+        return _emit(_FOLDED[kind], scope, form, lhs.element, first, vector, axis=axis)
+    return _emit(kind, scope, form, lhs.element, first, expand(rhs, form, scope))
+
+
+def choose(condition: Tile, on_true: Tile, on_false: Tile) -> Tile:
+    """One of two tiles, by a scalar of type i1."""
+    form, scope = _meeting(condition, on_true, on_false)
+    if on_true.is_scalar and on_false.is_scalar:
+        return Tile(
+            scope.value(arith.Select(condition.value, on_true.value, on_false.value)), scope
+        )
+    dst, branches = scope.alloc(form.shape, on_true.element), []
+    for source in on_true, on_false:
+        copy_into(dst, source, form, branch := scope.nested())
+        branches.append(branch.close())
+    scope.add(scf.If(condition.value, then=branches[0], otherwise=branches[1]))
+    return Tile(dst, scope, form)
+
+
+def ramp(size: int, scope: Scope) -> Tile:
+    """0, 1, 2, ... as a row of i32."""
+    return _emit(tile.Iota, scope, Form(None, size), i32, scope.emission.constant(0, i32))
