@@ -5,6 +5,7 @@ from __future__ import annotations
 from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import Op
+from tilec.ir.types import FloatType
 from tilec.passes.tile_to_pto.elementwise import combine
 from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
 
@@ -26,8 +27,13 @@ def reduce(op: tile.Reduce, emit: Emitter, call: Call) -> None:
     output = call.workspace.get("output", call.dst)
     if op.is_last_axis:
         emit.call(kind, source, tmp=call.workspace.get("tmp"), dst=output.column())
-    else:
+    elif isinstance(op.element, FloatType):
         emit.call(kind, source, dst=output)
+    else:
+        # The CPU simulator lacks the call for integers. On the chip, it is this same loop.
+        emit.copy(output, source.line(0))
+        for row in emit.each(1, source.rows, "row"):
+            combine(emit, op.combine, output, output, source.line(row))
     if not op.clear:
         combine(emit, op.combine, call.dst, call.dst, output)
 

@@ -133,8 +133,8 @@ def compare(op: tile.Compare, emit: Emitter, call: Call) -> None:
     if emit.arch is A2A3 and not isinstance(lhs.element, FloatType):
         predicate, inverts = "eq", op.predicate in ("ne", "lt", "gt")
     if extreme := call.workspace.get("extreme"):
-        combine(emit, tile.Max if op.predicate in ("ge", "lt") else tile.Min, extreme, lhs, rhs)
-        rhs = extreme
+        combine(emit, tile.Min if op.predicate in ("ge", "lt") else tile.Max, extreme, lhs, rhs)
+        lhs = extreme
     if isinstance(rhs, Patch):
         for bits, *pair in emit.by_rows(mask, lhs, rhs, needed=not have_one_type(lhs, rhs)):
             emit.call(pto.TCmp, *pair, dst=bits, mode=predicate)

@@ -88,9 +88,7 @@ class Emitter(Indices):
             if dst.cols == 1:
                 return
             dst = dst.span(0, dst.cols - 1)
-        # On a2a3, TEXPANDS runs across the gaps between rows whose valid length is static.
-        for (part,) in self.by_rows(dst, needed=not dst.is_dense):
-            self.call(pto.TExpandS, scalar, dst=part)
+        self.call(pto.TExpandS, scalar, dst=dst)
 
     def copy(self, dst: Patch, src: Patch) -> None:
         """Copies the bits of a patch to one of its shape, and changes no element besides."""

@@ -92,9 +92,34 @@ def convert(op: pto.TCvt, out: TileEmitter) -> None:
     _call(out, op, op.dst, op.src, op.tmp, rounding, f"SaturationMode::{op.satmode}")
 
 
+def _resized(out: TileEmitter, tile: pto.Tile, **extents: int) -> str:
+    """The tile under a type with other extents, which change no stride that the call uses. The CPU
+    simulator wants the two tiles of some reductions to agree along the axis that is kept."""
+    type, name = pto.library_type(tile), out[tile]
+    if all(getattr(type, axis) == extent for axis, extent in extents.items()):
+        return name
+    twin, valid = (
+        out.names.fresh(f"{name}_resized"),
+        [f"{name}.GetValidRow()", f"{name}.GetValidCol()"],
+    )
+    address = 0, (f"reinterpret_cast<uint64_t>({name}.data())",)
+    out.assign(out.type(type.but(valid=(None, None), **extents), tile), twin, address, valid)
+    return twin
+
+
 @emits
-def column_sum(op: pto.TColSum, out: TileEmitter) -> None:
-    _call(out, op, op.dst, op.src, op.tmp, op.tmp and str(op.is_binary).lower())
+def row_sum(op: pto.TRowSum, out: TileEmitter) -> None:
+    source = _resized(out, op.src, rows=pto.library_type(op.dst).rows)
+    _call(out, op, op.dst, source, op.tmp or op.src)
+
+
+@emits
+def column_reduction(op: pto.ColumnReduction, out: TileEmitter) -> None:
+    result = _resized(out, op.dst, cols=pto.library_type(op.src).cols)
+    if isinstance(op, pto.TColSum) and op.tmp:
+        _call(out, op, result, op.src, op.tmp, str(op.is_binary).lower())
+    else:
+        _call(out, op, result, op.src)
 
 
 @emits

@@ -195,7 +195,7 @@ def cast(op: tile.Cast, arch: Arch) -> list[Piece]:
 
 @RULES
 def compare(op: tile.Compare, arch: Arch) -> list[Piece]:
-    """a2a3 tests integers only for equality, so an order is tested as `max(a, b) == a`."""
+    """a2a3 tests integers only for equality, so an order is tested as `max(a, b) == b`."""
     element = op.lhs.type.element
     _require(op, arch, pto.TCmp.elements, element)
     is_ordering = op.predicate not in ("eq", "ne") and not isinstance(element, FloatType)
