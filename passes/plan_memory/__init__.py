@@ -11,7 +11,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.analysis.effects import Effects
 from tilec.analysis.liveness import Liveness
 from tilec.analysis.origins import origins
 from tilec.arch import BLOCK_BYTES, Arch, Space

@@ -11,14 +11,14 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from tilec.analysis.effects import Access, Effects, Memory
 from tilec.arch import BLOCK_BYTES, Space
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import Allocation, BufferType, PipeOp, View
+from tilec.dialects.interfaces import Allocation, BufferType, PipeOp
 from tilec.dialects.scf import For, If
 from tilec.dialects.tile import Discard
 from tilec.ir import READ, SCRATCH, WRITE, Block, Op, Value
@@ -73,6 +73,7 @@ class Liveness:
         self.effects = function if isinstance(function, Effects) else Effects(function)
         self._certain = certain
         self._ignore_scratch = ignore_scratch
+        self._is_filled = cache(_is_filled)
         self.time: dict[Op, int] = {}
         #: The time at which each op that has regions is over.
         self.end_time: dict[Op, int] = {}
@@ -155,7 +156,7 @@ class Liveness:
             event.reads |= blocks
         if WRITE in effect:
             event.writes |= blocks
-            if self._certain or (access.exact and _is_filled(access.operand)):
+            if self._certain or (access.exact and self._is_filled(access.operand)):
                 event.replaces |= blocks
 
     def _compounds(self, op: Op) -> Iterator[tuple[Memory, _Compound]]:
@@ -177,23 +178,12 @@ def space_of(memory: Memory) -> Space:
 
 
 def _is_filled(operand: Value[Any] | None) -> bool:
-    """Whether a write to a tile that may be valid only in part replaces all that can be read.
-
-    It does if the tile is never seen in another way, and its valid part never changes.
-    """
-    if operand is None or operand.type.is_full:
-        return True
-    owner = operand.owner
-    return (
-        isinstance(owner, Allocation)
-        and not owner.is_pinned
-        and len(operand.users) <= _MAX_USERS
-        and all(user.has_effects and not isinstance(user, View) for user in operand.users)
-    )
-
-
-#: A tile with more users counts as written in part, which keeps the analysis linear.
-_MAX_USERS = 64
+    """Whether a write replaces all that can be read. To a tile that is valid only in part it does,
+    if that part never changes and nothing else names the tile's bytes."""
+    if operand is None or not isinstance(owner := operand.owner, Allocation):
+        return operand is None or bool(operand.type.is_full)
+    is_private = not owner.is_pinned and all(isinstance(user, PipeOp) for user in operand.users)
+    return is_private or owner.is_full()
 
 
 def _forward(items: _Items, held: int, *, settle: bool = True) -> int:

@@ -86,6 +86,10 @@ class Allocation(Op):
         """Its byte address, if it has a constant one."""
         raise NotImplementedError
 
+    def is_full(self) -> bool:
+        """Whether a write to its result always reaches all the elements."""
+        return bool(self.results[0].type.is_full)
+
     def place(self, address: int) -> None:
         raise NotImplementedError
 

@@ -143,6 +143,9 @@ class AllocTile(Allocation, name="pto.alloc_tile"):
     def address(self) -> int | None:
         return constant_int(self.addr) if self.addr else None
 
+    def is_full(self) -> bool:
+        return KnownShapes()[self.result] == self.result.type.shape
+
     def place(self, address: int) -> None:
         self.addr = constant(Builder.before(self), address, i64)
 
