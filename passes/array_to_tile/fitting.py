@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from tilec.arch import Space as Memory
+from tilec.arch import align_up
 from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
@@ -23,6 +24,8 @@ _LARGEST_TILE = 16384
 _SMALLEST_USEFUL_TILE = 4096
 #: A small tensor is cut into about this many tiles, for the blocks and the pipes to share.
 _USEFUL_TILES = 16
+#: A longer row is padded to a round length, so that a reduction can fold it.
+_LONG_ROW = 1024
 #: One transfer moves at most this many rows.
 _MOST_HELD_ROWS = 4095
 
@@ -81,7 +84,7 @@ class Fitter:
     def _plans(self, bounds: Mapping[Axis, int]) -> Iterator[tuple[dict[Axis, int], bool]]:
         """The axes to hold whole, and whether to double-buffer, from the fastest plan down."""
         holdable = {
-            axis: max(size, 1)
+            axis: max(size, 1) if axis.holds_rows or size <= _LONG_ROW else align_up(size, _LONG_ROW // 4)
             for axis in self.space.axes
             if axis.is_tiled and axis not in self.space.parallel
             if (size := bounds.get(axis, axis.extent.size)) is not None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from tilec.arch import BLOCK_BYTES
 from tilec.dialects import arith, array, tile
 from tilec.dialects.tile import Index
 from tilec.ir import CompileError, Value
@@ -21,6 +22,8 @@ _KINDS: dict[str, type[tile.Reduce]] = {
 }
 #: A tail is masked in at most this many pieces, of which only those that it touches cost time.
 _MASK_PIECES = 8
+#: A row of up to so many elements is reduced in one call.
+_SHORT_ROW = 256
 
 
 class Reduction:
@@ -102,7 +105,7 @@ class Reduction:
             body.add(tile.Select(mask, part, identity, dst=part))
 
     def _has_integer_reduce(self, x: Tile, is_last: bool) -> bool:
-        probe = _reduce(self.kind, replace(x, scope=x.scope.nested()), is_last)
+        probe = _reduce_once(self.kind, replace(x, scope=x.scope.nested()), is_last)
         (op,) = probe.value.users
         try:
             x.scope.emission.need(op)
@@ -133,6 +136,39 @@ def _sum_bytes(x: Tile, is_last: bool) -> Tile:
 
 
 def _reduce(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
+    """The libraries walk along the reduced axis with a barrier at each step, and work across the
+    other in parallel. So a long axis is shortened first."""
+    return _reduce_once(kind, _fold_columns(kind, x) if is_last else _fold_rows(kind, x), is_last)
+
+
+def _fold_columns(kind: type[tile.Reduce], x: Tile) -> Tile:
+    """Sees each of a few long rows as several short ones, and reduces those to one block."""
+    rows, cols, pieces = x.form.rows or 1, x.form.shape[-1], BLOCK_BYTES // x.element.size
+    if rows >= pieces or cols % pieces**2 or cols <= _SHORT_ROW:
+        return x
+    short = _reshaped(x, Form(rows * pieces, cols // pieces))
+    return _reshaped(_reduce_once(kind, short, is_last=True), x.form._replace(cols=pieces))
+
+
+def _fold_rows(kind: type[tile.Reduce], x: Tile) -> Tile:
+    """Combines the upper half of the rows with the lower, for as long as there are halves."""
+    rows, cols = x.form.shape
+    dst = None
+    while rows % 2 == 0 and rows > 2:
+        rows //= 2
+        upper, lower = (_part(x.scope, x.value, [row, 0], (rows, cols)) for row in (0, rows))
+        dst = x.scope.alloc((rows, cols), x.element) if dst is None else upper
+        x.scope.add(kind.combine(upper, lower, dst=dst))
+        x = Tile(dst, x.scope, Form(rows, cols))
+    return x
+
+
+def _reshaped(x: Tile, form: Form) -> Tile:
+    view = tile.View(x.value, result=tile.BufType(form.shape, x.element))
+    return Tile(x.scope.value(view), x.scope, form)
+
+
+def _reduce_once(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
     form = Form(None, x.form.rows if is_last else x.form.cols)
     dst = x.scope.alloc(form.shape, x.element)
     x.scope.add(kind(x.value, dst=dst, axis=-1 if is_last else 0))
@@ -146,4 +182,4 @@ def _valid(span: Span, scope: Scope) -> Index:
 
 def _part(scope: Scope, buffer: Value[Any], at: list[Index], shape: tuple[int, ...]) -> Value[Any]:
     type = tile.BufType(shape, buffer.type.element)
-    return scope.value(tile.Slice.at(at, source=buffer, result=type), "tail")
+    return scope.value(tile.Slice.at(at, source=buffer, result=type), "part")
