@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tilec.analysis.dataflow import Use, inputs_of, is_tensor
+from tilec.analysis.dataflow import Use, canonical, inputs_of, is_tensor
 from tilec.analysis.shapes import Extent, Shapes
 from tilec.dialects import array, scf
 from tilec.dialects.arith import Elementwise
@@ -111,6 +111,10 @@ class Nest:
         spaces.sort(key=lambda space: space.axis != len(space.shape) - 1)
         return cls(spaces[0], shapes) if spaces else plain
 
+    def placement(self, value: Value) -> Placement:
+        """Where a tensor of the nest lies. A scalar has no axes."""
+        return self.placements[canonical(value)] if is_tensor(value) else ()
+
     def extension(self, sink: array.Sink) -> Extension | None:
         """None if the sink's shape is not an output shape of the space."""
         root = self.space.place(self.shapes.of(sink.value))
@@ -140,6 +144,13 @@ class Nest:
     def extend(self, extension: Extension) -> None:
         self.sinks.append(extension.sink)
         self.placements |= extension.placements
+
+    def try_adding(self, sink: array.Sink) -> bool:
+        extension = self.extension(sink)
+        if extension is None or extension.conflicts:
+            return False
+        self.extend(extension)
+        return True
 
     def _obstacle(self, value: Value, placement: Placement) -> Cause | None:
         match op := value.owner:

@@ -19,6 +19,7 @@ from tilec.analysis.partition import Partition
 from tilec.dialects import array, scf
 from tilec.dialects.arith import Elementwise
 from tilec.dialects.func import Call, Func
+from tilec.dialects.shape import Dim
 from tilec.ir import Op, Value
 from tilec.ir.types import ShapedType
 
@@ -75,6 +76,11 @@ def matching_axes(op: Op) -> Iterator[tuple[Axis, Axis]]:
             yield from _alike([op.like, op.result])
             kept = [(op.result, axis) for axis in op.kept_axes]
             yield from zip(kept, axes_of(op.source), strict=True)
+        case array.Alloc():
+            dynamic = [axis for axis, size in enumerate(op.result.type.shape) if size is None]
+            for axis, extent in zip(dynamic, op.extents, strict=True):
+                if isinstance(extent.owner, Dim):
+                    yield (extent.owner.source, extent.owner.axis), (op.result, axis)
         case scf.If() | scf.For():
             for flow in flows_of(op):
                 yield from _alike(flow)

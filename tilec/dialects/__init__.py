@@ -11,7 +11,7 @@ _MODULES: dict[str, tuple[str, ...]] = {
     "scf.": ("scf",),
     "tensor.": ("shape",),
     "memref.": ("shape",),
-    "array.": ("array",),
+    "array.": ("array", "array.schedule"),
     "mem.": ("array",),
     "tile.": ("module", "tile"),
     "asc.": ("asc",),

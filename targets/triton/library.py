@@ -1,0 +1,91 @@
+"""Picks from `runtime/` the definitions and imports that a printed module needs."""
+
+from __future__ import annotations
+
+import ast
+import re
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+#: In the order in which their definitions are printed.
+_FILES = ("device.py", "rules.py", "planning.py", "calling.py")
+_WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+_TOOL_COMMENT = re.compile(r" +# (?:noqa|fmt|type):.*")
+
+
+class _Definition(NamedTuple):
+    text: str
+    uses: frozenset[str]
+    #: For an import, the module, and whether it is `from` that module.
+    origin: tuple[str, bool] | None = None
+
+
+@cache
+def _definitions() -> dict[str, _Definition]:
+    found: dict[str, _Definition] = {}
+    for name in _FILES:
+        source = files(__package__).joinpath("runtime", name).read_text()
+        lines, end = source.splitlines(), 0
+        for node in ast.parse(source).body:
+            # What lies between two statements is the comments and decorators of the second.
+            text, end = "\n".join(lines[end : node.end_lineno]).strip(), node.end_lineno or 0
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                found |= _imports(node)
+            elif not isinstance(node, ast.Expr):
+                uses = frozenset(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+                found[_defined_by(node)] = _Definition(_TOOL_COMMENT.sub("", text), uses)
+    return found
+
+
+def _imports(node: ast.Import | ast.ImportFrom) -> dict[str, _Definition]:
+    module = node.module if isinstance(node, ast.ImportFrom) else None
+    return {
+        alias.asname or alias.name: _Definition(
+            ast.unparse(alias), frozenset(), (module or alias.name, module is not None)
+        )
+        for alias in node.names
+        if not (module or "").startswith("tilec")
+    }
+
+
+def _defined_by(node: ast.stmt) -> str:
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return node.name
+    assert isinstance(node, ast.Assign | ast.AnnAssign)
+    return ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
+
+
+@cache
+def global_names() -> frozenset[str]:
+    """Every name that the library defines or reads, builtins included."""
+    return frozenset(_definitions()).union(*(each.uses for each in _definitions().values()))
+
+
+def support_for(code: str) -> tuple[str, str]:
+    """The imports and the definitions that `code` needs, directly or not."""
+    definitions = _definitions()
+    needed: set[str] = set()
+    pending = [word for word in _WORD.findall(code) if word[0] == "_" or word in _MODULES]
+    while pending:
+        if (name := pending.pop()) in definitions and name not in needed:
+            needed.add(name)
+            pending += definitions[name].uses
+    chosen = [each for name, each in definitions.items() if name in needed]
+    return _spell_imports(chosen), "\n\n\n".join(each.text for each in chosen if not each.origin)
+
+
+_MODULES = ("torch", "triton", "tl")
+
+
+def _spell_imports(chosen: list[_Definition]) -> str:
+    names: dict[tuple[bool, bool, str], list[str]] = {}
+    for each in chosen:
+        if each.origin:
+            module, is_from = each.origin
+            names.setdefault((module.startswith(_MODULES), is_from, module), []).append(each.text)
+    groups: dict[bool, list[str]] = {}
+    for (is_outside, is_from, module), items in sorted(names.items()):
+        line = f"{f'from {module} ' if is_from else ''}import {', '.join(sorted(items))}"
+        groups.setdefault(is_outside, []).append(line)
+    return "\n\n".join("\n".join(lines) for lines in groups.values())

@@ -1,0 +1,210 @@
+"""Checks a call's tensors, and runs kernels. All but the running is done once for each layout."""
+
+import math
+import operator
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
+
+from tilec.targets.triton.runtime.device import _INTERPRETED
+from tilec.targets.triton.runtime.planning import _Launch, _plan, _Step
+
+#: From sm_90 on, a kernel may start up while the one before it ends (programmatic dependent launch).
+_OVERLAP_LAUNCHES = True
+
+#: Every kernel compiled so far, by what it is specialised on.
+_COMPILED: dict[str, Any] = {}
+
+
+def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: Sequence[Any]) -> Any:
+    """Specialises on alignment, on 0 and 1, and on a row that fills its blocks; not on other sizes."""
+    kernel, device = step.kernel, tensors[0].device
+    has_gpu = torch.cuda.is_available()
+    target = (
+        triton.runtime.driver.active.get_current_target() if has_gpu else GPUTarget("cuda", 90, 32)
+    )
+    overlaps = _OVERLAP_LAUNCHES and target.backend == "cuda" and target.arch >= 90
+    step.values["OVERLAP"] = overlaps = overlaps and "OVERLAP" in kernel.arg_names
+    fills = step.values["n_cols"] == step.values["BLOCK"] + step.values["REST"]
+    types, constants, divisors = {}, {}, {}
+    for number, name in enumerate(kernel.arg_names):
+        if number < len(tensors):
+            types[name] = triton.runtime.jit.mangle_type(tensors[number])
+            divisors[number] = math.gcd(tensors[number].data_ptr(), 16)
+        elif number < len(tensors) + len(scalars):
+            types[name] = kernel.params[number].annotation_type
+        elif (
+            (value := step.values[name]) in (0, 1) or name.isupper() or (name == "n_cols" and fills)
+        ):
+            types[name], constants[name] = "constexpr", value
+        else:
+            types[name] = "i32" if value < 1 << 31 else "i64"
+            divisors[number] = math.gcd(value, 16) if name.endswith(_ALIGNING) else 1
+    options = {"num_warps": step.warps, "num_stages": 1} | (
+        {"launch_pdl": True} if overlaps else {}
+    )
+    key = repr((kernel.__name__, str(device), types, constants, divisors, options))
+    if key not in _COMPILED:
+        hints = {(number,): [["tt.divisibility", each]] for number, each in divisors.items()}
+        _COMPILED[key] = triton.compile(ASTSource(kernel, types, constants, hints), target, options)
+    return _COMPILED[key]
+
+
+_ALIGNING = ("_stride", "n_rows", "n_cols", "chunk")
+
+
+def _arguments(step: _Step, given: int) -> list[Any]:
+    return [step.values.get(name, False) for name in step.kernel.arg_names[given:]]
+
+
+def _tuned(step: _Step, written: Sequence[bool], tensors: Sequence[Any], scalars: Any) -> _Step:
+    """Lets Triton's autotuner choose the warps. It writes to copies, so no output is disturbed."""
+    tuner, config = step.kernel, step.kernel.configs[0]
+    if len(tuner.configs) > 1 and tensors[0].is_cuda and not _INTERPRETED:
+        copies = [
+            each.new_empty_strided(each.shape, each.stride()).copy_(each) if is_written else each
+            for each, is_written in zip(tensors, written, strict=True)
+        ]
+        tuner[(step.programs,)](*copies, *scalars, *_arguments(step, len(tensors) + len(scalars)))
+        config = tuner.best_config
+    return step._replace(kernel=tuner.fn, warps=config.num_warps)
+
+
+class _Prepared(NamedTuple):
+    #: Each function to call, with the arguments that follow the tensors and scalars.
+    runs: list[tuple[Callable[..., Any], list[Any]]]
+    #: The size and type of the buffer for partial results, if there is one.
+    partials: tuple[int, torch.dtype] | None
+
+
+class _Call:
+    """What holds for every call with the same shapes, strides and alignments."""
+
+    def __init__(self, extents: dict[Any, int], device: torch.device) -> None:
+        self.extents, self.device = extents, device
+        self._gpu = device.index if device.type == "cuda" else None
+        self._prepared: dict[_Launch, _Prepared] = {}
+
+    def empty(self, dtype: torch.dtype, *shape: int) -> torch.Tensor:
+        return torch.empty(shape, dtype=dtype, device=self.device)
+
+    def run(self, launch: _Launch, tensors: tuple[torch.Tensor, ...], *scalars: Any) -> None:
+        if self._gpu is not None and self._gpu != torch.cuda.current_device():
+            with torch.cuda.device(self._gpu):
+                return self.run(launch, tensors, *scalars)
+        runs, partials = self._prepared.get(launch) or self._prepare(launch, tensors, scalars)
+        if partials:
+            tensors += (self.empty(partials[1], partials[0]),)
+        for run, arguments in runs:
+            run(*tensors, *scalars, *arguments)
+
+    def _prepare(self, launch: _Launch, tensors: tuple[Any, ...], scalars: Any) -> _Prepared:
+        steps, runs, partials = _plan(launch, self.extents, tensors), [], None
+        if steps and steps[0].partials and launch.partials:
+            partials = steps[0].partials, launch.partials[0]
+            tensors += (self.empty(partials[1], partials[0]),)
+        for step in steps:
+            if isinstance(step.kernel, triton.runtime.Autotuner):
+                step = _tuned(step, [each.written for each in launch.operands], tensors, scalars)
+            kernel = step.kernel if _INTERPRETED else _compile(step, tensors, scalars)
+            if self.device.type != "meta":  # Tensors with no data compile kernels and run none.
+                arguments = _arguments(step, len(tensors) + len(scalars))
+                runs.append((kernel[step.programs, 1, 1], arguments))
+        self._prepared[launch] = _Prepared(runs, partials)
+        return self._prepared[launch]
+
+
+class _Buffer(NamedTuple):
+    name: str
+    dtype: torch.dtype
+    #: Each extent is a number, or a name that stands for the same number wherever it occurs.
+    shape: tuple[int | str, ...]
+    written: bool = False
+    #: The inputs that it may be the same tensor as.
+    may_be: Collection[str] = ()
+
+
+class _Signature:
+    """The buffer arguments of one function."""
+
+    def __init__(self, name: str, *buffers: _Buffer) -> None:
+        self.name, self.buffers = name, buffers
+        self._calls: dict[object, _Call] = {}
+
+    def bind(self, *tensors: torch.Tensor) -> _Call:
+        try:
+            starts = [each.data_ptr() for each in tensors]
+        except AttributeError:
+            raise TypeError(f"{self.name}: every buffer must be a torch tensor") from None
+        key = tuple([
+            (each.shape, each.stride(), each.dtype, each.device, start % 16, starts.index(start))
+            for each, start in zip(tensors, starts)  # noqa: B905
+        ])  # fmt: skip
+        call = self._calls.get(key)
+        if call is None:
+            if len(self._calls) >= 4096:
+                self._calls.clear()
+            call = self._calls[key] = self._check(list(zip(self.buffers, tensors, strict=True)))
+        return call
+
+    def _check(self, given: list[tuple[_Buffer, torch.Tensor]]) -> _Call:
+        device = given[0][1].device
+        extents: dict[Any, int] = {}
+        for buffer, tensor in given:
+            what = f"{self.name}: {buffer.name}"
+            if tensor.dtype != buffer.dtype:
+                raise TypeError(f"{what} must have dtype {buffer.dtype}, not {tensor.dtype}")
+            if tensor.device != device:
+                raise ValueError(
+                    f"{what} is on {tensor.device}, but {given[0][0].name} on {device}"
+                )
+            if tensor.ndim != len(buffer.shape):
+                raise ValueError(f"{what} must have rank {len(buffer.shape)}, not {tensor.ndim}")
+            shape = tuple(
+                extents.setdefault(extent, size) if isinstance(extent, str) else extent
+                for extent, size in zip(buffer.shape, tensor.shape, strict=True)
+            )
+            if tensor.shape != shape:
+                raise ValueError(f"{what} must have the shape {shape}, not {tuple(tensor.shape)}")
+            if buffer.written and tensor.numel() and not tensor.is_meta:
+                self._check_output(buffer, tensor, given)
+        if device.type == "cpu" and not _INTERPRETED:
+            raise ValueError(f"{self.name}: CPU tensors need TRITON_INTERPRET=1 before the import")
+        return _Call(extents, device)
+
+    def _check_output(self, buffer: _Buffer, tensor: torch.Tensor, given: list[Any]) -> None:
+        what = f"{self.name}: {buffer.name} is written, so"
+        if any(n > 1 and step == 0 for n, step in zip(tensor.shape, tensor.stride(), strict=True)):
+            raise ValueError(f"{what} its elements must not share memory")
+        for other, twin in given:
+            is_allowed = other.name in buffer.may_be and twin.stride() == tensor.stride()
+            is_shared = twin.numel() and twin.data_ptr() == tensor.data_ptr()
+            if is_shared and other is not buffer and not is_allowed:
+                raise ValueError(f"{what} it must not share memory with {other.name}")
+
+
+def _wrap(number: int, width: int) -> int:
+    """The low bits, as a signed number. One bit is 0 or 1."""
+    half = 1 << (width - 1) if width > 1 else 0
+    return (number + half) % (1 << width) - half
+
+
+def _integer(given: Any, width: int) -> int:
+    number = operator.index(given)
+    if not -(1 << (width - 1)) <= number < 1 << width:
+        raise ValueError(f"{number} does not fit in {width} bits")
+    return _wrap(number, width)
+
+
+def _quotient(a: int, b: int) -> int:
+    """Rounded toward zero."""
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def _rounded(dtype: torch.dtype, function: Callable[..., Any], *numbers: float) -> float:
+    exact = function(*(torch.tensor(each, dtype=torch.float64, device="cpu") for each in numbers))
+    return float(exact.to(dtype))

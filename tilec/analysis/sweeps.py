@@ -1,0 +1,89 @@
+"""How many passes over a row its reductions need, when the row is too long to hold.
+
+A reduction that uses another's result must wait for the next sweep, unless an identity lets it run
+online, against that result so far:
+
+    rescale     sum(exp(a - m')) = sum(exp(a - m)) * exp(m - m')      with m = max(a)
+    recentre    sum((a - c)^2)   = sum((a - mean)^2) + n * (mean - c)^2    with c = sum(a) / k
+"""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from tilec.analysis.dataflow import is_tensor
+from tilec.dialects import arith, array, math
+from tilec.dialects.func import Func
+from tilec.ir import Value
+
+
+class Online(NamedTuple):
+    rule: Literal["rescale", "recentre"]
+    #: The reduction in whose sweep the sum runs.
+    partner: array.Reduce
+    #: `a` in the identities.
+    values: Value
+    #: What is subtracted from it.
+    centre: Value
+
+
+def _unwidened(value: Value) -> Value:
+    while isinstance(value.owner, arith.ExtF):
+        value = value.owner.source
+    return value
+
+
+def _repeated(value: Value, axis: int) -> Value:
+    """What `value` repeats along the axis, or everywhere."""
+    value = _unwidened(value)
+    op = value.owner
+    if isinstance(op, array.Broadcast) and (op.added_axes == (axis,) or not op.source_shape):
+        return _repeated(op.source, axis)
+    return value
+
+
+def online_form(op: array.Reduce) -> Online | None:
+    """The identity that lets a sum share the sweep of a reduction that it depends on."""
+    # In a narrower type each step rounds visibly, and the identities would round differently.
+    if not isinstance(op, array.Sum) or op.source.type.element.width < 32:
+        return None
+    axis, term = op.normalised_axis, op.source.owner
+    is_square = isinstance(term, arith.MulF) and term.lhs is term.rhs
+    if not isinstance(term, arith.MulF if is_square else math.Exp):
+        return None
+    difference = term.operands[0].owner
+    if not isinstance(difference, arith.SubF):
+        return None
+    values, centre = difference.operands
+    partner = _repeated(centre, axis).owner
+    if is_square:
+        if not isinstance(partner, arith.DivF | arith.MulF):
+            return None
+        factors = [_repeated(operand, axis) for operand in partner.operands]
+        tensors = [factor for factor in factors if is_tensor(factor)]
+        total = tensors[0].owner if len(tensors) == 1 else None
+        if isinstance(total, array.Sum) and (total.source, total.normalised_axis) == (values, axis):
+            return Online("recentre", total, values, centre)
+        return None
+    if not isinstance(partner, array.Max) or partner.normalised_axis != axis:
+        return None
+    is_own = _unwidened(partner.source) is _unwidened(values)
+    return Online("rescale", partner, values, centre) if is_own else None
+
+
+def sweep_numbers(function: Func) -> dict[array.Reduce, int]:
+    """The sweep of each reduction, from 0, in a function whose `scf` ops yield no reduced value."""
+    numbers: dict[array.Reduce, int] = {}
+    #: How many sweeps must be over before a value is known.
+    waits: dict[Value, int] = {}
+    for op in function.body.walk():
+        inputs = [each for inner in op.walk() for each in inner.operands]
+        if isinstance(op, array.Broadcast | array.Iota):
+            inputs.remove(op.like)
+        wait = max((waits.get(each, 0) for each in inputs if is_tensor(each)), default=0)
+        if isinstance(op, array.Reduce):
+            online = online_form(op)
+            numbers[op] = numbers[online.partner] if online else wait
+            wait = numbers[op] + 1
+        waits.update(dict.fromkeys(op.results, wait))
+    return numbers

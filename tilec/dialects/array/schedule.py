@@ -1,0 +1,50 @@
+"""The attributes in which `schedule-reductions` and `form-launches` record their decisions."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from tilec.ir import Attribute, IntegersAttribute, dialect_attribute
+
+
+class Schedule(StrEnum):
+    AUTO = "auto"
+    ROW_VECTOR = "row-vector"
+    SCALAR = "scalar"
+
+
+class Variant(StrEnum):
+    """A way to cover a launch's loop nest with programs."""
+
+    #: No reduction: each program takes one tile.
+    ELEMENTWISE = "elementwise"
+    #: Each program holds whole rows in two power-of-two blocks.
+    TWO_PIECES = "two_pieces"
+    #: Each program holds whole rows in one block.
+    RESIDENT = "resident"
+    #: Several programs share a row, and one kernel hands partial results to the next.
+    SPLIT = "split"
+    #: Each program walks along its rows, once for each sweep and once to write.
+    LOOPED = "looped"
+    #: One program for each row, which it holds in one vector.
+    ROW_VECTOR = "row_vector"
+    #: Each row is walked one element at a time.
+    SCALAR = "scalar"
+
+
+#: On a reduction: its domain.
+DOMAIN = dialect_attribute("array.domain", Attribute(dict, None))
+#: On a function: its schedule.
+SCHEDULE = dialect_attribute(
+    "array.schedule", Attribute(str, None, choices=[each.value for each in Schedule])
+)
+#: On a function: the numbers of warps to choose from. Without it the launcher's rules choose.
+NUM_WARPS = dialect_attribute("array.num_warps", IntegersAttribute(()))
+#: On a sink: the launch that performs it.
+LAUNCH = dialect_attribute("array.launch", Attribute(int, None))
+#: On the last sink of a launch: the variants that the launcher may pick, in order of preference.
+VARIANTS = dialect_attribute("array.variants", Attribute(tuple, None))
+#: On a reduction: the pass over a long row in which it is computed, from 0.
+SWEEP = dialect_attribute("array.sweep", Attribute(int, None))
+#: On a sum: how it shares a sweep with the reduction that it depends on.
+ONLINE = dialect_attribute("array.online", Attribute(str, None, choices=("rescale", "recentre")))
