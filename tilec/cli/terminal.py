@@ -133,5 +133,6 @@ def launch(command: click.Command, name: str, arguments: Callable[[], list[str]]
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except MemoryError:
         click.echo(f"{name}: error: out of memory", err=True)
-    gc.freeze()  # Spares the interpreter a last scan of the IR on its way out.
+    if "triton" not in sys.modules:  # Its bindings report whatever is not freed as a leak.
+        gc.freeze()  # Spares the interpreter a last scan of the IR on its way out.
     sys.exit(status)
