@@ -53,6 +53,7 @@ def _passes(*names: str, help: str) -> Callable[[terminal.F], terminal.F]:
 @_flag("--verify-roundtrip", "Check that the output reads back as the same IR.")
 @_flag("--mlir-print-op-generic", "Print the generic form.")
 @_flag("--mlir-print-debuginfo", "Print each op's location.")
+@terminal.newer_syntax_option
 @_passes("--mlir-print-ir-before", help="Show the IR before these passes.")
 @_passes("--mlir-print-ir-after", help="Show the IR after these passes.")
 @_flag("--mlir-print-ir-before-all", "Show the IR before every pass.")
@@ -120,6 +121,10 @@ class _Job:
 
     def spell(self, module: Module) -> str:
         generic, locations = self.flags.mlir_print_op_generic, self.flags.mlir_print_debuginfo
+        if self.flags.newer_syntax:
+            from tilec.dialects.pto.vmi.newer import print_newer
+
+            return print_newer(module, generic=generic, locations=locations)
         return print_ir(module, generic=generic, locations=locations)
 
     def parse(self, source: Source) -> Module:

@@ -85,10 +85,11 @@ def check(
         except CompileError as error:
             verdicts.append(_failed(name, AS_WRITTEN, error))
             continue
+        detail = "" if wanted.written or wanted.returned else "it wrote nothing to compare"
         described = [
             f"{each}: {origin}" for each, origin in zip(kernel.args, launch.origins, strict=False)
         ]
-        verdicts.append(Verdict(name, AS_WRITTEN, Status.OK, arguments=described))
+        verdicts.append(Verdict(name, AS_WRITTEN, Status.OK, detail, arguments=described))
         for target in chosen:
             if (
                 target == "triton"

@@ -19,6 +19,7 @@ import numpy as np
 from tilec.arch import align_up
 from tilec.dialects.func import Func
 from tilec.dialects.module import ALIGNMENT, Level, levels_in
+from tilec.dialects.pto.tiles import MakeTensorView
 from tilec.driver.arguments import (
     argument_error,
     check_size,
@@ -29,7 +30,7 @@ from tilec.driver.arguments import (
     with_extents,
 )
 from tilec.driver.launch import Launch
-from tilec.driver.sizing import arguments_behind, memref_shapes, tensor_views, viewed_elements
+from tilec.driver.sizing import arguments_behind, memref_shapes, viewed_elements
 from tilec.ir import CompileError, Malformed
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import FloatType, IntegerLike, ScalarType, i1, spell_shape
@@ -42,7 +43,10 @@ MAX_TRIALS = 60
 _EXTENTS = (128, 1024, 16384, 16)
 _SCALARS = (1, 0, 2, 8, 16, 128, 1024)
 _DATA = range(100)
-_INDICES = (range(4), range(2), range(1), range(1, 2), range(1, 8), range(16, 32), range(128, 256))
+#: The negative ones are for tables in which most entries say "none".
+_INDICES = tuple(
+    range(*bounds) for bounds in [(4,), (2,), (1,), (1, 2), (-31, 1), (1, 8), (16, 32), (128, 256)]
+)
 _BYTE_OFFSETS = range(0, 32, 4)
 #: A pointer with no view starts at this many elements, and grows when the kernel reaches past it.
 _FIRST_SIZE = 1024
@@ -70,8 +74,9 @@ class _Trial:
         return outcome is not None and (bool(outcome.returned) or outcome.written)
 
     @property
-    def progress(self) -> tuple[bool, bool, int]:
-        return self.is_useful, self.trap is None, self.trap.step if self.trap else 0
+    def progress(self) -> tuple[bool, int]:
+        """A run that does nothing ranks below a trap, which it would only hide."""
+        return self.is_useful, self.trap.step if self.trap else -1
 
 
 def invent(
@@ -87,7 +92,7 @@ class _Search:
         self.seed = seed
         self.template = template
         self.shapes = memref_shapes(kernel)
-        self.views = tensor_views(kernel)
+        self.views = kernel.find(MakeTensorView)
         self.extents = arguments_behind(kernel, (v for op in self.views for v in op.operands[1:]))
         self.candidates = {number: self._candidates(number) for number in user_arguments(kernel)}
         self.grown: dict[int, int] = {}
@@ -120,16 +125,15 @@ class _Search:
         return tuple(each for each in multiples if type.wrap(each) == each) or (1,)
 
     def run(self) -> Launch:
-        first = best = self._try({number: each[0] for number, each in self.candidates.items()})
+        best = self._try({number: each[0] for number, each in self.candidates.items()})
         while not best.is_useful:
             better = (each for each in self._neighbours(best) if each.progress > best.progress)
             if (found := next(better, None)) is None:
                 break
             best = found
-        if best.trap is None and (best.is_useful or first.trap is None):
-            return best.launch
-        # Arguments on which the kernel does nothing would only hide the trap.
-        raise self._explain(best if best.trap else first)
+        if best.trap is not None:
+            raise self._explain(best)
+        return best.launch
 
     def _suspects(self, trap: Trap | None) -> list[int]:
         numbers = arguments_behind(self.kernel, trap.op.operands, trap.op) if trap else []

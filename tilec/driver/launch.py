@@ -10,7 +10,7 @@ import numpy as np
 
 from tilec.arch import Space
 from tilec.dialects.func import Func
-from tilec.dialects.module import BLOCKS
+from tilec.dialects.module import BLOCKS, Level, levels_in
 from tilec.driver.arguments import is_buffer, with_extents
 from tilec.ir import CompileError
 from tilec.ir.types import MemRefType
@@ -63,6 +63,8 @@ class Launch:
         blocks = BLOCKS.get(function.attrs) if self.blocks is None else self.blocks
         if blocks < 1:
             raise CompileError(function.loc, f"a kernel needs at least 1 block, not {blocks}")
+        if Level.ARRAY in levels_in(function):
+            blocks = 1  # It is the whole computation. Only its lowering is spread over blocks.
         arguments = _bind(function, outcome)
         outcome.returned = execute(
             function,

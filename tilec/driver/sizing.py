@@ -8,6 +8,7 @@ from tilec.analysis.shapes import Shapes
 from tilec.dialects import arith, scf
 from tilec.dialects.func import Func
 from tilec.dialects.pto.common import AddPtr
+from tilec.dialects.pto.tiles import MakeTensorView
 from tilec.ir import Block, Op, Value
 from tilec.ir.types import MemRefType
 
@@ -35,16 +36,14 @@ def memref_shapes(kernel: Func) -> dict[int, tuple[int, ...]]:
     return {n: tuple(chosen[n, axis] for axis in range(rank)) for n, rank in ranks.items()}
 
 
-def tensor_views(kernel: Func) -> list[Op]:
-    return [op for op in kernel.walk() if op.name == "pto.make_tensor_view"]
-
-
-def viewed_elements(views: Iterable[Op], scalars: Mapping[Value, int]) -> dict[Value, int]:
+def viewed_elements(
+    views: Iterable[MakeTensorView], scalars: Mapping[Value, int]
+) -> dict[Value, int]:
     """How many elements of each pointer its views cover, for those views that `scalars` decide."""
     known: dict[Value, int | None] = dict(scalars)
     sizes: dict[Value, int] = {}
     for view in views:
-        (pointer,), shape, strides = view.operand_groups()
+        pointer, shape, strides = view.pointer, view.shape, view.strides
         offsets = []
         while isinstance(pointer.owner, AddPtr):
             offsets.append(pointer.owner.elements)

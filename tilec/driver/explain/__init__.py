@@ -14,7 +14,7 @@ from tilec.dialects.module import arch_of, target_of
 from tilec.driver.compiling import lower_in_place
 from tilec.driver.explain.topic import Entry, Request, Section, Stages
 from tilec.driver.loading import Program, parse
-from tilec.driver.running import find_kernel
+from tilec.driver.running import find_kernel, record_blocks
 from tilec.ir import Module
 from tilec.ir.pass_manager import Step
 from tilec.targets import Options
@@ -80,6 +80,8 @@ def explain(
     module = parse(program, target=target, arch=arch)
     is_chosen = entry is not None or args is not None
     launched = [find_kernel(module, entry)] if is_chosen else kernels(module)
+    for kernel in launched:
+        record_blocks(kernel, blocks)
     request = Request(args, blocks, seed, max_steps, timeline)
     requests = {kernel.sym_name: request for kernel in launched}
     return {
