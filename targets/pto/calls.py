@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from tilec.dialects.module import arch_of
@@ -55,12 +56,39 @@ def in_order(op: pto.TileOp, out: TileEmitter) -> None:
 
 
 @emits
-def with_placeholder(
-    op: pto.RowReduction | pto.TTrans | pto.TXor | pto.TPow | pto.TSel, out: TileEmitter
-) -> None:
+def with_placeholder(op: pto.RowReduction | pto.TTrans, out: TileEmitter) -> None:
     """These calls always take a tmp. Where the op has none, the library leaves it untouched."""
+    _call(out, op, op.dst, op.src, op.tmp or op.src)
+
+
+@emits
+def elementwise(op: pto.Unary | pto.Binary | pto.TSel, out: TileEmitter) -> None:
+    """The chip's templates take tiles of any types, but older CPU simulators want just one."""
     sources = [each for each, effect in op.effects() if effect is READ]
-    _call(out, op, op.dst, *sources, op.tmp or sources[-1])
+    mask = sources.pop(0) if isinstance(op, pto.TSel) else None
+    type, names = pto.library_type(op.dst), []
+    for source in sources:
+        own = pto.library_type(source)
+        fits = own is not type and (own.cols == type.cols or type.rows == 1)
+        names.append(out.retyped(source, type, op.dst) if fits else out[source])
+    if isinstance(op, pto.TRsqrt):
+        _call_with_optional_tmp(out, op.tmp, lambda tmp: _call(out, op, op.dst, *names, tmp))
+    else:
+        tmp = (op.tmp or names[-1]) if isinstance(op, pto.HasTmp) else None
+        _call(out, op, op.dst, mask, *names, tmp)
+
+
+def _call_with_optional_tmp(
+    out: TileEmitter, tmp: Value[Any] | None, call: Callable[[Value[Any] | None], None]
+) -> None:
+    """The CPU simulator gives the same values without `tmp`, and older ones lack that overload."""
+    if tmp:
+        out.lines.append("#ifdef __CPU_SIM")
+        call(None)
+        out.lines.append("#else")
+    call(tmp)
+    if tmp:
+        out.lines.append("#endif")
 
 
 @emits
@@ -69,9 +97,7 @@ def fill(op: pto.TExpandS, out: TileEmitter) -> None:
     across = int(type.is_row_major)
     if type.valid[across] not in (None, type.shape[across]) and type.shape[1 - across] > 1:
         # On a2a3 the library takes such a static valid shape for one contiguous run.
-        valid = [f"{target}.GetValid{axis}()" for axis in ("Row", "Col")]
-        target, type = out.names.fresh(f"{target}_rows"), type.but(valid=(None, None))
-        out.assign(out.type(type, op), target, out.address_of(op.dst), valid)
+        target = out.retyped(op.dst, type.but(valid=(None, None)), op.dst)
     _call(out, op, target, _element(out, op.scalar, op.dst))
 
 
@@ -89,7 +115,8 @@ def compare(op: pto.Comparison, out: TileEmitter) -> None:
 @emits
 def convert(op: pto.TCvt, out: TileEmitter) -> None:
     rounding = f"RoundMode::CAST_{op.rmode.removeprefix('CAST_')}"
-    _call(out, op, op.dst, op.src, op.tmp, rounding, f"SaturationMode::{op.satmode}")
+    modes = rounding, f"SaturationMode::{op.satmode}"
+    _call_with_optional_tmp(out, op.tmp, lambda tmp: _call(out, op, op.dst, op.src, tmp, *modes))
 
 
 def _resized(out: TileEmitter, tile: pto.Tile, **extents: int) -> str:
@@ -139,9 +166,12 @@ def fill_pad(op: pto.TFillPad, out: TileEmitter) -> None:
 
 @emits
 def count_up(op: pto.TCi, out: TileEmitter) -> None:
-    types = [out.type_of(tile) for tile in (op.dst, op.tmp) if tile]
-    template = [*types, out.type(op.dst.type.element, op), str(int(op.descending))]
-    _call(out, op, op.dst, _element(out, op.start, op.dst), op.tmp, template=", ".join(template))
+    def call(tmp: Value[Any] | None) -> None:
+        types = [out.type_of(tile) for tile in (op.dst, tmp) if tile]
+        template = ", ".join([*types, out.type(op.dst.type.element, op), str(int(op.descending))])
+        _call(out, op, op.dst, _element(out, op.start, op.dst), tmp, template=template)
+
+    _call_with_optional_tmp(out, op.tmp, call)
 
 
 @emits

@@ -95,15 +95,24 @@ class TileEmitter(CppEmitter):
 
     def declare_tile(self, tile: Value[TileType], address: Address, valid: Sequence[str]) -> None:
         """`valid` has an expression for each extent, used where the type leaves that open."""
-        given = [text for text, fixed in zip(valid, tile.type.valid, strict=True) if fixed is None]
         self.addresses[tile] = address
-        self.assign(self.type_of(tile), self.name(tile), address, given)
+        self._assign(self.name(tile), pto.library_type(tile), tile, valid)
 
-    def assign(self, type: str, name: str, address: Address, valid: Sequence[str]) -> None:
-        constant, terms = address
+    def retyped(self, tile: Value[TileType], type: TileType, like: Value[TileType]) -> str:
+        """Declares a tile of another type over the same bytes, with the valid shape of `like`."""
+        name = self.names.fresh(f"{self[tile]}_as")
+        self._assign(name, type, tile, self.valid_of(like))
+        return name
+
+    def valid_of(self, tile: Value[TileType]) -> list[str]:
+        return [f"{self[tile]}.GetValid{axis}()" for axis in ("Row", "Col")]
+
+    def _assign(self, name: str, type: TileType, at: Value[TileType], valid: Sequence[str]) -> None:
+        constant, terms = self.address_of(at)
         start = " + ".join([str(constant), *terms] if constant or not terms else terms)
-        arguments = f"({', '.join(valid)})" if valid else ""
-        self.line(f"{type} {name}{arguments}; TASSIGN({name}, {start});")
+        given = [text for text, fixed in zip(valid, type.valid, strict=True) if fixed is None]
+        arguments = f"({', '.join(given)})" if given else ""
+        self.line(f"{self.type(type, at)} {name}{arguments}; TASSIGN({name}, {start});")
 
     def function(self, function: Func) -> None:
         self._aliases, self._definitions = {}, []
@@ -180,7 +189,7 @@ def subview(op: pto.Subview, out: TileEmitter) -> None:
 def reinterpret(op: pto.Reinterpretation, out: TileEmitter) -> None:
     valid = [str(extent) for extent in op.result.type.shape]
     if isinstance(op, pto.Bitcast):
-        valid = [f"{out[op.source]}.GetValid{axis}()" for axis in ("Row", "Col")]
+        valid = out.valid_of(op.source)
     out.declare_tile(op.result, out.address_of(op.source), valid)
 
 
