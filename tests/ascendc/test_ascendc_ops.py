@@ -1,0 +1,206 @@
+"""Each tile op means the same after `tile-to-ascendc`, bit for bit, on the strict machine."""
+
+import numpy as np
+import pytest
+
+import tilec
+from support.single_ops import Case, Kernel
+
+FLOATS = ("f16", "f32")
+WORDS = (*FLOATS, "bf16", "i16", "i32", "ui16", "ui32")
+
+
+def literal(type):
+    return f"{'2.5' if 'f' in type else '3'} : {type}"
+
+
+def same(op, shape, type, arity=1, *scalars, kind="", attrs=""):
+    buffer = f"{shape}x{type}"
+    return Case(op, (f"{buffer}:{kind}".rstrip(":"),) * arity + scalars, buffer, attrs)
+
+
+def mask_of(shape):
+    *rows, cols = shape.split("x")
+    return "x".join([*rows, str(-(-int(cols) // 8)), "ui8"])
+
+
+def plain():
+    for type in (*WORDS, "i8", "ui8", "i64"):
+        yield same("copy", "3x37", type)
+        yield Case("fill", ("0 : i64" if type == "i64" else literal(type),), f"3x37x{type}")
+    for type in ("f32", "i8", "ui8"):
+        yield Case("fill", (f"? : {type}",), f"2x5x{type}")
+    for type in ("i16", "i32", "ui32"):
+        yield Case("iota", (f"? : {type}",), f"77x{type}")
+    for type in (*FLOATS, "bf16", "i16", "i32"):
+        yield from (same(op, "3x37", type) for op in ("neg", "abs", "relu"))
+        for op in ("add", "sub", "mul", "max", "min"):
+            yield same(op, "3x37", type, 2)
+            yield same(op, "2x16", type, 1, literal(type))
+    for type in ("f32", "bf16", "i32", "ui16", "ui32"):
+        yield same("sub", "37", type, 1, f"? : {type}")
+    for type in (*FLOATS, "bf16"):
+        yield from (same(op, "3x37", type, kind="positive") for op in ("exp", "log", "sqrt"))
+        yield same("div", "3x37", type, 2, kind="positive")
+        for shape in ("3x37", "3x130"):
+            yield same("rsqrt", shape, type, kind="positive")
+            yield same("div", shape, type, 1, f"3.0 : {type}")
+    for type in ("ui8", "i16", "i32"):
+        yield from (same(op, "3x37", type, 2) for op in ("bitwise_and", "bitwise_or"))
+
+
+def casts():
+    types = ("f32", "f16", "bf16", "i32", "i16", "i8", "ui8")
+    pairs = [(a, b) for a in types for b in types if (a, b) != ("i32", "bf16")]
+    for source, result in (*pairs, ("i32", "i64"), ("i64", "i32"), ("f32", "i64"), ("i64", "f32")):
+        yield Case("cast", (f"3x37x{source}:extremes",), f"3x37x{result}")
+    for rounding in ("round", "floor", "ceil", "trunc"):
+        for result in ("i32", "f16", "i8"):
+            yield Case("cast", ("2x32xf32:extremes",), f"2x32x{result}", f'rounding = "{rounding}"')
+
+
+def masks():
+    for predicate in ("eq", "ne", "lt", "le", "gt", "ge"):
+        attrs = f'predicate = "{predicate}"'
+        yield Case("compare", ("3x37xf32:small",) * 2, "3x5xui8", attrs)
+        yield Case("compare", ("3x37xi32:extremes",) * 2, "3x5xui8", attrs)
+        yield Case("compare", ("2x64xi32", "? : i32"), "2x8xui8", attrs)
+    for type in (*FLOATS, "bf16", "i16", "i8", "ui8"):
+        for shape in ("2x256", "3x100", "9"):
+            buffer = f"{shape}x{type}"
+            yield Case("compare", (buffer, buffer), mask_of(shape), 'predicate = "lt"')
+        yield Case("compare", (buffer, f"? : {type}"), mask_of(shape), 'predicate = "ge"')
+    for type in FLOATS:
+        for shape in ("2x256", "3x250", "3x37", "9"):
+            buffer = f"{shape}x{type}"
+            yield Case("select", (mask_of(shape), buffer, buffer), buffer)
+        yield Case("select", ("3x5xui8", f"3x37x{type}", literal(type)), f"3x37x{type}")
+
+
+def axes():
+    for type in FLOATS:
+        for op in ("reduce_sum", "reduce_max", "reduce_min"):
+            for rows, cols in (5, 7), (3, 100), (4, 256):
+                source = (f"{rows}x{cols}x{type}",)
+                yield Case(op, source, f"{rows}x{type}", "axis = 1")
+                yield Case(
+                    op, source, f"{cols}x{type}", f"axis = 0, clear = {str(rows > 3).lower()}"
+                )
+            yield Case(op, (f"300x{type}",), f"1x{type}", "clear = false")
+        for source in ("300", "3x100"):
+            yield Case("reduce_sum_experiment", (f"{source}x{type}",), f"8x{type}", "count = 250")
+            runs = "mask = 20, repeat = 4, stride = 3"
+            yield Case("reduce_sum_mask_experiment", (f"{source}x{type}",), f"2x3x{type}", runs)
+    for type in (*FLOATS, "i8", "ui8"):
+        for source, axis in ("5", 1), ("5x1", 1), ("37", 0), ("1x37", 0), ("1", 1), ("5x37", 1):
+            yield Case("broadcast", (f"{source}x{type}",), f"5x37x{type}", f"axis = {axis}")
+    yield Case("broadcast", ("5xf32",), "5x1xf32", "axis = 1")
+    yield Case("broadcast", ("300xf16",), "300x32xf16", "axis = 1")
+    for op, type in (
+        ("add", "i32"),
+        ("sub", "f32"),
+        ("mul", "bf16"),
+        ("div", "f16"),
+        ("add", "ui16"),
+    ):
+        for rows, cols in (5, 37), (3, 200), (2, 700), (250, 9):
+            matrix = f"{rows}x{cols}x{type}"
+            for axis, count in enumerate((cols, rows)):
+                ins = matrix, f"{count}x{type}:positive"
+                yield Case(f"broadcast_{op}", ins, matrix, f"axis = {axis}")
+
+
+def functions():
+    for type in FLOATS:
+        low, high = f"-1.0 : {type}", literal(type)
+        for shape in ("3x37", "200"):
+            yield from (same(op, shape, type) for op in ("sigmoid", "sin", "cos", "round"))
+            yield same("pow", shape, type, 2, kind="small")
+            yield same("round", shape, type, attrs="count = 80")
+            yield same("clamp", shape, type, 1, low, high, attrs="count = 80")
+        yield same("clamp_max", "3x37", type, 1, high)
+        yield same("clamp_min", "3x37", type, 1, low, attrs="count = 3")
+    yield same("pow", "3x37", "i32", 2, kind="small")
+    yield from (same("bitwise_xor", "3x37", type, 2) for type in ("i16", "ui16"))
+
+
+def permutations():
+    for type in FLOATS:
+        for count in (5, 32, 64, 100, 160, 700):
+            source = (f"{count}x{type}",)
+            yield Case("sort", source, f"{2 * -(-count // 32) * 32}x{type}")
+            yield Case("topk", source, f"12x{type}", "k = 5")
+        yield Case("sort", (f"100x{type}",), f"100x{type}", "n = 50")
+    yield Case("sort", ("64xf32",), "64xf32", "n = 32")
+    for lengths in (16, 16), (2, 30, 14), (64, 6, 64, 10):
+        yield Case("merge_sort", tuple(f"{n}xf32:pairs" for n in lengths), f"{sum(lengths)}xf32")
+    for type in WORDS:
+        size = 4 if "32" in type else 2
+        yield Case("gather", (f"64x{type}", f"64xui32:{size}*60"), f"64x{type}", f"base = {size}")
+        yield Case("gather_mask", (f"64x{type}", "64xui32:1*64"), f"64x{type}")
+    for type, size in ("f16", 2), ("f32", 4):
+        shapes = (
+            ("3x37", "3x37"),
+            ("2x37", "3x37"),
+            ("50", "3x37"),
+            ("3x37", "50"),
+            ("2x32", "4x16"),
+        )
+        for offsets, result in shapes:
+            source, result = f"3x37x{type}", f"{result}x{type}"
+            yield Case("gather", (source, f"{offsets}xi32:{size}*100", "? : index"), result)
+            yield Case("gather_mask", (source, f"{offsets}xui32:1*111"), result)
+        shapes = ("64", "64"), ("3x37", "3x37"), ("3x36", "3x18"), ("3x36", "4x9"), ("4x64", "4x32")
+        for pattern in ("P0101", "P1010", "P0001", "P0010", "P0100", "P1000", "P1111"):
+            for source, result in shapes[: {"1": 5, "2": 3, "4": 2}[str(pattern.count("1"))]]:
+                if "x9" not in result or pattern.count("1") == 1:
+                    yield Case(
+                        "gather_mask",
+                        (f"{source}x{type}",),
+                        f"{result}x{type}",
+                        f'pattern = "{pattern}"',
+                    )
+    for result, attrs in ("256", "mode = false"), ("3x100", "mode = true, mask = 40"):
+        ins = "5x52xf16", "32xui32:32*16", "32xf16:small"
+        yield Case("bilinear_interpolation", ins, f"{result}xf16", f"h = 2, v = 2, {attrs}")
+
+
+#: Sizes at which one call is not enough, because the library counts in 8 or 12 bits.
+def past_the_limits():
+    yield Case("sort", ("8200xf32",), "16448xf32")
+    yield Case("gather", ("16xf32", "17000xui32:4*16"), "17000xf32")
+    yield Case("broadcast_mul", ("2x17000xf16", "2xf16"), "2x17000xf16", "axis = 1")
+    yield Case("broadcast_sub", ("1x17000xf32", "1xf32"), "1x17000xf32", "axis = 1")
+
+
+FAMILIES = (plain, casts, masks, axes, functions, permutations)
+
+
+def check(case, layout, arch):
+    kernel = Kernel(case, layout)
+    module = tilec.parse(str(kernel), arch=arch)
+    wanted = tilec.run(module, kernel.arguments)
+    found = tilec.run(module, kernel.arguments, target="ascendc")
+    for one, other in zip(found, wanted, strict=True):
+        if case.op == "rsqrt":  # It rounds twice.
+            np.testing.assert_allclose(
+                one.astype("f4"), other.astype("f4"), 2.0 ** (2 - 4 * one.itemsize)
+            )
+        else:
+            assert np.asarray(one).tobytes() == np.asarray(other).tobytes(), f"{layout}:\n{kernel}"
+
+
+@pytest.mark.parametrize("case", [case for family in FAMILIES for case in family()], ids=str)
+def test_an_op_means_the_same_in_every_layout(case):
+    for layout in case.layouts():
+        check(case, layout, "a2a3")
+
+
+@pytest.mark.parametrize("case", [*axes(), *functions()], ids=str)
+def test_a5_means_the_same_with_less_workspace(case):
+    check(case, "whole", "a5")
+
+
+@pytest.mark.parametrize("case", past_the_limits(), ids=str)
+def test_a_long_op_is_split_into_calls_that_the_library_takes(case):
+    check(case, "in place", "a5")
