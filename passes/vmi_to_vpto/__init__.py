@@ -42,8 +42,9 @@ def vmi_to_vpto(module: Module) -> None:
     for function in module.find(Func):
         lower_signature(function)
     for function in functions:
-        for op in reversed(function.find(VmiOp)):
-            op.erase()
+        for op in reversed(function.walk()):
+            if isinstance(op, VmiOp) or logical_values(op):
+                op.erase()
         cse(function)
     if functions:
         insert_mem_bars(module)

@@ -47,6 +47,9 @@ class Converter(NamedTuple):
             return self._between_integers(vector, source, result)
         if vpto.find_conversion(_unpaired(source), _unpaired(result)):
             return self._step(vector, source, result)
+        if source is ui16:  # It reaches f32 only as an si32, but loses nothing on the way.
+            whole = self.convert(vector, ui16, si32)
+            return self.convert(self.convert(whole, si32, f32), f32, result)
         middle = _stop_between(source, result, self.saturates)
         if middle is None:
             raise self.op.error(f"converts {source} to {result}, which the chip cannot do exactly")
@@ -119,9 +122,7 @@ def _stop_between(source: ScalarType, result: ScalarType, saturates: bool) -> Sc
         )
     if source is ui32 or (source is si32 and result is bf16):
         return None  # Every other float overflows before f32 has to round an si32.
-    if isinstance(source, IntegerType) and source.size == 1:
-        return f16
-    return si32 if source is ui16 else f32
+    return f16 if isinstance(source, IntegerType) and source.size == 1 else f32
 
 
 @lru_cache(maxsize=256)

@@ -233,7 +233,7 @@ def _load_broadcast(op: memory.Read, lowering: Lowering, address: Address) -> Ve
     parts of a deinterleaved layout, or a layout with a lane stride."""
     form = lowering.form(op.results[0])
     layout = form.layout
-    if op.groups == 1:
+    if op.optional("stride") is None:
         return Vector([_load_scalar(address)] * len(form.table), layout, form.lanes)
     if layout.slots or form.lanes // op.groups % layout.parts:
         layout = CONTIGUOUS
