@@ -78,17 +78,22 @@ def elementwise(op: pto.Unary | pto.Binary | pto.TSel, out: TileEmitter) -> None
         _call(out, op, op.dst, mask, *names, tmp)
 
 
+def _call_for_each_back_end(out: TileEmitter, differ: bool, call: Callable[[bool], None]) -> None:
+    """`call(True)` prints the call for the CPU simulator, and `call(False)` the one for the chip."""
+    if differ:
+        out.lines.append("#ifdef __CPU_SIM")
+        call(True)
+        out.lines.append("#else")
+    call(False)
+    if differ:
+        out.lines.append("#endif")
+
+
 def _call_with_optional_tmp(
     out: TileEmitter, tmp: Value[Any] | None, call: Callable[[Value[Any] | None], None]
 ) -> None:
     """The CPU simulator gives the same values without `tmp`, and older ones lack that overload."""
-    if tmp:
-        out.lines.append("#ifdef __CPU_SIM")
-        call(None)
-        out.lines.append("#else")
-    call(tmp)
-    if tmp:
-        out.lines.append("#endif")
+    _call_for_each_back_end(out, tmp is not None, lambda on_cpu: call(None if on_cpu else tmp))
 
 
 @emits
@@ -119,34 +124,23 @@ def convert(op: pto.TCvt, out: TileEmitter) -> None:
     _call_with_optional_tmp(out, op.tmp, lambda tmp: _call(out, op, op.dst, op.src, tmp, *modes))
 
 
-def _resized(out: TileEmitter, tile: pto.Tile, **extents: int) -> str:
-    """The tile under a type with other extents, which change no stride that the call uses. The CPU
-    simulator wants the two tiles of some reductions to agree along the axis that is kept."""
-    type, name = pto.library_type(tile), out[tile]
-    if all(getattr(type, axis) == extent for axis, extent in extents.items()):
-        return name
-    twin, valid = (
-        out.names.fresh(f"{name}_resized"),
-        [f"{name}.GetValidRow()", f"{name}.GetValidCol()"],
-    )
-    address = 0, (f"reinterpret_cast<uint64_t>({name}.data())",)
-    out.assign(out.type(type.but(valid=(None, None), **extents), tile), twin, address, valid)
-    return twin
-
-
 @emits
-def row_sum(op: pto.TRowSum, out: TileEmitter) -> None:
-    source = _resized(out, op.src, rows=pto.library_type(op.dst).rows)
-    _call(out, op, op.dst, source, op.tmp or op.src)
-
-
-@emits
-def column_reduction(op: pto.ColumnReduction, out: TileEmitter) -> None:
-    result = _resized(out, op.dst, cols=pto.library_type(op.src).cols)
-    if isinstance(op, pto.TColSum) and op.tmp:
-        _call(out, op, result, op.src, op.tmp, str(op.is_binary).lower())
+def reduction(op: pto.TRowSum | pto.ColumnReduction, out: TileEmitter) -> None:
+    """The CPU simulator wants the two tiles to have one extent along the axis that is kept."""
+    src, dst = pto.library_type(op.src), pto.library_type(op.dst)
+    rest: list[Value[Any] | str] = []
+    if isinstance(op, pto.TRowSum):
+        rest, resized, type = [op.tmp or op.src], op.src, src.but(valid=(None, None), rows=dst.rows)
     else:
-        _call(out, op, result, op.src)
+        resized, type = op.dst, dst.but(valid=(None, None), cols=src.cols)
+        if isinstance(op, pto.TColSum) and op.tmp:
+            rest = [op.tmp, str(op.is_binary).lower()]
+
+    def call(on_cpu: bool) -> None:
+        twins = {resized: out.retyped(resized, type, resized)} if on_cpu else {}
+        _call(out, op, *(twins.get(tile, tile) for tile in (op.dst, op.src)), *rest)
+
+    _call_for_each_back_end(out, type.shape != pto.library_type(resized).shape, call)
 
 
 @emits

@@ -83,7 +83,7 @@ class TileEmitter(CppEmitter):
         stem = f"{loc}{type.rows}x{type.cols}{type.element}"
         return self.alias(type, stem, f"Tile<{', '.join(map(str, arguments))}>")
 
-    def type_of(self, value: Value) -> str:
+    def type_of(self, value: Value[Any]) -> str:
         is_tile = isinstance(value.type, TileType)
         return self.type(pto.library_type(value) if is_tile else value.type, value)
 

@@ -6,14 +6,14 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects.pto.tiles import Loc, Pad, TileType
 from tilec.ir import READ, Value
+from tilec.ir.types import FloatType
 from tilec.sim.buffers import BUFFER_VALUES
-from tilec.sim.dtypes import dtype_of, is_float
+from tilec.sim.dtypes import dtype_of
 from tilec.sim.interpreter import UNDEFINED, Run
 from tilec.sim.memory import Data, Memory, Place, Pointer, Scatter, Window
 
@@ -172,12 +172,13 @@ def scalar_for(run: Run, scalar: Value[Any], tile: Value[Any]) -> Data:
 
 
 def pad_value(type: TileType) -> float:
-    dtype, is_max = dtype_of(type.element), type.pad is Pad.MAX
+    element, is_max = type.element, type.pad is Pad.MAX
     if type.pad is Pad.ZERO:
         return 0
-    if not is_float(dtype):
-        return np.iinfo(dtype).max if is_max else np.iinfo(dtype).min
-    largest = math.inf if np.isinf(dtype.type(math.inf)) else float(ml_dtypes.finfo(dtype).max)
+    if not isinstance(element, FloatType):
+        limits = np.iinfo(dtype_of(element))
+        return limits.max if is_max else limits.min
+    largest = math.inf if element.has_infinity else element.largest
     return largest if is_max else -largest
 
 

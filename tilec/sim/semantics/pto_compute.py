@@ -10,13 +10,13 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from tilec.arch import A2A3, REPEAT_BYTES, Space, align_up
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace.pto_calls import broadcast_bytes, shaped_by, tmp_element, tmp_extent
 from tilec.ir import SCRATCH, Op, Value
+from tilec.ir.types import FloatType
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Scatter, Window
@@ -144,9 +144,8 @@ def cast(op: pto.TCvt, run: Run) -> None:
     elif is_float(dst.dtype) and is_float(values.dtype) and values.itemsize < dst.dtype.itemsize:
         pass  # Widening is exact.
     else:
-        if op.satmode == "ON" and is_float(dst.dtype):
-            largest = float(ml_dtypes.finfo(dst.dtype).max)
-            values = values.astype(np.float64).clip(-largest, largest)
+        if op.satmode == "ON" and isinstance(element := op.dst.type.element, FloatType):
+            values = values.astype(np.float64).clip(-element.largest, element.largest)
         values = convert(values, dst.dtype, rounding, saturate=not op.wraps(run.machine.arch))
     _finish(op, run, dst.valid, values, defined)
 

@@ -42,7 +42,8 @@ def _extents(run: Run, values: tuple[Value[Any], ...], noun: str) -> tuple[int, 
 def tensor_view(op: pto.MakeTensorView, run: Run) -> TensorWindow:
     dtype, shape = dtype_of(op.result.type.element), _extents(run, op.shape, "extents")
     strides = tuple(step * dtype.itemsize for step in _extents(run, op.strides, "strides"))
-    return TensorWindow(Window(*run[op.pointer], dtype, shape, strides), (0,) * len(shape), shape)
+    memory, address = run[op.pointer]
+    return TensorWindow(Window(memory, address, dtype, shape, strides), (0,) * len(shape), shape)
 
 
 @executes
@@ -110,7 +111,8 @@ def reinterpret(op: pto.Reinterpretation, run: Run) -> Tile:
 
 def _global_rows(run: Run, window: Value[Any], tile: Value[Any]) -> Window:
     """The elements of a window in the order of the tile's rows, or its columns if transposed."""
-    elements, origin, bounds = run[window]
+    view: TensorWindow = run[window]
+    elements, origin, bounds = view
     shape, strides, valid = elements.shape, elements.strides, run[tile].valid
     if min(shape) < 0:
         raise run.machine.trap(f"has a window of the negative shape {list(shape)}")

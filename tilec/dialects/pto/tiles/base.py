@@ -185,7 +185,7 @@ class TileOp(PipeOp):
         """The valid extents along those axes agree, as far as the types tell."""
         ours, theirs = first.type.valid, other.type.valid
         if any(None not in (ours[n], theirs[n]) and ours[n] != theirs[n] for n in axes):
-            what = {(0,): "rows", (1,): "columns"}.get(axes, "shapes")
+            what = "shapes" if len(axes) > 1 else ("rows", "columns")[axes[0]]
             raise self.error(
                 f"needs equal valid {what}, but {first} has {spell_valid(ours)} "
                 f"and {other} has {spell_valid(theirs)}"

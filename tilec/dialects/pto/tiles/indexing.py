@@ -203,7 +203,8 @@ class TMrgSort(HasTmp, name="pto.tmrgsort"):
         if len(ins) < 2:
             raise parser.expected("two or more operands")
         parse_types(parser, ins)
-        dst, *counts = parse_group(parser, "outs") or [None]
+        outs = parse_group(parser, "outs")
+        dst, counts = outs[:1], outs[1:]
         if not counts:
             op = cls(ins[:-1], ins[-1], dst)
         else:
