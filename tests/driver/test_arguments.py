@@ -62,7 +62,7 @@ def test_arrays_of_any_layout_are_copied():
         ([X.reshape(4, 2), 0], r"cannot take an array of shape \(4, 2\)"),
         (["rand", 0], "has no static shape"),
         (["rand:2,4", 0], "needs a shape such as 8x256"),
-        (["zeros:99999999999x4", 0], "past the limit of 4 GiB"),
+        (["zeros:99999999999x4", 0], "past the limit of 2 GiB"),
         (["absent.npy", 0], "cannot be read from 'absent.npy'"),
         ([X, "1.5"], "needs an integer, not '1.5'"),
         ([X, 300], "cannot hold 300"),

@@ -5,6 +5,7 @@ import codecs
 import pytest
 
 import tilec
+import tilec.sim
 from support import EXAMPLES
 from tilec.driver import loading
 
@@ -93,8 +94,22 @@ def test_a_kernel_that_runs_on_stops_at_the_step_limit():
       %c1 = arith.constant 1 : index
       scf.for %i = %c1 to %n step %c1 {}
       return }"""
+    for settings in ({"args": [1 << 60]}, {"args": [1], "blocks": 1 << 60}):
+        with pytest.raises(tilec.sim.Trap, match="past the limit on executed ops") as caught:
+            tilec.run(text, **settings)
+        assert caught.value.step < 5, "it is refused before it runs"
     with pytest.raises(tilec.CompileError, match="past the limit on executed ops"):
-        tilec.run(text, [1 << 60], max_steps=1000)
+        tilec.run(text, [10], blocks=100, max_steps=1000)
+
+
+def test_aliases_may_be_indented_and_dictionaries_empty():
+    text = "  !t = f32 #k = 4 func.func @f(%x: !t {}) attributes {tile.blocks = #k} { return {} }"
+    assert "func.func @f(%x: f32) attributes {tile.blocks = 4} {" in str(tilec.parse(text))
+
+
+def test_an_op_outside_a_function_is_not_dropped():
+    with pytest.raises(tilec.CompileError, match="stands outside any function"):
+        tilec.compile("pto.barrier <PIPE_ALL>\n")
 
 
 def test_endless_recursion_is_a_trap():

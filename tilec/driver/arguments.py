@@ -17,7 +17,7 @@ from tilec.ir.diagnostics import count
 from tilec.ir.types import FloatType, IntegerLike, MemRefType, ScalarType, Shape, i1, spell_shape
 from tilec.sim.dtypes import Array, dtype_of, is_float
 
-MAX_ARGUMENT_BYTES = 4 << 30
+MAX_ARGUMENT_BYTES = 2 << 30
 
 _GENERATED = re.compile(r"(zeros|rand)(?::(.*))?")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tilec.dialects.func import Func
 from tilec.dialects.module import ARCH, TARGET, arch_of, target_of
 from tilec.driver.loading import Program, parse
 from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
@@ -28,12 +29,21 @@ def optimize(
 
 def prepare(module: Module, options: Options) -> tuple[Route, list[Step]]:
     """Chooses the route of a verified module, and records the target and the arch in it."""
+    _require_only_functions(module)
     target = target_of(module)
     route = find_route(module, target)
     TARGET.set(module.attrs, target)
     if target != "triton":
         ARCH.set(module.attrs, arch_of(module).name)
     return route, parse_pipeline(",".join(route.pipeline(options)))
+
+
+def _require_only_functions(module: Module) -> None:
+    for op in module.body:
+        if isinstance(op, Module):
+            _require_only_functions(op)
+        elif not isinstance(op, Func):
+            raise op.error("stands outside any function, so it cannot be compiled")
 
 
 def lower_in_place(

@@ -171,7 +171,7 @@ class Parser(Cursor):
             raise self.error(f"unexpected '{token[1][:60]}' after {what}{hint}")
 
     def _alias(self, head: Token, tokens: list[Token]) -> None:
-        name = head[1].rstrip("= \t")
+        name = head[1].rstrip("= \t\n")
         if name in self.aliases:
             raise CompileError(Location(self.source, head[2]), f"'{name}' is defined twice")
         self._begin(head, tokens)

@@ -123,9 +123,9 @@ def _region(field: Region) -> _Piece:
     )
 
 
-def _dictionary(inline: set[str]) -> _Piece:
+def _dictionary(inline: set[str], has_region: bool) -> _Piece:
     return _Piece(
-        lambda parser, parts: parser.optional_dictionary(parts.attrs),
+        lambda parser, parts: parser.optional_dictionary(parts.attrs, has_region),
         lambda printer, op: printer.dictionary(op, inline) if op.attrs else "",
     )
 
@@ -190,11 +190,12 @@ class Format:
         (self._pieces,) = stack
         self._steps = [piece.parse for piece in self._pieces if piece.parse]
 
-    @staticmethod
-    def _piece(word: str, fields: list[Field], inline: set[str]) -> _Piece:
+    def _piece(self, word: str, fields: list[Field], inline: set[str]) -> _Piece:
         match fields:
+            case [] if word.endswith("attr-dict"):
+                return _dictionary(inline, bool(self._definition.region_fields))
             case []:
-                return _dictionary(inline) if word.endswith("attr-dict") else _literal(word)
+                return _literal(word)
             case [inputs, outputs]:
                 return _signature(inputs, outputs)
             case [field] if word.startswith("type("):

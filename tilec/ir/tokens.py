@@ -234,9 +234,12 @@ class Cursor:
             self.enclosed("{", entry, "}")
         return entries
 
-    def optional_dictionary(self, attrs: dict[str, Attr] | None = None) -> dict[str, Attr]:
+    def optional_dictionary(
+        self, attrs: dict[str, Attr] | None = None, may_be_region: bool = False
+    ) -> dict[str, Attr]:
+        """`may_be_region` says that `{}` here is the op's region, and no dictionary."""
         token = self.tokens[self.position]
-        is_empty = token[0] == "REGION" and not token[3] and self.peek(1) in (":", "->")
+        is_empty = token[0] == "REGION" and not token[3] and not may_be_region
         if token[0] == "DICT" or is_empty:
             return self.dictionary(attrs)
         return {} if attrs is None else attrs

@@ -15,9 +15,10 @@ import numpy as np
 from tilec.dialects.func import Call, Func
 from tilec.dialects.interfaces import PipeOp, SyncOp
 from tilec.dialects.module import ALIGNMENT, arch_of
+from tilec.dialects.scf import For
 from tilec.ir import Block, Module, Op, OpTable, Value
 from tilec.sim.blocks import Launch
-from tilec.sim.machine import Machine
+from tilec.sim.machine import Machine, Trap
 from tilec.sim.memory import Pointer
 
 MAX_STEPS = 20_000_000
@@ -51,6 +52,7 @@ class Run:
         #: What a dialect's semantics keep between ops, under a key of their own.
         self.state: dict[object, Any] = {}
         self._depth = 0
+        self._fewest_steps: dict[Block, int] = {}
 
     def __getitem__(self, value: Value) -> Any:
         """The value of an operand. If that is `UNDEFINED`, the op traps unless it is pure."""
@@ -67,7 +69,7 @@ class Run:
             self.steps_left -= 1
             machine.begin(op, op.runs_on() if isinstance(op, PipeOp) else None)
             if self.steps_left < 0:
-                raise machine.trap("is past the limit on executed ops; --max-steps raises it")
+                raise self._past_limit()
             if op.terminator:
                 return [values[operand] for operand in op.operands]
             semantics = executes.find(op)
@@ -84,6 +86,17 @@ class Run:
             elif op.results:
                 values[op.results[0]] = outcome
         return []
+
+    def require_steps(self, block: Block, times: int) -> None:
+        """Traps at once if running `block` so many times is certain to pass the limit."""
+        if times > 1:
+            if block not in self._fewest_steps:
+                self._fewest_steps[block] = _fewest_steps(block)
+            if times * self._fewest_steps[block] > self.steps_left:
+                raise self._past_limit()
+
+    def _past_limit(self) -> Trap:
+        return self.machine.trap("is past the limit on executed ops; --max-steps raises it")
 
     def call(self, function: Func, arguments: Sequence[Any]) -> list[Any]:
         if function.is_declaration:
@@ -113,6 +126,13 @@ class Run:
                 )
 
 
+def _fewest_steps(block: Block) -> int:
+    loops = (op for op in block if isinstance(op, For))
+    return sum(1 for _ in block) + sum(
+        (op.trip_count or 0) * _fewest_steps(op.body) for op in loops
+    )
+
+
 def execute(
     kernel: Func,
     arguments: Sequence[Any],
@@ -133,6 +153,8 @@ def execute(
     with np.errstate(all="ignore"):
         for block_index in range(blocks):
             run = Run(machine, block_index, blocks, max_steps)
+            if block_index == 0:
+                run.require_steps(kernel.body, blocks)
             returned = run.call(kernel, arguments)
             machine.end_block()
             max_steps = run.steps_left

@@ -21,7 +21,9 @@ def loop(op: scf.For, run: Run) -> list[Any]:
     if (step := run[op.step]) <= 0:
         raise run.machine.trap(f"needs a positive step, not {step}")
     carried = [run.values[init] for init in op.inits]
-    for induction in range(run[op.lower], run[op.upper], step):
+    lower, upper = run[op.lower], run[op.upper]
+    run.require_steps(op.body, (upper - lower) // step)
+    for induction in range(lower, upper, step):
         carried = run.region(op.body, [induction, *carried])
     return carried
 
