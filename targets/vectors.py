@@ -9,12 +9,12 @@ from tilec.ir import Module
 from tilec.targets import Options, Route
 
 #: `licm` takes the constant masks and indices out of loops, and `cse` then merges their copies.
-_FROM_VMI = ["vmi-to-vpto", "licm", "cse"]
+_FROM_VMI = ["vmi-to-vpto", "licm", "form-vecscopes", "cse"]
 
 
 def vector_routes(printer: Callable[[Module, Options], str]) -> dict[Level, Route]:
     """Registers that the user wrote are printed as they are."""
     return {
         Level.VMI: Route(lambda _: _FROM_VMI, printer),
-        Level.VPTO: Route(lambda _: [], printer),
+        Level.VPTO: Route(lambda _: ["form-vecscopes"], printer),
     }

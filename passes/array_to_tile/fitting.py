@@ -84,7 +84,9 @@ class Fitter:
     def _plans(self, bounds: Mapping[Axis, int]) -> Iterator[tuple[dict[Axis, int], bool]]:
         """The axes to hold whole, and whether to double-buffer, from the fastest plan down."""
         holdable = {
-            axis: max(size, 1) if axis.holds_rows or size <= _LONG_ROW else align_up(size, _LONG_ROW // 4)
+            axis: max(size, 1)
+            if axis.holds_rows or size <= _LONG_ROW
+            else align_up(size, _LONG_ROW // 4)
             for axis in self.space.axes
             if axis.is_tiled and axis not in self.space.parallel
             if (size := bounds.get(axis, axis.extent.size)) is not None

@@ -87,6 +87,8 @@ class Plan:
     """One attempt to emit a load. It adds up its instructions as it goes."""
 
     name: ClassVar[str]
+    #: Its instructions, in a few words.
+    sequence: ClassVar[str]
 
     def __init__(self, emit: Emitter, site: Site) -> None:
         self.emit, self.site = emit, site
@@ -201,6 +203,7 @@ class Grow(_FromBlocks):
     """An E2B load gives each of 8 values a block, and each round of `vintlv` doubles the groups."""
 
     name = "A"
+    sequence = "E2B load, vintlv"
 
     @classmethod
     def fits(cls, site: Site) -> bool:
@@ -213,6 +216,7 @@ class Shrink(_FromBlocks):
     """The same load, and each round of `vdintlv` halves the groups."""
 
     name = "B"
+    sequence = "E2B load, vdintlv"
 
     @classmethod
     def fits(cls, site: Site) -> bool:
@@ -225,6 +229,7 @@ class Scalars(Plan):
     """One broadcast load for each group, joined by `vsel`. It is legal everywhere."""
 
     name = "C"
+    sequence = "BRC loads, vsel"
 
     def register(self, number: int) -> Register:
         groups = self.site.groups_in(number)
@@ -251,6 +256,7 @@ class Upsample(_Resampling):
     """A US load doubles each value, and each round of `vintlv` doubles it again."""
 
     name = "D"
+    sequence = "US load, vintlv"
     dist = "US"
     packet_lanes = 2
 
@@ -295,6 +301,7 @@ class Permute(_ByIndex):
     """A plain load of the values, and one `vselr` for each register."""
 
     name = "E"
+    sequence = "load, vselr"
 
     def __init__(self, emit: Emitter, site: Site) -> None:
         super().__init__(emit, site)
@@ -339,6 +346,7 @@ class Gather(_ByIndex):
     """One `vgather2` for each register, from the block boundary before its first value."""
 
     name = "F"
+    sequence = "vgather2"
 
     @classmethod
     def fits(cls, site: Site) -> bool:

@@ -148,6 +148,13 @@ class CppEmitter:
         self._indent = outer
         self.line("}")
 
+    @contextmanager
+    def elsewhere(self, lines: list[str]) -> Iterator[None]:
+        """Prints to other lines for a while, which are at the top level of the file."""
+        outer, self.lines, self._indent = (self.lines, self._indent), lines, ""
+        yield
+        self.lines, self._indent = outer
+
     def block(self, block: Block) -> None:
         for op in block:
             emit = self.emitters.find(op) or common.find(op)

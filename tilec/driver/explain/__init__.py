@@ -26,7 +26,7 @@ TOPICS: tuple[str, ...] = (
     # "workspace",
     "memory",
     "sync",
-    # "vector_plans",
+    "vector_plans",
     "cost",
 )
 

@@ -119,6 +119,11 @@ class Distributed(Access):
     """An aligned access at `base[offset]`."""
 
     offset: Operand[IntegerLike]
+    dist: Token
+
+    @property
+    def dist_name(self) -> str:
+        return self.dist
 
     @property
     def distribution(self) -> Dist:

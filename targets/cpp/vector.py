@@ -1,0 +1,264 @@
+"""What the two printers of VPTO share: types, functions, loops and copies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, ClassVar
+
+from tilec.analysis.addresses import Addresses, callers_first
+from tilec.analysis.scopes import Side, Sides, is_register
+from tilec.arch import A5, Space
+from tilec.dialects import arith, func, scf
+from tilec.dialects.module import arch_of
+from tilec.dialects.pto import vpto
+from tilec.dialects.pto.common import PtrType
+from tilec.ir import Block, Module, Op, OpTable, Type, Value
+from tilec.ir.types import FloatType, IntegerType, ScalarType, ui8
+from tilec.targets.cpp import control, scalars
+from tilec.targets.cpp.emitter import CppEmitter, Emitters
+
+#: The control bit that makes conversions ignore their own saturation mode. It is set by default.
+GLOBAL_SATURATION_BIT = 60
+#: A hardware loop counts in 16 bits, and so does a copy its rows.
+_MAX_COUNT = 0xFFFF
+
+
+def new_table() -> Emitters:
+    """A table with the emitters of this module, for a target to add its own to."""
+    table: Emitters = OpTable()
+    for emitter in (loop, call, return_, cast_pointer, bitcast, start_stores):
+        table(emitter)
+    return table
+
+
+class VectorEmitter(CppEmitter):
+    #: The names of the element types that `CppEmitter` lacks.
+    element_names: ClassVar[dict[str, str]]
+    #: What stands ahead of a kernel, of a function that runs in a scope, and of any other.
+    qualifiers: ClassVar[tuple[str, str, str]]
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        if (arch := arch_of(module)) is not A5:
+            first = next(op for op in module.walk() if op.level)
+            raise first.error(f"needs {A5.name}, but the module is for {arch.name}")
+        self.sides = Sides(module)
+        self.addresses = Addresses(module)
+        self.kernels = {each: None for each in self.kernels if _can_launch(each)}
+        self.in_scope = False
+        #: The variables through which the function gives its results, if it has several.
+        self.outputs: list[str] = []
+        self._wraps: set[Op] = set()
+        self._called_in_scope: set[Op] = set()
+        for function in callers_first(module):
+            holders = [function] if self._runs_in_scope(function) else function.find(vpto.Scope)
+            self._called_in_scope.update(c.function for h in holders for c in h.find(func.Call))
+
+    # What a target defines.
+
+    def register_type(self, type: vpto.VRegType | vpto.MaskType) -> str:
+        raise NotImplementedError
+
+    def stream_type(self, state: Value[Any]) -> str:
+        raise NotImplementedError
+
+    def kernel_body(self, kernel: func.Func) -> None:
+        raise NotImplementedError
+
+    # Types and values.
+
+    def spell_type(self, type: Type) -> str | None:
+        if isinstance(type, vpto.VRegType | vpto.MaskType):
+            return self.register_type(type)
+        if isinstance(type, PtrType):
+            element = self.spell_type(type.element)
+            return element and f"__{'gm' if type.space is Space.GM else 'ubuf'}__ {element}*"
+        return self.element_names.get(type.text) or super().spell_type(type)
+
+    def type_of(self, value: Value) -> str:
+        return self.stream_type(value) if value.type is vpto.align else super().type_of(value)
+
+    def view(self, register: Value[Any], element: ScalarType) -> str:
+        wanted = self.register_type(vpto.VRegType(element))
+        return (
+            self[register] if wanted == self.type_of(register) else f"({wanted}&){self[register]}"
+        )
+
+    def scalar(self, value: Value[Any], element: ScalarType) -> str:
+        """An expression of exactly that type. A float that becomes an integer keeps its bits."""
+        name = self.type(element, value)
+        if isinstance(value.type, FloatType) and isinstance(element, IntegerType):
+            number = arith.constant_value(value)
+            if number is None:
+                return f"__builtin_bit_cast({name}, {self[value]})"
+            return f"static_cast<{name}>({value.type.to_bits(number):#x})"
+        if (whole := arith.constant_int(value)) is not None and isinstance(element, IntegerType):
+            return f"static_cast<{name}>({element.wrap(whole)})"
+        return self[value] if name == self.type_of(value) else f"static_cast<{name}>({self[value]})"
+
+    def pointer(self, base: Value[PtrType], element: ScalarType, offset: str = "0") -> str:
+        """`base + offset` as a pointer to other elements."""
+        text, wanted = sum_of(self[base], offset), PtrType(element, base.type.space)
+        name = self.type(wanted, base)
+        return text if name == self.type_of(base) else f"({name}){_enclosed(text)}"
+
+    def temporary(self, type: str, hint: str, initial: str) -> str:
+        """A variable for a call that changes its argument."""
+        name = self.names.fresh(hint)
+        self.line(f"{type} {name} = {initial};")
+        return name
+
+    def call(self, function: str, *arguments: object) -> None:
+        self.line(f"{function}({', '.join(str(each) for each in arguments if each != '')});")
+
+    # Functions and scopes.
+
+    def _runs_in_scope(self, function: func.Func) -> bool:
+        needs_scope = Side.INSIDE in self.sides[function] or function in self._called_in_scope
+        return needs_scope and function not in self.kernels
+
+    def function(self, function: func.Func) -> None:
+        is_kernel, self.in_scope = function in self.kernels, self._runs_in_scope(function)
+        if self.wraps_conversions(function):
+            self._wraps.add(function)
+        parameters = [self.parameters(function)] if function.args else []
+        returned = function.body.last.operands if function.body.last else ()
+        self.outputs, result = [], "void"
+        if is_kernel:
+            self.return_type(function)
+        elif _is_returned(returned):
+            result = self.type_of(returned[0])
+        else:
+            self.outputs = [self.names.fresh("result") for _ in returned]
+            pairs = zip(returned, self.outputs, strict=True)
+            parameters += [f"{self.type_of(value)}& {name}" for value, name in pairs]
+        qualifiers = self.qualifiers[0 if is_kernel else 1 if self.in_scope else 2]
+        name = self.function_names[function]
+        with self.braces(f"{qualifiers} {result} {name}({', '.join(parameters)})"):
+            if is_kernel:
+                self.kernel_body(function)
+            else:
+                self.block(function.body)
+
+    def block(self, block: Block) -> None:
+        for op in block:
+            if op.regions and not isinstance(op, vpto.Scope):
+                continue
+            if self.in_scope and Side.OUTSIDE in self.sides[op]:
+                raise op.error("cannot run in a vector scope, which has only registers and UB")
+            if not self.in_scope and Side.INSIDE in self.sides[op]:
+                raise op.error("uses registers outside a vector scope")
+        super().block(block)
+
+    def scope_body(self, scope: vpto.Scope) -> None:
+        for argument, captured in zip(scope.body.args, scope.operands, strict=True):
+            self.bind(argument, self[captured])
+        self.in_scope = True
+        self.block(scope.body)
+        self.in_scope = False
+
+    def wraps_conversions(self, holder: Op) -> bool:
+        """Whether it runs a `NOSAT` conversion, which needs `GLOBAL_SATURATION_BIT` cleared."""
+        return any(
+            op.function in self._wraps if isinstance(op, func.Call) else op.sat == "NOSAT"
+            for op in holder.walk()
+            if isinstance(op, func.Call | vpto.Vcvt)
+        )
+
+    # Copies.
+
+    @contextmanager
+    def copy_loops(self, op: vpto.Copy) -> Iterator[tuple[str, str, IntegerType]]:
+        """Prints the copy's outer loops. Gives its source and destination inside them, as pointers
+        to the unit that it pads in, and that unit."""
+        if not 0 <= (arith.constant_int(op.rows) or 0) <= _MAX_COUNT:
+            raise op.error(f"can copy {_MAX_COUNT} rows at most")
+        pad = op.pad_value if isinstance(op, vpto.MteGmUb) else None
+        unit = vpto.bits_of(pad.type) if pad else ui8
+        sides = [op.source, op.destination]
+        addresses = [self.pointer(side, unit if len(op.repeats) == 1 else ui8) for side in sides]
+        with ExitStack() as loops:
+            for times, *strides in reversed(op.repeats[1:]):
+                i = self.names.fresh("repeat")
+                loops.enter_context(
+                    self.braces(f"for (int64_t {i} = 0; {i} < {self[times]}; ++{i})")
+                )
+                addresses = [
+                    f"{a} + {i} * {self[s]}" for a, s in zip(addresses, strides, strict=True)
+                ]
+            if len(op.repeats) > 1 and unit is not ui8:
+                types = (self.type(PtrType(unit, side.type.space), op) for side in sides)
+                addresses = [f"({t})({a})" for t, a in zip(types, addresses, strict=True)]
+            yield addresses[0], addresses[1], unit
+
+
+def _can_launch(function: func.Func) -> bool:
+    """A host has neither registers nor UB, so a function that takes or gives them is for others."""
+    values = (*function.args, *(function.body.last or function).operands)
+    return not any(is_register(each) or vpto.UB_POINTER.accepts(each.type) for each in values)
+
+
+def _is_returned(results: Sequence[Value]) -> bool:
+    """Whether a function's results are its C++ result. Otherwise it writes them to references."""
+    return len(results) == 1 and not is_register(results[0])
+
+
+def sum_of(first: str, second: str) -> str:
+    return first if second == "0" else second if first == "0" else f"{first} + {second}"
+
+
+def _enclosed(text: str) -> str:
+    return f"({text})" if " " in text else text
+
+
+def loop(op: scf.For, out: VectorEmitter) -> None:
+    """In a scope, only a loop that counts from 0 in 16 bits becomes a hardware loop."""
+    fewest, most = out.addresses.trips(op)
+    if not out.in_scope or most > _MAX_COUNT:
+        control.loop(op, out)
+        return
+    control.declare_carried(op, out)
+    lower, upper, step = (out[each] for each in op.operands[:3])
+    trips = str(most)
+    if fewest != most:
+        span = upper if lower == "0" else f"{upper} - {lower}"
+        steps = span if step == "1" else f"({span} - 1) / {step} + 1"
+        trips = out.temporary("uint16_t", "trips", f"{upper} > {lower} ? {steps} : 0")
+    count = out.names.fresh(f"{op.induction.name or 'i'}_count")
+    with out.braces(f"for (uint16_t {count} = 0; {count} < {trips}; ++{count})"):
+        if op.induction.users:
+            distance = count if step == "1" else f"{count} * {scalars.exact(op.step, out)}"
+            out.declare(op.induction, sum_of(lower, distance))
+        out.block(op.body)
+
+
+def call(op: func.Call, out: VectorEmitter) -> str | None:
+    if op.function.is_declaration or op.function.contains(op) or _is_returned(op.results):
+        return control.call(op, out)
+    for result in op.results:
+        out.declare(result)
+    out.call(out.function_names[op.function], *(out[each] for each in (*op.arguments, *op.results)))
+    return None
+
+
+def return_(op: func.Return, out: VectorEmitter) -> None:
+    if not out.outputs:
+        control.return_(op, out)
+    for output, value in zip(out.outputs, op.values, strict=False):
+        out.line(f"{output} = {out[value]};")
+
+
+def cast_pointer(op: vpto.CastPtr, out: VectorEmitter) -> str:
+    is_address = not all(isinstance(each.type, PtrType) for each in (op.source, op.result))
+    return f"({out.type_of(op.result)}){'(uint64_t)' * is_address}{out[op.source]}"
+
+
+def start_stores(op: vpto.InitAlign, out: VectorEmitter) -> None:
+    out.declare(op.result)
+
+
+def bitcast(op: vpto.Vbitcast | vpto.Pbitcast, out: VectorEmitter) -> str:
+    """A copy, which costs nothing: a reference would change when a loop changes its source."""
+    type = op.result.type
+    return out.view(op.source, type.element) if isinstance(type, vpto.VRegType) else out[op.source]

@@ -1,0 +1,50 @@
+"""Which ops need the vector unit's registers, and so must run inside a vector scope."""
+
+from __future__ import annotations
+
+from enum import Flag, auto
+
+from tilec.analysis.addresses import callers_first
+from tilec.dialects.func import Call, Func
+from tilec.dialects.interfaces import PipeOp, SyncOp
+from tilec.dialects.pto import vpto
+from tilec.ir import Module, Op, Value
+
+
+class Side(Flag):
+    """Where an op must run. Scalar arithmetic runs on either side."""
+
+    EITHER = 0
+    INSIDE = auto()
+    OUTSIDE = auto()
+
+
+def is_register(value: Value) -> bool:
+    return isinstance(value.type, vpto.VRegType | vpto.MaskType | vpto.AlignType)
+
+
+class Sides:
+    """The side of each op, with all that it holds or calls."""
+
+    def __init__(self, module: Module) -> None:
+        self._sides: dict[Op, Side] = {}
+        for function in reversed(callers_first(module)):
+            for op in reversed(function.walk()):
+                self._sides[op] = self._derive(op)
+
+    def __getitem__(self, op: Op) -> Side:
+        return self._sides.get(op, Side.EITHER)
+
+    def _derive(self, op: Op) -> Side:
+        if isinstance(op, vpto.Instruction | vpto.MemBar):
+            return Side.INSIDE
+        if isinstance(op, vpto.Scope | PipeOp | SyncOp):
+            return Side.OUTSIDE
+        values = op.args if isinstance(op, Func) else (*op.operands, *op.results)
+        side = Side.INSIDE if any(map(is_register, values)) else Side.EITHER
+        if isinstance(op, Call):
+            return side | self[op.function]
+        for region in op.regions:
+            for nested in region:
+                side |= self[nested]
+        return side
