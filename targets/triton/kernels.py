@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 from tilec.dialects.array.schedule import SWEEP, Variant
 from tilec.ir.types import FloatType, ScalarType, f32, f64, i64
@@ -277,9 +278,8 @@ class _Kernel:
         out.comment("Write.")
         with body.scope(f"if STAGE == {last}:"):
             self._write_rows(WHOLE, "first", "end")
-            if self.narrow and self.wide:
-                out.line("live &= part == 0")
-            body.write_sinks(self.narrow)
+            with body.scope("if part == 0:") if self.narrow and self.wide else nullcontext():
+                body.write_sinks(self.narrow)
 
     def _announce(self, sweep: int) -> None:
         ops = [op for op in self.launch.reductions if (SWEEP.get(op.attrs) or 0) == sweep]

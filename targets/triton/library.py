@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 from functools import cache
 from importlib.resources import files
@@ -58,8 +59,9 @@ def _defined_by(node: ast.stmt) -> str:
 
 @cache
 def global_names() -> frozenset[str]:
-    """Every name that the library defines or reads, builtins included."""
-    return frozenset(_definitions()).union(*(each.uses for each in _definitions().values()))
+    """The names that the library defines, and the builtins that it reads."""
+    used = frozenset[str]().union(*(each.uses for each in _definitions().values()))
+    return frozenset(_definitions()) | used.intersection(vars(builtins))
 
 
 def support_for(code: str) -> tuple[str, str]:
