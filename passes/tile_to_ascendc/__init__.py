@@ -17,7 +17,7 @@ from tilec.dialects.module import arch_of
 from tilec.dialects.workspace import workspace_of
 from tilec.ir import Module, module_pass
 from tilec.passes._kernels import for_each_kernel
-from tilec.passes._tile_lowering import Indices, lower_extents
+from tilec.passes._tile_lowering import Indices, lower_extents, mark_discards
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_ascendc import axes, elementwise, permuting, transfers  # noqa: F401
 from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Calls
@@ -34,6 +34,7 @@ def _lower_kernel(function: Func) -> None:
     if not ops:
         return
     arch = arch_of(function)
+    mark_discards(function)
     lower_extents(function)
     indices = Indices(function)
     for op in ops:

@@ -41,7 +41,7 @@ def window_of(effects: Effects, op: PipeOp, operand: Value[Any]) -> Window | Non
     if root.owner is not effects.function.body or not isinstance(root.type, MemRefType | PtrType):
         return None
     if isinstance(root.type, MemRefType) and box and box.strides is None:
-        return _by_axis(arithmetic, (operand, len(box.offsets)), box)
+        return _by_axis(arithmetic, operand, box)
     size = root.type.element.size
     return _flat(arithmetic, operand, box, size) or (None if box else _dense(arithmetic, operand))
 
@@ -57,31 +57,32 @@ def _counts(arithmetic: Arithmetic, box: Box) -> list[int]:
 
 def _flat(arithmetic: Arithmetic, value: Value[Any], box: Box | None, size: int) -> Window | None:
     """In bytes from the argument's start, which takes constant strides."""
-    views = []
+    steps: list[View | Box] = [box] if box else []
     while isinstance(value.owner, View):
-        views.append(value.owner)
+        steps.append(value.owner)
         value = value.owner.viewed
-    start, strides, counts = ZERO, [size], None
-    steps: list[View | Box] = [*reversed(views), box] if box else [*reversed(views)]
-    for step in steps:
+    start, strides, reach = ZERO, [Affine(size, {})], None
+    for step in reversed(steps):
         if isinstance(step, View) and (axes := step.axes()) is not None:
-            forms = [arithmetic.of(stride) for _, stride in axes]
-            if any(form.terms for form in forms):
-                return None
-            strides, counts = [form.constant * size for form in forms], None
+            strides, reach = [arithmetic.sum(0, [(stride, size)]) for _, stride in axes], None
         elif part := step if isinstance(step, Box) else step.box():
-            strides = [each * size for each in part.strides] if part.strides else strides
+            if part.strides is not None:
+                strides = [arithmetic.sum(*stride) for stride in part.strides]
             if len(part.offsets) != len(strides):
                 return None
-            start = start.plus(arithmetic.sum(0, zip(part.offsets, strides, strict=True)))
-            counts = _counts(arithmetic, part)
-        elif isinstance(step, View) and (offset := step.offset()) is not None:
-            start = start.plus(arithmetic.sum(*offset))
+            reach = [(1, size)] if part.strides is None else []
+            for offset, stride, count in zip(
+                map(arithmetic.of, part.offsets), strides, _counts(arithmetic, part), strict=True
+            ):
+                if stride.terms and (offset != ZERO or count > 1):
+                    return None
+                start = start.plus(offset, stride.constant)
+                reach.append((stride.constant, count))
+        elif isinstance(step, View) and (moved := step.offset()) is not None:
+            start = start.plus(arithmetic.sum(*moved))
         else:
             return None
-    if counts is None:
-        return None
-    return Window(value, (Axis(start, (*zip(strides, counts, strict=True), (1, size))),))
+    return None if reach is None else Window(value, (Axis(start, tuple(reach)),))
 
 
 def _dense(arithmetic: Arithmetic, value: Value[Any]) -> Window | None:

@@ -32,13 +32,20 @@ class BufferType(Type):
         raise NotImplementedError
 
 
+class Offset(NamedTuple):
+    """A number of bytes: `constant`, plus each value times its factor."""
+
+    constant: int = 0
+    terms: Sequence[tuple[Value, int]] = ()
+
+
 class Box(NamedTuple):
     """Elements of global memory: per axis, where they start and at most how many there are."""
 
     offsets: Sequence[int | Value[Any]]
     sizes: Sequence[int | Value[Any]]
-    #: Elements per step of each axis, if the axes are not those of the operand.
-    strides: Sequence[int] | None = None
+    #: If it counts bytes along axes of its own, and not elements along the operand's: their steps.
+    strides: Sequence[Offset] | None = None
 
 
 class PipeOp(Op):
@@ -92,13 +99,6 @@ class Allocation(Op):
 
     def place(self, address: int) -> None:
         raise NotImplementedError
-
-
-class Offset(NamedTuple):
-    """A number of bytes: `constant`, plus each value times its factor."""
-
-    constant: int = 0
-    terms: Sequence[tuple[Value, int]] = ()
 
 
 class Footprint(NamedTuple):

@@ -52,6 +52,8 @@ class Machine:
         self.launch: Launch | None = None
         self._begun = 0
         self._pipe: Pipe | None = None
+        #: Recorded once the op is over, or one that works in place would hide the read before it.
+        self._reads: list[Place] = []
         self._steps: list[Op] = [kernel]
         self._memories: dict[Space, Memory] = {}
         self._issued: Clock = dict.fromkeys(_PIPES, 0)
@@ -71,6 +73,9 @@ class Machine:
 
     def begin(self, op: Op, pipe: Pipe | None) -> None:
         """Starts an op. The accesses of one with no pipe are not checked for races."""
+        while self._reads:
+            place = self._reads.pop()
+            self._record(place, place.memory.reads)
         self.op = op
         self._begun += 1
         self._pipe = None if self.ordered else pipe
@@ -219,11 +224,16 @@ class Machine:
             self._check_order(place, verb, memory.writes, "wrote")
             if writes:
                 self._check_order(place, verb, memory.reads, "read")
-            history = memory.writes if writes else memory.reads
-            if self._pipe not in history:
-                history[self._pipe] = np.zeros(memory.size, np.int32)
-            place.put(history[self._pipe], self._issued[self._pipe])
+                self._record(place, memory.writes)
+            else:
+                self._reads.append(place)
         return True
+
+    def _record(self, place: Place, history: dict[Pipe, Array]) -> None:
+        assert self._pipe is not None
+        if self._pipe not in history:
+            history[self._pipe] = np.zeros(place.memory.size, np.int32)
+        place.put(history[self._pipe], self._issued[self._pipe])
 
     def _check_order(self, place: Place, verb: str, history: dict[Pipe, Array], did: str) -> None:
         assert self._pipe is not None

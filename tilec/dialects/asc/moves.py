@@ -8,7 +8,7 @@ from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, Pipe, align_up
 from tilec.dialects.arith import constant_int
 from tilec.dialects.asc.call import MAX_REPEAT, WORDS, Call, Counted
 from tilec.dialects.asc.vector import REPEAT_BLOCKS
-from tilec.dialects.interfaces import Box, PipeOp
+from tilec.dialects.interfaces import Box, Offset, PipeOp
 from tilec.dialects.module import Level
 from tilec.dialects.tile import PATTERNS, SORT_GROUP, BufType
 from tilec.dialects.tile.buffers import require_usable
@@ -49,14 +49,10 @@ class DataCopyPad(PipeOp):
     ub_gap: Operand[Any]
     level = Level.ASC
 
-    def box(self) -> Box | None:
-        rows, row_bytes, gap = map(constant_int, (self.rows, self.row_bytes, self.gm_gap))
-        if rows == 1:
-            return Box([self.offset], [self.buffer.type.cols])
-        if rows is None or row_bytes is None or gap is None:
-            return None
-        span = rows * (row_bytes + gap) - gap
-        return Box([self.offset], [span // self.buffer.type.element.size])
+    def box(self) -> Box:
+        pitch = Offset(0, [(self.row_bytes, 1), (self.gm_gap, 1)])
+        strides = Offset(self.memref.type.element.size), pitch, Offset(1)
+        return Box([self.offset, 0, 0], [1, self.rows, self.row_bytes], strides)
 
     def verify(self) -> None:
         require_usable(self, self.buffer, "buffer")
