@@ -107,6 +107,19 @@ def fill(op: pto.TExpandS, out: TileEmitter) -> None:
 
 
 @emits
+def move(op: pto.TMov, out: TileEmitter) -> None:
+    """Older a2a3 templates want equal shapes, though they copy only the valid part."""
+    types = {tile: pto.library_type(tile) for tile in (op.dst, op.src)}
+    dst, src = types[op.dst], types[op.src]
+    names = {tile: out[tile] for tile in types}
+    if src.is_row_major and dst.is_row_major and src.cols == dst.cols and src.rows != dst.rows:
+        shorter = op.src if src.rows < dst.rows else op.dst
+        taller = types[shorter].but(rows=max(src.rows, dst.rows), valid=(None, None))
+        names[shorter] = out.retyped(shorter, taller, shorter)
+    _call(out, op, names[op.dst], names[op.src])
+
+
+@emits
 def select_scalar(op: pto.TSelS, out: TileEmitter) -> None:
     _call(out, op, op.dst, op.mask, op.src, op.tmp or op.src, _element(out, op.scalar, op.dst))
 

@@ -39,9 +39,12 @@ def is_a2a3_vector(name, module):
     return name.startswith("vector/") and arch_of(module) is A2A3
 
 
-def _as_the_cpu_rounds(module):
-    """pto-isa's CPU simulator rounds every conversion to a float to the nearest, ties to even."""
+def _with_the_cpus_deviations(module):
+    """pto-isa's CPU simulator rounds every conversion to a float to the nearest, ties to even. The
+    pinned one also overwrites where it should add."""
     module = module.clone()
+    for op in module.find(pto.TStore) if pto_isa.is_pinned() else ():
+        op.atomic = None
     for op in module.find(pto.TCvt):
         if isinstance(op.dst.type.element, FloatType):
             op.rmode = "RINT"
@@ -60,7 +63,7 @@ def _loads_into_a_part(module):
 def verdict(name, module, executable):
     """`AGREES`, or why not."""
     try:
-        launch = invent(find_kernel(_as_the_cpu_rounds(module), None))
+        launch = invent(find_kernel(_with_the_cpus_deviations(module), None))
     except tilec.CompileError as error:
         return f"does not run on ours: {error.diagnostics[0].message}"
     ours = launch.expected or launch.run(launch.kernel)

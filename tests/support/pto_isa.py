@@ -114,6 +114,11 @@ def _locked(name):
         yield
 
 
+def is_pinned():
+    """Whether the headers are the wheel's, whose CPU simulator lacks some instructions."""
+    return not os.environ.get("PTO_ISA_ROOT")
+
+
 @cache
 def headers():
     """The folder that holds pto/pto-inst.hpp."""

@@ -1,0 +1,224 @@
+"""Each `pto.t*` op against NumPy: as written, lowered, and as C++ on pto-isa's CPU simulator."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+
+import tilec
+from support import pto_isa
+from support.pto_programs import in_memory, kernel, sample
+from tilec.dialects.pto import tiles as pto
+from tilec.ir import print_ir
+from tilec.ir.registry import OPS
+
+
+class Case(NamedTuple):
+    text: str
+    ins: dict[str, str]
+    out: str
+    reference: Any
+    data: tuple[int, int]
+
+
+CASES = {}
+
+
+def case(name, body, reference, d, data=(1, 9), others=None, arch="a2a3", **ins):
+    CASES[name] = Case(kernel(body, ins, {"d": d}, others, arch), ins, d, reference, data)
+
+
+def call(name, reference, d, *extra, suffix="", **options):
+    """One op on every input in order, then on `extra`."""
+    names = [f"%{each}" for each in options if len(each) == 1]
+    body = f"pto.{name.partition('-')[0]} ins({', '.join([*names, *extra])}) outs(%d) {suffix}"
+    case(name, body, reference, d, **options)
+
+
+# No valid shape is whole, and none ends on a 32-byte block.
+F, H, W, S = (f"8x96x{element}, valid=5x70" for element in ("f32", "f16", "i32", "i16"))
+COLUMN, ROW = "8x1xf32, valid=5x1, blayout=col_major", "1x96xf32, valid=1x70"
+MASK, SIGNED = "8x32xui8, valid=5x9", (-9, 9)
+NZ, ZN = "blayout=col_major, slayout=row_major", "slayout=col_major"
+ARITHMETIC = dict(
+    add=np.add, sub=np.subtract, mul=np.multiply, div=np.divide, max=np.maximum, min=np.minimum
+)
+
+# fmt: off
+for name, f in dict(abs=np.abs, neg=np.negative, exp=np.exp, relu=lambda a: a * (a > 0)).items():
+    call(f"t{name}", f, F, a=F, data=SIGNED)
+for name, f in dict(log=np.log, sqrt=np.sqrt, rsqrt=lambda a: a**-0.5, recip=lambda a: 1 / a).items():
+    call(f"t{name}", f, F, a=F)
+call("trsqrt-tmp", lambda a: a**-0.5, F, "%t", a=F, others={"t": "1x8xf32"})
+call("texp-precise", np.exp, H, a=H, suffix="{precisionType = #pto<exp_precision high_precision>}")
+for name, f in ARITHMETIC.items():
+    call(f"t{name}", f, F, a=F, b=F)
+    call(f"t{name}s", lambda a, f=f: f(a, 2.5), F, "%c2.5_f32", a=F)
+    call(f"trowexpand{name}", f, F, a=F, b=COLUMN)
+    call(f"tcolexpand{name}", f, F, a=F, b=ROW)
+call("trowexpandexpdif", lambda a, b: np.exp(a - b), F, a=F, b=COLUMN)
+call("tcolexpandexpdif", lambda a, b: np.exp(a - b), F, a=F, b=ROW)
+call("trowexpandmul-tmp", np.multiply, F, "%t", a=F, b=COLUMN, others={"t": "1x64xf32"})
+call("trowexpandadd-blocks", lambda a, b: a + np.tile(b, 9)[:, :70], F, a=F, b="8x8xf32, valid=5x8")
+call("trowexpand", lambda a: a + np.zeros(70), F, a=COLUMN)
+call("tcolexpand", lambda a: a + np.zeros((5, 1)), F, a=ROW)
+call("tadd-padded", np.add, F, a=f"{F}, pad=1", b=F)
+call("tmuls-f16", lambda a: a * 0.5, H, "%c0.5_f32", a=H)
+call("tdivs-i32", lambda a: np.trunc(a / 2), W, "%c2_i32", a=W, data=SIGNED)
+case("tdivs-reversed", "pto.tdivs ins(%c3.0_f32, %a) outs(%d)", lambda a: 3 / a, F, a=F)
+call("tlrelu", lambda a: np.where(a > 0, a, a / 2), F, "%c0.5_f32", a=F, data=SIGNED)
+call("tpow", np.power, F, a=F, b=F, data=(1, 4))
+call("texpands", lambda: np.full((5, 70), 7), F, "%c7.0_f32")
+
+call("tnot", np.invert, S, a=S)
+for name, f in {"and": np.bitwise_and, "or": np.bitwise_or, "shl": np.left_shift, "shr": np.right_shift}.items():
+    call(f"t{name}", f, S, a=S, b=S)
+    call(f"t{name}s", lambda a, f=f: f(a, 2), S, "%c2_i16", a=S, data=SIGNED)
+call("txor", np.bitwise_xor, S, a=S, b=S)
+
+WIDE = "8x256xf32, valid=5x200"
+for name, f in dict(sum=np.sum, max=np.max, min=np.min).items():
+    call(f"trow{name}", lambda a, f=f: f(a, 1, keepdims=True), COLUMN, a=WIDE, data=SIGNED)
+    call(f"tcol{name}", lambda a, f=f: f(a, 0, keepdims=True), ROW, a=F, data=SIGNED)
+call("trowsum-i32", lambda a: a.sum(1, keepdims=True), "16x8xi32, valid=5x1", a=W)
+call("tcolprod", lambda a: a.prod(0, keepdims=True), ROW, a=F)
+case("tcolsum-tree", "pto.tcolsum ins(%a, %t {isBinary = true}) outs(%d)",
+     lambda a: a.sum(0, keepdims=True), ROW, a=F, others={"t": "4x96xf32"})
+
+for mode, f in dict(RINT=np.rint, FLOOR=np.floor, CEIL=np.ceil, TRUNC=np.trunc,
+                    ROUND=lambda a: np.trunc(a + np.sign(a) / 2)).items():
+    case(f"tcvt-{mode}", f"pto.tcvt ins(%a {{rmode = #pto<round_mode {mode}>}}) outs(%d)", f, W, SIGNED, a=F)
+call("tcvt-widen", lambda a: a, F, a=H)
+case("tcvt-saturate", "pto.tcvt ins(%a {satmode = #pto<saturation_mode ON>}) outs(%d)",
+     lambda a: np.rint(a).clip(-128, 127), "8x96xi8, valid=5x70", (-300, 300), a=H)
+
+for mode in ("eq", "ne", "lt", "le", "gt", "ge"):
+    case(f"tsel-{mode}", f"pto.tcmp ins(%a, %b {{cmpMode = #pto<cmp {mode}>}}) outs(%m)\n"
+         "pto.tsel ins(%m, %a, %c) outs(%d)",
+         lambda a, b, c, mode=mode: np.where(getattr(a, f"__{mode}__")(b), a, c),
+         F, (1, 3), {"m": MASK}, a=F, b=F, c=F)
+case("tcmps", "pto.tcmps ins(%a, %c4.0_f32 {cmpMode = #pto<cmp lt>}) outs(%d)",
+     lambda a: np.packbits(a < 4, 1, "little"), "8x32xui8, valid=8x8", a="8x64xf32")
+case("tsel", "pto.tsel ins(%m, %a, %b) outs(%d)",
+     lambda m, a, b: np.where(np.unpackbits(m, 1, 70, "little"), a, b), F, (0, 256), m=MASK, a=F, b=F)
+case("tsels", "pto.tsels ins(%m, %a, %c0.5_f32) outs(%d)",
+     lambda m, a: np.where(np.unpackbits(m, 1, 70, "little"), a, 0.5), F, (0, 256), m=MASK, a=F)
+
+call("tmov", lambda a: a, F, a="16x96xf32, valid=5x70")
+call("tmov-wider", lambda a: a, F, a="8x128xf32, valid=5x70")
+call("textract", lambda a: a[2:5, 8:40], "3x32xf32", "%c2", "%c8", a=F)
+call("ttrans", lambda a: a.T, "32x16xf32, valid=20x9", a="16x32xf32, valid=9x20")
+call("tconcat", lambda a, b: np.hstack([a, b]), "4x24xf32", a="4x8xf32", b="4x16xf32")
+for pad, value in enumerate((0, np.inf, -np.inf), 1):
+    call(f"tfillpad-{pad}", lambda a, v=value: np.pad(a, ((0, 3), (0, 26)), constant_values=v),
+         f"8x96xf32, pad={pad}", a=F)
+call("tfillpad-in-place", lambda a: np.pad(a, ((0, 3), (0, 26))), "8x96xf32, pad=1 @64", a=f"{F} @64")
+call("tfillpad-larger", lambda a: np.pad(a, ((0, 4), (0, 8))), "8x16xf32, pad=1", a="4x8xf32")
+case("subview", "%s = pto.subview %a[%c2, %c8] sizes [3, 16] : !a -> !d\npto.tadds ins(%s, %c1.0_f32 : !d, f32) outs(%d)",
+     lambda a: a[2:5, 8:24] + 1, "3x16xf32", a=F)
+case("treshape", "%s = pto.treshape %a : !a -> !d\npto.tmov ins(%s : !d) outs(%d)",
+     lambda a: a.reshape(8, 8), "8x8xf32", a="2x32xf32")
+case("bitcast", "%s = pto.bitcast %a : !a -> !d\npto.tmov ins(%s : !d) outs(%d)",
+     lambda a: a.astype("f4").view("i4"), W, a=F)
+case("two-tiles-at-one-address", "", lambda a: a.T, "8x1xf32, blayout=col_major @32", a="1x8xf32 @32")
+case("tgetval", "%x = pto.tgetval ins(%a, %c97) outs : f32\npto.tmov ins(%a) outs(%d)\n"
+     "pto.tsetval ins(%c2, %x : index, f32) outs(%d)",
+     lambda a: np.where(np.arange(350).reshape(5, 70) == 2, a[1, 1], a), F, a=F)
+
+call("tci", lambda: 5 + np.arange(64)[None], "1x64xi32", "%c5_i32")
+call("tci-down", lambda: 5 - np.arange(64)[None], "1x64xi32", "%c5_i32", "%t",
+     suffix="{descending = true}", others={"t": "1x192xf32"})
+call("tgather", lambda a, i: a.ravel()[i], "4x16xf32", a="4x8xf32", i="4x16xi32", data=(0, 32))
+call("tgather-f16", lambda a, i: a.ravel()[i], "4x16xf16", a="2x16xf16", i="4x16xi32", data=(0, 32))
+for pattern, (first, step) in dict(P0101=(0, 2), P1010=(1, 2), P0010=(1, 4), P1000=(3, 4)).items():
+    case(f"tgather-{pattern}",
+         f'pto.tgather ins(%a, {{maskPattern = #pto.mask_pattern<{pattern}>}} : !a, "row") outs(%d)',
+         lambda a, first=first, step=step: a[:, first::step], f"4x{64 // step}xf32", a="4x64xf32")
+
+
+def records(values, group):
+    """Each group in descending order, with each value followed by the bits of its index."""
+    order = np.argsort(-values.reshape(-1, group), kind="stable")
+    order = (order + np.arange(0, values.size, group)[:, None]).ravel()
+    return np.stack([values.ravel()[order].astype("f4"), order.astype("u4").view("f4")], 1).reshape(1, -1)
+
+
+SORT = "pto.tci ins(%c0_ui32) outs(%i)\npto.tsort32 ins(%a, %i) outs({})\n"
+case("tsort32", SORT.format("%d"), lambda a: records(a, 32), "1x128xf32", others={"i": "1x64xui32"}, a="1x64xf32")
+case("tmrgsort", SORT.format("%s") + "pto.tmrgsort ins(%s, %c64_i32) outs(%d)", lambda a: records(a, 128),
+     "1x512xf32", (0, 10**6), {"i": "1x256xui32", "s": "1x512xf32"}, a="1x256xf32")
+case("tmrgsort-lists", SORT.format("%s") + "%n = arith.constant dense<0> : vector<4xi16>\n"
+     "pto.tmrgsort ins(%x, %y no_tmp {exhausted = false}) outs(%d, %n : !d, vector<4xi16>)",
+     lambda a: records(a, 64), "1x128xf32", (0, 10**6),
+     {"i": "1x64xui32", "s": "1x128xf32 @0", "x": "1x64xf32 @0", "y": "1x64xf32 @256"}, a="1x64xf32")
+
+for element, total in dict(f16="f32", f32="f32", i8="i32").items():
+    case(f"tmatmul-{element}",
+         "pto.tmov ins(%a) outs(%l)\npto.textract ins(%b, %c32, %c0) outs(%r)\n"
+         "pto.tmatmul ins(%l, %r) outs(%d)\npto.tmatmul.acc ins(%d, %l, %r) outs(%d)",
+         lambda a, b: 2.0 * a @ b[32:], f"acc, 32x32x{total}, valid=20x32, {NZ}, fractal=1024", SIGNED,
+         {"l": f"left, 32x64x{element}, valid=20x64, {NZ}", "r": f"right, 64x32x{element}, {ZN}"},
+         a=f"mat, 32x64x{element}, valid=20x64, {NZ}", b=f"mat, 96x32x{element}, {ZN if element == 'f16' else NZ}")
+case("tmatmul.bias",
+     "pto.tmov ins(%a) outs(%l)\npto.tmov ins(%b) outs(%r)\npto.tmov ins(%c) outs(%bias)\n"
+     "pto.tmatmul.bias ins(%l, %r, %bias) outs(%d)",
+     lambda a, b, c: a @ b + c, f"acc, 16x32xf32, {NZ}, fractal=1024", SIGNED,
+     {"l": f"left, 16x16xf16, {NZ}", "r": f"right, 16x32xf16, {ZN}", "bias": "bias, 1x32xf32"},
+     a=f"mat, 16x16xf16, {NZ}", b=f"mat, 16x32xf16, {NZ}", c="mat, 1x32xf32")
+# fmt: on
+
+#: The cases that the pinned headers are too old for. They run with a newer $PTO_ISA_ROOT.
+NOT_ON_THE_PINNED_CPU = ("tpow", "tsels", "tsel-")
+#: The cost model's build, which instantiates the templates, declares fewer overloads.
+NOT_IN_THE_COST_MODEL = ("tpow", "texp-precise", "tci-down", "tmov-wider")
+
+
+def cases_without(prefixes):
+    return {name: each.text for name, each in CASES.items() if not name.startswith(prefixes)}
+
+
+def check(name, run):
+    _, ins, out, reference, data = CASES[name]
+    random = np.random.default_rng(0)
+    inputs = [sample(spec, random, *data) for spec in ins.values()]
+    result = in_memory(sample(out, random), out)
+    got = run([*map(in_memory, inputs, ins.values()), result])[-1]
+    wanted = reference(*(x if x.dtype.kind in "iu" else x.astype(np.float64) for x in inputs))
+    wanted = in_memory(wanted, out).astype(result.dtype)
+    tolerance = 4 * np.finfo(result.dtype).eps if result.dtype.kind == "f" else 0
+    np.testing.assert_allclose(got.reshape(result.shape), wanted, tolerance)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_our_simulator_gives_numpys_values(name):
+    module = tilec.parse(CASES[name].text)
+    for target in (None, "pto"):
+        check(name, lambda args, target=target: tilec.run(module, args, target=target))
+
+
+def test_pto_isas_simulator_gives_numpys_values():
+    chosen = cases_without(NOT_ON_THE_PINNED_CPU if pto_isa.is_pinned() else ())
+    executable = pto_isa.build(chosen)
+    failures = {}
+    for name in chosen:
+        try:
+            check(name, lambda args, name=name: executable.run(name, args))
+        except AssertionError as error:
+            failures[name] = " ".join(str(error).split())[:200]
+    assert not failures, "\n".join(map(str, failures.items()))
+
+
+def test_every_call_fits_the_a2a3_templates():
+    pto_isa.type_check(cases_without(NOT_IN_THE_COST_MODEL), a2a3=True)
+
+
+def test_every_case_round_trips():
+    for each in CASES.values():
+        module = tilec.parse(each.text)
+        for generic in (False, True):
+            assert str(tilec.parse(print_ir(module, generic=generic))) == str(module)
+
+
+def test_every_tile_op_has_a_case():
+    used = {op.name for each in CASES.values() for op in tilec.parse(each.text).walk()}
+    assert {name for name, kind in OPS.all().items() if issubclass(kind, pto.TileOp)} <= used
