@@ -5,6 +5,7 @@ import pytest
 
 import tilec
 from support.single_ops import Case, Kernel
+from tilec.ir import print_ir
 
 FLOATS = ("f16", "f32")
 WORDS = (*FLOATS, "bf16", "i16", "i32", "ui16", "ui32")
@@ -204,3 +205,14 @@ def test_a5_means_the_same_with_less_workspace(case):
 @pytest.mark.parametrize("case", past_the_limits(), ids=str)
 def test_a_long_op_is_split_into_calls_that_the_library_takes(case):
     check(case, "in place", "a5")
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_lowered_calls_round_trip_and_lower_to_themselves(family):
+    one_of_each = {(case.op, case.ins[-1].count(":")): case for case in family()}.values()
+    text = "".join(str(Kernel(case, "mixed", f"k{n}")) for n, case in enumerate(one_of_each))
+    lowered = tilec.lower(text, "ascendc")
+    custom = print_ir(lowered)
+    assert print_ir(tilec.parse(print_ir(lowered, generic=True))) == custom
+    assert tilec.compile(custom, emit="ir") == custom
+    assert tilec.compile(custom).count("__global__") == len(one_of_each)
