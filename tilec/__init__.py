@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tilec.driver.explain import explain
     from tilec.driver.loading import parse
     from tilec.driver.running import run
+    from tilec.driver.workspace import get_tmp_buffer_size
     from tilec.ir import CompileError, Module
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "check",
     "compile",
     "explain",
+    "get_tmp_buffer_size",
     "lower",
     "optimize",
     "parse",
@@ -38,6 +40,7 @@ _HOMES = {
     "check": "driver.checking",
     "compile": "driver.compiling",
     "explain": "driver.explain",
+    "get_tmp_buffer_size": "driver.workspace",
     "lower": "driver.compiling",
     "optimize": "driver.compiling",
     "parse": "driver.loading",

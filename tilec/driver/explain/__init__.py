@@ -23,7 +23,7 @@ from tilec.targets import Options
 TOPICS: tuple[str, ...] = (
     # "domains",
     # "tiling",
-    # "workspace",
+    "workspace",
     "memory",
     "sync",
     "vector_plans",
