@@ -1,0 +1,82 @@
+"""The C++ for tile kernels, run on pto-isa's CPU simulator and checked against its A2/A3 code."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+
+import tilec
+from support import EXAMPLES, pto_isa
+from support.tile_calls import APIS, PLAIN, Kernel, make_call
+from support.tile_transfers import PADDED_LOADS
+
+
+def _kernels():
+    """Each call in f32 or its nearest, on padded rows; and some in other types and layouts."""
+    for name in APIS | PLAIN:
+        if not re.search("experiment|bilinear|cast/(ui16|ui32|bf16)", name):
+            element = {"bitwise": "i16", "iota": "i32"}.get(name.partition("_")[0], "f32")
+            yield name, element, (3, 100), "whole"
+    for name in APIS:
+        if re.match("reduce_sum/|broadcast/|sort|topk|gather|select|sigmoid|sin|clamp$", name):
+            yield name, "f16", (9, 21), "dynamic"
+    for name in ("reduce_sum/last", "reduce_max/first", "select", "bitwise_xor", "pow", "abs"):
+        yield name, "i32", (3, 100), "slices"
+    for name in ("copy", "fill", "broadcast/vector", "bitwise_xor"):
+        yield name, "i8", (3, 33), "slices"
+    yield from [("sort", "f32", (1, count), "whole") for count in (32, 256, 1000)]
+    yield from [("reduce_sum/last", "f32", shape, "whole") for shape in ((8, 1024), (1, 9000))]
+    yield "compare/lt/scalar", "i32", (3, 100), "whole"
+
+
+KERNELS = {
+    f"{name}/{element}/{shape[0]}x{shape[1]}/{layout}": Kernel(
+        make_call(name, element, shape), layout
+    )
+    for name, element, shape, layout in _kernels()
+}
+LOADS = {name: load for name, load in PADDED_LOADS.items() if load.static is None}
+EXAMPLE_KERNELS = {name: EXAMPLES / f"{name}.mlir" for name in ("arena", "tile_softmax")}
+PROGRAMS = {name: each.text for name, each in (KERNELS | LOADS).items()} | EXAMPLE_KERNELS
+
+
+@cache
+def can_simulate(name):
+    """Older headers have no TPOW for the CPU, and a TCMP that writes no packed mask."""
+    needs_newer = re.match(r"pow|compare/../[fi]", name)
+    return not needs_newer or (pto_isa.headers() / "pto/cpu/TPow.hpp").exists()
+
+
+@pytest.fixture(scope="module")
+def program():
+    return pto_isa.build({name: text for name, text in PROGRAMS.items() if can_simulate(name)})
+
+
+def test_every_call_gives_numpys_values(program):
+    for name, kernel in KERNELS.items():
+        if can_simulate(name):
+            try:
+                kernel.check(program.run(name, kernel.args))
+            except AssertionError as error:
+                error.add_note(f"in {name}")
+                raise
+
+
+def test_clipped_loads_and_stores(program):
+    for name, load in LOADS.items():
+        load.check(lambda args, name=name: program.run(name, args))
+
+
+def test_the_examples(program):
+    a, b = np.random.default_rng(0).normal(size=(2, 32, 256)).astype(np.float32)
+    sums = program.run("arena", [a, b, np.zeros(32, np.float32)])[2]
+    np.testing.assert_allclose(sums, a.sum(1) + b.sum(1), atol=1e-4)
+    x = np.concatenate([a, b])
+    y = program.run("tile_softmax", [x, np.zeros_like(x)])[1]
+    np.testing.assert_allclose(y, np.exp(x) / np.exp(x).sum(1, keepdims=True), rtol=1e-5)
+
+
+def test_everything_instantiates_the_a2a3_templates():
+    assert all("TSTORE" in tilec.compile(text, "pto") for text in EXAMPLE_KERNELS.values())
+    pto_isa.type_check(PROGRAMS, a2a3=True)
