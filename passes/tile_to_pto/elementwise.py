@@ -107,12 +107,10 @@ def binary(op: tile.Binary, emit: Emitter, call: Call) -> None:
 @lowers
 def bitwise(op: tile.Bitwise, emit: Emitter, call: Call) -> None:
     """Not every release of pto-isa has them for other widths than 16 bits."""
-    dst, lhs, rhs, *tmp = (
-        patch if patch.element.size == 2 else patch.viewed(i16)
-        for patch in (call.dst, emit.patch(op.lhs), emit.patch(op.rhs), call.workspace.get("tmp"))
-        if patch
-    )
-    emit.call(_BITWISE[type(op)], lhs, rhs, *tmp, dst=dst)
+    fields = {"lhs": emit.patch(op.lhs), "rhs": emit.patch(op.rhs), "dst": call.dst}
+    if tmp := call.workspace.get("tmp"):
+        fields["tmp"] = tmp
+    emit.call(_BITWISE[type(op)], **{name: patch.viewed(i16) for name, patch in fields.items()})
 
 
 @lowers
