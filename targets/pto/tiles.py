@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from tilec.arch import Space
 from tilec.dialects import arith
 from tilec.dialects.func import Func
+from tilec.dialects.module import arch_of
 from tilec.dialects.pto import common
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.tiles import Loc, Major, Pad, TileType
@@ -43,6 +45,7 @@ class TileEmitter(CppEmitter):
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
+        self.arch = arch_of(module)
         self.tensors: dict[Value, Tensor] = {}
         self.addresses: dict[Value, Address] = {}
         self._aliases: dict[object, str] = {}
@@ -96,23 +99,46 @@ class TileEmitter(CppEmitter):
     def declare_tile(self, tile: Value[TileType], address: Address, valid: Sequence[str]) -> None:
         """`valid` has an expression for each extent, used where the type leaves that open."""
         self.addresses[tile] = address
-        self._assign(self.name(tile), pto.library_type(tile), tile, valid)
+        self._assign(self.name(tile), self.type_of(tile), address, _open(tile.type, valid))
 
-    def retyped(self, tile: Value[TileType], type: TileType, like: Value[TileType]) -> str:
+    def retyped(self, tile: pto.Tile, type: TileType, like: pto.Tile) -> str:
         """Declares a tile of another type over the same bytes, with the valid shape of `like`."""
         name = self.names.fresh(f"{self[tile]}_as")
-        self._assign(name, type, tile, self.valid_of(like))
+        self._assign(
+            name, self.type(type, tile), self.address_of(tile), _open(type, self.valid_of(like))
+        )
         return name
 
-    def valid_of(self, tile: Value[TileType]) -> list[str]:
+    @contextmanager
+    def each_row(self, *tiles: pto.Tile) -> Iterator[str]:
+        """A loop over the rows that are valid in all these tiles. It gives its variable."""
+        row = self.names.fresh("row")
+        condition = " && ".join(f"{row} < {self.valid_of(tile)[0]}" for tile in tiles)
+        with self.braces(f"for (int {row} = 0; {condition}; ++{row})"):
+            yield row
+
+    def rows_of(self, tiles: list[pto.Tile], row: str, like: pto.Tile | None = None) -> list[str]:
+        """Declares that row of each tile, all with one type. They have the valid columns of `like`,
+        or else their own."""
+        widths = [pto.library_type(tile).cols for tile in tiles]
+        type = TileType.of(1, max(widths), tiles[0].type.element, (None, None))
+        names = [self.names.fresh(f"{self[tile]}_row") for tile in tiles]
+        for name, tile, width in zip(names, tiles, widths, strict=True):
+            constant, terms = self.address_of(tile)
+            address = constant, (*terms, f"{row} * {width * type.element.size}")
+            self._assign(
+                name, self.type(type, tile), address, ["1", self.valid_of(like or tile)[1]]
+            )
+        return names
+
+    def valid_of(self, tile: pto.Tile) -> list[str]:
         return [f"{self[tile]}.GetValid{axis}()" for axis in ("Row", "Col")]
 
-    def _assign(self, name: str, type: TileType, at: Value[TileType], valid: Sequence[str]) -> None:
-        constant, terms = self.address_of(at)
+    def _assign(self, name: str, type: str, address: Address, arguments: list[str]) -> None:
+        constant, terms = address
         start = " + ".join([str(constant), *terms] if constant or not terms else terms)
-        given = [text for text, fixed in zip(valid, type.valid, strict=True) if fixed is None]
-        arguments = f"({', '.join(given)})" if given else ""
-        self.line(f"{self.type(type, at)} {name}{arguments}; TASSIGN({name}, {start});")
+        call = f"({', '.join(arguments)})" if arguments else ""
+        self.line(f"{type} {name}{call}; TASSIGN({name}, {start});")
 
     def function(self, function: Func) -> None:
         self._aliases, self._definitions = {}, []
@@ -137,6 +163,11 @@ class TileEmitter(CppEmitter):
             self.lines[start:start] = self._definitions
             if kind:
                 self.lines.append("#endif")
+
+
+def _open(type: TileType, valid: Sequence[str]) -> list[str]:
+    """Of the expressions for a valid shape, those that the type leaves to its constructor."""
+    return [text for text, fixed in zip(valid, type.valid, strict=True) if fixed is None]
 
 
 def _kind(function: Func, ops: list[Op]) -> str:

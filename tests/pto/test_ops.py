@@ -63,6 +63,7 @@ call("trowexpandadd-blocks", lambda a, b: a + np.tile(b, 9)[:, :70], F, a=F, b="
 call("trowexpand", lambda a: a + np.zeros(70), F, a=COLUMN)
 call("tcolexpand", lambda a: a + np.zeros((5, 1)), F, a=ROW)
 call("tadd-padded", np.add, F, a=f"{F}, pad=1", b=F)
+call("tsub-wider", np.subtract, F, a="8x128xf32, valid=5x70", b=F)
 call("tmuls-f16", lambda a: a * 0.5, H, "%c0.5_f32", a=H)
 call("tdivs-i32", lambda a: np.trunc(a / 2), W, "%c2_i32", a=W, data=SIGNED)
 case("tdivs-reversed", "pto.tdivs ins(%c3.0_f32, %a) outs(%d)", lambda a: 3 / a, F, a=F)
@@ -168,9 +169,9 @@ case("tmatmul.bias",
 # fmt: on
 
 #: The cases that the pinned headers are too old for. They run with a newer $PTO_ISA_ROOT.
-NOT_ON_THE_PINNED_CPU = ("tpow", "tsels", "tsel-")
+NOT_ON_THE_PINNED_CPU = ("tpow", "tsels", "tsel-", "tsort32", "tmrgsort", "trowexpandadd-blocks")
 #: The cost model's build, which instantiates the templates, declares fewer overloads.
-NOT_IN_THE_COST_MODEL = ("tpow", "texp-precise", "tci-down", "tmov-wider")
+NOT_IN_THE_COST_MODEL = ("tpow", "texp-precise", "tci-down")
 
 
 def cases_without(prefixes):

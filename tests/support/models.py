@@ -18,6 +18,7 @@ from tilec.dialects.pto import tiles as pto
 from tilec.driver.comparing import first_difference
 from tilec.driver.invention import invent
 from tilec.driver.running import find_kernel
+from tilec.ir import Builder
 from tilec.ir.types import FloatType
 
 AGREES = "agrees"
@@ -41,10 +42,14 @@ def is_a2a3_vector(name, module):
 
 def _with_the_cpus_deviations(module):
     """pto-isa's CPU simulator rounds every conversion to a float to the nearest, ties to even. The
-    pinned one also overwrites where it should add."""
+    pinned one also overwrites where it should add, and converts the indices that it sorts."""
     module = module.clone()
     for op in module.find(pto.TStore) if pto_isa.is_pinned() else ():
         op.atomic = None
+    for op in module.find(pto.TSort32) if pto_isa.is_pinned() else ():
+        builder, type = Builder.before(op), op.indices.type.but(element=op.dst.type.element)
+        as_floats = builder.value(pto.Bitcast(op.indices, result=type))
+        builder.insert(pto.TCvt(op.indices, dst=as_floats))
     for op in module.find(pto.TCvt):
         if isinstance(op.dst.type.element, FloatType):
             op.rmode = "RINT"

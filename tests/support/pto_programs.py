@@ -38,7 +38,7 @@ def kernel(body, ins=None, outs=None, others=None, arch="a2a3"):
             f"%{name}.window = pto.partition_view %{name}.view, offsets = [%c0, %c0], sizes = {sizes} : {view} -> {window}",
             f"pto.tload ins(%{name}.window) outs(%{tile})" if name == tile
             else f"pto.tstore ins(%{tile}) outs(%{name}.window)",
-        ])  # fmt: skip # noqa: E501
+        ])  # fmt: skip
     text = "\n".join([*head, body, *tail])
     constants = sorted(set(re.findall(r"%c(-?\d[\d.]*)(?:_(\w+))?\b", text)))
     lines = []
@@ -55,7 +55,8 @@ def kernel(body, ins=None, outs=None, others=None, arch="a2a3"):
     text = re.sub(r"!(\w+)\b(?!\.)", lambda match: str(types[match[1]]), text)
     return (
         f'module attributes {{pto.target_arch = "{arch}"}} {{\n'
-        f"func.func @kernel({', '.join(arguments)}) {{\n" + "\n".join([*lines, text, "return\n}\n}\n"])
+        f"func.func @kernel({', '.join(arguments)}) {{\n"
+        + "\n".join([*lines, text, "return\n}\n}\n"])
     )
 
 
@@ -69,4 +70,6 @@ def sample(spec, random, low=1, high=9):
 
 def in_memory(array, spec):
     """The array in the order of global memory, which for a transposed tile is by columns."""
-    return np.ascontiguousarray(array.T if tile_type(spec.partition(" @")[0]).is_transposed else array)
+    return np.ascontiguousarray(
+        array.T if tile_type(spec.partition(" @")[0]).is_transposed else array
+    )

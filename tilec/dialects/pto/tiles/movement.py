@@ -114,6 +114,20 @@ class TMov(Transfer, name="pto.tmov"):
     dst = destination()
     syntax = ins_outs("src")
 
+    def verify_types(self, arch: Arch) -> None:
+        super().verify_types(arch)
+        src, dst = self.src.type, self.dst.type
+        if src.loc is Loc.MAT and src.shape != dst.shape:
+            raise self.error(
+                f"copies all of {self.src}, so needs equal shapes; 'pto.textract' takes a part"
+            )
+        if (
+            arch is A2A3
+            and src.loc is Loc.VEC
+            and (src.blayout, src.slayout) != (dst.blayout, dst.slayout)
+        ):
+            raise self.error("cannot change the layout of a vec tile on a2a3")
+
 
 class TExtract(Transfer, name="pto.textract"):
     """dst[i, j] = src[row + i, col + j]"""
