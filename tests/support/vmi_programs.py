@@ -105,7 +105,6 @@ class RandomProgram(Code):
     """Loads a vector, then changes it at random and stores it at random, many times."""
 
     LANES = [1, 2, 3, 4, 6, 8, 16, 24, 32, 64, 96, 100, 128, 129, 192, 256, 256, 256, 384, 512]
-    SIZE = 16 * REGION
 
     def __init__(self, seed, steps=6):
         super().__init__()

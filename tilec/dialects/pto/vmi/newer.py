@@ -6,6 +6,7 @@ those said is spelled with other ops.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from tilec.arch import BLOCK_BYTES
@@ -15,7 +16,7 @@ from tilec.dialects.pto.vmi.casts import VCvt
 from tilec.dialects.pto.vmi.memory import Mode, NewerPrinter, VLoad, VStore
 from tilec.dialects.pto.vmi.types import MaskType, VectorType
 from tilec.ir import Builder, Op, Value
-from tilec.ir.types import index
+from tilec.ir.types import i16, index
 
 
 def print_newer(root: Op, *, generic: bool = False, locations: bool = False) -> str:
@@ -53,8 +54,6 @@ def _respell(op: VLoad | VStore) -> None:
 
 def _split_pairs(builder: Builder, op: VLoad | VStore) -> None:
     vector = op.vectors[0].type
-    if isinstance(op, VStore) and op.mask is not None:
-        raise op.error("has both a mask and two values, which the newer syntax cannot spell")
     every = builder.value(masks.Pset(pattern="PAT_ALL", result=MaskType(vector.lanes)))
     one = arith.constant(builder, 1, op.offset.type)
     offsets = op.offset, _advanced(builder, op.offset, one, vector.lanes)
@@ -64,9 +63,23 @@ def _split_pairs(builder: Builder, op: VLoad | VStore) -> None:
         op.replace_with(*dealt.results)
     else:
         merged = builder.insert(lanes.VIntlv(*op.values, every, low=vector, high=vector))
-        for half, offset in zip(merged.results, offsets, strict=True):
-            builder.insert(VStore(half, op.base, offset))
+        doubled = _doubled(builder, op.mask, every) if op.mask else (None, None)
+        for half, offset, mask in zip(merged.results, offsets, doubled, strict=True):
+            builder.insert(VStore(half, op.base, offset, mask=mask))
         op.erase()
+
+
+def _doubled(builder: Builder, mask: Value[MaskType], every: Value) -> Sequence[Value]:
+    """The two halves of a mask that has each lane twice."""
+    type = VectorType(mask.type.lanes, i16)
+    one, zero = (arith.constant(builder, number, i16) for number in (1, 0))
+    sides = [builder.value(lanes.VBrc(each, result=type)) for each in (one, zero)]
+    flags = builder.value(masks.VSel(mask, *sides, result=type))
+    halves = builder.insert(lanes.VIntlv(flags, flags, every, low=type, high=type)).results
+    return [
+        builder.value(masks.VCmpS(half, zero, every, predicate="ne", result=every.type))
+        for half in halves
+    ]
 
 
 def _advanced(builder: Builder, offset: Value[Any], steps: Value, size: int) -> Value[Any]:
