@@ -11,6 +11,7 @@ from collections.abc import Callable
 from tilec.dialects.func import Call, Func, functions
 from tilec.dialects.interfaces import Allocation, PipeOp, SyncOp
 from tilec.dialects.module import Level
+from tilec.dialects.pto.common import KERNEL_KIND
 from tilec.ir import CompileError, Module, Op
 from tilec.ir.diagnostics import raise_together
 from tilec.passes.inline import inline_calls
@@ -54,9 +55,20 @@ def _inline(module: Module, kinds: _Kinds) -> None:
         fresh = [each for each in callers.get(pending.pop(), ()) if each not in on_chip]
         on_chip.update(fresh)
         pending += fresh
-    callees = {each for each in on_chip if each in callers and each in kinds}
+    # In a mixed kernel, a call starts a function on another kind of core.
+    callees = {
+        each
+        for each in on_chip
+        if each in callers
+        and each in kinds
+        and all(_core_of(each) in (None, _core_of(caller)) for caller in callers[each])
+    }
     for function in functions(module):
         if function not in callees or function.sym_visibility != "private":
             inline_calls(function, lambda call: call.function in callees)
     for function in callees:
         function.erase()
+
+
+def _core_of(function: Func) -> str | None:
+    return KERNEL_KIND.get(function.attrs) or None

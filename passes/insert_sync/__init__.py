@@ -32,28 +32,32 @@ from tilec.passes.insert_sync.written import check_written_sync
 def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None:
     """Adds the flags and barriers that keep pipes from racing, and checks those already there.
 
-    Calls of functions that use the pipes are inlined first. `barrier-after-every-op` orders all
+    Calls of functions that use the pipes are inlined first, and all pipes are ordered around an
+    op whose effects are unknown. `barrier-after-every-op` orders all
     pipes after each op instead, which is slow and tells a fault of sync from any other.
     """
 
     def synchronise(function: Func) -> None:
         written = check_written_sync(function)
+        effects = Effects(function)
+        if not effects.accesses:
+            return
+        for op in effects.opaque:
+            _order_all_before(op)
+            _order_all_before(op.next, op)
         if barrier_after_every_op:
-            ops = function.find(PipeOp)
-            for op in ops:
-                if not _orders_all(op.next):
-                    Builder.after(op).insert(Barrier(pipe=Pipe.ALL.value))
-            is_busy = bool(ops)
+            for op in effects.accesses:
+                _order_all_before(op.next, op)
         else:
-            effects = Effects(function)
             order_pipes(effects, written)
-            is_busy = bool(effects.accesses)
-        end = function.body.last
-        if is_busy and end is not None and not _orders_all(end.prev):
-            Builder.before(end).insert(Barrier(pipe=Pipe.ALL.value))
+        _order_all_before(function.body.last)
 
     for_each_kernel(module, synchronise)
 
 
-def _orders_all(op: Op | None) -> bool:
-    return isinstance(op, Barrier) and op.pipe == Pipe.ALL
+def _order_all_before(op: Op | None, cause: Op | None = None) -> None:
+    """Puts a barrier on all pipes in that gap, unless one is next to it."""
+    if op is not None and not any(
+        isinstance(each, Barrier) and each.pipe == Pipe.ALL for each in (op.prev, op)
+    ):
+        Builder.before(op).insert(Barrier(pipe=Pipe.ALL.value, loc=(cause or op).loc))

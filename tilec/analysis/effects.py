@@ -15,7 +15,7 @@ from tilec.analysis.affine import Arithmetic
 from tilec.analysis.origins import alternatives, origins
 from tilec.arch import A2A3, BLOCK_BYTES, Space
 from tilec.dialects.arith import constant_int
-from tilec.dialects.func import Func
+from tilec.dialects.func import Call, Func
 from tilec.dialects.interfaces import (
     Allocation,
     BufferType,
@@ -26,8 +26,10 @@ from tilec.dialects.interfaces import (
     root_of,
 )
 from tilec.dialects.module import arch_of
+from tilec.dialects.pto.common import PtrType
 from tilec.ir import SCRATCH, Effect, Value
-from tilec.ir.types import ScalarType
+from tilec.ir.core import UnregisteredOp
+from tilec.ir.types import MemRefType, ScalarType
 
 #: What addresses count from: a space for pinned buffers, or else an allocation or an argument.
 Memory = Space | Value[Any]
@@ -78,6 +80,8 @@ class Effects:
         self.allocations: list[Allocation] = []
         #: The ops that touch memory, in the order of the text.
         self.accesses: dict[PipeOp, list[Access]] = {}
+        #: The ops that are given memory, and do not say what they do with it or on which pipe.
+        self.opaque: dict[Op, list[Extent]] = {}
         self._placements: dict[Value[Any], list[Placement]] = {}
         self._extents: dict[tuple[Memory, int], Extent] = {}
         self._named: dict[Value[Any], list[tuple[Extent, bool]]] = {}
@@ -89,7 +93,16 @@ class Effects:
                 self.allocations.append(op)
             elif isinstance(op, View) and isinstance(op.results[0].type, BufferType):
                 self.placements(op.results[0])  # In order, so that no chain recurses.
+            elif op.has_effects or isinstance(op, UnregisteredOp | Call):
+                self._note_opaque(op)
         self._link_overlapping()
+
+    def _note_opaque(self, op: Op) -> None:
+        given = [
+            each for each in op.operands if isinstance(each.type, BufferType | PtrType | MemRefType)
+        ]
+        if extents := [extent for each in given for extent, _ in self.extents(each)]:
+            self.opaque[op] = extents
 
     def _accesses_of(self, op: PipeOp) -> list[Access]:
         found = [

@@ -142,7 +142,12 @@ class Liveness:
                 for extent, exact in self.effects.extents(op.buffer):
                     event = _Event(time, replaces=extent.blocks if exact else 0)
                     found.setdefault(extent.memory, []).append(event)
-            elif op.regions:
+            for extent in self.effects.opaque.get(op, ()):
+                if space_of(extent.memory) is not Space.GM:
+                    blocks = extent.blocks
+                    event = _Event(time, reads=blocks, writes=blocks, touches=blocks)
+                    found.setdefault(extent.memory, []).append(event)
+            if op.regions:
                 for memory, compound in self._compounds(op):
                     found.setdefault(memory, []).append(compound)
         return found
