@@ -20,7 +20,6 @@ from __future__ import annotations
 from tilec.analysis.effects import Effects
 from tilec.arch import Pipe
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.pto.common import Barrier
 from tilec.ir import Builder, Module, Op, module_pass
 from tilec.passes._kernels import for_each_kernel

@@ -27,7 +27,7 @@ from tilec.dialects.interfaces import (
 )
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.common import PtrType
-from tilec.ir import SCRATCH, Effect, Value
+from tilec.ir import SCRATCH, Effect, Op, Value
 from tilec.ir.core import UnregisteredOp
 from tilec.ir.types import MemRefType, ScalarType
 
