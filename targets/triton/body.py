@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from tilec.analysis.dataflow import is_tensor, slice_of
-from tilec.dialects import array, scf
+from tilec.dialects import arith, array, scf
 from tilec.ir import Op, Value
 from tilec.ir.types import IntegerLike, bf16
 from tilec.targets.triton.expressions import constant, element, expressions, triton_type
@@ -114,7 +114,14 @@ class Body(SliceWriter):
         if spell is None:
             raise op.error("has no Triton form")
         operands = [self.name(operand, piece) for operand in op.operands]
-        return spell(op, operands, op.results[0] in self.launch.program.exact)
+        if op.results[0] in self.launch.program.exact:
+            return spell(op, operands, True)
+        if op in self.launch.rescaled_terms:
+            return f"_exp_of_gap({operands[0]})"
+        if isinstance(op, arith.DivF) and self.launch.is_rescaled_sum(op.rhs):
+            # Such a sum lies between 1 and the row's length, so its reciprocal is a normal number.
+            return f"{operands[0]} * (1.0 / {operands[1]})"
+        return spell(op, operands, False)
 
     def _access(self, operand: Operand, suffix: str) -> tuple[str, str]:
         """The addresses of an operand's elements, and the mask of those that exist."""
@@ -124,8 +131,10 @@ class Body(SliceWriter):
             return f"{name}_ptr{start}", " & ".join(masks)
         piece = self._pieces[suffix]
         cols = piece.cols
-        if piece.is_body and operand.by_row:
-            start, cols = f" + {name}_body", "lanes"
+        if piece.is_body:
+            # With the head in the base, each lane's offset is a constant of the instruction.
+            start = f" + {name}_body" if operand.by_row else f" + head * {name}_col_stride"
+            cols = "lanes"
         return f"{name}_ptr{start} + {cols} * {name}_col_stride", " & ".join([*masks, piece.inside])
 
     def write_sinks(self, sinks: Sequence[array.Sink]) -> None:

@@ -127,7 +127,7 @@ class _Kernel:
         self._columns(BODY, "", "body")
         self._rest()
         self._begin()
-        with self.body.over(BODY, REST):
+        with self.body.over(REST, BODY):  # In this order, Triton gives the body its best layout.
             self.body.write_sinks(self.launch.nest.sinks)
 
     def elementwise(self) -> None:

@@ -10,10 +10,10 @@ from tilec.analysis.fusion import Nest, Placement
 from tilec.analysis.launches import form_groups, host_ops, loads_in, refuse
 from tilec.analysis.shapes import Extent, Shapes
 from tilec.dialects import array, scf
-from tilec.dialects.array.schedule import NUM_WARPS, VARIANTS, Variant
+from tilec.dialects.array.schedule import NUM_WARPS, ONLINE, VARIANTS, Variant
 from tilec.dialects.func import Func
 from tilec.dialects.shape import Dim
-from tilec.ir import Op, Value
+from tilec.ir import Block, Op, Value
 from tilec.targets.names import Namer
 from tilec.targets.triton.expressions import DISCONTINUOUS
 from tilec.targets.triton.slices import Variables
@@ -120,6 +120,16 @@ class Launch:
         """Whether a tensor at that placement runs along the rows, and along the columns."""
         axes = set(placement) - {None}
         return bool(axes - {self.axis}) or self._is_one_row, self.axis in axes
+
+    @cached_property
+    def rescaled_terms(self) -> set[Op | Block]:
+        """The ops that compute exp(a - max(a)) for a sum."""
+        return {op.source.owner for op in self.reductions if self.is_rescaled_sum(op.result)}
+
+    def is_rescaled_sum(self, value: Value) -> bool:
+        while isinstance(value.owner, array.Broadcast):
+            value = value.owner.source
+        return isinstance(value.owner, array.Sum) and ONLINE.get(value.owner.attrs) == "rescale"
 
     @cached_property
     def varying(self) -> set[Value]:

@@ -78,9 +78,9 @@ class Plain(Reducer):
         return f"tl.where({inside}, {widened}, {self._identity})"
 
     def _reduced(self, block: str) -> str:
-        if self._is_float and self.op.kind != "sum":
-            return f"_{self.op.kind}({block})"
-        return f"tl.{self.op.kind}({block}, {'0' if self._flat else '1, keep_dims=True'})"
+        if self._flat and (self.op.kind == "sum" or not self._is_float):
+            return f"tl.{self.op.kind}({block}, 0)"
+        return f"_{self.op.kind}({block})"
 
     def _combined(self, first: str, second: str) -> str:
         if self.op.kind == "sum":

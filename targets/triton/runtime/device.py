@@ -30,25 +30,43 @@ def _minimum(a: tl.tensor, b: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def _per_row(reduced: tl.tensor) -> tl.tensor:
+    """A reduction's result, ready to broadcast. As a scalar it ties no block to another's layout."""
+    if len(reduced.shape) == 0:
+        return reduced
+    elif reduced.shape[0] == 1:
+        return tl.sum(reduced, 0)
+    else:
+        return reduced[:, None]
+
+
+@triton.jit
+def _sum(values: tl.tensor) -> tl.tensor:
+    return _per_row(tl.sum(values, -1))
+
+
+@triton.jit
 def _max(values: tl.tensor) -> tl.tensor:
     """The largest of each row, or NaN if it has one, which tl.max alone would skip."""
-    KEEP: tl.constexpr = len(values.shape) > 1
     if _INTERPRETED:  # There a combiner of our own would run once per element.
-        nans = tl.sum(tl.where(values != values, values, 0.0), -1, keep_dims=KEEP)
-        return tl.max(values, -1, keep_dims=KEEP) + nans
+        return _per_row(tl.max(values, -1) + tl.sum(tl.where(values != values, values, 0), -1))
     else:
-        return tl.reduce(values, -1, _maximum, keep_dims=KEEP)
+        return _per_row(tl.reduce(values, -1, _maximum))
 
 
 @triton.jit
 def _min(values: tl.tensor) -> tl.tensor:
     """The smallest of each row, or NaN if it has one, which tl.min alone would skip."""
-    KEEP: tl.constexpr = len(values.shape) > 1
     if _INTERPRETED:  # There a combiner of our own would run once per element.
-        nans = tl.sum(tl.where(values != values, values, 0.0), -1, keep_dims=KEEP)
-        return tl.min(values, -1, keep_dims=KEEP) + nans
+        return _per_row(tl.min(values, -1) + tl.sum(tl.where(values != values, values, 0), -1))
     else:
-        return tl.reduce(values, -1, _minimum, keep_dims=KEEP)
+        return _per_row(tl.reduce(values, -1, _minimum))
+
+
+@triton.jit
+def _exp_of_gap(gap: tl.tensor) -> tl.tensor:
+    """exp(value - maximum). Beside the maximum's own 1, a subnormal result may be flushed to 0."""
+    return tl.exp2(gap * 1.4426950408889634)
 
 
 @triton.jit
@@ -57,13 +75,13 @@ def _rescale_step(top: tl.tensor, total: tl.tensor, values: tl.tensor, inside: t
     values = tl.where(inside, values, float("-inf"))
     new_top = _maximum(top, _max(values))
     base = tl.where(new_top == float("-inf"), 0.0, new_top)  # -inf - -inf would be NaN.
-    return new_top, total * tl.exp(top - base) + tl.sum(tl.exp(values - base), 1, keep_dims=True)
+    return new_top, total * _exp_of_gap(top - base) + _sum(_exp_of_gap(values - base))
 
 
 @triton.jit
 def _rescale_merge(tops: tl.tensor, totals: tl.tensor) -> Any:
     top = _max(tops)
-    return top, tl.sum(totals * tl.exp(tops - top), 1, keep_dims=True)
+    return top, _sum(totals * _exp_of_gap(tops - top))
 
 
 @triton.jit
@@ -73,20 +91,20 @@ def _moments_step(
 ) -> Any:  # fmt: skip
     """Takes `size` values into a running count, sum, and sum of squares about the mean."""
     added = tl.cast(size, total.dtype)
-    own_total = tl.sum(tl.where(inside, values, 0.0), 1, keep_dims=True)
+    own_total = _sum(tl.where(inside, values, 0.0))
     own_mean = own_total / tl.maximum(added, 1.0)
     centred = tl.where(inside, values - own_mean, 0.0)
     gap = own_mean - total / tl.maximum(count, 1.0)
     weight = count * added / tl.maximum(count + added, 1.0)
-    spread += tl.sum(centred * centred, 1, keep_dims=True) + gap * weight * gap
+    spread += _sum(centred * centred) + gap * weight * gap
     return count + added, total + own_total, spread
 
 
 @triton.jit
 def _moments_merge(counts: tl.tensor, totals: tl.tensor, spreads: tl.tensor) -> Any:
-    count, total = tl.sum(counts, 1, keep_dims=True), tl.sum(totals, 1, keep_dims=True)
+    count, total = _sum(counts), _sum(totals)
     gaps = totals / tl.maximum(counts, 1.0) - total / count
-    return count, total, tl.sum(spreads + gaps * counts * gaps, 1, keep_dims=True)
+    return count, total, _sum(spreads + gaps * counts * gaps)
 
 
 @triton.jit
