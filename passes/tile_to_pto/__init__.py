@@ -28,6 +28,7 @@ from tilec.passes._tile_lowering import lower_extents, mark_discards
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
 from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
+from tilec.passes.tile_to_pto.fusion import fuse_broadcasts
 from tilec.passes.tile_to_pto.patches import tile_type
 from tilec.passes.tile_to_pto.transfers import lower_load, lower_store
 
@@ -41,6 +42,7 @@ def tile_to_pto(module: Module) -> None:
 def _lower_kernel(function: Func) -> None:
     if {op.level for op in function.walk()} - {None, Level.PTO} != {Level.TILE}:
         return
+    fuse_broadcasts(function)
     mark_discards(function)
     lower_extents(function)
     emit = Emitter(function)

@@ -26,7 +26,8 @@ def reduce(op: tile.Reduce, emit: Emitter, call: Call) -> None:
     kind, source = _BY_AXIS[type(op)][op.is_last_axis], emit.patch(op.src)
     output = call.workspace.get("output", call.dst)
     if op.is_last_axis:
-        emit.call(kind, source, tmp=call.workspace.get("tmp"), dst=output.column())
+        column = output if source.rows == 1 else output.column()
+        emit.call(kind, source, tmp=call.workspace.get("tmp"), dst=column)
     elif isinstance(op.element, FloatType):
         emit.call(kind, source, dst=output)
     else:

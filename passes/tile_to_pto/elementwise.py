@@ -159,7 +159,12 @@ def _clear_spare_bits(emit: Emitter, mask: Patch, used: int) -> None:
 def select(op: tile.Select, emit: Emitter, call: Call) -> None:
     """The CPU simulator lacks TSELS. Its TSEL does not start a new byte of the mask with each row,
     so rows are widened to whole bytes."""
-    on_false = emit.source(op.on_false)
+    on_false, tmp = emit.source(op.on_false), call.workspace.get("tmp")
+    if row := call.workspace.get("row"):
+        emit.fill(row, op.on_false)
+        for mask, dst in emit.by_rows(emit.patch(op.mask), call.dst):
+            emit.call(pto.TSel, mask, dst, row, tmp=tmp, dst=dst)
+        return
     if not isinstance(on_false, Patch):
         emit.fill(call.dst, on_false)
         on_false = call.dst
@@ -168,4 +173,4 @@ def select(op: tile.Select, emit: Emitter, call: Call) -> None:
         data = [patch.widened(8) for patch in data]
     is_uneven = data[0].cols % 8 != 0 or not have_one_type(*data)
     for mask, dst, *pair in emit.by_rows(emit.patch(op.mask), *data, needed=is_uneven):
-        emit.call(pto.TSel, mask, *pair, tmp=call.workspace.get("tmp"), dst=dst)
+        emit.call(pto.TSel, mask, *pair, tmp=tmp, dst=dst)

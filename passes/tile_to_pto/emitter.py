@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from tilec.arch import Arch
@@ -50,9 +51,10 @@ class Emitter(Indices):
 
     def call(self, kind: type[pto.TileOp], *ins: Any, **fields: Any) -> None:
         """Emits one op. A patch among its operands stands for its tile."""
+        tile_of = cache(Patch.tile)
 
         def operand(each: Any) -> Any:
-            return each.tile() if isinstance(each, Patch) else each
+            return tile_of(each) if isinstance(each, Patch) else each
 
         operands = list(map(operand, ins))
         self.builder.insert(kind(*operands, **{k: operand(v) for k, v in fields.items()}))

@@ -21,8 +21,14 @@ def run(text, *arguments, **options):
 @pytest.mark.parametrize("type", ["f32", "bf16", "i8"])
 @pytest.mark.parametrize("is_region", [False, True])
 def test_a_clipped_load_is_padded_and_a_clipped_store_is_cut(extents, type, is_region):
-    memref, whole = f"memref<{extents}x{type}>", f"!tile.buf<4x{64 if is_region else 37}x{type}, ub>"
-    tile, out = f"!tile.buf<4x37x{type}, ub>", whole.replace("!tile.buf", "memref").replace(", ub", "")
+    memref, whole = (
+        f"memref<{extents}x{type}>",
+        f"!tile.buf<4x{64 if is_region else 37}x{type}, ub>",
+    )
+    tile, out = (
+        f"!tile.buf<4x37x{type}, ub>",
+        whole.replace("!tile.buf", "memref").replace(", ub", ""),
+    )
     module = tilec.parse(f"""
     func.func @window(%x: {memref}, %y: {memref}, %seen: {out}, %i: index, %j: index) {{
       %whole = tile.alloc : {whole}

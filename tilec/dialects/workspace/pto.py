@@ -205,10 +205,11 @@ def compare(op: tile.Compare, arch: Arch) -> list[Piece]:
 
 @RULES
 def select(op: tile.Select, arch: Arch) -> list[Piece]:
-    """A scalar alternative is first spread over the result."""
-    _require(op, arch, _WORDS)
-    tolerated = Overlap.EXACT if isinstance(op.on_false.type, tile.BufType) else Overlap.NONE
-    return [SELECT_PIECE] * (arch is A2A3) + _result(op, _overlaps(op, tolerated))
+    """A scalar alternative is first spread over the result, or over `row` if that is `on_true`."""
+    pieces = _elementwise(op, arch, _WORDS)
+    if op.on_false not in op.sources and _overlaps(op) and not pieces:
+        pieces.append(Piece("row", op.element, (op.dst.type.cols,)))
+    return [SELECT_PIECE] * (arch is A2A3) + pieces
 
 
 @RULES

@@ -1,0 +1,93 @@
+// RUN: tilec-opt --pass=inject-tmp-buffer --split-input-file --verify-diagnostics %s
+
+!tile = !tile.buf<8x256xf32, ub>
+!sums = !tile.buf<8xf32, ub>
+func.func @too_short_or_empty() {
+  %x = tile.alloc : !tile
+  %s = tile.alloc : !sums
+  // expected-note @below {{enlarge the arena}}
+  %short = tile.alloc : !tile.buf<1024xf32, ub>
+  // expected-note @below {{leave 'tmp' out}}
+  %empty = tile.alloc : !tile.buf<0xf32, ub>
+  // expected-error @below {{needs 4128 bytes of workspace for pto on a2a3, but its arena %short is too short: it has 4096 bytes}}
+  tile.reduce_sum ins(%x : !tile) outs(%s : !sums) tmp(%short : !tile.buf<1024xf32, ub>) {clear = false}
+  // expected-error @below {{needs 2048 bytes of workspace for pto on a2a3, but its arena %empty is empty}}
+  tile.reduce_max ins(%x : !tile) outs(%s : !sums) tmp(%empty : !tile.buf<0xf32, ub>)
+  return
+}
+
+// -----
+
+!all = !tile.buf<4096xf32, ub>
+!part = !tile.buf<2048xf32, ub>
+func.func @over_an_operand() {
+  %storage = tile.alloc {addr = 0} : !all
+  %low = tile.slice %storage[0] : !all -> !part
+  // expected-note @below {{the arena is defined here}}
+  %middle = tile.slice %storage[2040] : !all -> !part
+  %apart = tile.alloc {addr = 32768} : !part
+  // expected-note @below {{the arena is defined here}}
+  %pinned = tile.alloc {addr = 40928} : !part
+  // expected-error @below {{has an arena %middle that overlaps its source %low}}
+  tile.sigmoid ins(%low : !part) outs(%apart : !part) tmp(%middle : !part)
+  // expected-error @below {{has an arena %pinned that overlaps its destination %apart}}
+  tile.sigmoid ins(%low : !part) outs(%apart : !part) tmp(%pinned : !part)
+  return
+}
+
+// -----
+
+!row = !tile.buf<2048xf32, ub>
+func.func @over_live_data(%m: memref<2048xf32>) {
+  %x = tile.alloc : !row
+  %y = tile.alloc : !row
+  %kept = tile.alloc {addr = 0} : !row
+  %arena = tile.alloc {addr = 4096} : !row
+  tile.load %m[0], %kept : memref<2048xf32>, !row
+  // expected-error @below {{has an arena that overlaps live data}}
+  tile.sigmoid ins(%x : !row) outs(%y : !row) tmp(%arena : !row)
+  // expected-note @below {{'tile.store' reads it here}}
+  tile.store %kept, %m[0] : !row, memref<2048xf32>
+  return
+}
+
+// -----
+
+!row = !tile.buf<128xf16, ub>
+func.func @what_the_target_lacks() {
+  %x = tile.alloc : !row
+  %y = tile.alloc : !row
+  // expected-error @below {{is not supported by pto on a2a3: it takes f32 there, not f16}}
+  tile.round ins(%x : !row) outs(%y : !row)
+  // expected-error @below {{is not supported by pto on a2a3: pto-isa has no such call}}
+  tile.reduce_sum_experiment ins(%x : !row) outs(%y : !row)
+  return
+}
+
+// -----
+
+!row = !tile.buf<64xf32, ub>
+func.func @views_that_were_made_for_another_target() {
+  %x = tile.alloc : !row
+  %arena = tile.alloc : !row
+  %view = tile.view %arena {tile.workspace} : !row -> !tile.buf<256xui8, ub>
+  // expected-error @below {{does not have the workspace views that it needs for pto on a2a3}}
+  tile.sigmoid ins(%x : !row) outs(%x : !row) tmp(%view : !tile.buf<256xui8, ub>)
+  return
+}
+
+// -----
+
+// With such a tmp, the library returns without writing its result.
+!wide = !pto.tile_buf<vec, 8x104xf32>
+!tmp = !pto.tile_buf<vec, 16x32xf32>
+!column = !pto.tile_buf<vec, 8x1xf32, blayout=col_major>
+func.func @a_tmp_tile_that_is_too_narrow() {
+  %x = pto.alloc_tile : !wide
+  // expected-note @below {{leave it out to use a hidden buffer}}
+  %tmp = pto.alloc_tile : !tmp
+  %s = pto.alloc_tile : !column
+  // expected-error @below {{writes 8 rows of 256 bytes of workspace on a2a3, so %tmp is too short}}
+  pto.trowsum ins(%x, %tmp : !wide, !tmp) outs(%s : !column)
+  return
+}
