@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from tilec.dialects import tile
 from tilec.dialects.func import Func
-from tilec.dialects.module import arch_of
+from tilec.dialects.module import Level, arch_of, levels_in
 from tilec.dialects.workspace import workspace_of
 from tilec.ir import Module, module_pass
 from tilec.passes._kernels import for_each_kernel
@@ -30,9 +30,9 @@ def tile_to_ascendc(module: Module) -> None:
 
 
 def _lower_kernel(function: Func) -> None:
-    ops = [op for op in function.walk() if isinstance(op, tile.Compute | tile.Transfer)]
-    if not ops:
+    if not levels_in(function) & {Level.TILE, Level.ASC}:
         return
+    ops = [op for op in function.walk() if isinstance(op, tile.Compute | tile.Transfer)]
     arch = arch_of(function)
     mark_discards(function)
     lower_extents(function)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, align_up
 from tilec.dialects import asc, tile
 from tilec.dialects.tile import geometry
 from tilec.dialects.workspace.ascendc import EXPANDED_ROWS
-from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, chunks
+from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, chunks
 from tilec.passes.tile_to_ascendc.elementwise import BINARY, arithmetic, as_signed
 
 _REDUCE: dict[type[tile.Reduce], type[asc.Reduce]] = {
@@ -24,7 +22,7 @@ _MOST_COLUMN_CALLS = 4
 @LOWERINGS
 def reduce(op: tile.Reduce, calls: Calls) -> None:
     src, pattern = calls.source("src"), "AR" if op.is_last_axis else "RA"
-    fields = dict(
+    fields: Fields = dict(
         tmp=calls.pieces.get("tmp"), shape=(src.type.rows, src.type.cols), pattern=pattern
     )
     if op.clear:
@@ -42,7 +40,7 @@ def reduce(op: tile.Reduce, calls: Calls) -> None:
 @LOWERINGS
 def flat_sum(op: tile.ReduceSumExperiment | tile.ReduceSumMaskExperiment, calls: Calls) -> None:
     if isinstance(op, tile.ReduceSumExperiment):
-        runs = dict(count=op.summed)
+        runs: Fields = dict(count=op.summed)
     else:
         runs = dict(count=op.mask, repeat=op.repeat, stride=op.stride)
     src = calls.source("src")
@@ -61,7 +59,9 @@ def broadcast(op: tile.Broadcast, calls: Calls) -> None:
             return
         padded = align_up(type.row_bytes) // type.element.size
         rows, cols = op.source_shape
-        shapes = dict(shape=(type.rows, padded), src_shape=(rows, padded if cols > 1 else 1))
+        shapes: Fields = dict(
+            shape=(type.rows, padded), src_shape=(rows, padded if cols > 1 else 1)
+        )
         calls.emit(asc.Broadcast(dst, src, calls.pieces.get("tmp"), **shapes))
 
 
@@ -83,7 +83,7 @@ def broadcast_binary(op: tile.BroadcastBinary, calls: Calls) -> None:
                 calls.emit(call(*operands, blocks, viewed_as=signed, **fields))
 
 
-def _repeats(buffers: list[Buffer]) -> list[tuple[tuple[int, int], dict[str, Any]]]:
+def _repeats(buffers: list[Buffer]) -> list[tuple[tuple[int, int], Fields]]:
     """The calls that combine each row with one block: the columns of each, and its attributes."""
     type = buffers[0].type
     lanes = REPEAT_BYTES // type.element.size

@@ -17,6 +17,8 @@ from tilec.ir.types import FloatType, IntegerType, ScalarType, i16, i32
 from tilec.passes._tile_lowering import Indices
 
 Buffer = Value[BufType]
+#: Operands and attributes of an op, by name.
+Fields = dict[str, Any]
 
 #: `@LOWERINGS` registers `def f(op: SomeTileOp, calls: Calls)`, which builds what replaces the op.
 LOWERINGS: OpTable[Callable[[Any, Calls], None]] = OpTable()
@@ -29,11 +31,6 @@ def chunks(total: int, most: int) -> list[tuple[int, int]]:
 
 def is_buffer(value: Value[Any]) -> bool:
     return isinstance(value.type, BufType)
-
-
-def words(element: ScalarType) -> ScalarType:
-    """The type as which the library can move the bits of `element` exactly."""
-    return i16 if element.size <= 2 else i32
 
 
 class Calls:
@@ -115,9 +112,8 @@ class Calls:
         type = BufType(shape, element)
         if type is buffer.type and not offset:
             return buffer
-        return self._named(
-            tile.View(buffer, result=type, byte_offset=offset or None), buffer, element
-        )
+        view = tile.View(buffer, result=type, byte_offset=offset or None)
+        return self._named(view, buffer, "flat" if element is buffer.type.element else element)
 
     def _named(self, region: Op, buffer: Buffer, suffix: object) -> Buffer:
         stem = buffer.name or buffer.hint
@@ -127,7 +123,7 @@ class Calls:
         """The first elements of a dense buffer, by default all, as one row."""
         type = buffer.type
         if type.rows > 1:
-            return self.view(buffer, type.element, count or type.count)
+            buffer = self.view(buffer, type.element, type.count)
         return self.part(buffer, cols=(0, count or type.count))
 
     def prefix(self, count: int, *buffers: Buffer) -> Iterator[list[Buffer]]:
@@ -144,34 +140,25 @@ class Calls:
         self,
         call: type[asc.Counted],
         dst: Buffer,
-        *inputs: Value[Any] | None,
+        *inputs: Value[Any],
         viewed_as: ScalarType | None = None,
         reads_padding: bool = True,
         **fields: Any,
     ) -> None:
-        """Applies a call to each element. A source of one row serves every row of `dst`."""
-        type = dst.type
-        viewed_as = None if viewed_as is type.element else viewed_as
-        size = (viewed_as or type.element).size
-        count, stride = -(-type.row_bytes // size), align_up(type.row_bytes) // size
+        """Applies a call to each element. A source of one row serves every row of `dst`. One call
+        does for all the rows if they lie alike, and it may then run over their padding."""
+        type, viewed_as = dst.type, None if viewed_as is dst.type.element else viewed_as
 
-        def follows_dst(buffer: Buffer, bits: int) -> bool:
-            is_packed = geometry(buffer).pitch == align_up(buffer.type.row_bytes)
-            return is_packed and (buffer.type.rows, geometry(buffer).pitch * 8) == (
-                type.rows,
-                stride * bits,
-            )
+        def stride(buffer: Buffer) -> int:
+            """The elements from one of its rows to the next, if only padding lies between."""
+            place, is_mask = geometry(buffer), call is asc.Select and buffer is inputs[0]
+            bits = 1 if is_mask else (viewed_as or buffer.type.element).width
+            return place.pitch * 8 // bits if place.is_packed and place.type.rows > 1 else 0
 
-        bits = {
-            each: 8 * (viewed_as or each.type.element).size
-            for each in inputs
-            if each is not None and is_buffer(each)
-        }
-        if call is asc.Select:
-            bits[inputs[0]] = 1  # type: ignore[index]
-        is_flat = geometry(dst).is_whole and (reads_padding or count == stride)
-        if type.rows > 1 and is_flat and all(follows_dst(*each) for each in bits.items()):
-            count += (type.rows - 1) * stride
+        count = -(-type.row_bytes // (viewed_as or type.element).size)
+        is_flat = geometry(dst).is_whole and (reads_padding or count == stride(dst))
+        if is_flat and all(stride(each) == stride(dst) for each in filter(is_buffer, inputs)):
+            count += (type.rows - 1) * stride(dst)
         elif type.rows > 1:
             fields["rows"] = type.rows
         self.emit(call(dst, *inputs, count=count, viewed_as=viewed_as, **fields))
@@ -198,8 +185,11 @@ class Calls:
             self.cast(dst, self.pieces["wide"])
         elif place.owns_padding and overlap(dst, src) is Overlap.NONE:
             self._copy_blocks(dst, src)
+        elif element.size == 1:
+            self.lanewise(asc.Or, dst, src, src, viewed_as=i16)
         else:
-            word = words(element)
+            # As integers, so that no bit changes.
+            word = i16 if element.size == 2 else i32
             self.lanewise(asc.Adds, dst, src, self.constant(0, word), viewed_as=word)
 
     def _copy_blocks(self, dst: Buffer, src: Buffer) -> None:
@@ -210,7 +200,7 @@ class Calls:
             self.emit(asc.DataCopy(dst, src, blocks=dst.type.rows * blocks, viewed_as=viewed_as))
             return
         for rows in chunks(dst.type.rows, asc.MAX_COPY_ROWS):
-            layout = dict(runs=rows[1], blocks=blocks, src_gap=src_gap, dst_gap=dst_gap)
+            layout: Fields = dict(runs=rows[1], blocks=blocks, src_gap=src_gap, dst_gap=dst_gap)
             parts = self.part(dst, rows), self.part(src, rows)
             self.emit(asc.DataCopy(*parts, viewed_as=viewed_as, **layout))
 
@@ -221,15 +211,11 @@ class Calls:
 
     def pack(self, dst: Buffer, src: Buffer, pattern: str = "P1111") -> None:
         """Puts the elements that a pattern keeps of each row of `src` into one run."""
-        type, runs = src.type, {}
-        if geometry(src).is_dense:
-            count = type.count
-        else:
-            count, runs = (
-                type.cols,
-                dict(repeat=type.rows, stride=geometry(src).pitch // BLOCK_BYTES),
-            )
-        self.emit(asc.GatherMask(dst, src, pattern=pattern, count=count, **runs))
+        type, pitch, _ = place = geometry(src)
+        runs: Fields = dict(count=type.count)
+        if not place.is_dense:
+            runs = dict(count=type.cols, repeat=type.rows, stride=pitch // BLOCK_BYTES)
+        self.emit(asc.GatherMask(dst, src, pattern=pattern, **runs))
 
     def _unpack(self, dst: Buffer, src: Buffer, count: int) -> None:
         """Puts one run into the first elements of `dst`."""
@@ -255,7 +241,7 @@ class Calls:
         """It never reads the padding of `offsets`, which could lead anywhere."""
         if base_step is None and geometry(dst).is_dense and geometry(offsets).is_dense:
             dst, offsets = self.flat(dst), self.flat(offsets)
-        rows = dict(rows=dst.type.rows, base_step=base_step) if dst.type.rows > 1 else {}
+        rows: Fields = dict(rows=dst.type.rows, base_step=base_step) if dst.type.rows > 1 else {}
         for cols in chunks(dst.type.cols, asc.Gather.most(dst.type.element)):
             parts = self.part(dst, cols=cols), src, self.part(offsets, cols=cols)
             self.emit(asc.Gather(*parts, self.indices.value(base), count=cols[1], **rows))
@@ -286,7 +272,7 @@ class Calls:
         yield piece or op.dst
         if piece is None:
             return
-        if piece.type.cols == op.dst.type.cols:
+        if piece.type.cols in (op.dst.type.cols, 1):
             for parts in self.prefix(op.written, op.dst, piece):
                 self.move(*parts)
         else:

@@ -8,7 +8,7 @@ from tilec.arch import align_up
 from tilec.dialects import asc, tile
 from tilec.dialects.tile import SORT_GROUP, geometry
 from tilec.ir.types import f32, i32
-from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, chunks
+from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, chunks
 
 #: The elements of f32 that make a record.
 _PAIR = asc.RECORD_BYTES // f32.size
@@ -43,7 +43,7 @@ def _merge(calls: Calls, dst: Buffer, src: Buffer, length: int, ways: int) -> No
             calls.copy(records(dst, start, count), records(src, start, count))
             continue
         sources = [records(src, start + first, later + size) for first, size in lists]
-        fields = dict(
+        fields: Fields = dict(
             lengths=[size for _, size in lists], repeat=later // group + 1 if later else None
         )
         calls.emit(asc.MrgSort(records(dst, start, count), *sources, **fields))
@@ -123,7 +123,7 @@ def gather_mask(op: tile.GatherMask, calls: Calls) -> None:
             calls.pack(calls.flat(dst, op.written), src, op.pattern)
         else:
             rows = calls.part(dst, rows=(0, src.type.rows))
-            fields = dict(pattern=op.pattern, count=src.type.cols, rows=src.type.rows)
+            fields: Fields = dict(pattern=op.pattern, count=src.type.cols, rows=src.type.rows)
             calls.emit(asc.GatherMask(rows, src, **fields))
 
 

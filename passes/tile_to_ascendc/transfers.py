@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects import asc, tile
 from tilec.dialects.tile import BufType, Index, geometry
-from tilec.ir import Value
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import IntegerType, f16
 from tilec.passes._tile_lowering import Indices, Window, clip
-from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, chunks
+from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, chunks
 
 
 def _blocks(indices: Indices, nbytes: Index) -> Index:
     return indices.div(indices.add(nbytes, BLOCK_BYTES - 1), BLOCK_BYTES)
 
 
-def _copies(calls: Calls, window: Window, buffer: Buffer) -> Iterator[dict[str, Value[Any]]]:
+def _copies(calls: Calls, window: Window, buffer: Buffer) -> Iterator[Fields]:
     """The operands of each `DataCopyPad`, which is built where its part of the window is not empty."""
     indices, type = calls.indices, buffer.type
     for _ in indices.when(*window.conditions):
@@ -69,8 +67,10 @@ def load(op: tile.Load, calls: Calls) -> None:
 def _load(op: tile.Load, calls: Calls, buffer: Buffer) -> None:
     indices, type = calls.indices, buffer.type
     window = clip(op, indices)
-    padding: dict[str, Value[Any]] = {}
+    padding: Fields = {}
     if op.pad is not None and (window.rows, window.cols) != (type.rows, type.cols):
+        if type.element.size == 8 and op.pad != 0:
+            raise op.error(f"is not supported by ascendc: it pads {type.element} only with 0")
         pad = calls.constant(op.pad, type.element)
         for _ in indices.when(indices.less(indices.mul(window.rows, window.cols), type.count)):
             calls.fill(buffer, pad)

@@ -6,14 +6,16 @@ import pytest
 import tilec
 
 X = np.arange(128, dtype=np.float32)
+TYPES = """
+!all = !tile.buf<128xf32, ub>
+!half = !tile.buf<64xf32, ub>
+!gm = memref<128xf32>
+"""
 
 
 def run(body):
     """`%a` holds 0 to 127 before the body, and is stored after it. `%low` is its first half."""
-    text = f"""
-    !all = !tile.buf<128xf32, ub>
-    !half = !tile.buf<64xf32, ub>
-    !gm = memref<128xf32>
+    text = f"""{TYPES}
     func.func @calls(%x: !gm, %y: !gm) {{
       {" ".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 3, 20, 44, 512))}
       %one = arith.constant 1.0 : f32

@@ -1,5 +1,7 @@
 """Each tile op means the same after `tile-to-ascendc`, bit for bit, on the strict machine."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -166,19 +168,63 @@ def permutations():
         yield Case("bilinear_interpolation", ins, f"{result}xf16", f"h = 2, v = 2, {attrs}")
 
 
-#: Sizes at which one call is not enough, because the library counts in 8 or 12 bits.
 def past_the_limits():
+    """Sizes at which one call is not enough, because the library counts in 8 or 12 bits."""
     yield Case("sort", ("8200xf32",), "16448xf32")
     yield Case("gather", ("16xf32", "17000xui32:4*16"), "17000xf32")
     yield Case("broadcast_mul", ("2x17000xf16", "2xf16"), "2x17000xf16", "axis = 1")
     yield Case("broadcast_sub", ("1x17000xf32", "1xf32"), "1x17000xf32", "axis = 1")
 
 
+def random_case(rng):
+    """An op whose operands differ in shape, at sizes around the edges of blocks and repeats."""
+
+    def extent():
+        return rng.choice((1, 2, 3, 7, 8, 9, 16, 31, 32, 36, 64, 65, 100, 128))
+
+    def holding(count):
+        cols = extent()
+        return rng.choice((f"{-(-count // cols)}x{cols}", f"{count + rng.choice((0, 3))}"))
+
+    rows, cols, type = rng.choice((1, 2, 3, 9)), extent(), rng.choice(FLOATS)
+    count, size, byte = rows * cols, int(type[1:]) // 8, rng.choice((type, "i8"))
+    shape, some, axis = f"{rows}x{cols}", rng.randint(1, count), rng.randrange(2)
+    matrix, indices, kept = f"{shape}x{type}", holding(some), (cols, rows)[axis]
+    result = f"{rng.choice((indices, holding(some)))}x{type}"
+    other, column = (
+        rng.choice(("f32", "f16", "i16", "ui8")),
+        rng.choice((kept, ("1x%d", "%dx1")[axis] % kept)),
+    )
+    clear = rng.choice(("true", "false"))
+    cases = [
+        same("copy", shape, byte),
+        same("bitwise_or", shape, "ui8", 2),
+        same("abs", shape, "i16"),
+        same("div", shape, type, 1, literal(type)),
+        same("round", shape, type, attrs=f"count = {some}"),
+        same("pow", shape, type, 2, kind="small"),
+        Case("cast", (matrix,), f"{shape}x{other}"),
+        Case("compare", (f"{shape}x{other}",) * 2, mask_of(shape), 'predicate = "le"'),
+        Case("select", (mask_of(shape), matrix, matrix), matrix),
+        Case("reduce_sum", (matrix,), f"{kept}x{type}", f"axis = {axis}, clear = {clear}"),
+        Case("reduce_sum_experiment", (matrix,), result, f"count = {some}"),
+        Case("broadcast", (f"{column}x{byte}",), f"{shape}x{byte}", f"axis = {axis}"),
+        Case("broadcast_sub", (matrix, f"{kept}x{type}"), matrix, f"axis = {axis}"),
+        Case("sort", (f"{count}x{type}",), f"{2 * some + rng.randrange(70)}x{type}", f"n = {some}"),
+        Case("topk", (f"{count}x{type}",), f"{2 * some + axis}x{type}", f"k = {some}"),
+        Case("merge_sort", (f"{2 * cols}xf32:pairs", "6xf32:pairs"), f"{2 * cols + 6 + axis}xf32"),
+        Case("gather", (matrix, f"{indices}xui32:{size}*{count}"), result),
+        Case("gather_mask", (matrix, f"{indices}xi32:1*{count}"), result),
+        Case("gather_mask", (matrix,), f"{holding(count // 2 + 1)}x{type}", 'pattern = "P0101"'),
+    ]
+    return rng.choice(cases)
+
+
 FAMILIES = (plain, casts, masks, axes, functions, permutations)
 
 
-def check(case, layout, arch):
-    kernel = Kernel(case, layout)
+def check(case, layout, arch, seed=0):
+    kernel = Kernel(case, layout, seed=seed)
     module = tilec.parse(str(kernel), arch=arch)
     wanted = tilec.run(module, kernel.arguments)
     found = tilec.run(module, kernel.arguments, target="ascendc")
@@ -202,9 +248,15 @@ def test_a5_means_the_same_with_less_workspace(case):
     check(case, "whole", "a5")
 
 
-@pytest.mark.parametrize("case", past_the_limits(), ids=str)
+@pytest.mark.parametrize("case", list(past_the_limits()), ids=str)
 def test_a_long_op_is_split_into_calls_that_the_library_takes(case):
     check(case, "in place", "a5")
+
+
+@pytest.mark.parametrize("seed", range(250))
+def test_operands_may_have_any_shape_and_overlap_anyhow(seed):
+    rng = random.Random(seed)
+    check(random_case(rng), "crowded", rng.choice(("a2a3", "a5")), seed)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

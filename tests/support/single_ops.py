@@ -14,7 +14,7 @@ from tilec.sim.dtypes import dtype_of, is_float
 
 #: `whole`: each operand is a buffer. `inner`: a region with neighbours on all sides. `mixed`: only
 #: the sources are. `in place`: the result is the first source of its type. `shifted`: it overlaps
-#: that source, one block further on.
+#: that source, one block further on. There is also `crowded`, which is random.
 LAYOUTS = ("whole", "inner", "mixed", "in place", "shifted")
 
 
@@ -66,22 +66,22 @@ DATA = {
 }
 
 
+def _data(rng, kind, shape, dtype):
+    """`4*60` stands for multiples of 4 below 240."""
+    if multiples := re.fullmatch(r"(\d+)\*(\d+)", kind):
+        return int(multiples[1]) * rng.integers(0, int(multiples[2]), shape)
+    return DATA[kind](rng, shape, dtype)
+
+
 class Kernel:
-    def __init__(self, case, layout, name="kernel"):
-        self.rng, self.name = np.random.default_rng(0), name
+    def __init__(self, case, layout, name="kernel", seed=0):
+        self.rng, self.name = np.random.default_rng(seed), name
         self.parameters, self.arguments, self.before, self.after = [], [], [], []
-        ins, out = [], None
-        for spec in case.ins:
-            is_alias = layout in LAYOUTS[3:] and not out and spec.partition(":")[0] == case.out
-            if " : " in spec:
-                ins.append(self._scalar(*spec.split(" : ")))
-            elif is_alias and layout == "shifted":
-                source, out = self._buffer(spec, starts=(0, 1))
-                ins.append(source)
-            else:
-                ins += self._buffer(spec, starts=(1,) if layout in ("inner", "mixed") else ())
-                out = ins[-1] if is_alias else out
-        out = out or self._buffer(case.out, starts=(1,) if layout == "inner" else ())[0]
+        specs = [*case.ins, case.out]
+        operands = {n: self._scalar(spec) for n, spec in enumerate(specs) if " : " in spec}
+        buffers = {n: spec for n, spec in enumerate(specs) if n not in operands}
+        operands |= self._crowd(buffers) if layout == "crowded" else self._lay_out(buffers, layout)
+        *ins, out = (operands[n] for n in range(len(specs)))
         names, types = (", ".join(column) for column in zip(*ins, strict=True))
         attrs = case.attrs and f"{{{case.attrs}}}"
         self.op = f"tile.{case.op} ins({names} : {types}) outs({' : '.join(out)}) {attrs}"
@@ -90,37 +90,76 @@ class Kernel:
         body = "\n  ".join([*self.before, self.op, *self.after, "return"])
         return f"func.func @{self.name}({', '.join(self.parameters)}) {{\n  {body}\n}}\n"
 
-    def _scalar(self, number, type):
-        name = f"%s{len(self.before)}_{len(self.parameters)}"
+    def _scalar(self, spec):
+        name, (number, type) = f"%s{len(self.before)}_{len(self.parameters)}", spec.split(" : ")
         if number == "?":
             self.parameters.append(f"{name}: {type}")
             self.arguments.append(4)
         else:
-            self.before.append(f"{name} = arith.constant {number} : {type}")
+            self.before.append(f"{name} = arith.constant {spec}")
         return name, type
 
-    def _buffer(self, spec, starts):
-        """A whole buffer, or regions of one that start so many blocks into its second row."""
-        text, _, kind = spec.partition(":")
-        (shape, element), number = parse_shape(text), len(self.parameters)
-        dtype, lanes = dtype_of(element), 32 // element.size
-        outer = (*(extent + 2 for extent in shape[:-1]), shape[-1] + 2 * lanes) if starts else shape
-        array = _numbers(self.rng, outer, dtype).astype(dtype)
-        if multiples := re.fullmatch(r"(\d+)\*(\d+)", kind):
-            data = int(multiples[1]) * self.rng.integers(0, int(multiples[2]), shape)
-        else:
-            data = DATA[kind](self.rng, shape, dtype)
-        origins = [(*[1] * len(shape[:-1]), start * lanes) for start in starts]
-        corner = origins[0] if starts else (0,) * len(shape)
-        array[tuple(slice(at, at + n) for at, n in zip(corner, shape, strict=True))] = data
-        dims, zeros = "x".join(map(str, outer)), ", ".join("0" * len(shape))
+    def _lay_out(self, specs, layout):
+        *sources, out = specs
+        alike = (n for n in sources if specs[n].partition(":")[0] == specs[out])
+        alias, operands = next(alike) if layout in LAYOUTS[3:] else None, {}
+        for n, spec in specs.items():
+            shape, element = _parsed(spec)
+            lanes = 32 // element.size
+            outer = (*(extent + 2 for extent in shape[:-1]), shape[-1] + 2 * lanes)
+            edge, inside = ((*[1] * len(shape[:-1]), column) for column in (0, lanes))
+            if n == alias and layout == "shifted":
+                operands[n], operands[out] = self._buffer(outer, (spec, edge), (specs[out], inside))
+            elif n == out and alias is not None:
+                operands.setdefault(out, operands[alias])
+            elif layout == "inner" or (layout == "mixed" and n != out):
+                (operands[n],) = self._buffer(outer, (spec, inside))
+            else:
+                (operands[n],) = self._buffer(shape, (spec, (0,) * len(shape)))
+        return operands
+
+    def _crowd(self, specs):
+        """The operands of each element type are regions of one buffer, and may overlap anyhow."""
+        operands, draw = {}, self.rng.integers
+        for element in dict.fromkeys(_parsed(spec)[1] for spec in specs.values()):
+            shapes = {
+                n: (1, *_parsed(s)[0])[-2:] for n, s in specs.items() if _parsed(s)[1] is element
+            }
+            lanes = 32 // element.size
+            rows, cols = np.max(list(shapes.values()), 0) + draw(2, size=2) * draw([4, 3 * lanes])
+            regions = [
+                (
+                    specs[n],
+                    (int(draw(rows - height + 1)), int(draw(cols - width + 1)) // lanes * lanes),
+                )
+                for n, (height, width) in shapes.items()
+            ]
+            operands |= zip(shapes, self._buffer((int(rows), int(cols)), *regions), strict=True)
+        return operands
+
+    def _buffer(self, outer, *regions):
+        """Makes a buffer, and returns its regions. Each is given as its type and its origin."""
+        element, name = _parsed(regions[0][0])[1], f"%b{len(self.parameters)}"
+        dims, zeros = "x".join(map(str, outer)), ", ".join("0" * len(outer))
         memref, whole = f"memref<{dims}x{element}>", f"!tile.buf<{dims}x{element}, ub>"
-        self.parameters.append(f"%m{number}: {memref}")
+        array = _numbers(self.rng, outer, dtype_of(element)).astype(dtype_of(element))
+        self.parameters.append(f"{name}_gm: {memref}")
         self.arguments.append(array)
-        self.before.append(f"%b{number} = tile.alloc : {whole}")
-        self.before.append(f"tile.load %m{number}[{zeros}], %b{number} : {memref}, {whole}")
-        self.after.append(f"tile.store %b{number}, %m{number}[{zeros}] : {whole}, {memref}")
-        regions = [(f"%b{number}_{start}", f"!tile.buf<{text}, ub>") for start in starts]
-        for (name, type), origin in zip(regions, origins, strict=True):
-            self.before.append(f"{name} = tile.slice %b{number}{list(origin)} : {whole} -> {type}")
-        return regions or [(f"%b{number}", whole)]
+        self.before.append(f"{name} = tile.alloc : {whole}")
+        self.before.append(f"tile.load {name}_gm[{zeros}], {name} : {memref}, {whole}")
+        self.after.append(f"tile.store {name}, {name}_gm[{zeros}] : {whole}, {memref}")
+        operands = []
+        for spec, origin in reversed(regions):
+            (text, _, kind), shape = spec.partition(":"), _parsed(spec)[0]
+            extents = (1, *shape)[-len(outer) :]
+            window = tuple(slice(at, at + n) for at, n in zip(origin, extents, strict=True))
+            array[window] = _data(self.rng, kind, shape, array.dtype)
+            part, type = f"{name}_{len(operands)}", f"!tile.buf<{text}, ub>"
+            if shape != outer:
+                self.before.append(f"{part} = tile.slice {name}{list(origin)} : {whole} -> {type}")
+            operands.insert(0, (part if shape != outer else name, type))
+        return operands
+
+
+def _parsed(spec):
+    return parse_shape(spec.partition(":")[0])

@@ -10,7 +10,7 @@ from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import Level
 from tilec.dialects.tile import BufType, element_type, geometry
 from tilec.dialects.tile.buffers import require_usable
-from tilec.ir import READ, UPDATE, WRITE, Attribute, Effect, Operand, Value, typed
+from tilec.ir import UPDATE, WRITE, Attribute, Effect, Operand, Value, typed
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import IntegerType, ScalarType, bf16, f16, f32, i16, i32, ui16, ui32
 
@@ -99,7 +99,7 @@ class Call(PipeOp):
         self._verify_elements()
         self.verify_arguments()
         for name, nbytes in self.extents().items():
-            self._verify_extent(getattr(self, name), nbytes, self.fields[name].effect is READ)  # type: ignore[attr-defined]
+            self._verify_extent(getattr(self, name), nbytes, is_source=name != "dst")
 
     def verify_arguments(self) -> None:
         """Checks the member's own rules."""

@@ -27,7 +27,7 @@ class Consumer(Call):
     """A call with a workspace, `tmp`. It is left out where the call needs none."""
 
     tmp: OptionalOperand[BufType]
-    auxiliary = ("tmp",)
+    auxiliary: ClassVar[Collection[str]] = ("tmp",)
     #: The element types that only a5 takes.
     a5_dtypes: ClassVar[Collection[ScalarType]] = ()
 

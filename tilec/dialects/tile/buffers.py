@@ -258,10 +258,14 @@ class Geometry(NamedTuple):
         return self.footprint.span
 
     @property
+    def is_packed(self) -> bool:
+        """Whether its rows lie as close together as blocks allow."""
+        return self.type.rows <= 1 or self.pitch == align_up(self.type.row_bytes)
+
+    @property
     def is_whole(self) -> bool:
         """Whether it is laid out as an allocation of its type is: `type.nbytes` bytes of its own."""
-        is_packed = self.type.rows <= 1 or self.pitch == align_up(self.type.row_bytes)
-        return is_packed and self.owns_padding
+        return self.is_packed and self.owns_padding
 
     @property
     def is_dense(self) -> bool:

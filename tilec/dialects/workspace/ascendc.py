@@ -94,11 +94,6 @@ def _clashes(op: tile.Compute, allowed: Overlap = Overlap.NONE) -> bool:
     return any(overlap(op.dst, source) > allowed for source in op.sources)
 
 
-def _is_packed(value: Value[Any]) -> bool:
-    """Whether its rows lie as close as they can."""
-    return value.type.rows == 1 or geometry(value).pitch == align_up(value.type.row_bytes)
-
-
 def _wide(op: tile.Compute, arch: Arch) -> list[Piece]:
     """What it takes to copy into `dst`."""
     if op.element.size > 1 or geometry(op.dst).owns_padding:
@@ -310,7 +305,7 @@ def reduce(op: tile.Reduce, arch: Arch) -> list[Piece]:
     if element is not op.element:
         pieces += [_like("src", op.src, f32), _like("dst", op.dst, f32)]
         return pieces + [_like("spare", op.dst)] * (not op.clear)
-    pieces += [_like("src", op.src)] * (not _is_packed(op.src))
+    pieces += [_like("src", op.src)] * (not geometry(op.src).is_packed)
     return pieces + _result(
         op, arch, not op.clear or _clashes(op) or not geometry(op.dst).owns_padding
     )

@@ -232,7 +232,9 @@ def flat_sum(op: asc.FlatSum, run: Run) -> None:
     dst, runs = _flat(op, run, "dst", 1), (op.repeat or 1, op.stride * BLOCK_BYTES)
     src = _runs(op, run, "src", runs, (op.count, op.element.size))
     values, defined = _wide(_read(op, run, src, dst))
-    run.machine.write(dst, values.sum((1, 2))[:, None], defined.all((1, 2))[:, None])
+    run.machine.write(
+        dst, values.sum(2).sum(1, keepdims=True), np.all(defined, (1, 2)).reshape(-1, 1)
+    )
 
 
 @executes

@@ -153,7 +153,7 @@ def reduction(op: tile.Reduce, run: Run) -> None:
     values, defined = _wide(run, op.src)
     axis = int(op.is_last_axis)
     combine: Any = FUNCTIONS[op.combine]
-    result = Data(combine.reduce(values, axis, values.dtype), defined.all(axis))
+    result = Data(combine.reduce(values, axis, values.dtype), np.asarray(defined.all(axis)))
     if not op.clear:
         rounded = result.values.astype(dtype_of(op.element)).astype(values.dtype)
         result = _apply(op.combine, _wide(run, op.dst), Data(rounded, result.defined))
