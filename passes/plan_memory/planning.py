@@ -14,9 +14,9 @@ from tilec.analysis.effects import Access
 from tilec.analysis.liveness import Liveness, Span
 from tilec.arch import BLOCK_BYTES, Pipe, Space, align_up
 from tilec.dialects.interfaces import Allocation, PipeOp
-from tilec.dialects.scf import For
+from tilec.dialects.scf import For, If
 from tilec.dialects.tile import WORKSPACE
-from tilec.ir import READ, WRITE, CompileError, Op, Value
+from tilec.ir import READ, WRITE, Block, CompileError, Op, Value
 from tilec.passes.plan_memory.packing import Bin, Period, Request, merged
 
 #: An error lists so many live buffers.
@@ -112,6 +112,12 @@ class Planner:
             start = min(start, times[max(0, bisect_left(times, start) - reach)])
         if READ in access.effect:
             end = max(end, times[min(len(times), bisect_right(times, end) + reach) - 1])
+        if branch := _branch_run_once(op):  # The other branch never runs beside it.
+            assert branch.first is not None and branch.last is not None
+            start, end = (
+                max(start, liveness.time[branch.first]),
+                min(end, liveness.time[branch.last]),
+            )
         return start, end
 
     def out_of_memory(self) -> CompileError:
@@ -147,6 +153,18 @@ class Planner:
                 if extent.blocks & blocks:
                     found[extent] = op.results[0]
         return list(dict.fromkeys(reversed(found.values())))
+
+
+def _branch_run_once(op: Op) -> Block | None:
+    """The innermost region around `op` that has an alternative, and that is in no loop."""
+    found = None
+    while parent := op.parent_op:
+        if isinstance(parent, For):
+            found = None
+        elif isinstance(parent, If) and parent.otherwise.first is not None:
+            found = found or op.parent
+        op = parent
+    return found
 
 
 def _describe(buffer: Value[Any]) -> str:
