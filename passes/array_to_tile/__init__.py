@@ -27,6 +27,7 @@ from tilec.ir import UNKNOWN, Attr, Builder, CompileError, Module, erase_dead_op
 from tilec.ir.diagnostics import raise_together
 from tilec.passes.array_to_tile import prepare
 from tilec.passes.array_to_tile.fitting import Fitter, Version, discard
+from tilec.passes.array_to_tile.relief import Relief
 from tilec.passes.array_to_tile.space import Axis, Space
 from tilec.passes.array_to_tile.values import NeedsWholeAxis
 from tilec.passes.canonicalize import canonicalize
@@ -67,18 +68,20 @@ def _has_tensors(function: Func) -> bool:
 
 def _lower(function: Func, ub_bytes: int, double_buffer: bool) -> None:
     prepare.require_supported(function)
-    prepare.replace_dims(function)
-    erase_dead_ops(function.body)
+    prepare.add_arguments(function)
+    prepare.move_casts_before_broadcasts(function)
     prepare.convert_branches(function)
-    prepare.store_booleans_as_bytes(function)
+    prepare.use_storage_types(function)
+    relief = Relief(function)
     while True:
+        erase_dead_ops(function.body)
         space = Space(function)
-        fitter = Fitter(function, space, budget=ub_bytes, double_buffer=double_buffer)
+        fitter = Fitter(function, space, ub_bytes, double_buffer, may_cut=not relief.has_cut_chains)
         try:
             general = fitter.fit({})
             break
-        except NeedsWholeAxis as error:
-            if error.loop is None or not prepare.relieve(error.loop, function, space):
+        except NeedsWholeAxis as problem:
+            if not relief.apply(problem, space):
                 raise
     versions = [*_narrow_versions(fitter), general]
     _install(function, fitter, versions)
@@ -94,7 +97,10 @@ def _narrow_versions(fitter: Fitter) -> list[Version]:
         return []
     versions = []
     for bound in (_NARROW, _HELD) if axis.is_revisited else (_NARROW,):
-        version = fitter.fit({axis: bound})
+        try:
+            version = fitter.fit({axis: bound})
+        except CompileError:
+            continue  # The general version serves these lengths too.
         if axis in version.tiling.held:
             versions.append(version)
         else:

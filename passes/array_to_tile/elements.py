@@ -23,6 +23,7 @@ from tilec.ir.types import (
     i16,
     i32,
     i64,
+    index,
     ui8,
 )
 from tilec.passes.array_to_tile.tiles import Tile
@@ -102,7 +103,7 @@ def to_memory(x: Tile, stored: ScalarType) -> Tile:
     return x if x.element is stored else x.bitcast(stored)
 
 
-def from_scalar(op: Op, x: Tile) -> Tile:
+def from_scalar(op: Op, x: Tile, *, may_saturate: bool) -> Tile:
     """A scalar that `op` repeats, in its carrier."""
     type = x.element
     if not isinstance(type, IntegerLike):
@@ -112,7 +113,12 @@ def from_scalar(op: Op, x: Tile) -> Tile:
     if type is i32:
         return x
     if type.width == 64:
-        raise too_wide(op, type)
+        if not may_saturate or type.is_unsigned:
+            raise too_wide(op, type)
+        number = x.scope.value(arith.MaxSI(x.value, x.number(I32_MIN).value))
+        number = x.scope.value(arith.MinSI(number, x.number(I32_MAX).value))
+        narrow = arith.IndexCast if type is index else arith.TruncI
+        return Tile(x.scope.value(narrow(number, result=i32)), x.scope)
     widen = arith.ExtUI if is_unsigned(type) else arith.ExtSI
     convert = arith.Bitcast if type.width == 32 else widen
     return Tile(x.scope.value(convert(x.value, result=i32)), x.scope)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -26,6 +27,8 @@ _SMALLEST_USEFUL_TILE = 4096
 _USEFUL_TILES = 16
 #: A longer row is padded to a round length, so that a reduction can fold it.
 _LONG_ROW = 1024
+#: The code may grow to so many times the function's ops, plus so many tiles, by recomputing.
+_RECOMPUTATIONS, _ANY_TILES = 8, 1000
 #: One transfer moves at most this many rows.
 _MOST_HELD_ROWS = 4095
 
@@ -53,12 +56,16 @@ def discard(block: Block) -> None:
 
 
 class Fitter:
-    def __init__(self, function: Func, space: Space, *, budget: int, double_buffer: bool) -> None:
+    def __init__(
+        self, function: Func, space: Space, budget: int, double_buffer: bool, *, may_cut: bool
+    ) -> None:
         self.function, self.space = function, space
         self.target = "ascendc" if target_of(function) == "ascendc" else "pto"
         self.arch = arch_of(function)
         self.budget = budget or self.arch.memories[Memory.UB].safe_size
         self.double_buffer = double_buffer
+        #: How many tiles one attempt may compute before it asks for its chains to be cut.
+        self.patience = _RECOMPUTATIONS * len(function.walk()) + _ANY_TILES if may_cut else math.inf
         self.extents = {axis: extent_value(function, axis.extent) for axis in space.axes}
 
     def fit(self, bounds: Mapping[Axis, int]) -> Version:
@@ -120,7 +127,7 @@ class Fitter:
             return extent is not None and (extent == 1 or extent <= sizes.get(axis, -1))
 
         tiling = Tiling(sizes, list(filter(is_held, self.space.axes)))
-        emission = Emission(self.target, self.arch, loc=self.function.loc)
+        emission = Emission(self.target, self.arch, self.patience, loc=self.function.loc)
         block = emission.block
         statements = Statements(self.function, self.space, tiling, self.extents, emission)
         try:

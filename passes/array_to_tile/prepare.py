@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from tilec.analysis.dataflow import is_tensor
 from tilec.analysis.shapes import Extent, Shapes
 from tilec.dialects import arith, array, scf
 from tilec.dialects.func import Func
+from tilec.dialects.module import SCRATCH_SHAPE
 from tilec.dialects.shape import Dim
 from tilec.dialects.tile import Index
 from tilec.ir import Builder, Op, Value
-from tilec.ir.types import MemRefType, i1, i8
+from tilec.ir.types import MemRefType, ScalarType, i1, i8, i64, index
 from tilec.passes.array_to_tile.elements import unsupported
-from tilec.passes.array_to_tile.space import Space
-
-#: A loop that cannot carry its tensors in UB is written out if it has at most this many trips.
-_UNROLLED_TRIPS = 8
 
 
 def require_supported(function: Func) -> None:
@@ -26,9 +24,9 @@ def require_supported(function: Func) -> None:
         raise unsupported(function, "a kernel returns nothing; store its results to memrefs")
     for op in function.body.walk():
         if isinstance(op, array.Load | array.Sink):
-            if op.buffer.owner is not function.body:
-                raise unsupported(op, f"{op.buffer} must be an argument of the kernel")
-        elif not (op.pure or op.terminator or isinstance(op, scf.For | scf.If)):
+            if not array.is_fixed(op.buffer):
+                raise unsupported(op, f"{op.buffer} is chosen at run time; branch around its uses")
+        elif not (op.pure or op.terminator or isinstance(op, scf.For | scf.If | array.Alloc)):
             raise unsupported(op, "it has effects, and is not a load or a store of a whole tensor")
 
 
@@ -41,23 +39,59 @@ def extent_value(function: Func, extent: Extent) -> Index:
     return function.extent_argument(extent.sources, f"{name}_dim{axis}")
 
 
-def replace_dims(function: Func) -> None:
+def add_arguments(function: Func) -> None:
+    """Turns dynamic extents and temporary buffers into arguments of the kernel."""
     shapes = Shapes(function)
     for extent in shapes.extents:
         extent_value(function, extent)
-    for op in function.find(Dim):
-        extent = extent_value(function, shapes.of(op.source)[op.axis])
+    queries = [(op, shapes.of(op.source)[op.axis]) for op in function.find(Dim)]
+    for temporary in function.find(array.Alloc):
+        extents = shapes.of(temporary.result)
+        if any(extent.size is None and not extent.sources for extent in extents):
+            raise unsupported(temporary, "each dynamic extent must be that of an argument")
+        temporary.replace_with(add_scratch(function, extents, temporary.result.type.element))
+    for op, asked in queries:
+        extent = extent_value(function, asked)
         value = arith.constant(Builder.before(op), extent) if isinstance(extent, int) else extent
         op.result.replace_uses_with(value)
         op.erase()
 
 
-def store_booleans_as_bytes(function: Func) -> None:
-    """A buffer of i1 has a byte for each element, which is how tiles move it."""
+def _stored(element: ScalarType) -> ScalarType:
+    """What a tile moves an element as: an i1 has a byte to itself, and an index has 64 bits."""
+    return i8 if element is i1 else i64 if element is index else element
+
+
+def use_storage_types(function: Func) -> None:
     for argument in function.args:
-        if isinstance(argument.type, MemRefType) and argument.type.element is i1:
-            argument.type = MemRefType(argument.type.shape, i8)
+        if isinstance(argument.type, MemRefType):
+            argument.type = MemRefType(argument.type.shape, _stored(argument.type.element))
     function.update_type()
+
+
+def add_scratch(function: Func, extents: Sequence[Extent], element: ScalarType) -> Value[Any]:
+    """Appends an argument for a temporary buffer, which the caller of the kernel provides."""
+    shape = tuple(extent.size for extent in extents)
+    sizes = tuple(-1 if size is None else size for size in shape)
+    buffer = function.add_argument(
+        MemRefType(shape, _stored(element)), "scratch", {SCRATCH_SHAPE.key: sizes}
+    )
+    for axis, extent in enumerate(extents):
+        if extent.size is None:
+            function.extent_argument([*extent.sources, (buffer.index, axis)], "extent")
+    return buffer
+
+
+def move_casts_before_broadcasts(function: Func) -> None:
+    """cast(broadcast(scalar))  ->  broadcast(cast(scalar)), where a tile cannot hold the scalar."""
+    for op in function.find(arith.Cast):
+        repeat = op.source.owner
+        if isinstance(repeat, array.Broadcast) and not is_tensor(repeat.source):
+            source, result = op.elements
+            if source.width > 32:
+                builder = Builder.before(op)
+                scalar = builder.value(type(op)(repeat.source, result=result))
+                op.replace_with(builder.value(array.Broadcast(scalar, repeat.like)))
 
 
 def convert_branches(function: Func) -> None:
@@ -98,59 +132,3 @@ def _disarm(op: Op, is_taken: Value[Any]) -> None:
                 _disarm(nested, is_taken)
         case arith.IntBinary() if op.may_trap and not is_tensor(op.result):
             op.rhs = unless_taken(op.rhs, 1)
-
-
-def relieve(loop: scf.For, function: Func, space: Space) -> bool:
-    """Rewrites a loop so that it no longer carries long tensors. Returns whether it could."""
-    trips = loop.trip_count
-    if trips is not None and trips <= _UNROLLED_TRIPS:
-        _unroll(loop, trips)
-        return True
-    long = [
-        result
-        for result in loop.results
-        if any(axis not in space.parallel for axis in space.of(result))
-    ]
-    return any(_keep_in_memory(loop, result, function, space) for result in long)
-
-
-def _unroll(loop: scf.For, trips: int) -> None:
-    builder, carried = Builder.before(loop), list(loop.inits)
-    lower, step = (arith.constant_int(bound) or 0 for bound in (loop.lower, loop.step))
-    for trip in range(trips):
-        counter = arith.constant(builder, lower + trip * step, loop.induction.type)
-        mapping = dict(zip(loop.body.args, [counter, *carried], strict=True))
-        for op in list(loop.body)[:-1]:
-            builder.insert(op.clone(mapping))
-        carried = [mapping.get(value, value) for value in scf.yielded(loop.body)]
-    loop.replace_with(*carried)
-
-
-def _keep_in_memory(loop: scf.For, result: Value[Any], function: Func, space: Space) -> bool:
-    """Carries a tensor in an output that a later store overwrites, and that nothing else uses."""
-    outermost: Op = loop
-    while outermost.parent_op is not function:
-        assert outermost.parent_op is not None
-        outermost = outermost.parent_op
-    store = outermost.next
-    while store is not None and not (
-        isinstance(store, array.Store)
-        and len(store.buffer.users) == 1
-        and store.value.type is result.type
-        and space.of(store.value) == space.of(result)
-    ):
-        store = store.next
-    if store is None:
-        return False
-    buffer, number, end = store.operands[1], result.index, loop.body.last
-    assert end is not None
-    Builder.before(loop).insert(array.Store(loop.inits[number], buffer))
-    Builder.before(end).insert(array.Store(end.operands[number], buffer))
-    starts = Builder.at_start(loop.body), Builder.after(loop)
-    for builder, value in zip(starts, (loop.carried[number], result), strict=True):
-        value.replace_uses_with(builder.value(array.Load(buffer, result=result.type)))
-    loop.inits = [each for place, each in enumerate(loop.inits) if place != number]
-    end.set_operand_groups([end.operands[:number] + end.operands[number + 1 :]])
-    del loop.body.args[number + 1]
-    loop.results = tuple(each for each in loop.results if each is not result)
-    return True

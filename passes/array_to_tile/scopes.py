@@ -14,6 +14,7 @@ from tilec.dialects.workspace import Need, need_of
 from tilec.ir import UNKNOWN, Block, Builder, Location, Op, Value
 from tilec.ir.core import OpT
 from tilec.ir.types import ScalarType, index
+from tilec.passes.array_to_tile.space import Axis
 
 
 @dataclass
@@ -22,6 +23,8 @@ class Emission:
 
     target: str
     arch: Arch
+    #: How many more tiles may be computed.
+    patience: float
     #: Holds everything that is emitted.
     block: Block = field(default_factory=Block)
     #: The op that is being lowered, which new ops and errors point at.
@@ -57,6 +60,8 @@ class Scope:
         self.block = block
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
+        #: The axes that the tile loops around it run along.
+        self.axes: tuple[Axis, ...] = parent.axes if parent else ()
         #: Tells apart the contents that each memref has had. One that is absent is as it was passed.
         self.versions: dict[Value[Any], object] = dict(parent.versions) if parent else {}
 

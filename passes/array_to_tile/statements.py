@@ -222,9 +222,5 @@ class Statements:
                 span in swept and other is not span and span.scope in read.scope.outward()
                 for span, other in pairs
             ):
-                reason = (
-                    f"it overwrites parts of {read.memref} that are still needed, and that are "
-                    "too large to keep in UB; store to another buffer"
-                )
-                error = NeedsWholeAxis.at(written[read.memref], reason)
-                raise error.note(read.op.loc, "they are read here")
+                reason = f"it overwrites parts of {read.memref} that are still needed"
+                raise NeedsWholeAxis.at(written[read.memref], reason, read.value)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tilec.analysis.dataflow import is_tensor
 from tilec.dialects import arith, array, scf, tile
+from tilec.dialects.func import Func
 from tilec.dialects.interfaces import root_of
 from tilec.dialects.tile import Index
 from tilec.ir import Block, CompileError, Op, OpTable, Value
@@ -44,20 +45,22 @@ class NeedsWholeAxis(CompileError):
 
     #: The loop that carries a tensor along that axis, if one is the cause.
     loop: scf.For | None = None
+    #: Or else the tensor that cannot be computed again. If neither, too much is computed again.
+    value: Value[Any] | None = None
 
     @classmethod
-    def at(cls, op: Op, reason: str) -> NeedsWholeAxis:
+    def at(cls, op: Op, reason: str, value: Value[Any] | None = None) -> NeedsWholeAxis:
         error = cls(op.loc, unsupported(op, reason).diagnostics[0].message)
-        error.loop = op if isinstance(op, scf.For) else None
+        error.value = value
         return error
 
     @classmethod
     def to_carry(cls, loop: scf.For, value: Value[Any]) -> NeedsWholeAxis:
-        return cls.at(
-            loop,
-            f"it must keep {value} in UB along a whole axis, which is dynamic or too long; give "
-            "that axis a static extent, or store a tensor of that type to a buffer of its own",
+        error = cls.at(
+            loop, f"it must keep {value} in UB along an axis that is dynamic or too long"
         )
+        error.loop = loop
+        return error
 
 
 class Tiling(NamedTuple):
@@ -71,7 +74,7 @@ class Tiling(NamedTuple):
 class Read(NamedTuple):
     """A tile that was loaded."""
 
-    op: Op
+    value: Value[Any]
     memref: Value[Any]
     position: Position
     scope: Scope
@@ -115,6 +118,8 @@ class Values:
         self._known: dict[tuple[Value[Any], Position, Scope], Any] = {}
 
     def span(self, axis: Axis, start: Index, scope: Scope) -> Span:
+        if not isinstance(start, int):
+            scope.axes += (axis,)
         return Span(self.tiling.sizes.get(axis), start, self.extents[axis], scope)
 
     def step(self, axis: Axis) -> int:
@@ -162,9 +167,12 @@ class Values:
             if op in self._loops:
                 return (yield from self._carry(self._loops[op], value, position))
             return Tile(value, self.root)
+        self.root.emission.patience -= 1
+        if self.root.emission.patience < 0:
+            raise NeedsWholeAxis.at(op, "it would be computed again for too many reductions")
         # What was stored is read back, as what it was computed from may have been overwritten.
         is_in_memory = value in self.stored and self.standing_position(value) is None
-        if is_in_memory and (found := self.load(op, value, *self.stored[value], position)):
+        if is_in_memory and (found := self.load(value, *self.stored[value], position)):
             return found
         if not any(map(is_tensor, op.results)) and op not in self.emitted:
             return (yield from self._scalar(op, value))
@@ -187,7 +195,7 @@ class Values:
         return Tile(copies[value.index], scope)
 
     def load(
-        self, op: Op, value: Value[Any], memref: Value[Any], version: object, position: Position
+        self, value: Value[Any], memref: Value[Any], version: object, position: Position
     ) -> Tile | None:
         """Loads a tile in the outermost scope in which the buffer has those contents, if any."""
         least = deepest([self.root, *(span.scope for span in position)]).depth
@@ -199,7 +207,7 @@ class Values:
         buffer = scope.alloc(form.shape, memref.type.element)
         buffer.hint = memref.name and f"{memref.name}_tile"
         scope.add(transfer(tile.Load, memref, position, buffer))
-        self.reads.append(Read(op, memref, position, scope))
+        self.reads.append(Read(value, memref, position, scope))
         return from_memory(Tile(buffer, scope, form), value.type.element)
 
     # Loops that carry values.
@@ -276,19 +284,36 @@ def _tile(value: Value[Any], position: Position) -> Steps[Tile]:
     return as_integers((yield value, position))
 
 
+def _is_scratch(buffer: Value[Any]) -> bool:
+    function = buffer.block and buffer.block.parent
+    return isinstance(function, Func) and function.scratch_shape(buffer.index) is not None
+
+
+def _only_meets_indices(value: Value[Any]) -> bool:
+    """Whether it is only compared with iotas, so that it may saturate to i32."""
+    for user in value.users:
+        if isinstance(user, array.Broadcast):
+            if user.source is value and not _only_meets_indices(user.result):
+                return False
+        elif not isinstance(user, array.Iota) and not (
+            isinstance(user, arith.CmpI)
+            and any(isinstance(each.owner, array.Iota) for each in user.operands)
+        ):
+            return False
+    return True
+
+
 @_rules
 def _load(op: array.Load, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
     yield from ()
     element = value.type.element
-    if carrier(op, element) is i32 and element.width > 32:
+    carrier(op, element)
+    if element.width > 32 and not (_is_scratch(op.buffer) or _only_meets_indices(value)):
         raise too_wide(op, element)
-    found = values.load(op, value, op.buffer, values.versions[op], position)
+    found = values.load(value, op.buffer, values.versions[op], position)
     if found is None:
-        raise NeedsWholeAxis.at(
-            op,
-            f"its value is used after {op.buffer} is overwritten, and is too large to keep in UB; "
-            "store to another buffer",
-        )
+        reason = f"its value is used after {op.buffer} is overwritten, and does not fit UB"
+        raise NeedsWholeAxis.at(op, reason, value)
     return found
 
 
@@ -314,7 +339,7 @@ def _broadcast(
 ) -> Steps[Tile | Condition]:
     source: Tile | Condition = yield op.source, tuple(position[axis] for axis in op.kept_axes)
     if isinstance(source, Tile) and not is_tensor(op.source):
-        return from_scalar(op, source)
+        return from_scalar(op, source, may_saturate=_only_meets_indices(value))
     kept = [axis in op.kept_axes for axis, span in enumerate(position) if span.size]
     return source.transposed() if kept == [True, False] else source
 
@@ -344,6 +369,8 @@ def _reduce(op: array.Reduce, value: Value[Any], position: Position, values: Val
 
     if axis in values.spans:
         total = yield from partial(values.spans[axis], scope)
+    elif len(scope.axes) + 1 - len({*scope.axes, axis}) > 1:
+        raise NeedsWholeAxis.at(op, "it would be computed again in too many loops", value)
     else:
         form = Form.at(position)
         total = Tile(scope.alloc(form.shape, reduction.element), scope, form)

@@ -29,6 +29,12 @@ def _launcher(out: CppEmitter, kernel: Func, name: str) -> None:
         if extents := kernel.extents_held_by(number):
             axes = " and ".join(f"axis {axis} of {out[kernel.args[n]]}" for n, axis in extents)
             out.line(f"// `{out[argument]}` is the extent of {axes}.")
+        if (shape := kernel.scratch_shape(number)) is not None:
+            sizes = [str(each) if isinstance(each, int) else out[each] for each in shape]
+            size = " * ".join([*sizes, str(argument.type.element.size)])
+            out.line(
+                f"// `{out[argument]}` is {size} bytes of scratch; its contents do not matter."
+            )
     if BLOCKS.key in kernel.attrs:
         out.line(f"// The kernel declares {BLOCKS.get(kernel.attrs)} for `{blocks}`.")
     parameters += [f"uint32_t {blocks}", f"void* {stream}"]

@@ -10,7 +10,23 @@ from tilec.sim.dtypes import dtype_of
 
 TARGETS = ["pto", "ascendc"]
 SHAPE = (3, 70)
-EDGES = [0.0, -0.0, 0.5, -0.5, 1.5, 2.5, -2.5, 0.49999997, 1e-6, -1e-6, 30, -30, np.inf, -np.inf, np.nan]
+EDGES = [
+    0.0,
+    -0.0,
+    0.5,
+    -0.5,
+    1.5,
+    2.5,
+    -2.5,
+    0.49999997,
+    1e-6,
+    -1e-6,
+    30,
+    -30,
+    np.inf,
+    -np.inf,
+    np.nan,
+]
 
 
 def tensor(element, shape=SHAPE):
@@ -53,12 +69,16 @@ def integers(element, seed):
     """Values of every magnitude, with the extremes. None is 0 if `seed` is odd."""
     dtype, random = dtype_of(parse_scalar_type(element)), np.random.default_rng(seed)
     limits = np.iinfo(dtype)
-    values = random.integers(limits.min, limits.max, SHAPE) >> random.integers(0, limits.bits, SHAPE)
+    values = random.integers(limits.min, limits.max, SHAPE) >> random.integers(
+        0, limits.bits, SHAPE
+    )
     values[0, :8] = random.permutation([limits.min, limits.max, 1, 3] * 2)
     return np.where(values == 0, seed % 2, values).astype(dtype)
 
 
-EXACT_UNARY = "arith.negf math.absf math.floor math.ceil math.trunc math.round math.roundeven".split()
+EXACT_UNARY = (
+    "arith.negf math.absf math.floor math.ceil math.trunc math.round math.roundeven".split()
+)
 EXACT_BINARY = "addf subf mulf divf maximumf minimumf maxnumf minnumf".split()
 FUNCTIONS = "exp exp2 expm1 log log2 log10 log1p sqrt rsqrt tanh erf".split()
 FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split()
@@ -72,7 +92,10 @@ def test_float_ops(element, rtol, target):
     exact += [f"arith.{op} %a, %b : T" for op in EXACT_BINARY]
     lines = [(text, type) for text in exact]
     lines += [(f"arith.cmpf {each}, %a, %b : T", tensor("i1")) for each in FLOAT_PREDICATES]
-    lines += [(f"array.{kind} %a {{axis = 0}} : T -> {tensor(element, [70])}", tensor(element, [70])) for kind in ("max", "min")]
+    lines += [
+        (f"array.{kind} %a {{axis = 0}} : T -> {tensor(element, [70])}", tensor(element, [70]))
+        for kind in ("max", "min")
+    ]
     agree(element, lines, a, b, target)
     close = [f"math.{name} %a : T" for name in FUNCTIONS] + ["math.powf %a, %b : T"]
     agree(element, [(text, type) for text in close], a, b, target, rtol)
@@ -107,10 +130,15 @@ def test_integer_ops_are_exact(element, target):
     ]
     lines = [(text, type) for text in texts]
     lines += [(f"arith.cmpi {each}, %a, %b : T", tensor("i1")) for each in INTEGER_PREDICATES]
-    lines += [(f"arith.{op} %a : T to {tensor('f32')}", tensor("f32")) for op in ("sitofp", "uitofp")]
+    lines += [
+        (f"arith.{op} %a : T to {tensor('f32')}", tensor("f32")) for op in ("sitofp", "uitofp")
+    ]
     for axis, shape in enumerate(([70], [3])):
         result = tensor(element, shape)
-        lines += [(f"array.{kind} %a {{axis = {axis}}} : T -> {result}", result) for kind in ("sum", "max", "min")]
+        lines += [
+            (f"array.{kind} %a {{axis = {axis}}} : T -> {result}", result)
+            for kind in ("sum", "max", "min")
+        ]
     agree(element, lines, a, b, target)
 
 
@@ -121,7 +149,13 @@ def casts(pairs):
 @pytest.mark.parametrize("target", TARGETS)
 def test_casts(target):
     a = integers("i16", 0)
-    pairs = [("extsi", "i32"), ("extui", "i32"), ("extsi", "i64"), ("trunci", "i8"), ("trunci", "i1")]
+    pairs = [
+        ("extsi", "i32"),
+        ("extui", "i32"),
+        ("extsi", "i64"),
+        ("trunci", "i8"),
+        ("trunci", "i1"),
+    ]
     agree("i16", casts([*pairs, ("sitofp", "f16"), ("index_cast", "index")]), a, a, target)
     a = np.linspace(0, 127, 210, dtype=np.float32).reshape(SHAPE)
     pairs = [("truncf", "f16"), ("truncf", "bf16"), ("fptosi", "i8"), ("fptoui", "i16")]

@@ -51,8 +51,12 @@ def program(body, shape="?x?", arguments=""):
     """In `body`, !t is the type of %v, which is loaded from %x; !row has an element for each row,
     !col for each column. It stores to %y. `spread_rows(%r)` and the like are broadcasts."""
     rows, cols = shape.split("x")
-    body = re.sub(r"spread_rows\((%[\w#]+)\)", r"array.broadcast \1, %v {axes = [1]} : !row, !t -> !t", body)
-    body = re.sub(r"spread_cols\((%[\w#]+)\)", r"array.broadcast \1, %v {axes = [0]} : !col, !t -> !t", body)
+    body = re.sub(
+        r"spread_rows\((%[\w#]+)\)", r"array.broadcast \1, %v {axes = [1]} : !row, !t -> !t", body
+    )
+    body = re.sub(
+        r"spread_cols\((%[\w#]+)\)", r"array.broadcast \1, %v {axes = [0]} : !col, !t -> !t", body
+    )
     body = re.sub(r"splat\((%[\w#]+)\)", r"array.broadcast \1, %v : f32, !t -> !t", body)
     return f"""!t = tensor<{shape}xf32>
 !m = memref<{shape}xf32>
@@ -106,6 +110,8 @@ PROGRAMS = {
     + normalised("w", "s")
     + "\nmem.atomic_add %s, %y : !t, !m",
     "both_axes": BOTH_AXES,
+    "both_axes_in_place": BOTH_AXES.replace("%r, %y", "%r, %x"),
+    "carried_row_with_no_free_output": iterated("%n").replace("%r, %y", "%r, %x"),
     "whole_sum": """%squares = arith.mulf %v, %v : !t
         %rows = array.sum %squares {axis = 1} : !t -> !row
         %all = array.sum %rows {axis = 0} : !row -> tensor<f32>
@@ -267,15 +273,13 @@ def test_a_long_chain_of_ops_needs_no_recursion_and_no_more_buffers():
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        (program(BOTH_AXES.replace("%r, %y", "%r, %x")), "parts of %x that are still needed"),
-        (program(iterated("%n").replace("%r, %y", "%r, %x"), "?x?", ", %n: index"), "must keep %a in UB"),
         ("func.func @f(%v: tensor<4xf32>) { return }", "takes memrefs"),
         ("""func.func @f(%x: memref<4xf32>) -> tensor<4xf32> {
               %v = mem.load %x : memref<4xf32> -> tensor<4xf32>
               return %v : tensor<4xf32>
             }""", "returns nothing"),
     ],
-    ids=["overwritten", "carried", "argument", "result"],
+    ids=["argument", "result"],
 )  # fmt: skip
 def test_refusals(text, reason):
     with pytest.raises(tilec.CompileError, match=reason):

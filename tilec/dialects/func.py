@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
-from tilec.dialects.module import ALIGNMENT, BLOCKS, EXTENT_OF
+from tilec.dialects.module import ALIGNMENT, BLOCKS, EXTENT_OF, SCRATCH_SHAPE
 from tilec.ir import (
     Attr,
     Attribute,
@@ -76,10 +77,28 @@ class Func(Op, name="func.func"):
         """The argument that holds the extent of these (buffer argument, axis) pairs, which are all
         equal. It is appended if the function has none yet."""
         for number, argument in enumerate(self.args):
-            if set(equal) & set(self.extents_held_by(number)):
+            if set(equal) & set(held := self.extents_held_by(number)):
+                pairs = dict.fromkeys([*held, *equal])
+                attrs = {**self.attrs_of(number), EXTENT_OF.key: tuple(chain.from_iterable(pairs))}
+                every = self.arg_attrs or ()
+                self.arg_attrs = (*every[:number], attrs, *every[number + 1 :])
                 return argument
-        flat = tuple(each for pair in equal for each in pair)
-        return self.add_argument(index, hint, {EXTENT_OF.key: flat})
+        return self.add_argument(index, hint, {EXTENT_OF.key: tuple(chain.from_iterable(equal))})
+
+    def scratch_shape(self, number: int) -> list[int | Value[Any]] | None:
+        """If that argument is a scratch buffer: each extent, or the argument that holds it."""
+        if SCRATCH_SHAPE.key not in self.attrs_of(number):
+            return None
+        holders = {
+            axis: argument
+            for holder, argument in enumerate(self.args)
+            for buffer, axis in self.extents_held_by(holder)
+            if buffer == number
+        }
+        sizes = SCRATCH_SHAPE.get(self.attrs_of(number))
+        if any(size < 0 and axis not in holders for axis, size in enumerate(sizes)):
+            raise self.error(f"argument {number} has a bad '{SCRATCH_SHAPE.key}'")
+        return [holders[axis] if size < 0 else size for axis, size in enumerate(sizes)]
 
     def verify(self) -> None:
         if not isinstance(self.parent_op, Module):

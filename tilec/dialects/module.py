@@ -16,6 +16,9 @@ ARCH = dialect_attribute("pto.target_arch", Attribute(str, None, choices=ARCHES)
 BLOCKS = dialect_attribute("tile.blocks", Attribute(int, 1))
 #: On a function: how `array-to-tile` cut it, with one dictionary for each version that it made.
 TILING = dialect_attribute("tile.tiling", Attribute(tuple, ()))
+#: On a buffer argument that a pass added, whose contents mean nothing before or after the kernel:
+#: its shape. An extent of -1 is held by an argument.
+SCRATCH_SHAPE = dialect_attribute("tile.scratch", IntegersAttribute(()))
 #: On an index argument that a pass added: the pairs (buffer argument, axis), one after the other,
 #: whose extent it holds.
 EXTENT_OF = dialect_attribute("tile.extent_of", IntegersAttribute(()))

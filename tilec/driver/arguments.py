@@ -27,8 +27,12 @@ def is_buffer(type: Type) -> bool:
 
 
 def user_arguments(kernel: Func) -> list[int]:
-    """The numbers of the arguments that a user gives. The rest hold the extents of buffers."""
-    return [number for number in range(len(kernel.args)) if not kernel.extents_held_by(number)]
+    """The numbers of the arguments that a user gives. The rest are extents and scratch buffers."""
+    return [
+        number
+        for number in range(len(kernel.args))
+        if not kernel.extents_held_by(number) and kernel.scratch_shape(number) is None
+    ]
 
 
 def argument_error(kernel: Func, number: int, message: str) -> CompileError:
@@ -55,10 +59,14 @@ def convert_all(kernel: Func, given: Sequence[Any], seed: int = 0) -> list[Any]:
 
 
 def with_extents(kernel: Func, values: Sequence[Any]) -> list[Any]:
-    """`values`, with those of the kernel's extent arguments that are missing filled in."""
+    """`values`, with those of the kernel's extents and scratch buffers that are missing filled in."""
     filled: list[Any] = [*values, *[None] * (len(kernel.args) - len(values))]
+
+    def is_missing_scratch(number: int) -> bool:
+        return filled[number] is None and kernel.scratch_shape(number) is not None
+
     for number in range(len(filled)):
-        pairs = kernel.extents_held_by(number)
+        pairs = [pair for pair in kernel.extents_held_by(number) if not is_missing_scratch(pair[0])]
         if not pairs or filled[number] is not None:
             continue
         for buffer, axis in pairs:
@@ -70,6 +78,16 @@ def with_extents(kernel: Func, values: Sequence[Any]) -> list[Any]:
                 message = f"has {extent} elements along axis {axis}, but {first}"
                 raise argument_error(kernel, buffer, message)
             filled[number] = extent
+    for number in filter(is_missing_scratch, range(len(filled))):
+        type, extents = kernel.args[number].type, kernel.scratch_shape(number) or []
+        shape = [each if isinstance(each, int) else filled[each.index] for each in extents]
+        try:
+            if not is_buffer(type) or any(extent is None or extent < 0 for extent in shape):
+                raise Malformed("is marked as scratch, but is no buffer of a known shape")
+            check_size(shape, type.element)
+        except Malformed as problem:
+            raise argument_error(kernel, number, str(problem)) from None
+        filled[number] = random_array(tuple(shape), type.element, np.random.default_rng(number))
     return filled
 
 
