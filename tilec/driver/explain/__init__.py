@@ -22,7 +22,7 @@ from tilec.targets import Options
 #: The modules of this package that each describe one topic, in the order that they are shown.
 TOPICS: tuple[str, ...] = (
     # "domains",
-    # "tiling",
+    "tiling",
     "workspace",
     "memory",
     "sync",

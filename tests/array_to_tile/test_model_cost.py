@@ -1,0 +1,36 @@
+"""What the tiling achieves in the cost model, which is deterministic."""
+
+import json
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import tilec
+from support import EXAMPLES, ROOT, corpus
+
+RMSNORM = ROOT / "benchmarks" / "kernels" / "rmsnorm_bf16.mlir"
+
+
+def explained(program, target, args):
+    (function,) = tilec.explain(program, target, args=args, blocks=1)["functions"]
+    return function
+
+
+@pytest.mark.parametrize("target", ["pto", "ascendc"])
+def test_rmsnorm_gives_the_qwen3_kernels_values_in_no_more_cycles(target):
+    folder = corpus() / "qwen3" / "rmsnorm"
+    args = [folder / f"arg{number}.bin" for number in range(3)]
+    wanted = np.fromfile(folder / "expected1.bin", ml_dtypes.bfloat16).astype(np.float32)
+    got = tilec.run(RMSNORM, args, target=target)[1].astype(np.float32)
+    np.testing.assert_allclose(got.reshape(-1), wanted, rtol=2**-7)
+    theirs = explained(folder / "kernel.pto", "pto", args)["cost"]["cycles"]
+    assert explained(RMSNORM, target, args)["cost"]["cycles"] <= theirs
+
+
+@pytest.mark.parametrize("target", ["pto", "ascendc"])
+def test_softmax_keeps_the_vector_unit_busy(target):
+    entry = explained(EXAMPLES / "softmax.mlir", target, ["rand:256x1024", "zeros:256x1024"])
+    assert entry["cost"]["pipes"]["PIPE_V"] >= 0.95 * entry["cost"]["cycles"]
+    versions = json.loads(json.dumps(entry["tiling"]))["versions"]
+    assert [version["axes"][1].get("at_most") for version in versions] == [128, 1024, None]
