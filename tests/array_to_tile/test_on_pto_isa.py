@@ -10,8 +10,6 @@ PROGRAMS = {name: EXAMPLES / f"{name}.mlir" for name in ("softmax", "layernorm",
 #: Each version of a dynamic kernel, with tails in both directions.
 SHAPES = [(1, 1), (70, 37), (13, 781), (2, 70001)]
 
-pytestmark = pytest.mark.xdist_group("array_kernels_on_pto_isa")
-
 
 @pytest.fixture(scope="module")
 def compiled():
