@@ -69,7 +69,7 @@ class Emitter:
         """The results of an op."""
         if not definition.pure:
             return self._emit(definition(*operands, **fields))
-        key = (definition, *operands, *fields.items())
+        key: tuple[Any, ...] = (definition, *operands, *fields.items())
         return self._once(key, lambda: self._emit(definition(*operands, **fields)))
 
     def op(self, definition: type[Op], *operands: Any, **fields: Any) -> Register:
@@ -122,10 +122,10 @@ class Emitter:
             return self.scalar(definition.function(left, right), lhs.type)
         return self.op(definition, lhs, self.scalar(rhs, lhs.type) if isinstance(rhs, int) else rhs)
 
-    def resized(self, number: Value[Any], type: IntegerLike, signed: bool = True) -> Value[Any]:
+    def resized(self, number: Value[Any], like: IntegerLike, signed: bool = True) -> Value[Any]:
         """An integer scalar as an index, or as the signless integer of a type's width."""
         given = number.type
-        wanted = type if type is index else IntegerType(type.width)
+        wanted = like if like is index else IntegerType(like.width)
         if given is wanted or (index not in (given, wanted) and given.width == wanted.width):
             return number
         if (known := arith.constant_int(number)) is not None:

@@ -210,7 +210,7 @@ def _load_blocks(blocks: Blocks, masks: Sequence[Register], count: int) -> Vecto
 
 
 def _load_rows(rows: Rows, spread: Spread) -> Vector:
-    address, count = rows.first, rows.count * rows.length
+    address, count = rows.first, rows.groups * rows.length
     emit, size = address.emit, address.element.size
     if rows.is_dense:
         return load_dense(address, count, spread)

@@ -9,7 +9,7 @@ from tilec.dialects import arith
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vmi import CONTIGUOUS, masks
 from tilec.ir import Value
-from tilec.ir.types import IntegerType, ScalarType, i32
+from tilec.ir.types import IntegerType, ScalarType, i32, index
 from tilec.passes.vmi_to_vpto.constants import log2
 from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
 from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers, remakes
@@ -27,7 +27,7 @@ def make_prefix(op: masks.Prefix, emit: Emitter, form: Form) -> Sequence[Registe
     if count is not None:
         bits = None if count >= group_size else [i % group_size < count for i in range(form.lanes)]
         return form.masks(emit, bits)
-    active = emit.compute(arith.MaxSI, emit.resized(op.operands[0], arith.index), 0)
+    active = emit.compute(arith.MaxSI, emit.resized(op.operands[0], index), 0)
     active = emit.resized(emit.compute(arith.MinSI, active, group_size), i32)
     if op.groups == 1 and not form.layout.by_block and form.size * form.layout.stride <= 4:
         return [_counted(emit, active, form, row) for row in form.table]

@@ -38,12 +38,12 @@ class Blocks(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """`count` rows of `length` elements, which start `stride` elements apart."""
+    """`groups` rows of `length` elements, which start `stride` elements apart."""
 
     first: Address
     stride: Value[Any]
     fact: Congruence
-    count: int
+    groups: int
     length: int
 
     @classmethod
@@ -57,17 +57,17 @@ class Rows(NamedTuple):
 
     @property
     def is_dense(self) -> bool:
-        return self.count == 1 or self.known_stride == self.length
+        return self.groups == 1 or self.known_stride == self.length
 
     def starts(self) -> Iterator[Address]:
-        return (self.first.plus_steps(self.stride, row, self.fact) for row in range(self.count))
+        return (self.first.plus_steps(self.stride, row, self.fact) for row in range(self.groups))
 
     def offsets(self) -> list[int] | None:
         """The offset of each lane, if they are constants that a gather can reach."""
         stride = self.known_stride
         if stride is None:
             return None
-        found = [row * stride + lane for row in range(self.count) for lane in range(self.length)]
+        found = [row * stride + lane for row in range(self.groups) for lane in range(self.length)]
         return found if reaches(self.first, found) else None
 
     def as_blocks(self) -> Blocks | None:

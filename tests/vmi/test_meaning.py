@@ -475,3 +475,9 @@ def test_a_load_outside_ub_traps(k):
     k.store([k.load(64, "f32", 65500)], "f32", 0)
     with pytest.raises(Trap, match=r"reads bytes 262000\.\.262256 of UB"):
         tilec.run(k.kernel(SIZE), [k.memory, 0])
+
+
+def test_a_tail_mask_hides_a_comparison_of_unwritten_memory(k):
+    x, every = k.load(64, "u32", SIZE // 4 - 60), k.prefix(64, 64)
+    equal = k.op("vcmp", [x, x, every], mask(64), attrs='cmp = "eq"')
+    assert_same(k.bits(k.op("vand", [equal, k.prefix(64, 60)])), np.arange(64) < 60)

@@ -13,6 +13,7 @@ from tilec.dialects.pto.vmi import (
     CONTIGUOUS,
     LogicalType,
     MaskType,
+    VectorType,
     arithmetic,
     casts,
     fused,
@@ -31,13 +32,16 @@ from tilec.sim.registers import Register, mask_of, register_of
 
 def read(run: Run, value: Value[Any], element: ScalarType | None = None) -> Data:
     """A vector's or mask's lanes, or a scalar as one lane. `element` may give them another sign."""
-    dtype = dtype_of(element) if element else None
-    if isinstance(value.type, LogicalType):
-        data: Data = run[value]
-        same_size = dtype is not None and dtype.itemsize == data.values.itemsize
-        return Data(data.values.view(dtype), data.defined) if same_size else data
-    scalar = np.array([run[value]])
-    return _known(scalar.astype(dtype or dtype_of(value.type)))
+    if not isinstance(value.type, LogicalType):
+        return _known(np.array([run[value]]).astype(dtype_of(element or value.type)))
+    data: Data = run[value]
+    if element and isinstance(value.type, VectorType) and element.size == value.type.size:
+        return Data(data.values.view(dtype_of(element)), data.defined)
+    return data
+
+
+def read_optional(run: Run, value: Value[Any] | None) -> Data | None:
+    return None if value is None else read(run, value)
 
 
 def _known(values: Array) -> Data:
@@ -67,17 +71,24 @@ def choose(mask: Data | None, active: Data, inactive: Data | None = None) -> Dat
 @executes
 def compute(op: arithmetic.Arithmetic, run: Run) -> Data:
     (result,), name = op.results, op.instruction
-    mask = op.governor and run[op.governor]
+    mask = read_optional(run, op.governor)
     if isinstance(result.type, MaskType):
-        inputs = [run[each] for each in op.inputs]
-        bits = numerics.LANEWISE[name](*(each.values.view(np.uint8) for each in inputs)) & 1
-        return choose(mask, Data(bits.view(np.bool_), _all_defined(inputs)))
+        return choose(mask, _combine_masks(name, [run[each] for each in op.inputs]))
     inputs = [read(run, each, op.reads_as) for each in op.inputs]
     if name in ("vshls", "vshrs"):
         inputs[1] = _known(np.array([run[op.inputs[1]]]).astype(np.int16))
     values = numerics.LANEWISE[name](*(each.values for each in inputs))
     defined = _all_defined(inputs) & numerics.has_meaning(name, inputs[-1].values)
-    return choose(mask, _typed(result, Data(values, defined)), op.kept and run[op.kept])
+    return choose(mask, _typed(result, Data(values, defined)), read_optional(run, op.kept))
+
+
+def _combine_masks(name: str, inputs: list[Data]) -> Data:
+    """One defined operand may decide a lane, as where a tail mask hides what was never written."""
+    bits = numerics.LANEWISE[name](*(each.values.view(np.uint8) for each in inputs)) & 1
+    defined = _all_defined(inputs)
+    for each in inputs if name in ("vand", "vor") else ():
+        defined = defined | each.defined & (each.values == (name == "vor"))
+    return Data(bits.view(np.bool_), defined)
 
 
 @executes
@@ -91,7 +102,7 @@ def multiply_long(op: fused.VMulL, run: Run) -> list[Data]:
 @executes
 def add_with_carry(op: fused.AddWithCarry, run: Run) -> list[Data]:
     *addends, mask = (read(run, each, vpto.bits_of(op.result.type.element)) for each in op.operands)
-    total = np.sum([each.values for each in addends], axis=0, dtype=np.uint64)
+    total: Array = reduce(np.add, [each.values.astype(np.uint64) for each in addends])
     defined = _all_defined(addends)
     word = _typed(op.result, Data(total.astype(np.uint32), defined))
     return [choose(mask, word), choose(mask, Data(total >> 32 > 0, defined))]
@@ -114,8 +125,7 @@ def constant_mask(op: masks.ConstantMask, run: Run) -> Data:
 def compare(op: masks.Compare, run: Run) -> Data:
     lhs, rhs = (read(run, each, op.reads_as) for each in (op.lhs, op.rhs))
     holds = Data(numerics.compare(op.relation, lhs.values, rhs.values), lhs.defined & rhs.defined)
-    mask = op.optional("mask")
-    return choose(mask and run[mask], holds)
+    return choose(read_optional(run, op.optional("mask")), holds)
 
 
 @executes
@@ -148,7 +158,7 @@ def convert(op: casts.Convert, run: Run) -> Data:
 def bitcast(op: casts.Bitcast, run: Run) -> Data:
     values, defined = run[op.source]
     by_byte = defined.repeat(op.source.type.size).reshape(-1, op.result.type.size)
-    return _typed(op.result, Data(np.ascontiguousarray(values), by_byte.all(axis=1)))
+    return _typed(op.result, Data(np.ascontiguousarray(values), np.asarray(by_byte.all(axis=1))))
 
 
 @executes
@@ -204,7 +214,7 @@ def reduce_groups(op: reductions.Reduce, run: Run) -> Data:
         combined = numerics.extreme(values, largest=op.kind == "max")
     else:
         combined = numerics.tree_sum(values)
-    return _typed(op.result, Data(np.ascontiguousarray(combined), defined.all(axis=1)))
+    return _typed(op.result, Data(combined.copy(), np.asarray(defined.all(axis=1))))
 
 
 @executes

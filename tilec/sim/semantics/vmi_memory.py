@@ -13,7 +13,7 @@ from tilec.sim import numerics
 from tilec.sim.dtypes import Array, dtype_of
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Scatter
-from tilec.sim.semantics.vmi_lanes import choose, count_earlier, read
+from tilec.sim.semantics.vmi_lanes import choose, count_earlier, read, read_optional
 
 #: Far outside any memory, and far from overflowing.
 _FAR = 1 << 40
@@ -78,7 +78,7 @@ def load(op: memory.Read, run: Run) -> list[Data]:
             source, result = casts.signed_elements(stored, wanted)
             values = numerics.convert(values.view(dtype_of(source)), source, result, sat="NOSAT")
         loaded = Data(values.view(dtype_of(wanted)), defined)
-        results.append(choose(mask, loaded, passthru and run[passthru]))
+        results.append(choose(mask, loaded, read_optional(run, passthru)))
     return results
 
 

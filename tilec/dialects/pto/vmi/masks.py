@@ -169,7 +169,7 @@ class VCmp(Compare, name="pto.vmi.vcmp"):
 class VCmpS(VCmp, name="pto.vmi.vcmps"):
     """The lanes of the mask where `lhs cmp rhs`, for a scalar rhs"""
 
-    rhs = Operand(ScalarType)  # type: ignore[arg-type]
+    rhs = Operand(ScalarType)  # type: ignore[assignment]
 
     def verify(self) -> None:
         super().verify()
