@@ -23,7 +23,8 @@ T = TypeVar("T")
 
 #: The fields that a call changes in place, so that the result starts as a copy of them.
 _UPDATED_IN_PLACE = ("accumulator", "state")
-_ON_BITS = (vpto.Bitwise, vpto.Vnot, vpto.Vselr, vpto.Indexed, vpto.Histogram)
+#: The calls that lack overloads for some floats. They only move bits, so integers serve.
+_ON_BITS = (vpto.Bitwise, vpto.Vnot, vpto.Vselr, vpto.Indexed, vpto.Histogram, vpto.Vstsx2, vpto.Vsstb)
 
 
 def entry_for(op: Op, table: Mapping[type[Op], T]) -> T:
