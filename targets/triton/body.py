@@ -48,6 +48,8 @@ class Body(SliceWriter):
         super().__init__(Lines(), launch.variables, launch.program.order)
         self.launch = launch
         self.flat = flat
+        #: Whether this is the last time that the kernel touches these columns of a long row.
+        self.is_last_visit = False
         self._pieces = {WHOLE.suffix: WHOLE}
         self.known.update({(each, ""): self.variables.of(each) for each in launch.scalars})
 
@@ -102,7 +104,7 @@ class Body(SliceWriter):
     def _expression(self, op: Op, piece: str) -> str:
         if isinstance(op, array.Load):
             address, mask = self._access(self.launch.operand(op), piece)
-            return f"tl.load({address}{f', {mask}' if mask else ''})"
+            return f"tl.load({', '.join(filter(None, [address, mask, *self._hints(op)]))})"
         if isinstance(op, array.Iota):
             axis, kind = self.launch.iota_axis(op), op.result.type.element
             if axis is None:
@@ -123,6 +125,11 @@ class Body(SliceWriter):
             return f"{operands[0]} * (1.0 / {operands[1]})"
         return spell(op, operands, False)
 
+    def _hints(self, op: array.Load | array.Store) -> list[str]:
+        """What is done with should leave the cache before what is still to be read again."""
+        operand = self.launch.operand(op)
+        return ['eviction_policy="evict_first"'] * (self.is_last_visit and operand.by_row)
+
     def _access(self, operand: Operand, suffix: str) -> tuple[str, str]:
         """The addresses of an operand's elements, and the mask of those that exist."""
         name, masks = operand.name, ["live"] * (operand.by_row and not self.flat)
@@ -133,7 +140,7 @@ class Body(SliceWriter):
         cols = piece.cols
         if piece.is_body:
             # With the head in the base, each lane's offset is a constant of the instruction.
-            start = f" + {name}_body" if operand.by_row else f" + head * {name}_col_stride"
+            start = f" + {name}_body" if operand.by_row else f" + head * {name}_head_stride"
             cols = "lanes"
         return f"{name}_ptr{start} + {cols} * {name}_col_stride", " & ".join([*masks, piece.inside])
 
@@ -151,7 +158,7 @@ class Body(SliceWriter):
     def _write(self, sink: array.Sink, arguments: list[str]) -> None:
         kind = element(sink.value)
         if isinstance(sink, array.Store):
-            self.out.listed("tl.store(", arguments, ")")
+            self.out.listed("tl.store(", arguments + self._hints(sink), ")")
         elif kind is bf16:
             self.out.listed("_atomic_add_bf16(", [*arguments, "None"][:3], ")")
         elif isinstance(kind, IntegerLike) and kind.width < 32:

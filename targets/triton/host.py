@@ -46,7 +46,8 @@ def write_launch(out: Lines, name: str, launch: Launch, kernels: Mapping[Variant
         if Variant.SPLIT in kernels:
             type, count = partials_of(launch)
             out.line(f"sweeps={len(sweeps_of(launch.reductions, launch.variables))},")
-            out.line(f"partials=({torch_type(type)}, {count}),")
+            out.line(f"partials={count},")
+            out.line(f"partial_type={torch_type(type)},")
         if len(launch.program.num_warps) == 1:
             out.line(f"num_warps={launch.program.num_warps[0]},")
     out.line(")")

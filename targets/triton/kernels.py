@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from tilec.dialects.array.schedule import SWEEP, Variant
 from tilec.ir.types import FloatType, ScalarType, f32, f64, i64
@@ -15,7 +15,7 @@ from tilec.targets.triton.reducers import Reducer, sweeps_of
 from tilec.targets.triton.source import Lines
 
 _SIZES = ("n_rows", "n_cols", "n_tiles", "n_parts", "chunk")
-_CONSTANTS = ("ROWS", "BLOCK", "REST", "PEEL", "PARTS", "STAGE", "INDEX", "OVERLAP")
+_CONSTANTS = ("ROWS", "BLOCK", "REST", "PEEL", "DEPTH", "PARTS", "STAGE", "INDEX", "OVERLAP")
 _LOCALS = (
     "body cols cols_rest end first first_row group head inside inside_rest lanes live outer part "
     "partials parts pid row rows slots start step steps tile"
@@ -140,25 +140,20 @@ class _Kernel:
 
     # Rows that are walked.
 
-    def _walk(
-        self,
-        piece: Piece,
-        first: str,
-        end: str,
-        work: Callable[[], None],
-        *,
-        backwards: bool = False,
-    ) -> None:
+    @contextmanager
+    def _walk(self, piece: Piece, first: str, end: str, backwards: bool) -> Iterator[None]:
         if backwards:
             self.out.line(f"steps = tl.cdiv(tl.cast({end}, INDEX), BLOCK)")
-            header = "for step in range(steps):"
+            header = "for step in tl.range(steps, num_stages=DEPTH):"
         else:
-            header = f"for start in range({first}, tl.cast({end}, INDEX), BLOCK):"
+            header = (
+                f"for start in tl.range({first}, tl.cast({end}, INDEX), BLOCK, num_stages=DEPTH):"
+            )
         with self.body.scope(header), self.body.over(piece):
             if backwards:
                 self.out.line("start = (steps - 1 - step) * BLOCK")
             self._columns(piece, "start", end)
-            work()
+            yield
 
     def _sweep(
         self,
@@ -169,26 +164,24 @@ class _Kernel:
         backwards: bool = False,
     ) -> None:
         body, values = self.body, [each.values for each in reducers]
-
-        def step() -> None:
+        body.compute_shared(values)
+        for each in reducers:
+            each.start(self.out)
+        with self._walk(piece, first, end, backwards):
             body.compute(values)
             for each in reducers:
                 size = f"tl.minimum({end} - start, BLOCK)"
                 each.step(self.out, body.name(each.values), "inside", size)
-
-        body.compute_shared(values)
-        for each in reducers:
-            each.start(self.out)
-        self._walk(piece, first, end, step, backwards=backwards)
         for each in reducers:
             each.end(self.out)
 
     def _write_rows(self, piece: Piece, first: str, end: str, backwards: bool = False) -> None:
         self.body.compute_shared([sink.value for sink in self.launch.nest.sinks])
         if self.wide:
-            self._walk(
-                piece, first, end, lambda: self.body.write_sinks(self.wide), backwards=backwards
-            )
+            with self._walk(piece, first, end, backwards):
+                self.body.is_last_visit = True
+                self.body.write_sinks(self.wide)
+                self.body.is_last_visit = False
 
     def scalar(self) -> None:
         """The fallback: each thread walks along one row, an element at a time."""
@@ -301,7 +294,7 @@ def write_kernel(out: Lines, name: str, launch: Launch, variant: Variant) -> Non
     used = set(re.findall(r"\w+", str(kernel.out)))
     outer = [f"outer{number}" for number in range(launch.row_axes - 1)]
     stems = [each.name for each in launch.operands] + list(launch.indices.values())
-    strides = [f"{stem}_{kind}_stride" for stem in stems for kind in (*outer, "row", "col")]
+    strides = [f"{stem}_{kind}_stride" for stem in stems for kind in (*outer, "row", "col", "head")]
     sizes = [*(f"n_{each}s" for each in outer), *_SIZES]
     parameters = [f"{each.name}_ptr" for each in launch.operands]
     parameters += ["partials"] * (variant is Variant.SPLIT)

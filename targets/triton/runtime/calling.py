@@ -11,7 +11,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from tilec.targets.triton.runtime.device import _INTERPRETED
-from tilec.targets.triton.runtime.planning import _Launch, _plan, _Step
+from tilec.targets.triton.runtime.planning import _Launch, _plan, _shifted_copies, _Step
 
 #: From sm_90 on, a kernel may start up while the one before it ends (programmatic dependent launch).
 _OVERLAP_LAUNCHES = True
@@ -74,48 +74,46 @@ def _tuned(step: _Step, written: Sequence[bool], tensors: Sequence[Any], scalars
     return step._replace(kernel=tuner.fn, warps=config.num_warps)
 
 
-class _Prepared(NamedTuple):
-    #: Each function to call, with the arguments that follow the tensors and scalars.
-    runs: list[tuple[Callable[..., Any], list[Any]]]
-    #: The size and type of the buffer for partial results, if there is one.
-    partials: tuple[int, torch.dtype] | None
-
-
 class _Call:
     """What holds for every call with the same shapes, strides and alignments."""
 
     def __init__(self, extents: dict[Any, int], device: torch.device) -> None:
         self.extents, self.device = extents, device
         self._gpu = device.index if device.type == "cuda" else None
-        self._prepared: dict[_Launch, _Prepared] = {}
+        #: For each launch: its steps, the function that runs each, and the arguments that it adds.
+        self._plans: dict[_Launch, list[tuple[_Step, Callable[..., Any], list[Any]]]] = {}
 
-    def empty(self, dtype: torch.dtype, *shape: int) -> torch.Tensor:
+    def empty(self, dtype: torch.dtype | None, *shape: int) -> torch.Tensor:
         return torch.empty(shape, dtype=dtype, device=self.device)
 
-    def run(self, launch: _Launch, tensors: tuple[torch.Tensor, ...], *scalars: Any) -> None:
+    def run(self, launch: _Launch, tensors: Sequence[torch.Tensor], *scalars: Any) -> None:
         if self._gpu is not None and self._gpu != torch.cuda.current_device():
             with torch.cuda.device(self._gpu):
                 return self.run(launch, tensors, *scalars)
-        runs, partials = self._prepared.get(launch) or self._prepare(launch, tensors, scalars)
-        if partials:
-            tensors += (self.empty(partials[1], partials[0]),)
-        for run, arguments in runs:
-            run(*tensors, *scalars, *arguments)
+        plan = self._plans.get(launch)
+        if plan is None:
+            steps = _plan(launch, self.extents, tensors)
+            plan = self._plans[launch] = [self._prepare(launch, s, tensors, scalars) for s in steps]
+        if plan:
+            tensors = self._with_scratch(launch, plan[0][0], tensors)
+        for _, function, arguments in plan:
+            function(*tensors, *scalars, *arguments)
 
-    def _prepare(self, launch: _Launch, tensors: tuple[Any, ...], scalars: Any) -> _Prepared:
-        steps, runs, partials = _plan(launch, self.extents, tensors), [], None
-        if steps and steps[0].partials and launch.partials:
-            partials = steps[0].partials, launch.partials[0]
-            tensors += (self.empty(partials[1], partials[0]),)
-        for step in steps:
-            if isinstance(step.kernel, triton.runtime.Autotuner):
-                step = _tuned(step, [each.written for each in launch.operands], tensors, scalars)
-            kernel = step.kernel if _INTERPRETED else _compile(step, tensors, scalars)
-            if self.device.type != "meta":  # Tensors with no data compile kernels and run none.
-                arguments = _arguments(step, len(tensors) + len(scalars))
-                runs.append((kernel[step.programs, 1, 1], arguments))
-        self._prepared[launch] = _Prepared(runs, partials)
-        return self._prepared[launch]
+    def _with_scratch(self, launch: _Launch, step: _Step, tensors: Sequence[Any]) -> Sequence[Any]:
+        if step.copied:
+            return [_shifted_copies(t) if n in step.copied else t for n, t in enumerate(tensors)]
+        return (
+            [*tensors, self.empty(launch.partial_type, step.partials)] if step.partials else tensors
+        )
+
+    def _prepare(self, launch: _Launch, step: _Step, tensors: Sequence[Any], scalars: Any) -> Any:
+        tensors = self._with_scratch(launch, step, tensors)
+        if isinstance(step.kernel, triton.runtime.Autotuner):
+            step = _tuned(step, [each.written for each in launch.operands], tensors, scalars)
+        kernel = step.kernel if _INTERPRETED else _compile(step, tensors, scalars)
+        if self.device.type == "meta":  # Tensors with no data compile kernels, and run none.
+            return step, lambda *_: None, []
+        return step, kernel[step.programs, 1, 1], _arguments(step, len(tensors) + len(scalars))
 
 
 class _Buffer(NamedTuple):

@@ -34,8 +34,9 @@ class _Launch:
     indices: Sequence[tuple[str, int]] = ()
     reductions: int = 0
     sweeps: int = 0
-    #: The type of a split row's partial results, and how many each program gives.
-    partials: tuple[torch.dtype, int] | None = None
+    #: How many partial results each part of a split row gives, and their type.
+    partials: int = 0
+    partial_type: torch.dtype | None = None
     #: Overrides the rules.
     num_warps: int | None = None
 
@@ -68,6 +69,12 @@ class _Layout:
         self.cols = single if launch.axis is None else loops.pop(launch.axis)
         #: The operands that span rows and columns. The first decides the order of the loops.
         self.full = [n for n, each in enumerate(launch.operands) if self._is_full(each)]
+        #: Those that span only columns.
+        self.shared = [
+            n
+            for n, each in enumerate(launch.operands)
+            if launch.axis in each.axes and n not in self.full
+        ]
         self.lead = lead = (self.full or [0])[0]
         merged: list[_Loop] = []
         for loop in sorted(loops.values(), key=lambda loop: loop.strides[lead] or math.inf):
@@ -103,8 +110,7 @@ class _Layout:
         return lanes if any(shifts.pop()) or self.cols.size % lanes else 1
 
     def problem(self) -> _Problem:
-        operands, axis = self.launch.operands, self.launch.axis
-        writes = sum(operands[n].written for n in self.full)
+        writes = sum(self.launch.operands[n].written for n in self.full)
         return _Problem(
             outer=math.prod(loop.size for loop in self.outer),
             rows=self.rows.size,
@@ -114,7 +120,7 @@ class _Layout:
             peel=self._peel(),
             reductions=self.launch.reductions,
             streams=len(self.full) - writes,
-            shared=sum(axis in operand.axes for operand in operands) - len(self.full),
+            shared=len(self.shared),
             writes_rows=writes > 0,
         )
 
@@ -127,6 +133,7 @@ class _Layout:
         reach = max(loop.size for loop in loops.values())
         for n, name in enumerate(names):
             values |= {f"{name}_{kind}_stride": loop.strides[n] for kind, loop in loops.items()}
+            values[f"{name}_head_stride"] = self.cols.strides[n]
             reach = max(reach, sum(loop.size * loop.strides[n] for loop in loops.values()))
         # The margin is for lanes past the end of a row.
         return values | {"INDEX": tl.int32 if reach < 1 << 30 else tl.int64}
@@ -140,7 +147,21 @@ class _Step(NamedTuple):
     warps: int
     values: dict[str, Any]
     #: The elements of the buffer for partial results, if the kernel has one.
-    partials: int
+    partials: int = 0
+    #: The operands that the kernel gets as `_shifted_copies`.
+    copied: Sequence[int] = ()
+
+
+def _pitch(size: int) -> int:
+    return cdiv(size + 16, 16) * 16
+
+
+def _shifted_copies(row: torch.Tensor) -> torch.Tensor:
+    """A buffer in which row[head:] starts at the aligned element `head * _pitch(size)`."""
+    size, pitch = row.numel(), _pitch(row.numel())
+    copies = row.new_empty(16 * pitch)
+    copies.as_strided((16, size), (pitch - 1, 1)).copy_(row.view(size))
+    return copies
 
 
 def _plan(
@@ -159,10 +180,13 @@ def _plan(
     programs, warps = p.outer * tiles * parts, launch.num_warps or tiling.warps
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")
+    values["DEPTH"] = tiling.depth
+    copied = layout.shared if tiling.copies else []
+    for name in (launch.operands[n].name for n in copied):
+        values |= {f"{name}_col_stride": 1, f"{name}_head_stride": _pitch(p.cols)}
     if "STAGE" not in kernel.arg_names:
-        return [_Step(kernel, programs, warps, values, 0)]
-    assert launch.partials is not None
-    partials = programs * tiling.rows * launch.partials[1]
+        return [_Step(kernel, programs, warps, values, copied=copied)]
+    partials = programs * tiling.rows * launch.partials
     values["PARTS"] = _power_of_two(parts)
     grids = [programs] * launch.sweeps + [programs if p.writes_rows else programs // parts]
     return [

@@ -37,6 +37,10 @@ class _Tiling(NamedTuple):
     peel: int = 1
     #: The columns that one program covers, if several share a row.
     chunk: int = 0
+    #: How many blocks of a loop are being loaded at one time.
+    depth: int = 1
+    #: Whether the buffers that rows share are first copied, once for each misalignment of a row.
+    copies: bool = False
 
 
 class _Rule(NamedTuple):
