@@ -102,7 +102,7 @@ class Kernel:
     def _lay_out(self, specs, layout):
         *sources, out = specs
         alike = (n for n in sources if specs[n].partition(":")[0] == specs[out])
-        alias, operands = next(alike) if layout in LAYOUTS[3:] else None, {}
+        alias, operands = next(alike, None) if layout in LAYOUTS[3:] else None, {}
         for n, spec in specs.items():
             shape, element = _parsed(spec)
             lanes = 32 // element.size
