@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from tilec.dialects.module import Level
 from tilec.ir import Module
+from tilec.ir.diagnostics import warn
 from tilec.targets import Options, Route
 
 #: `licm` takes the constant masks and indices out of loops, and `cse` then merges their copies.
@@ -13,8 +14,17 @@ _FROM_VMI = ["vmi-to-vpto", "licm", "form-vecscopes", "cse"]
 
 
 def vector_routes(printer: Callable[[Module, Options], str]) -> dict[Level, Route]:
-    """Registers that the user wrote are printed as they are."""
+    """Registers that the user wrote are printed as they are, with a warning for a doubtful order."""
+
+    def print_checked(module: Module, options: Options) -> str:
+        from tilec.passes.vmi_to_vpto.barriers import insert_mem_bars
+
+        for barrier in insert_mem_bars(module.clone()):
+            message = f'a pto.mem_bar "{barrier.kind}" may be missing ahead of this op'
+            warn(barrier.loc, f"{message}; 'tilec run' shows whether the accesses meet")
+        return printer(module, options)
+
     return {
         Level.VMI: Route(lambda _: _FROM_VMI, printer),
-        Level.VPTO: Route(lambda _: ["form-vecscopes"], printer),
+        Level.VPTO: Route(lambda _: ["form-vecscopes"], print_checked),
     }

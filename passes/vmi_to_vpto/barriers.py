@@ -117,6 +117,7 @@ class _Inserter:
         self._scoped: set[Op] = set()
         self._needs: dict[Value[Any], frozenset[_Access]] = {}
         self._position = 0
+        self.inserted: list[vpto.MemBar] = []
 
     def function(self, function: Func) -> None:
         summary = self._block(function.body)
@@ -209,12 +210,12 @@ class _Inserter:
         """Puts a barrier for these hazards ahead of `op`, and makes it a part of its summary."""
         if not hazards:
             return
-        barrier = vpto.MemBar(kind="VV_ALL" if len(hazards) > 1 else min(hazards))
+        barrier = vpto.MemBar(kind="VV_ALL" if len(hazards) > 1 else min(hazards), loc=op.loc)
         builder = Builder.before(op)
         if op in self._scoped:
             scope = op if isinstance(op, vpto.Scope) else builder.insert(vpto.VecScope())
             builder = Builder.at_start(scope.body)
-        builder.insert(barrier)
+        self.inserted.append(builder.insert(barrier))
         own.fenced.update(barrier.hazards)
         own.exposed.update((hazard, []) for hazard in barrier.hazards)
 
@@ -250,8 +251,9 @@ def _forget_rewritten(summary: _Summary, op: Op, own: _Summary) -> None:
         ]
 
 
-def insert_mem_bars(module: Module) -> None:
-    if any(isinstance(op, vpto.Access) for op in module.walk()):
-        inserter = _Inserter(module)
-        for function in reversed(callers_first(module)):
-            inserter.function(function)
+def insert_mem_bars(module: Module) -> list[vpto.MemBar]:
+    """Returns the barriers that it added."""
+    inserter = _Inserter(module)
+    for function in reversed(callers_first(module)):
+        inserter.function(function)
+    return inserter.inserted

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from tilec.analysis.alignment import Alignment, Congruence
-from tilec.arch import BLOCK_BYTES
+from tilec.arch import BLOCK_BYTES, align_up
 from tilec.dialects import arith
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import AddPtr
@@ -58,6 +58,11 @@ class Site:
             alignment.address(load.pointer, load.offset), Congruence.of(0, load.element.size)
         )
         room = alignment.addresses.room(load.pointer, load.offset)
+        if stride is not None and stride > 0:
+            # The last value lies in UB, and UB ends on a multiple of any modulus that matters.
+            modulus = min(address.modulus, REGISTER_BYTES)
+            lead, last = address.residue % modulus, (load.groups - 1) * stride
+            room = max(room, align_up(lead + (last + 1) * load.element.size, modulus) - lead)
         return cls(load, stride, address, alignment.of(load.pointer), room)
 
     @property

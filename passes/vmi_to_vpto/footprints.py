@@ -80,8 +80,8 @@ def _may_lie_in(number: Affine, low: int, high: int) -> bool:
 
 def footprint_of(op: vpto.Access, addresses: Addresses) -> Footprint:
     start = addresses.at(op.base)
-    if isinstance(op, vpto.Distributed | vpto.Strided | vpto.Vstas) and op.updated is None:
-        steps, size = op.advance
+    if op.displacement:
+        steps, size = op.displacement
         if isinstance(op, vpto.Strided) and addresses.of(steps).bounds[0] < 0:
             return EVERYTHING  # The chip reads the stride as unsigned.
         start = start.plus(addresses.of(steps), size)

@@ -24,7 +24,15 @@ T = TypeVar("T")
 #: The fields that a call changes in place, so that the result starts as a copy of them.
 _UPDATED_IN_PLACE = ("accumulator", "state")
 #: The calls that lack overloads for some floats. They only move bits, so integers serve.
-_ON_BITS = (vpto.Bitwise, vpto.Vnot, vpto.Vselr, vpto.Indexed, vpto.Histogram, vpto.Vstsx2, vpto.Vsstb)
+_ON_BITS = (
+    vpto.Bitwise,
+    vpto.Vnot,
+    vpto.Vselr,
+    vpto.Indexed,
+    vpto.Histogram,
+    vpto.Vstsx2,
+    vpto.Vsstb,
+)
 
 
 def entry_for(op: Op, table: Mapping[type[Op], T]) -> T:
@@ -82,7 +90,7 @@ def _addresses(op: vpto.Access, out: VectorEmitter, lanes: ScalarType | None) ->
     if lanes is None or isinstance(op, vpto.Indexed):
         lanes = vpto.bits_of(own)
     offset = "0"
-    if op.updated or isinstance(op, vpto.Distributed | vpto.Strided | vpto.Vstas):
+    if op.updated or op.displacement:
         steps, _ = op.advance
         offset = out[steps]
         if isinstance(op, vpto.Strided):

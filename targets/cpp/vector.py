@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
-from tilec.analysis.addresses import Addresses, callers_first
+from tilec.analysis.addresses import callers_first
+from tilec.analysis.alignment import Alignment, require_alignment
 from tilec.analysis.scopes import Side, Sides, is_register
 from tilec.arch import A5, Space
 from tilec.dialects import arith, func, scf
@@ -43,8 +44,9 @@ class VectorEmitter(CppEmitter):
         if (arch := arch_of(module)) is not A5:
             first = next(op for op in module.walk() if op.level)
             raise first.error(f"needs {A5.name}, but the module is for {arch.name}")
+        require_alignment(module, alignment := Alignment(module))
         self.sides = Sides(module)
-        self.addresses = Addresses(module)
+        self.addresses = alignment.addresses
         self.kernels = {each: None for each in self.kernels if _can_launch(each)}
         self.in_scope = False
         #: The variables through which the function gives its results, if it has several.

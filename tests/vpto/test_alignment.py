@@ -13,7 +13,9 @@ from tilec.sim import Trap, execute
 
 
 def module_of(body, others=""):
-    constants = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 3, 4, 8, 24, 64, -16))
+    constants = "\n".join(
+        f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 3, 4, 8, 24, 64, -16)
+    )
     return tilec.parse(f"""
       !p = !pto.ptr<bf16, ub>
       func.func @k(%n: index, %m: index {{tile.align = 48}}, %flag: i1, %p: !p, %q: !p {{tile.align = 64}}) {{
@@ -27,7 +29,9 @@ def module_of(body, others=""):
 def fact(body, others=""):
     """The congruence of `%x`."""
     module = module_of(body, others)
-    values = (v for op in module.walk() for v in (*op.results, *(a for r in op.regions for a in r.args)))
+    values = (
+        v for op in module.walk() for v in (*op.results, *(a for r in op.regions for a in r.args))
+    )
     return tuple(Alignment(module).of(next(value for value in values if value.name == "x")))
 
 
@@ -53,7 +57,11 @@ def fact(body, others=""):
         ("%a = arith.index_cast %m : index to i64\n%x = pto.castptr %a : i64 -> !p", 16, 0),
         ("%v, %x = pto.vlds %q[%c8] : !p -> !pto.vreg<128xbf16>, !p", 64, 16),
         ("scf.for %x = %c4 to %n step %c24 {}", 8, 4),
-        ("%x = scf.if %flag -> index { scf.yield %m : index } else { scf.yield %c4 : index }", 4, 0),
+        (
+            "%x = scf.if %flag -> index { scf.yield %m : index } else { scf.yield %c4 : index }",
+            4,
+            0,
+        ),
         (
             """%x = scf.for %i = %c0 to %n step %c1 iter_args(%a = %q) -> !p {
               %b = pto.addptr %a, %c8 : !p -> !p
@@ -107,12 +115,14 @@ def test_every_claim_holds_on_random_arithmetic(seed):
         else:
             op = choose.choice([*BINARIES, *["arith.muli", "arith.addi"] * 3])
             is_partial = issubclass(OPS.find(op), arith.Division | arith.Shift)
-            if is_partial and not (0 < constant < 8 or "sh" not in op and constant != -1):
+            if is_partial and not (0 < constant < 8 or ("sh" not in op and constant != -1)):
                 op = "arith.muli"
             rhs = f"%k{number}" if is_partial or kind < 0.6 else choose.choice(pool)
             lines.append(f"{name} = {op} {choose.choice([pool[0], *pool[-3:]])}, {rhs} : {type}")
         pool.append(name)
-    names, types = zip(*((name, type) for type, pool in pools.items() for name in pool), strict=True)
+    names, types = zip(
+        *((name, type) for type, pool in pools.items() for name in pool), strict=True
+    )
     text = "\n".join(lines)
     module = tilec.parse(f"""func.func @k(%a: i64 {{tile.align = 16}}, %b: i{width} {{tile.align = 4}})
       -> ({", ".join(types)}) {{\n{text}\nreturn {", ".join(names)} : {", ".join(types)} }}""")
@@ -120,7 +130,9 @@ def test_every_claim_holds_on_random_arithmetic(seed):
     facts = list(map(Alignment(module).of, function.body.last.operands))
     assert sum(each.modulus > 1 for each in facts) > len(facts) // 4
     for _ in range(20):
-        values = execute(function, [16 * choose.randrange(-(2**59), 2**59), 4 * choose.randrange(-32, 32)])
+        values = execute(
+            function, [16 * choose.randrange(-(2**59), 2**59), 4 * choose.randrange(-32, 32)]
+        )
         for name, value, (modulus, residue) in zip(names, values, facts, strict=True):
             assert value % modulus == residue, f"{name} in\n{text}"
 

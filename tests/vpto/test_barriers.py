@@ -4,11 +4,10 @@ import random
 
 import numpy as np
 import pytest
-from support.vmi_programs import Code, run_both
 
 import tilec
+from support.vmi_programs import Code, run_both
 from tilec.driver.compiling import lower_in_place
-from tilec.ir import print_ir
 from tilec.passes.vmi_to_vpto.barriers import insert_mem_bars
 from tilec.targets import Options
 
@@ -37,7 +36,9 @@ class Traffic(Code):
             kind = self.random.random()
             if kind < 0.25 and depth < 2:
                 counter = self.name("index")
-                self.line(f"scf.for {counter} = %c0 to {self.random.choice(['%c1', '%c3', '%n'])} step %c1 {{")
+                self.line(
+                    f"scf.for {counter} = %c0 to {self.random.choice(['%c1', '%c3', '%n'])} step %c1 {{"
+                )
                 self.block([*counters, counter], vectors, depth + 1)
                 self.line("}")
             elif kind < 0.35 and depth < 2:
@@ -48,7 +49,9 @@ class Traffic(Code):
             else:
                 offset = self.offset(counters)
                 if kind < 0.8 or not vectors:
-                    vectors.append(self.load(self.random.choice([1, 8, 64, 100, 128]), "u32", offset))
+                    vectors.append(
+                        self.load(self.random.choice([1, 8, 64, 100, 128]), "u32", offset)
+                    )
                 value = vectors[-1] if kind < 0.6 else self.random.choice(vectors)
                 target = offset if kind < 0.5 else self.offset(counters)
                 self.store([self.op("vnot", [value])], "u32", target)
@@ -65,9 +68,7 @@ def test_random_traffic_is_ordered(seed):
 def test_a_second_run_adds_no_barrier(seed):
     module = tilec.parse(Traffic(seed).kernel(SIZE), target="pto")
     lower_in_place(module, Options())
-    before = print_ir(module)
-    insert_mem_bars(module)
-    assert print_ir(module) == before
+    assert insert_mem_bars(module) == []
 
 
 def test_many_disjoint_accesses_in_a_row_need_none():

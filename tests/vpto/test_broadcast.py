@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+
+import tilec
 from support import EXAMPLES
 from support.vector import ALIASES, run_vector
 from support.vmi_programs import Code, size_of
-
-import tilec
 from tilec.dialects.pto import vpto
 from tilec.dialects.scf import For
 
@@ -79,9 +79,13 @@ def test_offset_and_stride_known_only_at_run_time(element, lanes, groups):
 def lowered_loop(element, lanes, groups, step, arguments="", first="%c0"):
     """A function whose loop does nothing but one grouped load and the stores of its result."""
     code = Code()
-    code.line(f"%c8192_i64 = arith.constant 8192 : i64\n%p{element} = pto.castptr %c8192_i64 : i64 -> !p{element}")
+    code.line(
+        f"%c8192_i64 = arith.constant 8192 : i64\n%p{element} = pto.castptr %c8192_i64 : i64 -> !p{element}"
+    )
     code.line("\n".join(f"%c{n} = arith.constant {n} : index" for n in {0, 1, 4, 4096, step}))
-    code.line(f"pto.vecscope {{\nscf.for %i = %c0 to %c4 step %c1 {{\n%t = arith.muli %i, %c{step} : index")
+    code.line(
+        f"pto.vecscope {{\nscf.for %i = %c0 to %c4 step %c1 {{\n%t = arith.muli %i, %c{step} : index"
+    )
     code.line(f"%at = arith.addi %t, {first} : index")
     code.store([broadcast(code, element, lanes, groups, "%at")], element, 4096)
     return ALIASES + f"func.func @k({arguments}) {{\n" + "\n".join(code.lines) + "\n}\n}\nreturn\n}"
@@ -89,7 +93,9 @@ def lowered_loop(element, lanes, groups, step, arguments="", first="%c0"):
 
 def instructions_of(source):
     (loop,) = tilec.parse(tilec.compile(source, target="pto", emit="ir")).find(For)
-    return [op for op in loop.find(vpto.Instruction) if op.slots and not getattr(op, "is_store", False)]
+    return [
+        op for op in loop.find(vpto.Instruction) if op.slots and not getattr(op, "is_store", False)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -139,12 +145,19 @@ def test_explain_says_why_each_cheaper_plan_was_not_legal():
 
 def test_stated_alignment_is_a_proof():
     assert plan_of(lowered_loop("bf16", 256, 8, 8, "%n: index", "%n"))["plan"] != "A"
-    assert plan_of(lowered_loop("bf16", 256, 8, 8, "%n: index {tile.align = 8}", "%n"))["plan"] == "A"
+    assert (
+        plan_of(lowered_loop("bf16", 256, 8, 8, "%n: index {tile.align = 8}", "%n"))["plan"] == "A"
+    )
 
 
 def test_a_load_that_may_pass_the_end_of_ub_gives_way_to_one_that_cannot():
     plan = plan_of(lowered_loop("u8", 256, 8, 32, "%n: index {tile.align = 32}", "%n"))
     assert (plan["plan"], plan["slots"]) == ("E", 9)
+    plan = plan_of(lowered_loop("bf16", 128, 32, 16, "%n: index {tile.align = 16}", "%n"))
+    reason = "reads 128 bytes from the address, which may pass the end of UB"
+    assert (plan["plan"], plan["refused"]) == ("F", [{"plan": "D", "slots": 3, "reason": reason}])
+    plan = plan_of(lowered_loop("bf16", 128, 32, 64, "%n: index {tile.align = 64}", "%n"))
+    assert (plan["plan"], plan["slots"]) == ("D", 3)
 
 
 def test_gather_from_a_pointer_of_unknown_alignment():

@@ -150,7 +150,8 @@ STEPS = {
     "update": "%x{n} = pto.vlds %pu8[%c0] : !pu8 -> !u8\n"
     "%y{n} = pto.vnot %x{n}, %all8 : !u8, !b8 -> !u8\npto.vsts %y{n}, %pu8[%c0], %all8 : !u8, !pu8, !b8",
     "scope": '}}\npto.vecscope {{\n%all8 = pto.pset_b8 "PAT_ALL" : !b8',
-    "drain": '}}\npto.set_flag["PIPE_V", "PIPE_S", "EVENT_ID1"]\npto.wait_flag["PIPE_V", "PIPE_S", "EVENT_ID1"]\n'
+    "drain": '}}\npto.set_flag["PIPE_V", "PIPE_S", "EVENT_ID1"]\n'
+    'pto.wait_flag["PIPE_V", "PIPE_S", "EVENT_ID1"]\n'
     'pto.set_flag["PIPE_S", "PIPE_V", "EVENT_ID1"]\npto.wait_flag["PIPE_S", "PIPE_V", "EVENT_ID1"]\n'
     "pto.vecscope {{",
 }
@@ -203,8 +204,8 @@ def copy_kernel(lines):
 
 def test_copy_repeats_rows_in_loops_and_pads_each_to_a_block():
     source = copy_kernel("""
-      pto.mte_gm_ub %in, %ub, %c0, %c10 nburst(%c2, %c40, %c32) loop(%c2, %c100, %c64) pad(%seven, %c1, %c2)
-          : IN, loop i64, i64, i64, pad i16, i64, i64
+      pto.mte_gm_ub %in, %ub, %c0, %c10 nburst(%c2, %c40, %c32) loop(%c2, %c100, %c64)
+          pad(%seven, %c1, %c2) : IN, loop i64, i64, i64, pad i16, i64, i64
       pto.mte_ub_gm %ub, %out, %c32 nburst(%c2, %c64, %c32) loop(%c2, %c32, %c64) : OUT, loop i64, i64, i64""")
     _, out = tilec.run(source, [RAMP, np.zeros(128, np.uint8)])
     rows = [np.pad(RAMP[start:][:10], (2, 20), constant_values=7) for start in (0, 100, 40, 140)]
@@ -214,7 +215,7 @@ def test_copy_repeats_rows_in_loops_and_pads_each_to_a_block():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("pto.mte_gm_ub %in, %ub, %c0, %c10 nburst(%c2, %c10, %c40) : IN", "a row at address 40, but needs 32"),
+        ("pto.mte_gm_ub %in, %ub, %c0, %c10 nburst(%c2, %c10, %c40) : IN", "address 40, but needs 32"),
         ("pto.mte_gm_ub %in, %ub, %c0, %c128 nburst(%c64, %c128, %c128) : IN", r"reads bytes 0\.\.8192 of"),
         ('pto.rls_buf "PIPE_V", 1, 0', "releases the buffer id 1, which PIPE_V does not hold"),
         ('pto.get_buf "PIPE_V", 1, 0\npto.get_buf "PIPE_S", 1, 0', "which PIPE_V has not released"),

@@ -82,7 +82,9 @@ def test_e1m2_counts_quarters():
 def test_hif8_codes():
     codes = np.arange(256, dtype=np.uint8)
     values = convert(codes, hif8, f32)
-    np.testing.assert_array_equal(values[[0, 1, 8, 0x6E, 0x6F, 0x80, 0x88]], [0, 2**-22, 1, 2**15, inf, nan, -1])
+    np.testing.assert_array_equal(
+        values[[0, 1, 8, 0x6E, 0x6F, 0x80, 0x88]], [0, 2**-22, 1, 2**15, inf, nan, -1]
+    )
     np.testing.assert_array_equal(convert(values, f32, hif8, "A", "NOSAT"), codes)
     rounded = convert(np.float32([1.0625, 18, 2**-23, 1e9, nan]), f32, hif8, "A")
     assert convert(rounded, hif8, f32).tolist() == [1.125, 20, 2**-22, 2**15, 0]

@@ -19,6 +19,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from tilec.analysis.addresses import Addresses
+from tilec.arch import BLOCK_BYTES
 from tilec.dialects import arith, scf
 from tilec.dialects.func import Call, Func, functions
 from tilec.dialects.module import ALIGNMENT
@@ -179,6 +180,25 @@ class Alignment:
                 return Congruence.of(value.type.wrap(fact.residue))
             return Congruence.of(fact.residue, min(fact.modulus, 1 << value.type.width))
         return fact
+
+
+def require_alignment(module: Module, alignment: Alignment) -> None:
+    """Refuses an access to UB that is misaligned every time that it runs."""
+    for op in module.walk():
+        if isinstance(op, vpto.Access):
+            address, needed = alignment.of(op.base), op.alignment
+            if op.displacement:
+                steps, size = op.displacement
+                address = address.plus(alignment.of(steps).times(size))
+        elif isinstance(op, vpto.Copy):
+            side = op.destination if isinstance(op, vpto.MteGmUb) else op.source
+            address, needed = alignment.of(side), BLOCK_BYTES
+        else:
+            continue
+        if address.residue % min(address.modulus, needed):
+            modulus, residue = address
+            where = residue if address.is_exact else f"{residue} past a multiple of {modulus}"
+            raise op.error(f"is always at address {where}, but needs {needed}-byte alignment")
 
 
 def _values_in(function: Func) -> Iterable[Value[Any]]:

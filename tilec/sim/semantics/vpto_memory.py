@@ -70,22 +70,17 @@ def _moved(pointer: Pointer, distance: int) -> Pointer:
     return Pointer(pointer.memory, pointer.address + distance)
 
 
-def _locate(
-    op: vpto.Access, run: Run, distance: int, alignment: int
-) -> tuple[Pointer, list[Pointer]]:
+def _locate(op: vpto.Access, run: Run) -> tuple[Pointer, list[Pointer]]:
     """Where the op accesses memory, and the advanced pointer if it gives one."""
-    base: Pointer = run[op.base]
-    start, advanced = (
-        (base, [_moved(base, distance)]) if op.updated else (_moved(base, distance), [])
-    )
-    run.machine.require_aligned(
-        start.address, alignment, f"its {'store' if op.is_store else 'load'}"
-    )
+    start = moved = run[op.base]
+    if op.updated or op.displacement:
+        steps, size = op.advance
+        count = run[steps] & 0xFFFF if isinstance(op, vpto.Strided) else run[steps]
+        moved = _moved(start, count * size)
+    start, advanced = (start, [moved]) if op.updated else (moved, [])
+    what = "its store" if op.is_store else "its load"
+    run.machine.require_aligned(start.address, op.alignment, what)
     return start, advanced
-
-
-def _locate_distributed(op: vpto.Distributed, run: Run) -> tuple[Pointer, list[Pointer]]:
-    return _locate(op, run, run[op.offset] * op.base.type.element.size, op.distribution.alignment)
 
 
 @cache
@@ -102,13 +97,13 @@ def _sources(dist: vpto.Dist) -> Array:
 
 @executes
 def load(op: vpto.Vlds, run: Run) -> list[Any]:
-    start, advanced = _locate_distributed(op, run)
+    start, advanced = _locate(op, run)
     return [_load_unmasked(op, run, start, _sources(op.distribution)), *advanced]
 
 
 @executes
 def load_pair(op: vpto.Vldsx2, run: Run) -> list[Any]:
-    start, advanced = _locate_distributed(op, run)
+    start, advanced = _locate(op, run)
     even = _sources(op.distribution)
     low, high = (
         _load_unmasked(op, run, start, each) for each in (even, even + op.distribution.unit)
@@ -119,7 +114,7 @@ def load_pair(op: vpto.Vldsx2, run: Run) -> list[Any]:
 
 @executes
 def store(op: vpto.Vsts, run: Run) -> list[Any]:
-    start, advanced = _locate_distributed(op, run)
+    start, advanced = _locate(op, run)
     dist = op.distribution
     values, defined = run[op.value].units(dist.unit)
     if dist.family == "1PT":
@@ -136,19 +131,16 @@ def store(op: vpto.Vsts, run: Run) -> list[Any]:
 
 @executes
 def store_pair(op: vpto.Vstsx2, run: Run) -> None:
-    start, _ = _locate_distributed(op, run)
+    start, _ = _locate(op, run)
     halves = (run[each].units(op.distribution.unit) for each in (op.low, op.high))
     data = Data(*(np.hstack(pair).ravel() for pair in zip(*halves, strict=True)))
     _scatter(op, run, start, np.arange(op.span), data)
 
 
 def _locate_blocks(op: vpto.Strided, run: Run) -> tuple[Pointer, Array, list[Pointer]]:
-    block_stride, repeat_stride = (
-        run[each] & 0xFFFF for each in (op.block_stride, op.repeat_stride)
-    )
-    start, advanced = _locate(op, run, repeat_stride * BLOCK_BYTES, BLOCK_BYTES)
+    start, advanced = _locate(op, run)
     block, byte = divmod(_BYTES, BLOCK_BYTES)
-    return start, block * block_stride * BLOCK_BYTES + byte, advanced
+    return start, block * (run[op.block_stride] & 0xFFFF) * BLOCK_BYTES + byte, advanced
 
 
 def _per_byte(data: Data) -> Data:
@@ -188,7 +180,7 @@ def _indices(op: vpto.Indexed, run: Run) -> tuple[Array, Data]:
 
 @executes
 def gather(op: vpto.Vgather2, run: Run) -> Register:
-    start, _ = _locate(op, run, 0, BLOCK_BYTES)
+    start, _ = _locate(op, run)
     indices, lanes = _indices(op, run)
     size = op.base.type.element.size
     lane, byte = divmod(_BYTES, op.result.type.element.size)
@@ -203,7 +195,7 @@ def gather(op: vpto.Vgather2, run: Run) -> Register:
 
 @executes
 def gather_blocks(op: vpto.Vgatherb, run: Run) -> Register:
-    start, _ = _locate(op, run, 0, BLOCK_BYTES)
+    start, _ = _locate(op, run)
     indices, lanes = _indices(op, run)
     blocks = Data(*(each[:_BLOCKS] for each in lanes))
     for distance in indices[:_BLOCKS][blocks.values]:
@@ -214,7 +206,7 @@ def gather_blocks(op: vpto.Vgatherb, run: Run) -> Register:
 
 @executes
 def scatter(op: vpto.Vscatter, run: Run) -> None:
-    start, _ = _locate(op, run, 0, BLOCK_BYTES)
+    start, _ = _locate(op, run)
     indices, lanes = _indices(op, run)
     if not lanes.defined.all():
         raise run.machine.trap(f"has an undefined index or mask in lane {lanes.defined.argmin()}")
@@ -250,10 +242,7 @@ def start_loads(op: vpto.Vldas, run: Run) -> _LoadStream:
 
 @executes
 def load_unaligned(op: vpto.Vldus, run: Run) -> list[Any]:
-    size = op.base.type.element.size
-    distance = run[op.increment] * size if op.increment else REGISTER_BYTES
-    start, stream = run[op.base], run[op.state]
-    run.machine.require_aligned(start.address, size, "its load")
+    (start, advanced), stream = _locate(op, run), run[op.state]
     if not isinstance(stream, _LoadStream):
         raise run.machine.trap("needs a state that 'pto.vldas' has started")
     if head := -start.address % BLOCK_BYTES:
@@ -264,8 +253,9 @@ def load_unaligned(op: vpto.Vldus, run: Run) -> list[Any]:
             )
         addresses = start.address + _BYTES[: min(head, op.needed)]
         VectorOrder.of(run).check_load(memory, addresses, stream.after)
-    result, following = _load_unmasked(op, run, start, _BYTES), _moved(start, distance)
-    return [result, _LoadStream(result.after, following), *([following] if op.updated else [])]
+    result = _load_unmasked(op, run, start, _BYTES)
+    following = advanced[0] if advanced else _moved(start, REGISTER_BYTES)
+    return [result, _LoadStream(result.after, following), *advanced]
 
 
 @executes
@@ -286,26 +276,24 @@ def _held_before(op: vpto.Vstus | vpto.Vstas, run: Run, position: Pointer) -> Da
 
 @executes
 def store_unaligned(op: vpto.Vstus, run: Run) -> list[Any]:
-    start, register, size = run[op.base], run[op.value], op.base.type.element.size
-    run.machine.require_aligned(start.address, size, "its store")
-    if not 0 <= (length := run[op.count] * size) <= REGISTER_BYTES:
+    (start, advanced), register = _locate(op, run), run[op.value]
+    if not 0 <= (length := run[op.count] * op.base.type.element.size) <= REGISTER_BYTES:
         raise run.machine.trap(f"stores {run[op.count]} lanes, but has {op.value.type.lanes}")
     earlier, end = _held_before(op, run, start), _moved(start, length)
     values = np.concatenate([earlier.values, register.data[:length]])
     defined = np.concatenate([earlier.defined, register.defined[:length]])
     written = max(values.size - end.address % BLOCK_BYTES, 0)
     # Until they are flushed, memory does not have the bytes that the state holds.
-    in_memory = Data(
-        values, defined & ((np.arange(values.size) < written) | (start.memory.defined is None))
-    )
+    is_stale = np.arange(values.size) >= written
+    in_memory = Data(values, defined & ~is_stale if start.memory.space is Space.UB else defined)
     after = _scatter(op, run, end, np.arange(-values.size, 0), in_memory)
     stream = _StoreStream(after, end, Data(values[written:], defined[written:]))
-    return [stream, *([end] if op.updated else [])]
+    return [stream, *advanced]
 
 
 @executes
 def flush(op: vpto.Vstas, run: Run) -> list[Any]:
-    end, advanced = _locate(op, run, run[op.offset] * op.base.type.element.size, 1)
+    end, advanced = _locate(op, run)
     held = _held_before(op, run, end)
     _scatter(op, run, end, np.arange(-held.values.size, 0), held)
     return advanced

@@ -5,7 +5,7 @@ An op that gives an extra pointer accesses its base, and gives the base advanced
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects.interfaces import PipeOp
@@ -70,6 +70,18 @@ class Access(Instruction, PipeOp):
     """An instruction that reads or writes UB through `base`."""
 
     base: Operand[PtrType]
+    #: Whether `advance` is an offset of the access itself, unless the op gives an advanced pointer.
+    has_offset: ClassVar[bool] = False
+
+    @property
+    def alignment(self) -> int:
+        """What its byte address must be a multiple of."""
+        return self.base.type.element.size
+
+    @property
+    def displacement(self) -> tuple[Value[Any], int] | None:
+        """How far its address is from the base, like `advance`. None if it is the base."""
+        return self.advance if self.has_offset and self.updated is None else None
 
     @property
     def is_store(self) -> bool:
@@ -120,6 +132,11 @@ class Distributed(Access):
 
     offset: Operand[IntegerLike]
     dist: Token
+    has_offset = True
+
+    @property
+    def alignment(self) -> int:
+        return self.distribution.alignment
 
     @property
     def dist_name(self) -> str:
@@ -256,6 +273,8 @@ class Strided(Access):
     mask: Operand[MaskType]
     cycles = (2, 2)
     dual_issue = False
+    has_offset = True
+    alignment = BLOCK_BYTES
 
     @property
     def advance(self) -> tuple[Value[Any], int]:
@@ -372,6 +391,7 @@ class Vstas(Access, name="pto.vstas"):
         "{ -> type($advanced)}"
     )
     dual_issue = False
+    has_offset = True
 
 
 def _require_same_width(op: Access, register: VRegType) -> None:
@@ -386,6 +406,7 @@ class Indexed(Access):
     mask: Operand[MaskType]
     cycles = (2, 2)
     dual_issue = False
+    alignment = BLOCK_BYTES
 
     @property
     def span(self) -> int:
