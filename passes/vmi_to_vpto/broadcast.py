@@ -54,6 +54,8 @@ def _record(chosen: Plan, cheaper: list[Plan]) -> dict[str, Attr]:
         "instructions": chosen.instructions,
         "slots": chosen.slots,
     }
+    if site.load.layout:
+        record["layout"] = site.load.layout
     if cheaper:
         record["refused"] = tuple(
             {"name": plan.name, "slots": plan.slots, "reason": plan.obstacle()} for plan in cheaper

@@ -33,6 +33,8 @@ class GroupedLoad(NamedTuple):
     element: ScalarType
     lanes: int
     groups: int
+    #: The layout that these lanes stand in for, if the logical result is not contiguous.
+    layout: str = ""
 
 
 @dataclass(frozen=True)

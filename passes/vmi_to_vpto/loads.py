@@ -238,8 +238,8 @@ def _load_broadcast(op: memory.Read, lowering: Lowering, address: Address) -> Ve
     if layout.slots or form.lanes // op.groups % layout.parts:
         layout = CONTIGUOUS
     count = form.lanes * layout.stride // layout.parts
-    load = GroupedLoad(
-        op.base, op.optional("offset"), op.optional("stride"), address.element, count, op.groups
-    )
+    place = op.base, op.optional("offset"), op.optional("stride")
+    label = "" if layout == CONTIGUOUS else str(layout)
+    load = GroupedLoad(*place, address.element, count, op.groups, label)
     registers = emit_grouped_load(lowering.emit, load, lowering.alignment)
     return Vector(registers * layout.parts, layout, form.lanes)

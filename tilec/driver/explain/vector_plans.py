@@ -23,6 +23,7 @@ def _plan(op: Op) -> Entry:
         "line": op.loc.source.position(op.loc.offset)[0] if op.loc.source else None,
         "plan": record["name"],
         "sequence": _SEQUENCES[record["name"]],
+        "layout": record.get("layout", "contiguous"),
         "element": str(op.results[0].type.element),
         **{
             key: int(record[key])
@@ -39,6 +40,8 @@ def render(entry: Entry) -> list[Section]:
     lines = []
     for plan in entry.get("vector_plans", ()):
         shape = f"{plan['lanes']} x {plan['element']} in {count(plan['groups'], 'group')}"
+        if plan["layout"] != "contiguous":
+            shape += f" for the layout <{plan['layout']}>"
         cost = f"{count(plan['instructions'], 'instruction')}, {count(plan['slots'], 'slot')}"
         lines += [
             f"line {plan['line']}: {shape}, at a multiple of {count(plan['alignment'], 'byte')}",
