@@ -11,7 +11,12 @@ from tilec.driver.splitting import MARKER, split
 from tilec.ir import Source, print_ir
 from tilec.targets import level_of, targets_for
 
-FILES = [*sorted(EXAMPLES.glob("*.mlir")), ROOT / "lit_tests/core/roundtrip.mlir"]
+FILES = [
+    *sorted(EXAMPLES.glob("*.mlir")),
+    *sorted(EXAMPLES.glob("*.pto")),
+    ROOT / "lit_tests/core/roundtrip.mlir",
+    ROOT / "lit_tests/pto/roundtrip.mlir",
+]
 
 
 @cache

@@ -72,7 +72,8 @@ call("tpow", np.power, F, a=F, b=F, data=(1, 4))
 call("texpands", lambda: np.full((5, 70), 7), F, "%c7.0_f32")
 
 call("tnot", np.invert, S, a=S)
-for name, f in {"and": np.bitwise_and, "or": np.bitwise_or, "shl": np.left_shift, "shr": np.right_shift}.items():
+BITWISE = {"and": np.bitwise_and, "or": np.bitwise_or, "shl": np.left_shift, "shr": np.right_shift}
+for name, f in BITWISE.items():
     call(f"t{name}", f, S, a=S, b=S)
     call(f"t{name}s", lambda a, f=f: f(a, 2), S, "%c2_i16", a=S, data=SIGNED)
 call("txor", np.bitwise_xor, S, a=S, b=S)
@@ -115,7 +116,8 @@ for pad, value in enumerate((0, np.inf, -np.inf), 1):
          f"8x96xf32, pad={pad}", a=F)
 call("tfillpad-in-place", lambda a: np.pad(a, ((0, 3), (0, 26))), "8x96xf32, pad=1 @64", a=f"{F} @64")
 call("tfillpad-larger", lambda a: np.pad(a, ((0, 4), (0, 8))), "8x16xf32, pad=1", a="4x8xf32")
-case("subview", "%s = pto.subview %a[%c2, %c8] sizes [3, 16] : !a -> !d\npto.tadds ins(%s, %c1.0_f32 : !d, f32) outs(%d)",
+case("subview", "%s = pto.subview %a[%c2, %c8] sizes [3, 16] : !a -> !d\n"
+     "pto.tadds ins(%s, %c1.0_f32 : !d, f32) outs(%d)",
      lambda a: a[2:5, 8:24] + 1, "3x16xf32", a=F)
 case("treshape", "%s = pto.treshape %a : !a -> !d\npto.tmov ins(%s : !d) outs(%d)",
      lambda a: a.reshape(8, 8), "8x8xf32", a="2x32xf32")
@@ -145,7 +147,8 @@ def records(values, group):
 
 
 SORT = "pto.tci ins(%c0_ui32) outs(%i)\npto.tsort32 ins(%a, %i) outs({})\n"
-case("tsort32", SORT.format("%d"), lambda a: records(a, 32), "1x128xf32", others={"i": "1x64xui32"}, a="1x64xf32")
+case("tsort32", SORT.format("%d"), lambda a: records(a, 32), "1x128xf32",
+     others={"i": "1x64xui32"}, a="1x64xf32")
 case("tmrgsort", SORT.format("%s") + "pto.tmrgsort ins(%s, %c64_i32) outs(%d)", lambda a: records(a, 128),
      "1x512xf32", (0, 10**6), {"i": "1x256xui32", "s": "1x512xf32"}, a="1x256xf32")
 case("tmrgsort-lists", SORT.format("%s") + "%n = arith.constant dense<0> : vector<4xi16>\n"
@@ -159,7 +162,8 @@ for element, total in dict(f16="f32", f32="f32", i8="i32").items():
          "pto.tmatmul ins(%l, %r) outs(%d)\npto.tmatmul.acc ins(%d, %l, %r) outs(%d)",
          lambda a, b: 2.0 * a @ b[32:], f"acc, 32x32x{total}, valid=20x32, {NZ}, fractal=1024", SIGNED,
          {"l": f"left, 32x64x{element}, valid=20x64, {NZ}", "r": f"right, 64x32x{element}, {ZN}"},
-         a=f"mat, 32x64x{element}, valid=20x64, {NZ}", b=f"mat, 96x32x{element}, {ZN if element == 'f16' else NZ}")
+         a=f"mat, 32x64x{element}, valid=20x64, {NZ}",
+         b=f"mat, 96x32x{element}, {ZN if element == 'f16' else NZ}")
 case("tmatmul.bias",
      "pto.tmov ins(%a) outs(%l)\npto.tmov ins(%b) outs(%r)\npto.tmov ins(%c) outs(%bias)\n"
      "pto.tmatmul.bias ins(%l, %r, %bias) outs(%d)",

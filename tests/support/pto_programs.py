@@ -34,8 +34,10 @@ def kernel(body, ins=None, outs=None, others=None, arch="a2a3"):
         types[f"{name}.window"] = window = f"!pto.partition_tensor_view<{rows}x{cols}x{element}>"
         arguments.append(f"%{name}.gm: !pto.ptr<{element}>")
         (head if name == tile else tail).extend([
-            f"%{name}.view = pto.make_tensor_view %{name}.gm, shape = {sizes}, strides = {strides} : {view}",
-            f"%{name}.window = pto.partition_view %{name}.view, offsets = [%c0, %c0], sizes = {sizes} : {view} -> {window}",
+            f"%{name}.view = pto.make_tensor_view %{name}.gm, shape = {sizes},"
+            f" strides = {strides} : {view}",
+            f"%{name}.window = pto.partition_view %{name}.view, offsets = [%c0, %c0],"
+            f" sizes = {sizes} : {view} -> {window}",
             f"pto.tload ins(%{name}.window) outs(%{tile})" if name == tile
             else f"pto.tstore ins(%{tile}) outs(%{name}.window)",
         ])  # fmt: skip

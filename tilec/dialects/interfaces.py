@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import Pipe, Space
-from tilec.ir import Op, Type, Value
+from tilec.ir import CompileError, Op, Type, Value
 from tilec.ir.types import ScalarType
 
 
@@ -71,6 +71,23 @@ class PipeOp(Op):
 
 class SyncOp(Op):
     """An op that orders pipes. A function with none runs in program order until it is lowered."""
+
+
+class CrossCoreOp(PipeOp):
+    """An op that means something only beside another core's kernel."""
+
+    pipe = Pipe.S
+
+    def unsupported(self) -> CompileError:
+        return self.error(
+            "works across cores; tilec reads and verifies mixed kernels, "
+            "but does not compile or run them"
+        )
+
+
+def refuse_cross_core_ops(scope: Op) -> None:
+    for op in scope.find(CrossCoreOp):
+        raise op.unsupported()
 
 
 class Allocation(Op):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tilec.dialects.func import Func
+from tilec.dialects.interfaces import refuse_cross_core_ops
 from tilec.dialects.module import ARCH, TARGET, arch_of, target_of
 from tilec.driver.loading import Program, parse
 from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
@@ -30,6 +31,7 @@ def optimize(
 def prepare(module: Module, options: Options) -> tuple[Route, list[Step]]:
     """Chooses the route of a verified module, and records the target and the arch in it."""
     _require_only_functions(module)
+    refuse_cross_core_ops(module)
     target = target_of(module)
     route = find_route(module, target)
     TARGET.set(module.attrs, target)

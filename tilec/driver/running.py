@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tilec.dialects.func import Func, functions, kernels
+from tilec.dialects.interfaces import refuse_cross_core_ops
 from tilec.dialects.module import BLOCKS
 from tilec.driver.arguments import convert_all
 from tilec.driver.compiling import lower_in_place
@@ -70,7 +71,9 @@ def find_kernel(module: Module, entry: str | None) -> Func:
         if found is None:
             hint = did_you_mean(entry, by_name)
             raise CompileError(module.loc, f"no function is named '{entry}'{hint}")
+        refuse_cross_core_ops(found)
         return found
+    refuse_cross_core_ops(module)
     candidates = kernels(module)
     if not candidates:
         raise CompileError(module.loc, "the file has no kernel to run")

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from tilec.arch import Pipe
-from tilec.dialects.interfaces import PipeOp
+from tilec.dialects.interfaces import CrossCoreOp
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.tiles.types import Loc, PartitionType, TensorViewType, TileType
@@ -16,7 +16,6 @@ from tilec.ir import (
     UPDATE,
     WRITE,
     Attribute,
-    CompileError,
     EnumAttribute,
     Op,
     Operand,
@@ -77,18 +76,9 @@ class Fence(Op, name="pto.fence.barrier_all"):
     level = Level.PTO
 
 
-class CrossCoreOp(PipeOp):
-    """It means something only beside another core's kernel."""
-
+class MixedOp(CrossCoreOp):
     level = Level.PTO
-    pipe = Pipe.S
     open_attributes = True
-
-    def unsupported(self) -> CompileError:
-        return self.error(
-            "works across cores; tilec reads and verifies mixed kernels, "
-            "but does not compile or run them"
-        )
 
     def dictionary(self, *order: str) -> str:
         """The attributes, which PTOAS reads only in a fixed order."""
@@ -97,7 +87,7 @@ class CrossCoreOp(PipeOp):
         return f" {{{', '.join(entries)}}}"
 
 
-class _NamedBuffer(CrossCoreOp):
+class _NamedBuffer(MixedOp):
     buffer_name = Attribute(str, key="name")
     result = Result(i32)
     syntax = "attr-dict -> type($result)"
@@ -121,7 +111,7 @@ class ImportReservedBuffer(_NamedBuffer, name="pto.import_reserved_buffer"):
     peer_func = Attribute(Symbol)
 
 
-class InitializePipe(CrossCoreOp):
+class InitializePipe(MixedOp):
     """It is written `{attributes} (name = %value : type, ...)`."""
 
     gm_slot_buffer = OptionalOperand(PtrType)
@@ -169,7 +159,7 @@ class AivInitializePipe(InitializePipe, name="pto.aiv_initialize_pipe"):
     """Opens a vector core's end of the pipes to and from its cube core."""
 
 
-class SlotOp(CrossCoreOp):
+class SlotOp(MixedOp):
     """`id` chooses the pipe, and `split` how the vector cores share a tile."""
 
     id = Attribute(int, 0)
@@ -240,7 +230,7 @@ class TAllocToAic(AllocSlot, name="pto.talloc_to_aic"):
     """The next free slot, in global memory, of the pipe to the cube core."""
 
 
-class RemoteCopy(CrossCoreOp):
+class RemoteCopy(MixedOp):
     dst = Operand(_GLOBAL, WRITE)
     src = Operand(_GLOBAL, READ)
     staging = Operands(TileType, WRITE)
@@ -260,7 +250,7 @@ class TGet(RemoteCopy, name="pto.comm.tget"):
     """Copies a window from another device, through staging tiles."""
 
 
-class SignalOp(CrossCoreOp):
+class SignalOp(MixedOp):
     signal = Operand(_GLOBAL, UPDATE)
     value = Operand(IntegerLike)
     syntax = f"({typed('signal', 'value')})"
@@ -287,7 +277,7 @@ class TTest(SignalComparison, name="pto.comm.ttest"):
     syntax = f"({typed('signal', 'value')}) attr-dict -> type($result)"
 
 
-class SyncAll(CrossCoreOp, name="pto.syncall"):
+class SyncAll(MixedOp, name="pto.syncall"):
     """Waits for every core to get here. The `soft` mode counts them in global memory."""
 
     workspace = Operands()
@@ -296,7 +286,7 @@ class SyncAll(CrossCoreOp, name="pto.syncall"):
     syntax = f"({{{typed('workspace')}}}) mode = $mode, core_type = $core_type"
 
 
-class SetFfts(CrossCoreOp, name="pto.set_ffts"):
+class SetFfts(MixedOp, name="pto.set_ffts"):
     """Gives the address of the control block for cross-core flags."""
 
     pointer = Operand(PtrType)
