@@ -16,6 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from tilec.analysis.addresses import Addresses, callers_first
@@ -44,12 +45,18 @@ class _Access:
     #: Its place in the text. Of merged accesses, the last.
     position: int
     #: The load that it is, if it is one alone.
-    load: Op | None = None
+    load: vpto.Access | None = None
     #: For a store: the loads whose registers it needs.
     needs: frozenset[_Access] = frozenset()
     #: For a store in place: the position of the load of the same bytes that it needs. Earlier stores
     #: to these bytes come before that load, and so before this store.
     rewrites: int = -1
+
+    @cached_property
+    def extent(self) -> tuple[int, int]:
+        """The first byte that it can touch, and the one after the last."""
+        low, high = self.footprint.start.bounds
+        return low, high + self.footprint.length
 
 
 def _by_hazard() -> dict[str, list[_Access]]:
@@ -233,8 +240,10 @@ def _conflicts(
 
     def clashes(hazard: str) -> Iterable[bool]:
         for access in later.exposed[hazard]:
+            start, end = access.extent
             for earlier in pending[hazard]:
-                if not is_ordered(earlier, access, hazard):
+                is_near = earlier.extent[0] < end and start < earlier.extent[1]
+                if is_near and not is_ordered(earlier, access, hazard):
                     yield earlier.footprint.may_meet(access.footprint, across)
 
     return {hazard for hazard in HAZARDS if any(clashes(hazard))}

@@ -6,7 +6,6 @@ it is what the plan emits, apart from masks and indices, which do not change in 
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -101,7 +100,7 @@ class Plan:
         self.emit, self.site = emit, site
         self.type = vpto.VRegType(site.load.element)
         self.instructions = self.slots = 0
-        self._made: dict[Hashable, tuple[Register, ...]] = {}
+        self._made: dict[object, tuple[Register, ...]] = {}
 
     @classmethod
     def fits(cls, site: Site) -> bool:

@@ -206,7 +206,8 @@ def test_copy_repeats_rows_in_loops_and_pads_each_to_a_block():
     source = copy_kernel("""
       pto.mte_gm_ub %in, %ub, %c0, %c10 nburst(%c2, %c40, %c32) loop(%c2, %c100, %c64)
           pad(%seven, %c1, %c2) : IN, loop i64, i64, i64, pad i16, i64, i64
-      pto.mte_ub_gm %ub, %out, %c32 nburst(%c2, %c64, %c32) loop(%c2, %c32, %c64) : OUT, loop i64, i64, i64""")
+      pto.mte_ub_gm %ub, %out, %c32 nburst(%c2, %c64, %c32) loop(%c2, %c32, %c64)
+          : OUT, loop i64, i64, i64""")
     _, out = tilec.run(source, [RAMP, np.zeros(128, np.uint8)])
     rows = [np.pad(RAMP[start:][:10], (2, 20), constant_values=7) for start in (0, 100, 40, 140)]
     np.testing.assert_array_equal(out, np.concatenate(rows))

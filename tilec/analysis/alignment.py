@@ -232,9 +232,9 @@ def _low_bits(fact: Congruence, value: Value[Any]) -> Congruence:
 
 def _combine(op: arith.IntBinary, lhs: Congruence, rhs: Congruence) -> Congruence:
     if lhs.is_exact and rhs.is_exact:
-        number = op.evaluate(*(op.result.type.wrap(each.residue) for each in (lhs, rhs)))
+        number = op.evaluate(*(each.residue for each in (lhs, rhs)))
         return ANYTHING if number is None else Congruence.of(number)
-    width = op.result.type.width
+    width = op.results[0].type.width
     count = rhs.residue if rhs.is_exact and rhs.residue < width else None
     match op:
         case arith.AddI():

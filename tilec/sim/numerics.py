@@ -58,7 +58,7 @@ def convert(
 def _decode(values: Array, type: ScalarType) -> Array:
     if type in _FP4:
         codes = np.stack([values & 15, values >> 4], axis=-1).reshape(*values.shape[:-1], -1)
-        return np.where(codes & 8, -1, 1) * _FP4[type][codes & 7]
+        return np.asarray(np.where(codes & 8, -1, 1) * _FP4[type][codes & 7])
     if type is hif8:
         codes = values & 0x7F
         magnitudes = np.where(codes == _HIF8_INFINITY, np.inf, _hif8_magnitudes()[codes])

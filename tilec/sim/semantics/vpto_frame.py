@@ -24,7 +24,7 @@ _MAX_COPIED_BYTES = 1 << 28
 
 @executes
 def cast_pointer(op: vpto.CastPtr, run: Run) -> Any:
-    source, result = run[op.source], op.result.type
+    source, result = run[op.source], op.results[0].type
     arguments: list[Memory] = run.state.setdefault(vpto.CastPtr, [])
     if not isinstance(result, PtrType):
         if source.memory.space is Space.UB:
@@ -42,7 +42,7 @@ def cast_pointer(op: vpto.CastPtr, run: Run) -> Any:
     return Pointer(run.machine.memory(Space.UB), source)
 
 
-def _rows(op: vpto.Copy, run: Run, side: Value, length: int) -> Window:
+def _rows(op: vpto.Copy, run: Run, side: Value[Any], length: int) -> Window:
     """The bytes on one side of a copy, with the outermost loop first."""
     memory, address = run[side]
     repeats = op.repeats[::-1]

@@ -16,7 +16,7 @@ from tilec.arch import BLOCK_BYTES
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vpto import REGISTER_BYTES
 from tilec.ir import Op, Value
-from tilec.ir.types import IntegerLike, i32
+from tilec.ir.types import i32
 from tilec.sim import numerics
 from tilec.sim.dtypes import Array, dtype_of
 from tilec.sim.interpreter import Run, executes
@@ -287,7 +287,7 @@ def unpack_mask(op: vpto.Punpack, run: Run) -> Register:
     return _moved(op, run, [op.source], 1, np.where(is_odd, -1, first + bit))
 
 
-def _half(run: Run, operand: Value[IntegerLike]) -> int:
+def _half(run: Run, operand: Value[Any]) -> int:
     if (half := int(run[operand])) not in (0, 1):
         raise run.machine.trap(f"takes the half 0 or 1, not {half}")
     return half

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tilec.dialects.module import Level
 from tilec.dialects.pto.vpto.types import MaskType, VRegType, kind_of
@@ -93,7 +93,7 @@ class Instruction(Op):
         if mask.type is not register.mask:
             raise self.error(f"needs a {register.mask} for {register}, not {mask.type}")
 
-    def require_scalar_for(self, scalar: Value, register: VRegType) -> None:
+    def require_scalar_for(self, scalar: Value[Any], register: VRegType) -> None:
         """An integer scalar may differ from the lanes in its sign."""
         given, element = scalar.type, register.element
         both_integers = isinstance(given, IntegerLike) and isinstance(element, IntegerLike)

@@ -66,15 +66,15 @@ class Copy(PipeOp):
     #: The operand fields that are written ahead of `nburst`.
     _leading: ClassVar[tuple[str, ...]]
 
-    source: Operand[PtrType]
-    destination: Operand[PtrType]
-    length: Operand[IntegerType]
-    rows: Operand[IntegerType]
-    source_stride: Operand[IntegerType]
-    destination_stride: Operand[IntegerType]
-    loop_counts: Operands[IntegerType]
-    loop_source_strides: Operands[IntegerType]
-    loop_destination_strides: Operands[IntegerType]
+    source: Operand[Any]
+    destination: Operand[Any]
+    length: Operand[Any]
+    rows: Operand[Any]
+    source_stride: Operand[Any]
+    destination_stride: Operand[Any]
+    loop_counts: Operands[Any]
+    loop_source_strides: Operands[Any]
+    loop_destination_strides: Operands[Any]
 
     @property
     def repeats(self) -> list[Repeat]:

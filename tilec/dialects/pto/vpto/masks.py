@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tilec.dialects.pto.vpto.base import HALVES, Instruction, Token, gives
 from tilec.dialects.pto.vpto.types import MaskType, b8, b16, b32
@@ -48,7 +48,7 @@ class Pattern(MaskOp):
     """A constant mask."""
 
     pattern = Token(PATTERNS)
-    result: Result[MaskType]
+    result: Result[Any]
     syntax = "$pattern attr-dict : type($result)"
 
 
@@ -94,7 +94,7 @@ class Plt(MaskOp):
     """The first `count` lanes, and what is left of `count` after one register."""
 
     count = Operand(i32)
-    mask: Result[MaskType]
+    mask: Result[Any]
     syntax = gives("count", "mask", "rest")
 
 

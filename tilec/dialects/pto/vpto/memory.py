@@ -66,6 +66,14 @@ PAIR_LOAD_DISTS = _family("DINTLV", (1, 2, 4), 512)
 PAIR_STORE_DISTS = _family("INTLV", (1, 2, 4), 512)
 
 
+def _loaded() -> Operand[PtrType]:
+    return Operand(UB_POINTER, READ)
+
+
+def _stored() -> Operand[PtrType]:
+    return Operand(UB_POINTER, UPDATE)
+
+
 class Access(Instruction, PipeOp):
     """An instruction that reads or writes UB through `base`."""
 
@@ -130,7 +138,7 @@ class Load(Access):
 class Distributed(Access):
     """An aligned access at `base[offset]`."""
 
-    offset: Operand[IntegerLike]
+    offset: Operand[Any]
     dist: Token
     has_offset = True
 
@@ -170,7 +178,7 @@ class Vlds(Distributed, Load, name="pto.vlds"):
     matter who else accesses those. `pto.vldsx2`, `pto.vldus` and `pto.vgather2` take it too.
     """
 
-    base = Operand(UB_POINTER, READ)
+    base = _loaded()
     offset = Operand(index)
     dist = Token(LOAD_DISTS, "NORM")
     result = Result(VRegType)
@@ -189,7 +197,7 @@ class Vlds(Distributed, Load, name="pto.vlds"):
 class Vldsx2(Distributed, Load, name="pto.vldsx2"):
     """Loads 512 bytes from a 32-byte boundary: `low[i] = m[2i]` and `high[i] = m[2i+1]`."""
 
-    base = Operand(UB_POINTER, READ)
+    base = _loaded()
     offset = Operand(index)
     dist = Token(PAIR_LOAD_DISTS)
     low = Result(VRegType)
@@ -222,7 +230,7 @@ class Vsts(Distributed, name="pto.vsts"):
     """
 
     value = Operand(VRegType)
-    base = Operand(UB_POINTER, UPDATE)
+    base = _stored()
     offset = Operand(index)
     mask = Operand(MaskType)
     dist = Token(STORE_DISTS, "")
@@ -247,7 +255,7 @@ class Vstsx2(Distributed, name="pto.vstsx2"):
 
     low = Operand(VRegType)
     high = Operand(VRegType)
-    base = Operand(UB_POINTER, UPDATE)
+    base = _stored()
     offset = Operand(index)
     mask = Operand(MaskType)
     dist = Token(PAIR_STORE_DISTS)
@@ -268,9 +276,9 @@ class Vstsx2(Distributed, name="pto.vstsx2"):
 class Strided(Access):
     """Block b of the register is block `repeat_stride + b * block_stride` from an aligned base."""
 
-    block_stride: Operand[IntegerType]
-    repeat_stride: Operand[IntegerType]
-    mask: Operand[MaskType]
+    block_stride: Operand[Any]
+    repeat_stride: Operand[Any]
+    mask: Operand[Any]
     cycles = (2, 2)
     dual_issue = False
     has_offset = True
@@ -285,7 +293,7 @@ class Vsldb(Strided, name="pto.vsldb"):
     """Loads block b of the register from block `repeat_stride + b * block_stride` after a 32-byte
     boundary. A block is loaded whole if any of its lanes is active, and is otherwise 0."""
 
-    base = Operand(UB_POINTER, READ)
+    base = _loaded()
     block_stride = Operand(i16)
     repeat_stride = Operand(i16)
     mask = Operand(MaskType)
@@ -303,7 +311,7 @@ class Vsstb(Strided, name="pto.vsstb"):
     32-byte boundary."""
 
     value = Operand(VRegType)
-    base = Operand(UB_POINTER, UPDATE)
+    base = _stored()
     block_stride = Operand(i16)
     repeat_stride = Operand(i16)
     mask = Operand(MaskType)
@@ -317,7 +325,7 @@ class Vsstb(Strided, name="pto.vsstb"):
 class Vldas(Access, name="pto.vldas"):
     """Starts a stream of unaligned loads at an address, by reading the block that holds it."""
 
-    base = Operand(UB_POINTER, READ)
+    base = _loaded()
     result = Result(align)
     syntax = "$base attr-dict : type($base) -> type($result)"
     removable = True
@@ -328,7 +336,7 @@ class Vldus(Load, name="pto.vldus"):
     `pto.vldas`, or by the load before. That one prepares the address `increment` elements on, or
     without an increment the end of what it read."""
 
-    base = Operand(UB_POINTER, READ)
+    base = _loaded()
     state = Operand(align)
     increment = OptionalOperand(index)
     result = Result(VRegType)
@@ -364,7 +372,7 @@ class Vstus(Access, name="pto.vstus"):
     state = Operand(align)
     count = Operand(i32)
     value = Operand(VRegType)
-    base = Operand(UB_POINTER, UPDATE)
+    base = _stored()
     next_state = Result(align)
     advanced = Results(PtrType)
     syntax = (
@@ -383,7 +391,7 @@ class Vstas(Access, name="pto.vstas"):
     bytes that its state still holds."""
 
     state = Operand(align)
-    base = Operand(UB_POINTER, UPDATE)
+    base = _stored()
     offset = Operand(i32)
     advanced = Results(PtrType)
     syntax = (
@@ -403,7 +411,7 @@ class Indexed(Access):
     """An access with an unsigned element index for each lane, from a 32-byte boundary."""
 
     indices: Operand[VRegType]
-    mask: Operand[MaskType]
+    mask: Operand[Any]
     cycles = (2, 2)
     dual_issue = False
     alignment = BLOCK_BYTES
@@ -425,7 +433,7 @@ class Vgather2(Indexed, Load, name="pto.vgather2"):
     """`result[i] = base[indices[i]]`, where `base` is on a 32-byte boundary. 8-bit elements arrive
     zero-extended in 16-bit lanes."""
 
-    base = Operand(UB_POINTER, READ)
+    base = _loaded()
     indices = Operand(VRegType)
     mask = Operand(MaskType)
     result = Result(VRegType)
@@ -448,8 +456,8 @@ class Vgatherb(Indexed, name="pto.vgatherb"):
     """Block b of the result is the block `indices[b]` bytes after `base`. Both are multiples of 32.
     The block is 0 unless lane b of the mask is active."""
 
-    base = Operand(UB_POINTER, READ)
-    indices = Operand((VRegType(ui32), VRegType(i32)))
+    base = _loaded()
+    indices = Operand[VRegType]((VRegType(ui32), VRegType(i32)))
     mask = Operand(b32)
     result = Result(VRegType)
     syntax = Vgather2.syntax
@@ -464,7 +472,7 @@ class Vscatter(Indexed, name="pto.vscatter"):
     the even ones. An element that several active lanes name is undefined unless they agree."""
 
     value = Operand(VRegType)
-    base = Operand(UB_POINTER, UPDATE)
+    base = _stored()
     indices = Operand(VRegType)
     mask = Operand(MaskType)
     syntax = (
