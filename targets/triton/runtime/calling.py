@@ -20,45 +20,61 @@ _OVERLAP_LAUNCHES = True
 _COMPILED: dict[str, Any] = {}
 
 
-def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: Sequence[Any]) -> Any:
-    """Specialises on alignment, on 0 and 1, and on a row that fills its blocks; not on other sizes."""
-    kernel, device = step.kernel, tensors[0].device
-    has_gpu = torch.cuda.is_available()
-    target = (
-        triton.runtime.driver.active.get_current_target() if has_gpu else GPUTarget("cuda", 90, 32)
-    )
-    overlaps = _OVERLAP_LAUNCHES and target.backend == "cuda" and target.arch >= 90
-    step.values["OVERLAP"] = overlaps = overlaps and "OVERLAP" in kernel.arg_names
-    fills = step.values["n_cols"] == step.values["BLOCK"] + step.values["REST"]
+def _target() -> GPUTarget:
+    if torch.cuda.is_available():
+        return triton.runtime.driver.active.get_current_target()
+    return GPUTarget("cuda", 90, 32)
+
+
+def _can_overlap() -> bool:
+    if _INTERPRETED or not _OVERLAP_LAUNCHES:
+        return False
+    return bool(_target().backend == "cuda" and _target().arch >= 90)
+
+
+def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> ASTSource:
+    """Fixes alignments, 0 and 1, and the length of a row that fills its blocks; no other size."""
+    kernel, values = step.kernel, step.values
+    fills = values["n_cols"] == values["BLOCK"] + values["REST"]
+    is_across = any(name.endswith("_col_stride") and size > 1 for name, size in values.items())
     types, constants, divisors = {}, {}, {}
     for number, name in enumerate(kernel.arg_names):
         if number < len(tensors):
             types[name] = triton.runtime.jit.mangle_type(tensors[number])
             divisors[number] = math.gcd(tensors[number].data_ptr(), 16)
-        elif number < len(tensors) + len(scalars):
+        elif number < len(tensors) + scalars:
             types[name] = kernel.params[number].annotation_type
-        elif (
-            (value := step.values[name]) in (0, 1) or name.isupper() or (name == "n_cols" and fills)
-        ):
-            types[name], constants[name] = "constexpr", value
+        elif name.isupper() or values[name] in (0, 1) or (name == "n_cols" and fills):
+            types[name], constants[name] = "constexpr", values[name]
         else:
-            types[name] = "i32" if value < 1 << 31 else "i64"
-            divisors[number] = math.gcd(value, 16) if name.endswith(_ALIGNING) else 1
-    options = {"num_warps": step.warps, "num_stages": 1} | (
-        {"launch_pdl": True} if overlaps else {}
-    )
-    key = repr((kernel.__name__, str(device), types, constants, divisors, options))
+            types[name] = "i32" if values[name] < 1 << 31 else "i64"
+            if name.endswith(("_stride", "n_cols", "chunk")) or (name == "n_rows" and is_across):
+                divisors[number] = math.gcd(values[name], 16)
+    hints = {(number,): [["tt.divisibility", each]] for number, each in divisors.items()}
+    return ASTSource(kernel, types, constants, hints)
+
+
+def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> Any:
+    source, target = _specialised(step, tensors, scalars), _target()
+    options = {"num_warps": step.warps, "num_stages": 1}
+    if step.values["OVERLAP"] and "OVERLAP" in step.kernel.arg_names:
+        options["launch_pdl"] = True
+    key = f"{source.hash()} {options} {tensors[0].device}"
     if key not in _COMPILED:
-        hints = {(number,): [["tt.divisibility", each]] for number, each in divisors.items()}
-        _COMPILED[key] = triton.compile(ASTSource(kernel, types, constants, hints), target, options)
+        kernel = triton.compile(source, target, options)
+        if step.warps == 16 and target.backend == "cuda" and tensors[0].is_cuda:
+            # With 64 registers a thread, two programs fit a multiprocessor: worth a few spills.
+            kernel[1, 1, 1]  # Loads it, which counts its registers.
+            if kernel.n_regs > 64:
+                capped = triton.compile(source, target, options | {"maxnreg": 64})
+                capped[1, 1, 1]
+                kernel = capped if capped.n_spills <= 12 else kernel
+        _COMPILED[key] = kernel
     return _COMPILED[key]
 
 
-_ALIGNING = ("_stride", "n_rows", "n_cols", "chunk")
-
-
 def _arguments(step: _Step, given: int) -> list[Any]:
-    return [step.values.get(name, False) for name in step.kernel.arg_names[given:]]
+    return [step.values[name] for name in step.kernel.arg_names[given:]]
 
 
 def _tuned(step: _Step, written: Sequence[bool], tensors: Sequence[Any], scalars: Any) -> _Step:
@@ -108,9 +124,11 @@ class _Call:
 
     def _prepare(self, launch: _Launch, step: _Step, tensors: Sequence[Any], scalars: Any) -> Any:
         tensors = self._with_scratch(launch, step, tensors)
+        if not _can_overlap():
+            step.values["OVERLAP"] = 0
         if isinstance(step.kernel, triton.runtime.Autotuner):
             step = _tuned(step, [each.written for each in launch.operands], tensors, scalars)
-        kernel = step.kernel if _INTERPRETED else _compile(step, tensors, scalars)
+        kernel = step.kernel if _INTERPRETED else _compile(step, tensors, len(scalars))
         if self.device.type == "meta":  # Tensors with no data compile kernels, and run none.
             return step, lambda *_: None, []
         return step, kernel[step.programs, 1, 1], _arguments(step, len(tensors) + len(scalars))

@@ -13,9 +13,10 @@ _INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
 
 @triton.jit
 def _wait_for_inputs(OVERLAP: tl.constexpr) -> None:
-    """Waits until earlier kernels are done, then lets the next one start up while this one runs."""
-    if OVERLAP:
+    """Waits until earlier kernels are done, and may let the next start up while this one runs."""
+    if OVERLAP > 0:
         cuda.gdc_wait()
+    if OVERLAP > 1:
         cuda.gdc_launch_dependents()
 
 

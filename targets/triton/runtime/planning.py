@@ -96,6 +96,12 @@ class _Layout:
     def _is_one_row(self) -> bool:
         return all(size == 1 for n, size in enumerate(self.launch.shape) if n != self.launch.axis)
 
+    def _is_aligned(self, n: int) -> bool:
+        inner, other = (self.rows, self.cols) if self.across else (self.cols, self.rows)
+        steps = [inner.size, *(loop.strides[n] for loop in (other, *self.outer))]
+        size, start = self.tensors[n].element_size(), self.tensors[n].data_ptr()
+        return inner.strides[n] == 1 and math.gcd(16, start, *(size * step for step in steps)) == 16
+
     def _peel(self) -> int:
         if not self.full:
             return 1
@@ -117,6 +123,7 @@ class _Layout:
             cols=self.cols.size,
             itemsize=max(self.tensors[n].element_size() for n in self.full or [0]),
             across=self.across,
+            aligned=all(map(self._is_aligned, self.full)),
             peel=self._peel(),
             reductions=self.launch.reductions,
             streams=len(self.full) - writes,
@@ -181,6 +188,9 @@ def _plan(
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")
     values["DEPTH"] = tiling.depth
+    # Letting the next kernel start early costs each program about as much as loading 2 KB.
+    loaded = tiling.rows * p.cols // parts * p.itemsize * max(p.streams, 1)
+    values["OVERLAP"] = 2 if programs <= 2048 or loaded >= 3072 else 1
     copied = layout.shared if tiling.copies else []
     for name in (launch.operands[n].name for n in copied):
         values |= {f"{name}_col_stride": 1, f"{name}_head_stride": _pitch(p.cols)}

@@ -1,4 +1,4 @@
-"""Which variant suits a call's sizes and strides, and with what tile."""
+"""Which variant suits a call's sizes and strides, and with what tile. The numbers suit an H100."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -16,6 +16,8 @@ class _Problem(NamedTuple):
     itemsize: int
     #: Whether neighbours in memory lie in different rows.
     across: bool
+    #: Whether loads can be 16 bytes wide as they are.
+    aligned: bool
     #: The elements in 16 bytes, if rows are misaligned and peeling can align them. Otherwise 1.
     peel: int
     reductions: int
@@ -24,6 +26,17 @@ class _Problem(NamedTuple):
     shared: int
     #: Whether any output spans rows and columns.
     writes_rows: bool
+
+    @property
+    def all_rows(self) -> int:
+        return self.outer * self.rows
+
+    @property
+    def elements(self) -> int:
+        return self.all_rows * self.cols
+
+    def tiles(self, rows: int) -> int:
+        return self.outer * cdiv(self.rows, rows)
 
 
 class _Tiling(NamedTuple):
@@ -56,16 +69,55 @@ def _clamp(value: int, low: int, high: int) -> int:
     return max(low, min(value, high))
 
 
+def _with_enough_programs(p: _Problem, tiling: _Tiling) -> _Tiling:
+    """Takes fewer rows in each program, if there would be too few to go round."""
+    rows = min(tiling.rows, _power_of_two(p.rows), _power_of_two(p.all_rows // 256))
+    return tiling._replace(rows=rows, warps=max(1, tiling.warps * rows // tiling.rows))
+
+
+def _fits_registers(p: _Problem) -> bool:
+    held = p.cols * max(p.streams, 1)
+    if p.all_rows <= 128:  # Nothing else would run on the multiprocessor anyway.
+        return held <= 32768
+    if p.shared and not p.aligned and p.itemsize < 4:  # Each unaligned element takes a register.
+        return p.cols <= 8208
+    # Up to 20480, two programs share a multiprocessor, and one loads while the other computes.
+    return held <= 20480 or (28672 < held <= 32768 and p.aligned)
+
+
+def _resident_suits(p: _Problem) -> bool:
+    if not p.across:
+        return _fits_registers(p)
+    return p.cols <= (1024 if p.writes_rows else 128 if p.aligned else 256)
+
+
 def _resident_tiling(p: _Problem) -> _Tiling:
     block = _power_of_two(p.cols)
-    if p.across:
-        rows = min(_clamp(16384 // block, 1, 64), _power_of_two(p.rows))
-        return _Tiling(rows, block, _clamp(rows * block // 2048, 1, 32))
-    rows = _clamp(512 // block, 1, _power_of_two(p.rows // 256))
-    return _Tiling(rows, block, _clamp(block // 512, 1, 32))
+    if p.across:  # Warps exchange a value for every row of the tile, so there are few of them.
+        rows = _clamp(4096 // block, 32, 128) if block <= 512 else max(1, 16384 // block)
+        return _Tiling(min(rows, _power_of_two(p.rows)), block, _clamp(block // 64, 1, 8))
+    is_large = p.elements > 1 << 21
+    if block > 1024:
+        rows, warps = 1, 32 if block > 16384 else min(block // 512, 16)
+    elif block <= 128 and p.aligned:
+        rows, warps = 4096 // p.itemsize // block, 4 if is_large else 8
+    elif block == 1024 or (is_large and (block < 512 or not p.aligned)):
+        rows, warps = 2048 // block, 4
+    else:  # One warp needs no shared memory to reduce.
+        rows, warps = max(4, 512 // block) if block < 512 else cdiv(4, p.itemsize), 1
+    return _with_enough_programs(p, _Tiling(rows, block, warps))
 
 
-_RESIDENT = _Rule(lambda p: p.cols <= (1024 if p.across else 32768), _resident_tiling)
+_RESIDENT = _Rule(_resident_suits, _resident_tiling)
+
+
+def _two_pieces_suits(p: _Problem) -> bool:
+    if p.across or not _fits_registers(p):
+        return False
+    filled = p.cols / _power_of_two(p.cols)
+    if p.cols <= 512:
+        return p.aligned and p.cols > 64 and filled <= 5 / 8 and p.elements > 1 << 21
+    return p.peel > 1 or filled <= 3 / 4
 
 
 def _two_pieces_tiling(p: _Problem) -> _Tiling:
@@ -73,32 +125,67 @@ def _two_pieces_tiling(p: _Problem) -> _Tiling:
     rest = _power_of_two(max(p.cols - block, 2 * p.peel))
     if rest >= block and p.peel > 1:
         block, rest = 2 * block, 2 * p.peel
-    return _Tiling(max(1, 512 // block), block, _clamp(block // 512, 1, 32), rest, p.peel)
+    if block < 512:
+        return _with_enough_programs(p, _Tiling(1024 // block, block, 2, rest))
+    # Peeling aligns the row, and so misaligns what rows share. With two of those it is a loss.
+    peel = 1 if p.shared > 1 and p.itemsize < 4 and block >= 4096 and rest <= 32 else p.peel
+    per_warp = (
+        256 if block == 1024 and (p.itemsize >= 4 or p.reductions * 128 <= rest < 256) else 512
+    )
+    return _Tiling(1, block, min(block // per_warp, 32 if block > 16384 else 16), rest, peel)
 
 
-_TWO_PIECES = _Rule(
-    lambda p: (
-        not p.across
-        and 64 < p.cols <= 32768
-        and (p.peel > 1 or p.cols <= _power_of_two(p.cols) * 3 // 4)
-    ),
-    _two_pieces_tiling,
-)
+_TWO_PIECES = _Rule(_two_pieces_suits, _two_pieces_tiling)
+
+
+def _split_suits(p: _Problem) -> bool:
+    if p.across:
+        return p.tiles(32) < 100 and p.cols > 1024
+    return p.all_rows < (200 if p.aligned else 100)
 
 
 def _split_tiling(p: _Problem) -> _Tiling:
-    rows, block = (min(32, _power_of_two(p.rows)), 128) if p.across else (1, 4096)
-    parts = _clamp(2048 // (p.outer * cdiv(p.rows, rows)), 1, 1024 // rows)
-    return _Tiling(rows, block, 4, chunk=cdiv(p.cols, parts * block) * block)
+    if p.across:
+        rows, programs = min(32, _power_of_two(p.rows)), 1024
+        block = (16384 if p.writes_rows else 8192) // p.itemsize // rows
+    else:
+        rows, programs = 1, 4096
+        block = min(8192 // p.itemsize, 4096 if p.aligned and p.elements > 1 << 20 else 2048)
+    # Each program that writes merges the partial results of its rows again.
+    most = (1024 if p.writes_rows and not p.across else 4096) // rows
+    parts = _clamp(programs // p.tiles(rows), 1, most)
+    return _Tiling(rows, block, 4, chunk=max(1, cdiv(p.cols, parts * block)) * block)
 
 
-_SPLIT = _Rule(lambda p: p.outer * p.rows < (4096 if p.across else 128), _split_tiling)
+_SPLIT = _Rule(_split_suits, _split_tiling)
+
+
+def _looped_across(p: _Problem) -> _Tiling:
+    if p.writes_rows:
+        rows, warps, block = 32, 8, 1024 // p.itemsize
+    else:
+        rows = 64 if p.itemsize < 4 and p.tiles(64) >= 256 else 32
+        warps = _clamp(_power_of_two(768 // p.tiles(rows)), 1, 8)
+        block = 32 * warps
+    # Where few programs run at once, each keeps several loads in flight, through shared memory.
+    is_starved = not p.writes_rows or p.tiles(rows) <= 256
+    depth = 3 if is_starved and rows * block * p.itemsize * p.streams <= 32768 else 1
+    return _Tiling(min(rows, _power_of_two(p.rows)), block, warps, depth=depth)
 
 
 def _looped_tiling(p: _Problem) -> _Tiling:
     if p.across:
-        return _Tiling(min(32, _power_of_two(p.rows)), 512, 16)
-    return _Tiling(1, 16384, 16, 2 * p.peel, p.peel)
+        return _looped_across(p)
+    if p.cols < 14336 or p.streams > 2:
+        block, warps = 4096, 8
+    elif p.cols <= 24576 or p.streams > 1 or not p.writes_rows:
+        block, warps = 8192, 8 if p.writes_rows and p.streams == 1 else 16
+    elif p.cols * p.itemsize < 240_000:
+        block, warps = 16384, 16
+    else:  # With one program on each multiprocessor, the rows in flight fit the L2 cache.
+        block, warps = 32768, 32
+    copies = p.shared > 0 and p.peel > 1 and p.elements >= 1 << 24
+    return _Tiling(1, block, warps, 2 * p.peel, p.peel, copies=copies)
 
 
 _LOOPED = _Rule(lambda p: True, _looped_tiling)
