@@ -10,7 +10,7 @@ from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.tiles.base import signless
 from tilec.ir import Op, Value
 from tilec.ir.types import FloatType, i8, i16
-from tilec.passes.tile_to_pto.emitter import Call, Emitter, Source, have_one_type, lowers
+from tilec.passes.tile_to_pto.emitter import Call, Emitter, Source, lowers
 from tilec.passes.tile_to_pto.patches import Patch
 
 _UNARY: dict[type[Op], type[pto.TileOp]] = {
@@ -133,13 +133,8 @@ def compare(op: tile.Compare, emit: Emitter, call: Call) -> None:
     if extreme := call.workspace.get("extreme"):
         combine(emit, tile.Min if op.predicate in ("ge", "lt") else tile.Max, extreme, lhs, rhs)
         lhs = extreme
-    if isinstance(rhs, Patch):
-        for bits, *pair in emit.by_rows(mask, lhs, rhs, needed=not have_one_type(lhs, rhs)):
-            emit.call(pto.TCmp, *pair, dst=bits, mode=predicate)
-    else:
-        # The CPU simulator's TCMPS misplaces every row but the first.
-        for bits, row in emit.by_rows(mask, lhs):
-            emit.call(pto.TCmpS, row, rhs, dst=bits, mode=predicate)
+    kind = pto.TCmp if isinstance(rhs, Patch) else pto.TCmpS
+    emit.call(kind, lhs, rhs, dst=mask, mode=predicate)
     if inverts:
         emit.map(pto.TNot, mask.words(), mask.words())
     if lhs.cols % 8 and emit.reads_masks_as_bytes:
@@ -157,20 +152,11 @@ def _clear_spare_bits(emit: Emitter, mask: Patch, used: int) -> None:
 
 @lowers
 def select(op: tile.Select, emit: Emitter, call: Call) -> None:
-    """The CPU simulator lacks TSELS. Its TSEL does not start a new byte of the mask with each row,
-    so rows are widened to whole bytes."""
-    on_false, tmp = emit.source(op.on_false), call.workspace.get("tmp")
-    if row := call.workspace.get("row"):
-        emit.fill(row, op.on_false)
-        for mask, dst in emit.by_rows(emit.patch(op.mask), call.dst):
-            emit.call(pto.TSel, mask, dst, row, tmp=tmp, dst=dst)
-        return
+    """A scalar is spread over a tile first. On a2a3, TSELS would store it to `tmp` from the scalar
+    unit, without waiting for the vector ops that may still use those bytes."""
+    on_false = emit.source(op.on_false)
     if not isinstance(on_false, Patch):
-        emit.fill(call.dst, on_false)
-        on_false = call.dst
-    data = [call.dst, emit.patch(op.on_true), on_false]
-    if call.dst.owns_padding:
-        data = [patch.widened(8) for patch in data]
-    is_uneven = data[0].cols % 8 != 0 or not have_one_type(*data)
-    for mask, dst, *pair in emit.by_rows(emit.patch(op.mask), *data, needed=is_uneven):
-        emit.call(pto.TSel, mask, *pair, tmp=tmp, dst=dst)
+        on_false = call.workspace.get("scalar", call.dst)
+        emit.fill(on_false, op.on_false)
+    mask, on_true = emit.patch(op.mask), emit.patch(op.on_true)
+    emit.call(pto.TSel, mask, on_true, on_false, tmp=call.workspace.get("tmp"), dst=call.dst)

@@ -1,12 +1,8 @@
-"""Emits `pto.t*` ops on patches.
-
-The output must be right on the chip and on pto-isa's CPU simulator, which accepts less. Where either
-would go wrong on a rectangle, the op is repeated for each of its rows.
-"""
+"""Emits `pto.t*` ops on patches."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -24,9 +20,6 @@ from tilec.passes.tile_to_pto.patches import Patch
 
 #: A patch, a scalar value, or a number of the element type.
 Source = Patch | Value[Any] | float
-
-#: The CPU simulator wants all the data tiles of these ops to have one C++ type.
-_ONE_TILE_TYPE = (pto.TAdd, pto.TSub, pto.TMul, pto.TDiv, pto.TMax, pto.TAbs, pto.TSel, pto.TCmp)
 
 
 class Emitter(Indices):
@@ -59,21 +52,10 @@ class Emitter(Indices):
         operands = list(map(operand, ins))
         self.builder.insert(kind(*operands, **{k: operand(v) for k, v in fields.items()}))
 
-    def by_rows(self, *sources: Any, needed: bool = True) -> Iterator[list[Any]]:
-        """Yields the sources with each patch cut to one row, or unless that is `needed` whole."""
-        if not needed:
-            yield list(sources)
-            return
-        rows = next(each.rows for each in sources if isinstance(each, Patch))
-        for row in self.each(0, rows, "row"):
-            yield [each.line(row) if isinstance(each, Patch) else each for each in sources]
-
     def map(self, kind: type[pto.TileOp], dst: Patch, *ins: Source, **fields: Any) -> None:
         """Emits an elementwise op, which writes exactly the elements of `dst`."""
         sources = [self.scalar(x, dst.element) if isinstance(x, int | float) else x for x in ins]
-        unlike = kind in _ONE_TILE_TYPE and not have_one_type(dst, *sources)
-        for result, *operands in self.by_rows(dst, *sources, needed=unlike):
-            self.call(kind, *operands, dst=result, **fields)
+        self.call(kind, *sources, dst=dst, **fields)
 
     def convert(self, dst: Patch, src: Patch, rounding: str = "rint") -> None:
         saturates = isinstance(dst.element, IntegerType)
@@ -170,15 +152,6 @@ def _reads_bytes(op: Op) -> bool:
         and not tile.is_workspace(value)
         for value in reads
     )
-
-
-def have_one_type(*sources: Source) -> bool:
-    """Whether the patches, which have one shape, become tiles of one C++ type."""
-    patches = [each for each in sources if isinstance(each, Patch)]
-    if all(each.is_packed for each in patches):
-        return True
-    strides = {each.stride for each in patches}
-    return len(strides) == 1 and all(isinstance(each.row, int) for each in patches)
 
 
 @dataclass(frozen=True)

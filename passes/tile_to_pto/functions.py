@@ -6,7 +6,7 @@ import math
 
 from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
-from tilec.ir.types import f32, i32
+from tilec.ir.types import f32
 from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
 from tilec.passes.tile_to_pto.patches import Patch
 
@@ -48,23 +48,9 @@ def power(op: tile.Pow, emit: Emitter, call: Call) -> None:
 
 @lowers
 def round_(op: tile.Round, emit: Emitter, call: Call) -> None:
-    """One TCVT from f32 to f32 would do on the chip, but the CPU simulator only copies then. This
-    is exact on both, for every input, and needs no workspace."""
     parts = zip(call.dst.prefix(op.written), emit.patch(op.src).prefix(op.written), strict=True)
     for dst, src in parts:
-        bits, source_bits = dst.viewed(i32), src.viewed(i32)
-        emit.convert(bits, src)
-        emit.convert(dst, bits)
-        # What is too large for an i32 is whole already, and does not notice a half.
-        emit.map(pto.TSub, dst, src, dst)
-        emit.map(pto.TMinS, dst, dst, 0.5)
-        emit.map(pto.TMaxS, dst, dst, -0.5)
-        emit.map(pto.TSub, dst, src, dst)
-        # A zero has lost its sign. Take the source's bits, plus the difference without bit 31.
-        emit.map(pto.TSub, bits, bits, source_bits)
-        emit.map(pto.TShlS, bits, bits, 1)
-        emit.map(pto.TShrS, bits, bits, 1)
-        emit.map(pto.TAdd, bits, bits, source_bits)
+        emit.convert(dst, src)
 
 
 @lowers

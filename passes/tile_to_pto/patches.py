@@ -115,9 +115,9 @@ class Patch:
         whole = [self.part(0, 0, rows, self.cols)] if rows else []
         return [*whole, self.part(rows, 0, 1, rest)] if rest else whole
 
-    def widened(self, multiple: int = 0) -> Self:
-        """With its padding up to a multiple of so many columns, by default up to a block."""
-        return replace(self, cols=align_up(self.cols, multiple or self.lanes))
+    def widened(self) -> Self:
+        """With its padding."""
+        return replace(self, cols=self.width)
 
     def flat(self) -> Self:
         """The elements of a dense patch as one row."""

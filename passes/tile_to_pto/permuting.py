@@ -141,12 +141,15 @@ def _gather_pattern(emit: Emitter, dst: Patch, src: Patch, pattern: str, count: 
     def gather_rows(dst: Patch, src: Patch, count: int) -> None:
         """Each row of `dst` gets `count` elements from that row of `src`."""
         blocks = min(count, src.cols // step) // dst.lanes * dst.lanes
-        is_simple = blocks == count and dst.stride == count
-        for result, source in emit.by_rows(dst, src, needed=dst.rows > 1 and not is_simple):
-            if blocks:
-                whole = source.span(0, blocks * step)
-                emit.call(pto.TGather, whole, dst=result.span(0, blocks), pattern=pattern)
-            pick(result, source, range(blocks, count))
+        if dst.rows > 1 and (blocks, dst.stride) != (count, count):
+            for row in emit.each(0, dst.rows, "row"):
+                gather_rows(dst.line(row), src.line(row), count)
+            return
+        if blocks:
+            emit.call(
+                pto.TGather, src.span(0, blocks * step), dst=dst.span(0, blocks), pattern=pattern
+            )
+        pick(dst, src, range(blocks, count))
 
     def pick(dst: Patch, src: Patch, numbers: range) -> None:
         if numbers:

@@ -35,12 +35,14 @@ def lower_store(op: tile.Write, emit: Emitter) -> None:
 
 def lower_load(op: tile.Load, emit: Emitter) -> None:
     """A DMA writes whole blocks, so a buffer that shares its last block is loaded through another.
-    The CPU simulator even clears the gaps between rows, so such rows are loaded one by one."""
+    TFILLPAD writes the gaps between rows too, so such rows are loaded and padded one by one."""
     buffer = staged = emit.patch(op.buffer)
     if not buffer.owns_padding:
         staged = emit.patch(emit.builder.value(tile.Alloc(result=op.buffer.type), "staged"))
-    height = _MAX_ROWS if staged.is_packed else 1
-    for band, window in _bands(emit, staged, clip(op, emit), height):
+    whole = clip(op, emit)
+    is_padded = op.pad is not None and (whole.rows, whole.cols) != (buffer.rows, buffer.cols)
+    height = 1 if is_padded and not staged.is_packed else _MAX_ROWS
+    for band, window in _bands(emit, staged, whole, height):
         moved = emit.mul(window.rows, window.cols) if op.pad is not None else 0
         for _ in emit.when(*window.conditions):
             loaded = band.tile((window.rows, window.cols))

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from tilec.arch import A2A3
+from tilec.arch import A2A3, BLOCK_BYTES, align_up
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import READ, Module, Op, Value
+from tilec.ir.types import f32
 from tilec.targets import Options
 from tilec.targets.cpp.launcher import launchers
+from tilec.targets.pto import stand_ins
 from tilec.targets.pto.tiles import TileEmitter, emits, global_tensor
 
 
@@ -107,6 +110,22 @@ def _call_for_each_back_end(out: TileEmitter, differ: bool, call: Callable[[bool
         out.lines.append("#endif")
 
 
+@contextmanager
+def _unless(out: TileEmitter, condition: str, stand_in: Callable[[], None]) -> Iterator[None]:
+    """What is printed inside is compiled only where the condition does not hold."""
+    out.lines.append(f"#if {condition}")
+    stand_in()
+    out.lines.append("#else")
+    yield
+    out.lines.append("#endif")
+
+
+@emits
+def power(op: pto.TPow, out: TileEmitter) -> None:
+    with _unless(out, stand_ins.without("TPow.hpp"), lambda: stand_ins.power(op, out)):
+        _call(out, op, op.dst, op.lhs, op.rhs, op.tmp or op.rhs)
+
+
 def _call_with_optional_tmp(
     out: TileEmitter, tmp: Value[Any] | None, call: Callable[[Value[Any] | None], None]
 ) -> None:
@@ -155,13 +174,27 @@ def compare(op: pto.Comparison, out: TileEmitter) -> None:
         else:
             _call(out, op, dst, src, *rest)
 
-    _call_for_each_back_end(out, isinstance(op, pto.TCmpS) and src.type.rows > 1, call)
+    if isinstance(op, pto.TCmp):
+        with _unless(out, stand_ins.without("TCmp.h"), lambda: stand_ins.compare(op, out)):
+            if pto.library_type(src) is pto.library_type(other):
+                call(False)
+            else:  # Older a2a3 templates want one type for the two sources.
+                with out.each_row(src) as row:
+                    _call(
+                        out, op, *out.rows_of([dst], row), *out.rows_of([src, other], row), rest[1]
+                    )
+    else:
+        _call_for_each_back_end(out, src.type.rows > 1, call)
 
 
 @emits
 def convert(op: pto.TCvt, out: TileEmitter) -> None:
     rounding = f"RoundMode::CAST_{op.rmode.removeprefix('CAST_')}"
     modes = rounding, f"SaturationMode::{op.satmode}"
+    if op.src.type.element is op.dst.type.element is f32 and op.rmode not in ("NONE", "ODD"):
+        with _unless(out, "defined(__CPU_SIM)", lambda: stand_ins.round_to_whole(op, out)):
+            _call(out, op, op.dst, op.src, op.tmp, *modes)
+        return
     _call_with_optional_tmp(out, op.tmp, lambda tmp: _call(out, op, op.dst, op.src, tmp, *modes))
 
 
@@ -178,7 +211,7 @@ def reduction(op: pto.TRowSum | pto.ColumnReduction, out: TileEmitter) -> None:
             rest = [op.tmp, str(op.is_binary).lower()]
 
     def call(on_cpu: bool) -> None:
-        twins = {resized: out.retyped(resized, type, resized)} if on_cpu else {}
+        twins = {resized: out.overhanging(resized, type)} if on_cpu else {}
         _call(out, op, *(twins.get(tile, tile) for tile in (op.dst, op.src)), *rest)
 
     _call_for_each_back_end(out, type.shape != pto.library_type(resized).shape, call)
@@ -239,7 +272,19 @@ def accumulate(op: pto.TMatmulAcc, out: TileEmitter) -> None:
 
 @emits
 def load(op: pto.TLoad, out: TileEmitter) -> None:
-    _call(out, op, op.dst, global_tensor(out, op, op.src, op.dst))
+    """The CPU simulator first clears the whole tile, with the gaps between a subview's rows."""
+
+    def call(on_cpu: bool) -> None:
+        if on_cpu:
+            with out.each_row(op.dst) as row:
+                (line,) = out.rows_of([op.dst], row, width=align_up(type.cols, lanes))
+                _call(out, op, line, global_tensor(out, op, op.src, op.dst, row))
+        else:
+            _call(out, op, op.dst, global_tensor(out, op, op.src, op.dst))
+
+    type, lanes = op.dst.type, BLOCK_BYTES // op.dst.type.element.size
+    has_gaps = type.is_row_major and pto.library_type(op.dst).cols > align_up(type.cols, lanes)
+    _call_for_each_back_end(out, has_gaps and op.src.type.rank == 2, call)
 
 
 @emits

@@ -109,6 +109,13 @@ class TileEmitter(CppEmitter):
         )
         return name
 
+    def overhanging(self, tile: pto.Tile, type: TileType) -> str:
+        """Like `retyped`, for a type that may reach past the end of UB, which TASSIGN refuses."""
+        name = self.names.fresh(f"{self[tile]}_as")
+        valid = ", ".join(self.valid_of(tile))
+        self.line(f"{self.type(type, tile)} {name}({valid}); {name}.data() = {self[tile]}.data();")
+        return name
+
     @contextmanager
     def each_row(self, *tiles: pto.Tile) -> Iterator[str]:
         """A loop over the rows that are valid in all these tiles. It gives its variable."""
@@ -117,15 +124,17 @@ class TileEmitter(CppEmitter):
         with self.braces(f"for (int {row} = 0; {condition}; ++{row})"):
             yield row
 
-    def rows_of(self, tiles: list[pto.Tile], row: str, like: pto.Tile | None = None) -> list[str]:
+    def rows_of(
+        self, tiles: list[pto.Tile], row: str, like: pto.Tile | None = None, width: int = 0
+    ) -> list[str]:
         """Declares that row of each tile, all with one type. They have the valid columns of `like`,
-        or else their own."""
+        or else their own, and `width` columns, or else enough for any of them."""
         widths = [pto.library_type(tile).cols for tile in tiles]
-        type = TileType.of(1, max(widths), tiles[0].type.element, (None, None))
+        type = TileType.of(1, width or max(widths), tiles[0].type.element, (None, None))
         names = [self.names.fresh(f"{self[tile]}_row") for tile in tiles]
-        for name, tile, width in zip(names, tiles, widths, strict=True):
+        for name, tile, pitch in zip(names, tiles, widths, strict=True):
             constant, terms = self.address_of(tile)
-            address = constant, (*terms, f"{row} * {width * type.element.size}")
+            address = constant, (*terms, f"{row} * {pitch * type.element.size}")
             self._assign(
                 name, self.type(type, tile), address, ["1", self.valid_of(like or tile)[1]]
             )
@@ -252,13 +261,18 @@ def partition(op: pto.PartitionView, out: TileEmitter) -> None:
     out.tensors[op.result] = Tensor(" + ".join([pointer, *terms]), op.sizes, strides)
 
 
-def global_tensor(out: TileEmitter, op: Op, window: Value[Any], tile: Value[TileType]) -> str:
-    """Declares the `GlobalTensor` through which `tile` is loaded from or stored to `window`."""
+def global_tensor(
+    out: TileEmitter, op: Op, window: Value[Any], tile: Value[TileType], row: str = ""
+) -> str:
+    """Declares the `GlobalTensor` through which `tile` is loaded from or stored to `window`, or to
+    just that `row` of a window of rank 2."""
     pointer, sizes, strides = out.tensors[window]
     axes: list[tuple[int | str, int | str]] = [
         (_number(out, size), _number(out, stride))
         for size, stride in zip(sizes, strides, strict=True)
     ]
+    if row:
+        pointer, axes[0] = f"{pointer} + {row} * {axes[0][1]}", (1, axes[0][1])
     is_transposed = tile.type.is_transposed
     if is_transposed and len(axes) == 1:
         axes.append((1, axes[0][0]))

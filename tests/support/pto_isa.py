@@ -92,6 +92,7 @@ _A2A3_TEMPLATES = """
 #define float32_t float  // C++23 has one in std too.
 union FloatBits { uint32_t i; float f; };
 #define FloatUnion FloatBits
+#define TPOW TPOW_IMPL<PowAlgorithm::DEFAULT>  // The cost model has no wrapper for it.
 """
 _A2A3_TEMPLATES += "".join(f"#define EVENT_ID{n} {n}\n" for n in range(1, 8))
 _A2A3_TEMPLATES += "".join(f"#include <pto/npu/a2a3/{name}.hpp>\n" for name in _MORE_INSTRUCTIONS)

@@ -77,5 +77,5 @@ PADDED_LOADS = {
     f"{element}/{pad}/{place}/{static}": PaddedLoad(element, pad, place, static)
     for element, pad in PADS
     for place in PLACES
-    for static in (None, (7, 19), (20, 0))
+    for static in (None, (1, 2), (7, 19), (20, 0))
 }

@@ -1,12 +1,10 @@
 """The C++ for tile kernels, run on pto-isa's CPU simulator and checked against its A2/A3 code."""
 
 import re
-from functools import cache
 
 import numpy as np
 import pytest
 
-import tilec
 from support import EXAMPLES, pto_isa
 from support.tile_calls import APIS, PLAIN, Kernel, make_call
 from support.tile_transfers import PADDED_LOADS
@@ -26,8 +24,12 @@ def _kernels():
     for name in ("copy", "fill", "broadcast/vector", "bitwise_xor"):
         yield name, "i8", (3, 33), "slices"
     yield from [("sort", "f32", (1, count), "whole") for count in (32, 256, 1000)]
-    yield from [("reduce_sum/last", "f32", shape, "whole") for shape in ((8, 1024), (1, 9000))]
-    yield "compare/lt/scalar", "i32", (3, 100), "whole"
+    yield from [
+        ("reduce_sum/last", "f32", shape, "whole") for shape in ((8, 1024), (1, 9000), (2, 9000))
+    ]
+    for name in ("compare/lt/scalar", "compare/ge", "select/scalar", "round", "add"):
+        yield name, "i32" if "compare" in name else "f32", (3, 100), "slices"
+        yield name, "f32", (3, 100), "in place"
 
 
 KERNELS = {
@@ -36,31 +38,25 @@ KERNELS = {
     )
     for name, element, shape, layout in _kernels()
 }
-LOADS = {name: load for name, load in PADDED_LOADS.items() if load.static is None}
+LOADS = {
+    name: load for name, load in PADDED_LOADS.items() if load.static is None or load.pad == 1.5
+}
 EXAMPLE_KERNELS = {name: EXAMPLES / f"{name}.mlir" for name in ("arena", "tile_softmax")}
 PROGRAMS = {name: each.text for name, each in (KERNELS | LOADS).items()} | EXAMPLE_KERNELS
 
 
-@cache
-def can_simulate(name):
-    """Older headers have no TPOW for the CPU, and a TCMP that writes no packed mask."""
-    needs_newer = re.match(r"pow|compare/../[fi]", name)
-    return not needs_newer or (pto_isa.headers() / "pto/cpu/TPow.hpp").exists()
-
-
 @pytest.fixture(scope="module")
 def program():
-    return pto_isa.build({name: text for name, text in PROGRAMS.items() if can_simulate(name)})
+    return pto_isa.build(PROGRAMS)
 
 
 def test_every_call_gives_numpys_values(program):
     for name, kernel in KERNELS.items():
-        if can_simulate(name):
-            try:
-                kernel.check(program.run(name, kernel.args))
-            except AssertionError as error:
-                error.add_note(f"in {name}")
-                raise
+        try:
+            kernel.check(program.run(name, kernel.args))
+        except AssertionError as error:
+            error.add_note(f"in {name}")
+            raise
 
 
 def test_clipped_loads_and_stores(program):
@@ -78,5 +74,4 @@ def test_the_examples(program):
 
 
 def test_everything_instantiates_the_a2a3_templates():
-    assert all("TSTORE" in tilec.compile(text, "pto") for text in EXAMPLE_KERNELS.values())
     pto_isa.type_check(PROGRAMS, a2a3=True)

@@ -125,8 +125,7 @@ def sine(op: tile.Sin | tile.Cos, arch: Arch) -> list[Piece]:
 
 @RULES
 def round_(op: tile.Round, arch: Arch) -> list[Piece]:
-    _require(op, arch, _F32)
-    return _result(op, _overlaps(op))
+    return _elementwise(op, arch, _F32)
 
 
 @RULES
@@ -205,10 +204,10 @@ def compare(op: tile.Compare, arch: Arch) -> list[Piece]:
 
 @RULES
 def select(op: tile.Select, arch: Arch) -> list[Piece]:
-    """A scalar alternative is first spread over the result, or over `row` if that is `on_true`."""
+    """A scalar alternative is first spread over the result, or `scalar` if that is `on_true`."""
     pieces = _elementwise(op, arch, _WORDS)
     if op.on_false not in op.sources and _overlaps(op) and not pieces:
-        pieces.append(Piece("row", op.element, (op.dst.type.cols,)))
+        pieces.append(_like("scalar", op.dst))
     return [SELECT_PIECE] * (arch is A2A3) + pieces
 
 
