@@ -47,6 +47,12 @@ def print_module(module: Module) -> str:
     return f"{head}\n\n\n{code}".rstrip() + "\n"
 
 
+def python_name(module: Module, kernel: Func) -> str:
+    """What the printed module calls a kernel."""
+    names = _Globals(kernels(module))
+    return {each: names.public(each) for each in kernels(module)}.get(kernel, kernel.sym_name)
+
+
 class _Globals:
     """The names at the top level of the module. A kernel keeps its own if Python allows."""
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import linecache
 import os
+import pickle
+import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
@@ -17,7 +19,7 @@ import numpy as np
 
 from tilec.dialects.func import Func
 from tilec.ir import CompileError, Module
-from tilec.targets.triton.printer import print_module
+from tilec.targets.triton.printer import print_module, python_name
 
 
 def load_source(source: str) -> ModuleType:
@@ -69,10 +71,30 @@ def execute(kernel: Func, values: list[Any]) -> None:
     """Runs a lowered kernel on NumPy arrays and numbers, and updates the arrays."""
     module = kernel.enclosing(Module)
     assert module is not None
-    source = print_module(module)
+    job = print_module(module), python_name(module, kernel), list(values)
     if missing := [name for name in ("torch", "triton") if find_spec(name) is None]:
         needs = f"running a Triton kernel needs {' and '.join(missing)}"
-        raise CompileError(kernel.loc, f"{needs}: pip install 'tilec[triton]'")
+        raise CompileError(kernel.loc, f"{needs}: pip install {' '.join(missing)}")
+    outcome = _call_in_new_process(job) if _is_too_late_to_interpret() else _call(*job)
+    if isinstance(outcome, str):
+        raise CompileError(kernel.loc, f"the Triton module failed: {outcome}")
+    for value, result in zip(values, outcome, strict=True):
+        if isinstance(value, np.ndarray):
+            value[...] = result
+
+
+def _is_too_late_to_interpret() -> bool:
+    """Whether there is no GPU, though the caller has already imported Triton to compile for one."""
+    import torch
+
+    triton = sys.modules.get("triton")
+    if triton is None or torch.cuda.is_available():
+        return False
+    return isinstance(triton.language.sum, triton.runtime.JITFunction)
+
+
+def _call(source: str, name: str, values: list[Any]) -> list[Any] | str:
+    """The values afterwards, or what went wrong."""
     device = choose_device()
     from triton.errors import TritonError
 
@@ -81,9 +103,24 @@ def execute(kernel: Func, values: list[Any]) -> None:
     ]
     try:
         with quietly():
-            getattr(load_source(source), kernel.sym_name)(*arguments)
+            getattr(load_source(source), name)(*arguments)
     except (ValueError, ArithmeticError, TritonError) as problem:
-        raise CompileError(kernel.loc, f"the Triton module failed: {problem}") from problem
-    for value, argument in zip(values, arguments, strict=True):
-        if isinstance(value, np.ndarray):
-            value[...] = to_numpy(argument, value.dtype)
+        return str(problem)
+    return [
+        to_numpy(argument, value.dtype) if isinstance(value, np.ndarray) else value
+        for value, argument in zip(values, arguments, strict=True)
+    ]
+
+
+def _call_in_new_process(job: tuple[str, str, list[Any]]) -> list[Any] | str:
+    script = (
+        f"import pickle, sys; sys.path[:] = {sys.path!r}; from {__name__} import _call\n"
+        "pickle.dump(_call(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=pickle.dumps(job), capture_output=True
+    )
+    if done.returncode:
+        return done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    outcome: list[Any] | str = pickle.loads(done.stdout)
+    return outcome

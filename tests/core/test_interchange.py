@@ -49,7 +49,8 @@ def test_generic_form_comes_back_from_another_tool_unchanged(tool):
         words = [require_tool("mlir-opt-19", "mlir-opt"), "--mlir-print-op-generic"]
     else:
         require_module("xdsl")
-        words = ["xdsl-opt", "--print-op-generic"]
+        # Its verifier knows arith.cmpi only on scalars. mlir-opt verifies the same text.
+        words = ["xdsl-opt", "--print-op-generic", "--disable-verify"]
     modules = [module for path in FILES for module in forms(path)]
     text = f"{MARKER}\n".join(print_ir(module, generic=True) for module in modules)
     done = command(

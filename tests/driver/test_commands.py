@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import tilec
-from support import EXAMPLES
+from support import EXAMPLES, triton_modules
 from support.commands import command, environment
 
 BROKEN = b"func.func @f() {\n  return %x : i32\n}\n"
@@ -122,3 +122,13 @@ def test_a_plugins_op_runs():
     done = command("tilec", "run", "--load", plugin / "square.py", plugin / "square.mlir")
     assert done.returncode == 0, done.stderr
     assert "@energy ran" in done.stdout
+
+
+def test_triton_runs_though_the_caller_imported_it_first():
+    triton_modules.device()
+    script = f"""
+import triton, tilec
+x, y = tilec.run({str(EXAMPLES / "row_norm.mlir")!r}, ["rand:3x256", "zeros:3"], target="triton")
+assert abs(y - (x * x).sum(1) ** 0.5).max() < 1e-4"""
+    done = command(sys.executable, "-c", script, env=environment(TRITON_INTERPRET="0"))
+    assert done.returncode == 0, done.stderr

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tilec
-from support import EXAMPLES, pto_isa, require_module
+from support import EXAMPLES, pto_isa, triton_modules
 from tilec.ir.attributes import quote
 
 KERNELS = [
@@ -47,7 +47,7 @@ def assert_softmax(y):
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_printed_python_runs(name):
-    require_module("triton")
+    triton_modules.device()
     assert_softmax(tilec.run(PROGRAMS[name], [X, "zeros:5x40"], target="triton")[1])
 
 
