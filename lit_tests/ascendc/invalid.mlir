@@ -70,3 +70,24 @@ func.func private @rounding(%a: !tile.buf<8xf32, ub>, %b: !tile.buf<8xi32, ub>) 
   asc.cast %b, %a : !tile.buf<8xi32, ub>, !tile.buf<8xf32, ub> {count = 8}
   return
 }
+
+// -----
+
+!t = !tile.buf<4x20xf32, ub>
+module attributes {pto.target_arch = "a5"} {
+  func.func private @padded_rows_on_a5(%a: !t, %sums: !tile.buf<4xf32, ub>) {
+    // expected-error @+1 {{needs rows of whole blocks, not of 20 elements}}
+    asc.reduce_sum %sums, %a : !tile.buf<4xf32, ub>, !t {pattern = "AR", shape = [4, 20]}
+    return
+  }
+}
+
+// -----
+
+func.func private @a_gap_too_long(%a: !tile.buf<2x8xf32, ub>, %x: memref<?xf32>) {
+  %c2 = arith.constant 2 : index
+  %c32 = arith.constant 32 : index
+  // expected-error @+1 {{goes past the 64 bytes of %a}}
+  asc.copy_in %a, %x[%c2] rows(%c2, %c32) gaps(%c32, %c2) : !tile.buf<2x8xf32, ub>, memref<?xf32>
+  return
+}

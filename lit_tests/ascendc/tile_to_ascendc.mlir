@@ -153,3 +153,19 @@ func.func @a_fill_of_64_bits() {
   tile.fill ins(%seven : i64) outs(%a : !tile.buf<8xi64, ub>)
   return
 }
+
+// -----
+
+// The library for a5 would read rows of 201 as if they had no padding, and overwrite them. It also
+// folds a maximum as a tree, which takes more than the 256 bytes a row that it publishes.
+// CHECK-LABEL: func.func @a5_reduces_whole_blocks(
+// CHECK:         asc.duplicate %[[PADDED:[^,]+]],
+// CHECK:         asc.reduce_max %m, %[[PADDED]], %{{.*}} : {{.*}}<4096xui8, ub> {pattern = "AR", shape = [8, 208]}
+module attributes {pto.target_arch = "a5"} {
+  func.func @a5_reduces_whole_blocks() {
+    %a = tile.alloc : !tile.buf<8x201xf32, ub>
+    %m = tile.alloc : !tile.buf<8xf32, ub>
+    tile.reduce_max ins(%a : !tile.buf<8x201xf32, ub>) outs(%m : !tile.buf<8xf32, ub>)
+    return
+  }
+}

@@ -42,6 +42,6 @@ def _lower_kernel(function: Func) -> None:
         pieces = workspace_of(op, "ascendc", arch) if isinstance(op, tile.Compute) else {}
         assert lower is not None, "the workspace table refuses what has no lowering"
         indices.before(op)
-        lower(op, Calls(op, indices, pieces))
+        lower(op, Calls(op, arch, indices, pieces))
         op.erase()
     cse(function)

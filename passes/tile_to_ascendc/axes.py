@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, align_up
 from tilec.dialects import asc, tile
 from tilec.dialects.tile import geometry
-from tilec.dialects.workspace.ascendc import EXPANDED_ROWS
+from tilec.dialects.workspace.ascendc import EXPANDED_ROWS, reduced_shape
 from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, chunks
 from tilec.passes.tile_to_ascendc.elementwise import BINARY, arithmetic, as_signed
 
@@ -14,6 +16,7 @@ _REDUCE: dict[type[tile.Reduce], type[asc.Reduce]] = {
     tile.ReduceMax: asc.ReduceMax,
     tile.ReduceMin: asc.ReduceMin,
 }
+_IDENTITIES = {tile.ReduceSum: 0, tile.ReduceMax: -math.inf, tile.ReduceMin: math.inf}
 #: A call that repeats down the rows takes 256 bytes of each. Past this many of them, it is shorter
 #: to repeat along each row.
 _MOST_COLUMN_CALLS = 4
@@ -21,10 +24,14 @@ _MOST_COLUMN_CALLS = 4
 
 @LOWERINGS
 def reduce(op: tile.Reduce, calls: Calls) -> None:
-    src, pattern = calls.source("src"), "AR" if op.is_last_axis else "RA"
-    fields: Fields = dict(
-        tmp=calls.pieces.get("tmp"), shape=(src.type.rows, src.type.cols), pattern=pattern
-    )
+    src = calls.source("src")
+    if (padded := calls.pieces.get("padded")) is not None:
+        calls.fill(padded, calls.constant(_IDENTITIES[type(op)], padded.type.element))
+        calls.move(calls.part(padded, cols=(0, src.type.cols)), src)
+        src = padded
+    shape = reduced_shape(src.type, src.type.element, calls.arch)
+    pattern = "AR" if op.is_last_axis else "RA"
+    fields: Fields = dict(tmp=calls.pieces.get("tmp"), shape=shape, pattern=pattern)
     if op.clear:
         with calls.result() as dst:
             calls.emit(_REDUCE[type(op)](dst, src, **fields))

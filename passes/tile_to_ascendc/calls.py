@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tilec.arch import BLOCK_BYTES, align_up
+from tilec.arch import BLOCK_BYTES, Arch, align_up
 from tilec.dialects import arith, asc, tile
 from tilec.dialects.asc import signless
 from tilec.dialects.tile import BufType, geometry
@@ -36,8 +36,9 @@ def is_buffer(value: Value[Any]) -> bool:
 class Calls:
     """Inserts in place of one tile op, whose workspace views are `pieces`."""
 
-    def __init__(self, op: Op, indices: Indices, pieces: dict[str, Buffer]) -> None:
+    def __init__(self, op: Op, arch: Arch, indices: Indices, pieces: dict[str, Buffer]) -> None:
         self.op = op
+        self.arch = arch
         self.indices = indices
         self.pieces = pieces
 

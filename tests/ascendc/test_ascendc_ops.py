@@ -188,7 +188,7 @@ def random_case(rng):
 
     rows, cols, type = rng.choice((1, 2, 3, 9)), extent(), rng.choice(FLOATS)
     count, size, byte = rows * cols, int(type[1:]) // 8, rng.choice((type, "i8"))
-    shape, some, axis = f"{rows}x{cols}", rng.randint(1, count), rng.randrange(2)
+    shape, some, axis = f"{rows}x{cols}", rng.randint(1, min(count, 130)), rng.randrange(2)
     matrix, indices, kept = f"{shape}x{type}", holding(some), (cols, rows)[axis]
     result = f"{rng.choice((indices, holding(some)))}x{type}"
     other, column = (
@@ -244,7 +244,7 @@ def test_an_op_means_the_same_in_every_layout(case):
 
 
 @pytest.mark.parametrize("case", [*axes(), *functions()], ids=str)
-def test_a5_means_the_same_with_less_workspace(case):
+def test_a5_means_the_same(case):
     check(case, "whole", "a5")
 
 

@@ -12,7 +12,7 @@ from tilec.dialects.tile import BufType, element_type, geometry
 from tilec.dialects.tile.buffers import require_usable
 from tilec.ir import UPDATE, WRITE, Attribute, Effect, Operand, Value, typed
 from tilec.ir.diagnostics import one_of
-from tilec.ir.types import IntegerType, ScalarType, bf16, f16, f32, i16, i32, ui16, ui32
+from tilec.ir.types import IntegerType, ScalarType, bf16, f16, f32, i1, i16, i32, index, ui16, ui32
 
 FLOATS: tuple[ScalarType, ...] = (f16, f32)
 ARITHMETIC = (*FLOATS, i16, i32)
@@ -46,6 +46,8 @@ class Call(PipeOp):
     auxiliary: ClassVar[Collection[str]] = ()
     #: Whether `dst` may be exactly one of the sources. No call allows any other overlap.
     in_place: ClassVar[bool] = False
+    #: Whether it may have `as`.
+    reinterprets: ClassVar[bool] = False
 
     def __init_subclass__(cls, name: str = "") -> None:
         super().__init_subclass__(name)
@@ -106,6 +108,8 @@ class Call(PipeOp):
 
     def _verify_elements(self) -> None:
         element = self.element
+        if self.viewed_as in (i1, index) or (self.viewed_as and not self.reinterprets):
+            raise self.error(f"cannot take its operands as {self.viewed_as}")
         if self.dtypes and signless(element) not in self.dtypes:
             raise self.error(f"takes {one_of(map(str, self.dtypes))}, not {element}")
         for value in self.data.values():
@@ -134,6 +138,11 @@ class Call(PipeOp):
     def require_range(self, key: str, number: int, lowest: int, highest: int) -> None:
         if not lowest <= number <= highest:
             raise self.error(f"needs '{key}' from {lowest} to {highest}, not {number}")
+
+
+def require_one_row(op: Call, buffer: Value[BufType]) -> None:
+    if buffer.type.rows != 1:
+        raise op.error(f"needs a buffer of one row, but {buffer} is {buffer.type}")
 
 
 class Counted(Call):

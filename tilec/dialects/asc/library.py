@@ -7,7 +7,15 @@ from typing import ClassVar
 
 from tilec.arch import A5, BLOCK_BYTES, REPEAT_BYTES, Arch, align_up
 from tilec.dialects.asc import needs
-from tilec.dialects.asc.call import ARITHMETIC, FLOATS, MAX_REPEAT, Call, Counted, signless
+from tilec.dialects.asc.call import (
+    ARITHMETIC,
+    FLOATS,
+    MAX_REPEAT,
+    Call,
+    Counted,
+    require_one_row,
+    signless,
+)
 from tilec.dialects.asc.needs import Need
 from tilec.dialects.asc.vector import REPEAT_BLOCKS
 from tilec.dialects.module import arch_of
@@ -62,6 +70,7 @@ class ArithProgression(Counted, name="asc.arith_progression"):
     first = Operand(ScalarType)
     step = Operand(ScalarType)
     dtypes = ARITHMETIC
+    reinterprets = True
 
     def extents(self) -> dict[str, int]:
         return {"dst": align_up(self.count * self.element.size)}
@@ -124,9 +133,18 @@ def _require_shape(op: Call, key: str, shape: tuple[int, ...]) -> None:
         raise op.error(f"needs two positive extents in '{key}', not {list(shape)}")
 
 
+def _require_whole_blocks(op: Call, cols: int) -> None:
+    if cols * op.element.size % BLOCK_BYTES:
+        raise op.error(f"needs rows of whole blocks, not of {cols} elements")
+
+
 class Reduce(Consumer):
     """The source has `shape`, with its rows padded to 32 bytes. The `pattern` AR gives a result for
-    each row, and RA one for each column. The rest of the result's last block is overwritten."""
+    each row, and RA one for each column. The rest of the result's last block is overwritten.
+
+    On a5 a row must be whole blocks. The library would take any other source to have no padding, and
+    would overwrite it.
+    """
 
     src = Operand(BufType, READ)
     tmp = _tmp()
@@ -145,11 +163,13 @@ class Reduce(Consumer):
         }
 
     def need(self, arch: Arch) -> Need:
-        rows, cols = self.shape
-        return needs.reduce(isinstance(self, ReduceSum), self.axis == 1, rows, cols, self.element)
+        is_sum = isinstance(self, ReduceSum)
+        return needs.reduce(is_sum, self.axis == 1, self.shape, self.element, arch)
 
     def verify_arguments(self) -> None:
         _require_shape(self, "shape", self.shape)
+        if arch_of(self) is A5:
+            _require_whole_blocks(self, self.shape[1])
 
 
 class ReduceSum(Reduce, name="asc.reduce_sum"):
@@ -222,14 +242,15 @@ class Broadcast(Consumer, name="asc.broadcast"):
     def verify_arguments(self) -> None:
         _require_shape(self, "shape", self.shape)
         rows, cols = self.shape
-        if cols * self.element.size % BLOCK_BYTES:
-            raise self.error(f"needs rows of whole blocks, not of {cols} elements")
+        _require_whole_blocks(self, cols)
+        if self.src_shape != (1, 1):
+            self.require_range("shape", cols, 1, (1 << 16) - 1)
         if self.src_shape not in ((1, 1), (rows, 1), (1, cols)):
             raise self.error(f"cannot repeat {list(self.src_shape)} to {list(self.shape)}")
 
 
 class BilinearInterpolation(Consumer, name="asc.bilinear_interpolation"):
-    """As `tile.bilinear_interpolation`, on buffers with no padding."""
+    """As `tile.bilinear_interpolation`, on buffers of one row."""
 
     src = Operand(BufType, READ)
     offsets = Operand(BufType, READ)
@@ -263,6 +284,8 @@ class BilinearInterpolation(Consumer, name="asc.bilinear_interpolation"):
 
     def verify_arguments(self) -> None:
         lanes = REPEAT_BYTES // self.element.size
+        for buffer in self.dst, self.src, self.offsets, self.weights:
+            require_one_row(self, buffer)
         self.require_range("mask", self.mask, 1, lanes)
         self.require_range("h", self.h, 1, MAX_REPEAT)
         self.require_range("v", self.v, 1, MAX_REPEAT)

@@ -6,11 +6,11 @@ from typing import Any
 
 from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, Pipe, align_up
 from tilec.dialects.arith import constant_int
-from tilec.dialects.asc.call import MAX_REPEAT, WORDS, Call, Counted
+from tilec.dialects.asc.call import MAX_REPEAT, WORDS, Call, Counted, require_one_row
 from tilec.dialects.asc.vector import REPEAT_BLOCKS
 from tilec.dialects.interfaces import Box, Offset, PipeOp
 from tilec.dialects.module import Level
-from tilec.dialects.tile import PATTERNS, SORT_GROUP, BufType
+from tilec.dialects.tile import PATTERNS, SORT_GROUP, BufType, geometry
 from tilec.dialects.tile.buffers import require_usable
 from tilec.ir import (
     READ,
@@ -82,7 +82,17 @@ class DataCopyPad(PipeOp):
                 return (
                     f"needs {name} from {allowed.start} to {allowed.stop - 1}{steps}, not {number}"
                 )
+        if numbers.keys() == limits.keys():
+            row, pitch = self.layout(numbers)
+            end, room = (numbers["rows"] - 1) * pitch + row, geometry(self.buffer).reach
+            if (align_up(end) if isinstance(self, CopyIn) else end) > room:
+                return f"goes past the {room} bytes of {self.buffer}"
         return None
+
+    def layout(self, numbers: dict[str, int]) -> tuple[int, int]:
+        """In UB: the bytes of a run with the padding that is asked for, and from run to run."""
+        row = numbers["row_bytes"] + numbers.get("pad_count", 0) * self.buffer.type.element.size
+        return row, align_up(row) + numbers["ub_gap"] * BLOCK_BYTES
 
 
 class CopyIn(DataCopyPad, name="asc.copy_in"):
@@ -157,6 +167,7 @@ class DataCopy(Call, name="asc.data_copy"):
     src_gap = Attribute(int, 0)
     dst_gap = Attribute(int, 0)
     dtypes = ()
+    reinterprets = True
 
     def has_gaps(self) -> bool:
         return self.runs > 1
@@ -197,8 +208,7 @@ class Gather(Counted, name="asc.gather"):
 
     def verify_arguments(self) -> None:
         self.require_range("count", self.count, 1, self.most(self.element))
-        if self.src.type.rows != 1:
-            raise self.error(f"reads from one row, but {self.src} is {self.src.type}")
+        require_one_row(self, self.src)
 
 
 class GatherMask(Counted, name="asc.gather_mask"):

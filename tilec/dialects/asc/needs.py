@@ -35,20 +35,23 @@ def _folded(extent: int) -> int:
     return power // 2 if power == extent > 1 else power
 
 
-def reduce(is_sum: bool, is_last_axis: bool, rows: int, cols: int, element: ScalarType) -> Need:
+def reduce(
+    is_sum: bool, is_last_axis: bool, shape: tuple[int, ...], element: ScalarType, arch: Arch
+) -> Need:
+    """The published sizes are those of a2a3. The code for a5 can write more: it folds a row as a
+    tree for a maximum too, and ends a fold of columns with a whole register."""
+    rows, cols = shape
     row_bytes = cols * element.size
     if not is_last_axis:
-        return Need.fixed(_folded(rows) * align_up(row_bytes))
-    if is_sum:
-        return Need.fixed(0 if row_bytes <= REPEAT_BYTES else _sum_columns(rows, cols) * rows * 4)
-    if row_bytes <= BLOCK_BYTES:
+        least = REPEAT_BYTES if arch is A5 and rows > 2 else 0
+        return Need.fixed(max(least, _folded(rows) * align_up(row_bytes)))
+    if row_bytes > REPEAT_BYTES and (is_sum or arch is A5):
+        # The published size of a sum does not halve a power of two when there is one row.
+        kept = _folded(cols) if rows > 1 else 1 << (cols.bit_length() - 1)
+        return Need.fixed(rows * kept * element.size)
+    if is_sum or row_bytes <= BLOCK_BYTES:
         return Need()
     return Need.fixed(rows * (BLOCK_BYTES if row_bytes < REPEAT_BYTES else REPEAT_BYTES))
-
-
-def _sum_columns(rows: int, cols: int) -> int:
-    """The published size does not halve a power of two when there is one row."""
-    return _folded(cols) if rows > 1 else 1 << (cols.bit_length() - 1)
 
 
 def sum_of_runs(repeats: int, element: ScalarType) -> Need:

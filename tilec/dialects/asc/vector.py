@@ -27,6 +27,7 @@ class Duplicate(Counted, name="asc.duplicate"):
 
     value = Operand(ScalarType)
     dtypes = WORDS
+    reinterprets = True
 
 
 class Unary(Counted):
@@ -66,6 +67,7 @@ class Binary(Counted):
     repeat = Attribute(int, 1)
     strides = IntegersAttribute(())
     dtypes = ARITHMETIC
+    reinterprets = True
     in_place = True
 
     def strides_of(self, name: str) -> tuple[int, ...]:
@@ -143,6 +145,7 @@ class Or(Binary, name="asc.or"):
 class WithScalar(Unary):
     scalar = Operand(ScalarType)
     dtypes = ARITHMETIC
+    reinterprets = True
 
 
 class Adds(WithScalar, name="asc.adds"):

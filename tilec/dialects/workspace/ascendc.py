@@ -7,6 +7,7 @@ tile op, and `tile-to-ascendc` uses whichever it finds:
 |-----------------------|---------------------------------------------------------------------------|
 | an operand's own name | That operand, in a type and a layout that the call accepts                |
 | `spare`, `via0`, ...  | A value between two calls                                                 |
+| `padded`              | The source of a reduce, with the identity in its padding                  |
 | `wide`                | 8-bit data as f16, because only a cast can write a part of a block of it  |
 | `ramp`                | The offsets that spread a dense result over padded rows                   |
 """
@@ -295,20 +296,29 @@ def select(op: tile.Select, arch: Arch) -> list[Piece]:
     return _result(op, arch, _clashes(op, Overlap.EXACT))
 
 
+def reduced_shape(source: tile.BufType, element: ScalarType, arch: Arch) -> tuple[int, int]:
+    """The shape that the call is given. On a5 it takes the padding for part of each row."""
+    lanes = BLOCK_BYTES // element.size if arch is A5 else 1
+    return source.rows, align_up(source.cols, lanes)
+
+
 @RULES
 def reduce(op: tile.Reduce, arch: Arch) -> list[Piece]:
-    """There is no f16 sum along an axis, so that one is taken in f32."""
-    is_sum, source = isinstance(op, tile.ReduceSum), op.src.type
+    """There is no f16 sum along an axis, so that one is taken in f32. Where padding would count in
+    a row's result, the source is copied over the identity."""
+    is_sum = isinstance(op, tile.ReduceSum)
     _require(op, arch, (f16, *asc.ReduceSum.dtypes_on(arch)) if is_sum else asc.FLOATS)
-    element = f32 if is_sum and op.element is f16 else op.element
-    pieces = [_tmp(needs.reduce(is_sum, op.is_last_axis, source.rows, source.cols, element))]
-    if element is not op.element:
-        pieces += [_like("src", op.src, f32), _like("dst", op.dst, f32)]
-        return pieces + [_like("spare", op.dst)] * (not op.clear)
-    pieces += [_like("src", op.src)] * (not geometry(op.src).is_packed)
-    return pieces + _result(
-        op, arch, not op.clear or _clashes(op) or not geometry(op.dst).owns_padding
-    )
+    is_widened = is_sum and op.element is f16
+    element = f32 if is_widened else op.element
+    shape = reduced_shape(op.src.type, element, arch)
+    pieces = [_tmp(needs.reduce(is_sum, op.is_last_axis, shape, element, arch))]
+    if op.is_last_axis and shape[1] > op.src.type.cols:
+        pieces.append(Piece("padded", element, shape))
+    elif is_widened or not geometry(op.src).is_packed:
+        pieces.append(_like("src", op.src, element))
+    if is_widened or not op.clear or _clashes(op) or not geometry(op.dst).owns_padding:
+        pieces.append(_like("dst", op.dst, element))
+    return pieces + [_like("spare", op.dst)] * (is_widened and not op.clear)
 
 
 @RULES

@@ -314,8 +314,7 @@ def _transfer(op: asc.DataCopyPad, run: Run) -> tuple[Window, Window]:
         raise run.machine.trap(problem)
     buffer, memref = operand_window(run, op.buffer), run[op.memref]
     size, rows, row_bytes = buffer.dtype.itemsize, numbers["rows"], numbers["row_bytes"]
-    padded = row_bytes + numbers.get("pad_count", 0) * size
-    pitch = align_up(padded) + numbers["ub_gap"] * BLOCK_BYTES
+    padded, pitch = op.layout(numbers)
     start, strides = memref.address + run[op.offset] * size, (row_bytes + numbers["gm_gap"], size)
     return (
         replace(buffer, shape=(rows, padded // size), strides=(pitch, size)),
