@@ -114,3 +114,25 @@ func.func @calls_are_ordered(%p: !p {tile.align = 32}, %q: !p {tile.align = 32})
   call @copy(%q, %p) : (!p, !p) -> ()
   return
 }
+
+// CHECK-LABEL: func.func @a_gather_reaches_as_far_as_its_indices(
+// CHECK-NOT:     pto.mem_bar
+// CHECK:         pto.vgather2
+// CHECK-NOT:     pto.mem_bar
+// CHECK:         pto.vsts
+// CHECK:         pto.mem_bar "VST_VLD"
+// CHECK:         pto.vgather2
+func.func @a_gather_reaches_as_far_as_its_indices(%p: !p {tile.align = 32}, %x: !v) -> (!v, !v) {
+  %c64 = arith.constant 64 : index
+  %c128 = arith.constant 128 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %all = pto.vmi.create_mask %c64 : index -> !pto.vmi.mask<64xpred>
+  %below = pto.vmi.vci %zero : i32 -> !pto.vmi.vreg<64xi32>
+  %into = pto.vmi.vci %one : i32 -> !pto.vmi.vreg<64xi32>
+  pto.vmi.vstore %x, %p[%c64] : !v, !p
+  %a = pto.vmi.vgather %p, %below, %all : !p, !pto.vmi.vreg<64xi32>, !pto.vmi.mask<64xpred> -> !v
+  pto.vmi.vstore %a, %p[%c128] : !v, !p
+  %b = pto.vmi.vgather %p, %into, %all : !p, !pto.vmi.vreg<64xi32>, !pto.vmi.mask<64xpred> -> !v
+  return %a, %b : !v, !v
+}

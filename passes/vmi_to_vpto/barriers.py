@@ -20,6 +20,7 @@ from functools import cached_property
 from typing import Any
 
 from tilec.analysis.addresses import Addresses, callers_first
+from tilec.analysis.lane_bounds import LaneBounds
 from tilec.arch import Pipe
 from tilec.dialects.func import Call, Func
 from tilec.dialects.pto import vpto
@@ -119,6 +120,7 @@ def _merged(accesses: list[_Access]) -> list[_Access]:
 class _Inserter:
     def __init__(self, module: Module) -> None:
         self._addresses = Addresses(module)
+        self._lanes = LaneBounds(self._addresses)
         self._functions: dict[Func, _Summary] = {}
         #: The ops that are or hold a vector scope, or call a function that does.
         self._scoped: set[Op] = set()
@@ -184,9 +186,10 @@ class _Inserter:
         needs = frozenset[_Access]().union(*(self._needs.get(each, ()) for each in op.operands))
         if len(needs) > _MAX_ACCESSES:
             needs = frozenset(sorted(needs, key=lambda each: each.position)[-_MAX_ACCESSES // 2 :])
+        self._lanes.visit(op)
         summary = None
         if isinstance(op, vpto.Access):
-            footprint = footprint_of(op, self._addresses)
+            footprint = footprint_of(op, self._addresses, self._lanes)
             if op.is_store:
                 sources = (each for each in needs if each.load and reads_every_byte(each.load))
                 same = [each.position for each in sources if each.footprint.covers(footprint)]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tilec.analysis.addresses import UB_BYTES, Addresses
 from tilec.analysis.affine import Affine, Unknown
+from tilec.analysis.lane_bounds import LaneBounds
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects import arith
 from tilec.dialects.pto import vpto
@@ -78,7 +79,7 @@ def _may_lie_in(number: Affine, low: int, high: int) -> bool:
     return True
 
 
-def footprint_of(op: vpto.Access, addresses: Addresses) -> Footprint:
+def footprint_of(op: vpto.Access, addresses: Addresses, lanes: LaneBounds) -> Footprint:
     start = addresses.at(op.base)
     if op.displacement:
         steps, size = op.displacement
@@ -86,6 +87,10 @@ def footprint_of(op: vpto.Access, addresses: Addresses) -> Footprint:
             return EVERYTHING  # The chip reads the stride as unsigned.
         start = start.plus(addresses.of(steps), size)
     match op:
+        case vpto.Indexed() if (largest := lanes.largest(op.indices)) is not None:
+            size = op.base.type.element.size
+            reach = largest + BLOCK_BYTES if isinstance(op, vpto.Vgatherb) else (largest + 1) * size
+            return Footprint(start, min(reach, op.needed) if isinstance(op, vpto.Load) else reach)
         case vpto.Load():
             return Footprint(start, op.needed)
         case vpto.Vldas():  # It reads the first bytes of the load that follows.

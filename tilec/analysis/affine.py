@@ -179,6 +179,10 @@ def _linear(op: Op, inputs: list[Affine]) -> Affine | None:
                 return ZERO.plus(varying, fixed.constant)
         case arith.ShLI() if not rhs.terms and 0 <= rhs.constant < 32:
             return ZERO.plus(lhs, 1 << rhs.constant)
+        case arith.DivSI() | arith.DivUI() if not rhs.terms and (divisor := rhs.constant) > 0:
+            if lhs.bounds[0] >= 0 and not any(factor % divisor for factor in lhs.terms.values()):
+                terms = {unknown: factor // divisor for unknown, factor in lhs.terms.items()}
+                return Affine(lhs.constant // divisor, terms)
         case arith.MaxSI() | arith.MinSI():
             low, high = lhs.plus(rhs, -1).bounds
             if low >= 0 or high <= 0:
