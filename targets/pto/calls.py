@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tilec.arch import A2A3, BLOCK_BYTES, align_up
+from tilec.arch import A2A3, BLOCK_BYTES, Pipe, align_up
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import READ, Module, Op, Value
 from tilec.ir.types import f32
@@ -158,7 +158,24 @@ def move(op: pto.TMov, out: TileEmitter) -> None:
 
 
 @emits
+def concatenate(op: pto.TConcat, out: TileEmitter) -> None:
+    """On a2a3 a scalar loop copies `rhs` unless that lands on a block, and nothing waits for it."""
+    _call(out, op, op.dst, op.lhs, op.rhs)
+    cols = out.shapes[op.lhs][1]
+    if out.arch is A2A3 and (cols is None or cols * op.lhs.type.element.size % BLOCK_BYTES):
+        _order_within_call(out, Pipe.S, Pipe.V)
+
+
+def _order_within_call(out: TileEmitter, first: Pipe, then: Pipe) -> None:
+    """A flag that the library lacks between its own scalar and vector code, with its event id."""
+    for name in ("set_flag", "wait_flag"):
+        out.line(f"{name}({first}, {then}, EVENT_ID0);")
+
+
+@emits
 def select_scalar(op: pto.TSelS, out: TileEmitter) -> None:
+    if out.arch is A2A3:  # The scalar unit writes tmp, without waiting for earlier vector ops.
+        _order_within_call(out, Pipe.V, Pipe.S)
     _call(out, op, op.dst, op.mask, op.src, op.tmp or op.src, _element(out, op.scalar, op.dst))
 
 

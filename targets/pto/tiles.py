@@ -16,6 +16,7 @@ from tilec.dialects.pto.tiles import Loc, Major, Pad, TileType
 from tilec.ir import Module, Op, OpTable, Type, Value
 from tilec.ir.types import VectorType
 from tilec.targets.cpp import CppEmitter, Emitters, scalars
+from tilec.targets.pto.checks import check
 
 emits: Emitters = OpTable()
 
@@ -46,6 +47,7 @@ class TileEmitter(CppEmitter):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self.arch = arch_of(module)
+        self.shapes = pto.KnownShapes()
         self.tensors: dict[Value, Tensor] = {}
         self.addresses: dict[Value, Address] = {}
         self._aliases: dict[object, str] = {}
@@ -152,7 +154,7 @@ class TileEmitter(CppEmitter):
     def function(self, function: Func) -> None:
         self._aliases, self._definitions = {}, []
         ops = function.walk()
-        _check_tile_flow(ops)
+        check(ops, self.arch)
         is_kernel = function in self.kernels
         for argument in (*function.args, *(function.body.last or function).operands):
             if isinstance(argument.type, TileType):
@@ -185,20 +187,6 @@ def _kind(function: Func, ops: list[Op]) -> str:
         return kind
     on_vector = {op.result.type.loc is Loc.VEC for op in ops if isinstance(op, pto.AllocTile)}
     return "" if len(on_vector) != 1 else "vector" if on_vector.pop() else "cube"
-
-
-def _check_tile_flow(ops: list[Op]) -> None:
-    """A tile that goes through control flow is copied in C++, as the type that the IR shows."""
-    for op in ops:
-        if isinstance(op, pto.SetValidShape):
-            if op.tile.owner.__class__ not in (pto.AllocTile, pto.Subview, pto.TReshape):
-                raise op.error(f"cannot change {op.tile}, which comes through control flow")
-        elif op.level is None:
-            for tile in (each for each in op.operands if isinstance(each.type, TileType)):
-                if pto.library_type(tile) is not tile.type:
-                    raise op.error(f"cannot pass on {tile}, whose type does not show its strides")
-                if any(isinstance(user, pto.SetValidShape) for user in tile.users):
-                    raise op.error(f"cannot pass on {tile}, whose valid shape changes")
 
 
 @emits

@@ -6,6 +6,7 @@ import pytest
 
 import tilec
 from support.pto_programs import kernel, tile_type
+from tilec.ir.diagnostics import CompileWarning
 from tilec.sim import Trap
 
 F, COLUMN = "8x64xf32", "8x1xf32, blayout=col_major"
@@ -107,6 +108,7 @@ def test_an_index_out_of_range_gives_an_undefined_element():
         ("yet to read", "pto.tcvt ins(%x) outs(%a)", {"x": "8x64xf16 @0"}),
         ("as workspace, but that overlaps %a", "pto.trsqrt ins(%a, %x) outs(%a)", {"x": f"{F} @0"}),
         ("uses element 512 of %a", "%x = pto.tgetval ins(%a, %c512) outs : f32", {}),
+        ("start of a row", "pto.textract ins(%a, %c0, %c3) outs(%x)", {"x": "4x8xf32"}),
         ("uses rows 6..10", "pto.textract ins(%a, %c6, %c0) outs(%x)", {"x": "4x8xf32"}),
         (
             "asks for the valid shape 9x8",
@@ -136,6 +138,44 @@ def test_an_index_out_of_range_gives_an_undefined_element():
 )
 def test_faults_trap(message, body, others):
     traps(message, body, {"a": f"{F} @0"}, None, others)
+
+
+@pytest.mark.parametrize(
+    ("message", "body", "others"),
+    [
+        ("cannot work in place on a2a3", "pto.trecip ins(%a) outs(%x)", {"x": f"{F} @0"}),
+        ("%x has the valid shape 8x8", "pto.tload ins(%a.window) outs(%x)", {"x": "8x8xf32"}),
+        (
+            "contiguous columns",
+            "pto.tload ins(%a.window) outs(%x)",
+            {"x": f"{F}, blayout=col_major"},
+        ),
+        (
+            "has %s at address 4",
+            "%s = pto.subview %a[%c0, %c1] sizes [8, 8] : !a -> !x\npto.tabs ins(%s : !x) outs(%x)",
+            {"x": "8x8xf32"},
+        ),
+        (
+            "whose type does not show its strides",
+            "%s = pto.subview %a[%c0, %c0] sizes [8, 8] : !a -> !x\n"
+            "%r = scf.for %i = %c0 to %c1 step %c1 iter_args(%t = %s) -> (!x) { scf.yield %t : !x }",
+            {"x": "8x8xf32"},
+        ),
+    ],
+)
+def test_faults_that_need_no_run_are_not_compiled(message, body, others):
+    with pytest.raises(tilec.CompileError, match=message):
+        tilec.compile(kernel(body, {"a": f"{F} @0"}, None, others))
+
+
+def test_a_product_that_fills_too_few_boxes_of_its_accumulator_is_warned_of():
+    others = {
+        "l": "left, 32x16xf32, valid=5x16, slayout=row_major",
+        "r": "right, 16x32xf32, slayout=col_major",
+        "d": f"acc, 32x32xf32, {NZ}, fractal=1024",
+    }
+    with pytest.warns(CompileWarning, match="for 16 rows on the chip, but %d is read back as 32"):
+        tilec.compile(kernel("pto.tmatmul ins(%l, %r) outs(%d)", others=others))
 
 
 def test_narrowing_in_place_is_no_fault():

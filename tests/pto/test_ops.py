@@ -110,6 +110,17 @@ call("tmov", lambda a: a, F, a="16x96xf32, valid=5x70")
 call("tmov-wider", lambda a: a, F, a="8x128xf32, valid=5x70")
 call("textract", lambda a: a[2:5, 8:40], "3x32xf32", "%c2", "%c8", a=F)
 call("ttrans", lambda a: a.T, "32x16xf32, valid=20x9", a="16x32xf32, valid=9x20")
+case("swapped-by-a-loop",
+     "%r:2 = scf.for %i = %c0 to %c3 step %c1 iter_args(%x = %a, %y = %b) -> (!a, !a) {\n"
+     "pto.tadd ins(%x, %y : !a, !a) outs(%x : !a)\nscf.yield %y, %x : !a, !a\n}\n"
+     "pto.tmov ins(%r#1 : !a) outs(%d)", lambda a, b: 2 * a + 3 * b, F, a=F, b=F)
+case("local-array", "%l = pto.declare_local_array -> !pto.local_array<2x3xi32>\n"
+     "%n = pto.get_subblock_num\n%x = arith.trunci %n : i64 to i32\n"
+     "pto.local_array_set %l[%c1, %c2], %x : !pto.local_array<2x3xi32>, i32\n"
+     "%y = pto.local_array_get %l[%c1, %c2] : !pto.local_array<2x3xi32> -> i32\n"
+     "pto.texpands ins(%y : i32) outs(%d)", lambda: np.ones((5, 70)), W)
+call("tconcat-unaligned", lambda a, b: np.hstack([a, b]), "4x24xf32, valid=4x21",
+     a="4x8xf32, valid=4x5", b="4x16xf32")
 call("tconcat", lambda a, b: np.hstack([a, b]), "4x24xf32", a="4x8xf32", b="4x16xf32")
 for pad, value in enumerate((0, np.inf, -np.inf), 1):
     call(f"tfillpad-{pad}", lambda a, v=value: np.pad(a, ((0, 3), (0, 26)), constant_values=v),

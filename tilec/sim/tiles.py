@@ -143,18 +143,18 @@ def check_overlap(op: Any, run: Run, shape: Extents) -> None:
     """Traps if writing that much of `op.dst` could change a source before it is read. The vector
     unit works upward, so an op that may work in place can also write behind where it reads."""
     dst: Tile = run[op.dst]
-    end = dst.address + dst.storage.nbytes
     for operand, effect in op.effects():
         src: Tile = run[operand]
         if (
             effect is not READ
-            or src.address >= end
-            or src.address + src.storage.nbytes <= dst.address
+            or not -src.storage.nbytes < src.address - dst.address < dst.storage.nbytes
         ):
             continue
-        is_behind = dst.address <= src.address and dst.pitch <= src.pitch
-        if op.may_overwrite(operand, run.machine.arch) and (
-            is_behind and dst.dtype.itemsize <= src.dtype.itemsize
+        is_narrower = dst.pitch <= src.pitch and dst.dtype.itemsize <= src.dtype.itemsize
+        if (
+            dst.address <= src.address
+            and is_narrower
+            and op.may_overwrite(operand, run.machine.arch)
         ):
             continue
         if shares_bytes(dst.place(shape), valid_place(src)):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.arch import A2A3, Pipe
+from tilec.arch import A2A3, BLOCK_BYTES, Pipe
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import Value
 from tilec.sim.buffers import allocate
@@ -192,6 +192,10 @@ def extract(op: pto.TExtract, run: Run) -> None:
     is_inside = any(start % step for start, step in zip(origin, source.box, strict=True))
     if is_inside and source.loc is pto.Loc.MAT and run.machine.arch is A2A3:
         raise run.machine.trap(f"starts at {list(origin)}, inside a {spell(source.box)} box")
+    is_element = op.dst.type.valid == (1, 1)
+    if source.loc is pto.Loc.VEC and run.machine.arch is A2A3 and not is_element:
+        start = run[op.src].address + origin[1] * source.element.size
+        run.machine.require_aligned(start, BLOCK_BYTES, "the start of a row")
     _copy(op, run, run[op.dst].valid, origin)
 
 
@@ -202,6 +206,7 @@ def concatenate(op: pto.TConcat, run: Run) -> None:
     values, defined = map(np.hstack, zip(*parts, strict=True))
     check_overlap(op, run, values.shape)
     write(run, op.dst, values.shape, values, defined)
+    pad_blocks(run, op.dst, values.shape)
 
 
 @executes

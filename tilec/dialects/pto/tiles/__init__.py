@@ -118,6 +118,7 @@ from tilec.dialects.pto.tiles.types import (
     TensorViewType,
     TileType,
     Valid,
+    spell_valid,
 )
 from tilec.dialects.pto.tiles.views import (
     AllocTile,
@@ -261,5 +262,6 @@ __all__ = [
     "is_strided",
     "library_type",
     "merge_counts",
+    "spell_valid",
     "storage_of",
 ]  # fmt: skip

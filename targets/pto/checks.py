@@ -1,0 +1,96 @@
+"""Refuses planned `pto.t*` IR whose C++ would compile, and then go wrong on the chip.
+
+The simulator finds all of this and more, but only on the paths that it runs.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from tilec.arch import BLOCK_BYTES, Arch, align_up
+from tilec.dialects.arith import constant_int
+from tilec.dialects.pto import tiles as pto
+from tilec.ir import READ, Op, Value
+
+
+def check(ops: list[Op], arch: Arch) -> None:
+    shapes = pto.KnownShapes()
+    passed_on: set[pto.Tile] = set()
+    addresses: dict[Value, int] = {}
+    for op in ops:
+        if isinstance(op, pto.AllocTile):
+            if op.address is not None:
+                addresses[op.result] = op.address
+        elif isinstance(op, pto.Subview | pto.Reinterpretation):
+            if op.source in addresses and not (offset := op.offset()).terms:
+                addresses[op.result] = addresses[op.source] + offset.constant
+        elif isinstance(op, pto.TLoad | pto.TStore):
+            _check_window(op, shapes)
+        elif isinstance(op, pto.Product):
+            _check_product(op, shapes)
+        elif isinstance(op, pto.SetValidShape):
+            if not isinstance(op.tile.owner, pto.AllocTile | pto.Subview | pto.Reinterpretation):
+                raise op.error(f"cannot change {op.tile}, which comes through control flow")
+        elif op.level is None:
+            for tile in op.operands:
+                if isinstance(tile.type, pto.TileType) and tile not in passed_on:
+                    _check_copy(op, tile)
+                    passed_on.add(tile)
+        if isinstance(op, pto.TileOp) and not isinstance(op, pto.TGetVal | pto.TSetVal):
+            _check_addresses(op, arch, addresses)
+
+
+def _check_copy(op: Op, tile: pto.Tile) -> None:
+    """A tile that goes through control flow is copied in C++, as the type that the IR shows."""
+    if pto.library_type(tile) is not tile.type:
+        raise op.error(f"cannot pass on {tile}, whose type does not show its strides")
+    if any(isinstance(user, pto.SetValidShape) for user in tile.users):
+        raise op.error(f"cannot pass on {tile}, whose valid shape changes")
+
+
+def _check_window(op: pto.TLoad | pto.TStore, shapes: pto.KnownShapes) -> None:
+    """The library takes some extents from the window and others from the tile."""
+    window, tile = (op.src, op.dst) if isinstance(op, pto.TLoad) else (op.dst, op.src)
+    if not isinstance(window.owner, pto.PartitionView):
+        return
+    sizes, valid = list(map(constant_int, window.owner.sizes)), shapes[tile]
+    if 0 in sizes or 0 in valid:
+        return
+    along = int(not tile.type.is_transposed)
+    inner = sizes.pop(-1 if along or len(sizes) == 1 else -2)
+    outer = None if None in sizes else math.prod(filter(None, sizes))
+    for ours, theirs in ((inner, valid[along]), (outer, valid[1 - along])):
+        if ours and theirs and ours != theirs:
+            shape = pto.spell_valid(valid)
+            raise op.error(f"has a window of {window.type}, but {tile} has the valid shape {shape}")
+
+
+def _check_product(op: pto.Product, shapes: pto.KnownShapes) -> None:
+    rows, storage = shapes[op.lhs][0], pto.storage_of(op.dst)
+    height, width = storage.box
+    if (
+        rows
+        and align_up(rows, height) != storage.rows
+        and storage.cols > width
+        and not storage.compact
+    ):
+        op.warn(
+            f"lays its result out for {align_up(rows, height)} rows on the chip, but {op.dst} is "
+            f"read back as {storage.rows}; give it that many rows, or compact=1"
+        )
+
+
+def _check_addresses(op: Any, arch: Arch, addresses: dict[Value, int]) -> None:
+    dst = op.dst
+    for tile, effect in op.effects():
+        address = addresses.get(tile)
+        if address and address % BLOCK_BYTES:
+            raise op.error(
+                f"has {tile} at address {address}, but needs {BLOCK_BYTES}-byte alignment"
+            )
+        is_same = tile is dst or (address is not None and address == addresses.get(dst))
+        if is_same and effect is READ and not op.may_overwrite(tile, arch):
+            raise op.error(
+                f"cannot work in place on {arch.name}, but {dst} starts where {tile} does"
+            )
