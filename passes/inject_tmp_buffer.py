@@ -14,9 +14,11 @@ A `pto.t*` op that has a `tmp` keeps it, once that is found to be large enough.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from tilec.analysis.arenas import check_arenas
+from tilec.analysis.effects import Effects
 from tilec.analysis.liveness import Liveness
 from tilec.arch import BLOCK_BYTES, Arch, Space, align_up
 from tilec.dialects import tile
@@ -24,7 +26,6 @@ from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace import Need, need_of, workspace_of
-from tilec.dialects.workspace.overlap import must_overlap
 from tilec.dialects.workspace.pto_calls import shaped_by, tmp_extent
 from tilec.ir import Builder, CompileError, Module, Op, Type, Value, module_pass
 from tilec.ir.diagnostics import raise_together
@@ -51,7 +52,7 @@ def _inject(function: Func) -> None:
     if target == "triton" or not calls:
         return
     arch = arch_of(function)
-    needs = dict(_checked_needs(calls, target, arch))
+    needs = dict(_checked_needs(function, calls, target, arch))
     implicit = {call: need for call, need in needs.items() if not call.tmp and need.pieces}
     explicit = [call for call in needs if isinstance(call, tile.Compute) and call.tmp]
     if explicit:
@@ -66,9 +67,10 @@ def _affordable_sizes(function: Func, needs: dict[Call, Need], arch: Arch) -> di
     """The preferred sizes, cut to the room at each call, and then until the kernel can be planned."""
     sizes = {call: need.preferred for call, need in needs.items()}
     flexible = [call for call, need in needs.items() if need.minimum < need.preferred]
-    if not flexible:
+    capacity = arch.memories[Space.UB].safe_size
+    if not flexible or _bytes_without_sharing(function) + max(sizes.values()) <= capacity:
         return sizes
-    liveness, capacity = Liveness(function), arch.memories[Space.UB].safe_size
+    liveness = Liveness(function)
     for call in flexible:
         room = capacity - liveness.bytes_at(call)
         sizes[call] = max(needs[call].minimum, min(sizes[call], room))
@@ -80,6 +82,13 @@ def _affordable_sizes(function: Func, needs: dict[Call, Need], arch: Arch) -> di
         for call in flexible:
             sizes[call] = max(needs[call].minimum, min(sizes[call], limit))
     return sizes
+
+
+def _bytes_without_sharing(function: Func) -> int:
+    """Where the buffers would end if the unpinned ones followed the last pinned one."""
+    buffers = [(op.addr, op.result.type.nbytes) for op in function.find(tile.Alloc)]
+    pinned = [address + size for address, size in buffers if address is not None]
+    return max(pinned, default=0) + sum(size for address, size in buffers if address is None)
 
 
 def _can_be_planned(function: Func, needs: dict[Call, Need], sizes: dict[Call, int]) -> bool:
@@ -108,9 +117,11 @@ def _share_hidden(function: Func, needs: dict[Call, Need], sizes: dict[Call, int
         _give_views(call, need, hidden, sizes[call])
 
 
-def _checked_needs(calls: list[Call], target: str, arch: Arch) -> Iterator[tuple[Call, Need]]:
+def _checked_needs(
+    function: Func, calls: list[Call], target: str, arch: Arch
+) -> Iterator[tuple[Call, Need]]:
     """The calls that have no views yet. It reports the faults of all the calls together."""
-    errors = []
+    errors, effects = [], cache(lambda: Effects(function))
     for call in calls:
         try:
             if isinstance(call, pto.HasTmp):
@@ -123,14 +134,15 @@ def _checked_needs(calls: list[Call], target: str, arch: Arch) -> Iterator[tuple
             else:
                 need = need_of(call, target, arch)
                 if call.tmp:
-                    _check_arena(call, need, f"{target} on {arch.name}")
+                    _check_size(call, need, f"{target} on {arch.name}")
+                    _check_apart(call, effects())
                 yield call, need
         except CompileError as error:
             errors.append(error)
     raise_together(errors)
 
 
-def _check_arena(call: tile.Compute, need: Need, where: str) -> None:
+def _check_size(call: tile.Compute, need: Need, where: str) -> None:
     (arena,) = call.tmp
     size = arena.type.row_bytes
     if size < need.minimum:
@@ -139,9 +151,17 @@ def _check_arena(call: tile.Compute, need: Need, where: str) -> None:
             f"needs {need.minimum} bytes of workspace for {where}, but its arena {arena} {fault}"
         )
         raise error.note(arena.loc, "enlarge the arena, or leave 'tmp' out to use a hidden buffer")
+
+
+def _check_apart(call: tile.Compute, effects: Effects) -> None:
+    (arena,) = call.tmp
+    taken = {each for extent, _ in effects.extents(arena) for each in extent.overlapping}
     for operand in (*call.sources, call.dst):
-        if must_overlap(arena, operand):
+        if any(extent in taken for extent, _ in effects.extents(operand)):
             role = "destination" if operand is call.dst else "source"
+            if tile.start_of(operand)[1].terms:
+                error = call.error(f"has an arena {arena} that may overlap its {role} {operand}")
+                raise error.note(operand.loc, "slice it from a region that leaves the arena out")
             error = call.error(f"has an arena {arena} that overlaps its {role} {operand}")
             raise error.note(arena.loc, "the arena is defined here")
 

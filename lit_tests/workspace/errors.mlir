@@ -37,6 +37,24 @@ func.func @over_an_operand() {
 
 // -----
 
+!all = !tile.buf<4096xf32, ub>
+!half = !tile.buf<2048xf32, ub>
+!row = !tile.buf<64xf32, ub>
+func.func @beside_a_dynamic_operand(%i: index) {
+  %storage = tile.alloc : !all
+  %arena = tile.slice %storage[0] : !all -> !half
+  %rest = tile.slice %storage[2048] : !all -> !half
+  %safe = tile.slice %rest[%i] : !half -> !row
+  tile.sin ins(%safe : !row) outs(%safe : !row) tmp(%arena : !half)
+  // expected-note @below {{slice it from a region that leaves the arena out}}
+  %anywhere = tile.slice %storage[%i] : !all -> !row
+  // expected-error @below {{has an arena %arena that may overlap its destination %anywhere}}
+  tile.sin ins(%safe : !row) outs(%anywhere : !row) tmp(%arena : !half)
+  return
+}
+
+// -----
+
 !row = !tile.buf<2048xf32, ub>
 func.func @over_live_data(%m: memref<2048xf32>) {
   %x = tile.alloc : !row

@@ -16,8 +16,8 @@ from typing import Any
 
 from tilec.arch import Space
 from tilec.dialects import arith, tile
-from tilec.dialects.func import Func
-from tilec.dialects.module import Level
+from tilec.dialects.func import Func, kernels
+from tilec.dialects.module import Level, levels_in
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.common import KERNEL_KIND, GetBlockIdx, GetBlockNum, PtrType
 from tilec.dialects.workspace import workspace_of
@@ -36,12 +36,22 @@ from tilec.passes.tile_to_pto.transfers import lower_load, lower_store
 @module_pass("tile-to-pto")
 def tile_to_pto(module: Module) -> None:
     """Replaces each `tile` op by the `pto.t*` ops that compute it."""
-    for_each_kernel(module, _lower_kernel)
+    launched = set(kernels(module))
+
+    def lower(function: Func) -> None:
+        levels = levels_in(function)
+        only_has_memrefs = (
+            not levels
+            and function in launched
+            and any(isinstance(argument.type, MemRefType) for argument in function.args)
+        )
+        if levels - {Level.PTO} == {Level.TILE} or only_has_memrefs:
+            _lower_kernel(function)
+
+    for_each_kernel(module, lower)
 
 
 def _lower_kernel(function: Func) -> None:
-    if {op.level for op in function.walk()} - {None, Level.PTO} != {Level.TILE}:
-        return
     fuse_broadcasts(function)
     mark_discards(function)
     lower_extents(function)
@@ -61,6 +71,8 @@ def _lower_kernel(function: Func) -> None:
 
 
 def _lower(op: tile.Compute | tile.Transfer, emit: Emitter) -> None:
+    if isinstance(op, tile.Transfer) and op.buffer.type.count == 0:
+        return
     if isinstance(op, tile.Load):
         lower_load(op, emit)
     elif isinstance(op, tile.Write):

@@ -12,7 +12,7 @@ from tilec.dialects.pto.common import AddPtr, PtrType
 from tilec.dialects.tile import Index
 from tilec.dialects.workspace import unsupported
 from tilec.ir import Value
-from tilec.ir.types import FloatType, bf16, f16, f32, i8, i16, i32
+from tilec.ir.types import FloatType, IntegerType, bf16, f16, f32, i8, i16, i32
 from tilec.passes._tile_lowering import Window, clip
 from tilec.passes.tile_to_pto.emitter import Emitter
 from tilec.passes.tile_to_pto.patches import Patch
@@ -98,26 +98,26 @@ def _pad(emit: Emitter, buffer: Patch, valid: tuple[Index, Index], number: float
     """Sets the elements outside the valid shape. TFILLPAD knows only a few values, so for the
     others it pads with zero bits, the value's bits are added everywhere, and the data takes them off
     again."""
-    element = buffer.element
+    element, kind = buffer.element, pto.Pad.ZERO
     bits = element.to_bits(number) if isinstance(element, FloatType) else int(number)
     if element.size == 8 and bits == 0:
         buffer, valid = buffer.words(), (valid[0], emit.mul(valid[1], 2))
-    elif element.size == 8 or (element.size == 1 and bits and valid != (0, 0)):
-        _pad_one_by_one(emit, buffer, valid, number)
-        return
-    if valid == (0, 0):
-        emit.fill(buffer, number)
-        return
-    kind = pto.Pad.ZERO
-    # The CPU simulator may not know the infinity of a 16-bit type.
-    if element is f32 and math.isinf(number):
+    elif element is f32 and math.isinf(number) and valid != (0, 0):
+        # The CPU simulator may not know the infinity of a 16-bit type.
         kind, bits = pto.Pad.MAX if number > 0 else pto.Pad.MIN, 0
-    emit.call(pto.TFillPad, buffer.tile(valid), dst=buffer.widened().tile(pad=kind))
-    if bits:
-        words = buffer.words()
-        emit.map(pto.TAddS, words, words, bits)
-        data = words.tile(valid)
-        emit.call(pto.TAddS, data, emit.scalar(-bits, words.element), dst=data)
+    else:
+        buffer = buffer.viewed(IntegerType(element.width))
+    size = buffer.element.size
+    if valid == (0, 0) and size < 8:
+        emit.fill(buffer, bits)
+    elif bits and size in (1, 8):
+        _pad_one_by_one(emit, buffer, valid, bits)
+    else:
+        emit.call(pto.TFillPad, buffer.tile(valid), dst=buffer.widened().tile(pad=kind))
+        if bits:
+            emit.map(pto.TAddS, buffer, buffer, bits)
+            data = buffer.tile(valid)
+            emit.call(pto.TAddS, data, emit.scalar(-bits, buffer.element), dst=data)
 
 
 def _pad_one_by_one(

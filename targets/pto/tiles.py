@@ -13,6 +13,7 @@ from tilec.dialects.module import arch_of
 from tilec.dialects.pto import common
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.tiles import Loc, Major, Pad, TileType
+from tilec.dialects.tile import View
 from tilec.ir import Module, Op, OpTable, Type, Value
 from tilec.ir.types import VectorType
 from tilec.targets.cpp import CppEmitter, Emitters, scalars
@@ -211,6 +212,16 @@ def subview(op: pto.Subview, out: TileEmitter) -> None:
         else:
             valid.append(str(min(number or 0, size)))
     out.declare_tile(op.result, (constant + offset.constant, terms), valid)
+
+
+@emits
+def view(op: View, out: TileEmitter) -> None:
+    """`plan-memory` leaves a view only if its buffer comes through a loop or a branch."""
+    result: Value[Any] = op.result
+    if not isinstance(result.type, TileType):
+        raise op.error("is at the tile level; run tile-to-pto first")
+    constant, terms = out.address_of(op.source)
+    out.declare_tile(result, (constant + op.byte_offset, terms), list(map(str, result.type.shape)))
 
 
 @emits

@@ -72,6 +72,7 @@ PADS = [
     ("i32", -7),
     ("i8", 0),
     ("i8", 5),
+    ("i64", 0),
 ]
 PADDED_LOADS = {
     f"{element}/{pad}/{place}/{static}": PaddedLoad(element, pad, place, static)

@@ -42,7 +42,31 @@ LOADS = {
     name: load for name, load in PADDED_LOADS.items() if load.static is None or load.pad == 1.5
 }
 EXAMPLE_KERNELS = {name: EXAMPLES / f"{name}.mlir" for name in ("arena", "tile_softmax")}
-PROGRAMS = {name: each.text for name, each in (KERNELS | LOADS).items()} | EXAMPLE_KERNELS
+PING_PONG = """
+!rows = !tile.buf<4x20xf32, ub>
+!sums = !tile.buf<4xf32, ub>
+func.func @ping_pong(%x: memref<4x20xf32>, %y: memref<4xf32>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows = tile.alloc : !rows
+  %a = tile.alloc : !sums
+  %b = tile.alloc : !sums
+  tile.load %x[0, 0], %rows : memref<4x20xf32>, !rows
+  tile.load %y[0], %a : memref<4xf32>, !sums
+  %last:2 = scf.for %i = %c0 to %n step %c1 iter_args(%p = %a, %q = %b) -> (!sums, !sums) {
+    tile.reduce_sum ins(%rows : !rows) outs(%q : !sums)
+    tile.sub ins(%q, %p : !sums, !sums) outs(%q : !sums)
+    scf.yield %q, %p : !sums, !sums
+  }
+  tile.store %last#0, %y[0] : !sums, memref<4xf32>
+  return
+}
+"""
+PROGRAMS = (
+    {"ping_pong": PING_PONG}
+    | {name: each.text for name, each in (KERNELS | LOADS).items()}
+    | EXAMPLE_KERNELS
+)
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +86,11 @@ def test_every_call_gives_numpys_values(program):
 def test_clipped_loads_and_stores(program):
     for name, load in LOADS.items():
         load.check(lambda args, name=name: program.run(name, args))
+
+
+def test_a_view_of_a_buffer_that_comes_through_a_loop(program):
+    x, y = np.ones((4, 20), np.float32), np.arange(4, dtype=np.float32)
+    np.testing.assert_array_equal(program.run("ping_pong", [x, y, 3])[1], 20 - y)
 
 
 def test_the_examples(program):

@@ -36,6 +36,19 @@ def test_rows_along_an_outer_axis(middle, target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
+def test_an_empty_buffer_moves_nothing(target):
+    text = """
+    func.func @nothing(%x: memref<4x8xf32>) {
+      %b = tile.alloc : !tile.buf<0x8xf32, ub>
+      tile.store %b, %x[0, 0] : !tile.buf<0x8xf32, ub>, memref<4x8xf32>
+      return
+    }"""
+    np.testing.assert_array_equal(
+        tilec.run(text, [np.ones((4, 8), np.float32)], target=target)[0], 1
+    )
+
+
+@pytest.mark.parametrize("target", TARGETS)
 def test_more_rows_than_one_dma_takes(target):
     text = """
     !tall = !tile.buf<5000x1xf32, ub>

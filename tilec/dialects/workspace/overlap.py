@@ -23,15 +23,6 @@ def may_overlap(first: Value[Any], second: Value[Any]) -> bool:
     return overlap(first, second) is not Overlap.NONE
 
 
-def must_overlap(first: Value[tile.BufType], second: Value[tile.BufType]) -> bool:
-    """Whether they are known to share an element."""
-    (root, start), (other_root, other_start) = tile.start_of(first), tile.start_of(second)
-    are_placed = root is other_root or all(
-        isinstance(each.owner, tile.Alloc) for each in (root, other_root)
-    )
-    return are_placed and start.terms == other_start.terms and may_overlap(first, second)
-
-
 def overlap(first: Value[Any], second: Value[Any]) -> Overlap:
     """The worst way in which the two can overlap at run time."""
     if not (isinstance(first.type, tile.BufType) and isinstance(second.type, tile.BufType)):
