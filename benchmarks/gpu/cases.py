@@ -24,14 +24,17 @@ class Case:
         along = "" if self.axis == -1 else f" axis {self.axis}"
         return f"{self.op} {'x'.join(map(str, self.shape))} {self.dtype}{along}"
 
+    @property
+    def stream_count(self) -> int:
+        """How many inputs have the full shape, and how many outputs, unless the op is a sum."""
+        return 2 if self.op == "add_rmsnorm" else 1
+
     def _random(self, *shape: int, device: str) -> torch.Tensor:
         return torch.randn(shape, dtype=DTYPES[self.dtype], device=device)
 
     def streams(self, device: str = "cuda") -> list[torch.Tensor]:
         """The inputs of the full shape."""
-        return [
-            self._random(*self.shape, device=device) for _ in range(1 + (self.op == "add_rmsnorm"))
-        ]
+        return [self._random(*self.shape, device=device) for _ in range(self.stream_count)]
 
     def weights(self, device: str = "cuda") -> list[torch.Tensor]:
         count = {"layernorm": 2, "rmsnorm": 1, "add_rmsnorm": 1}.get(self.op, 0)
@@ -43,7 +46,7 @@ class Case:
         del reduced[self.axis]
         if self.op == "sum":
             return [x.new_full(reduced, torch.nan)]
-        full = [torch.full_like(x, torch.nan) for _ in range(1 + (self.op == "add_rmsnorm"))]
+        full = [torch.full_like(x, torch.nan) for _ in range(self.stream_count)]
         return full + [x.new_full(reduced, torch.nan, dtype=torch.float32)] * (
             self.op == "layernorm"
         )

@@ -36,20 +36,22 @@ def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> 
     """Fixes alignments, 0 and 1, and the length of a row that fills its blocks; no other size."""
     kernel, values = step.kernel, step.values
     fills = values["n_cols"] == values["BLOCK"] + values["REST"]
-    is_across = any(name.endswith("_col_stride") and size > 1 for name, size in values.items())
     types, constants, divisors = {}, {}, {}
     for number, name in enumerate(kernel.arg_names):
         if number < len(tensors):
             types[name] = triton.runtime.jit.mangle_type(tensors[number])
-            divisors[number] = math.gcd(tensors[number].data_ptr(), 16)
+            most = tensors[number].element_size() if number in step.narrow else 16
+            divisors[number] = math.gcd(tensors[number].data_ptr(), most)
         elif number < len(tensors) + scalars:
             types[name] = kernel.params[number].annotation_type
         elif name.isupper() or values[name] in (0, 1) or (name == "n_cols" and fills):
             types[name], constants[name] = "constexpr", values[name]
         else:
             types[name] = "i32" if values[name] < 1 << 31 else "i64"
-            if name.endswith(("_stride", "n_cols", "chunk")) or (name == "n_rows" and is_across):
+            if name.endswith(("_stride", "n_cols", "chunk")):
                 divisors[number] = math.gcd(values[name], 16)
+            elif name == "n_rows":
+                divisors[number] = math.gcd(values[name], values["ROWS"], 16)
     hints = {(number,): [["tt.divisibility", each]] for number, each in divisors.items()}
     return ASTSource(kernel, types, constants, hints)
 

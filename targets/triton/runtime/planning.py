@@ -157,6 +157,8 @@ class _Step(NamedTuple):
     partials: int = 0
     #: The operands that the kernel gets as `_shifted_copies`.
     copied: Sequence[int] = ()
+    #: Those whose alignment it is not told.
+    narrow: Sequence[int] = ()
 
 
 def _pitch(size: int) -> int:
@@ -188,14 +190,17 @@ def _plan(
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")
     values["DEPTH"] = tiling.depth
-    # Letting the next kernel start early costs each program about as much as loading 2 KB.
+    # Letting the next kernel start early costs each program about as much as loading 2 KB, and
+    # spreads long programs unevenly over the multiprocessors.
     loaded = tiling.rows * p.cols // parts * p.itemsize * max(p.streams, 1)
-    values["OVERLAP"] = 2 if programs <= 2048 or loaded >= 3072 else 1
+    is_worthwhile = loaded <= 65536 and (programs <= 2048 or loaded >= 3072)
+    values["OVERLAP"] = 2 if is_worthwhile else 1
     copied = layout.shared if tiling.copies else []
     for name in (launch.operands[n].name for n in copied):
         values |= {f"{name}_col_stride": 1, f"{name}_head_stride": _pitch(p.cols)}
     if "STAGE" not in kernel.arg_names:
-        return [_Step(kernel, programs, warps, values, copied=copied)]
+        narrow = layout.shared if tiling.narrow else []
+        return [_Step(kernel, programs, warps, values, 0, copied, narrow)]
     partials = programs * tiling.rows * launch.partials
     values["PARTS"] = _power_of_two(parts)
     grids = [programs] * launch.sweeps + [programs if p.writes_rows else programs // parts]

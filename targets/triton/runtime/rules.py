@@ -35,6 +35,16 @@ class _Problem(NamedTuple):
     def elements(self) -> int:
         return self.all_rows * self.cols
 
+    @property
+    def is_large(self) -> bool:
+        """Whether bandwidth decides the time, and not the latency of one wave of programs."""
+        return self.elements > 1 << 21
+
+    @property
+    def peeling_costs(self) -> bool:
+        """Aligning a row misaligns what rows share, and two such buffers outweigh the gain."""
+        return self.shared > 1 and self.itemsize < 4
+
     def tiles(self, rows: int) -> int:
         return self.outer * cdiv(self.rows, rows)
 
@@ -54,6 +64,8 @@ class _Tiling(NamedTuple):
     depth: int = 1
     #: Whether the buffers that rows share are first copied, once for each misalignment of a row.
     copies: bool = False
+    #: Whether they are loaded as narrowly as the rows, which spares a change of layout.
+    narrow: bool = False
 
 
 class _Rule(NamedTuple):
@@ -76,13 +88,14 @@ def _with_enough_programs(p: _Problem, tiling: _Tiling) -> _Tiling:
 
 
 def _fits_registers(p: _Problem) -> bool:
-    held = p.cols * max(p.streams, 1)
-    if p.all_rows <= 128:  # Nothing else would run on the multiprocessor anyway.
-        return held <= 32768
-    if p.shared and not p.aligned and p.itemsize < 4:  # Each unaligned element takes a register.
+    if p.streams > 2:
+        return p.cols * p.streams <= 65536
+    if p.all_rows <= 128 or p.streams == 2:
+        return p.cols <= 32768
+    if not p.aligned and p.peeling_costs:
         return p.cols <= 8208
     # Up to 20480, two programs share a multiprocessor, and one loads while the other computes.
-    return held <= 20480 or (28672 < held <= 32768 and p.aligned)
+    return p.cols <= 20480 or (28672 < p.cols <= 32768 and p.aligned)
 
 
 def _resident_suits(p: _Problem) -> bool:
@@ -96,16 +109,15 @@ def _resident_tiling(p: _Problem) -> _Tiling:
     if p.across:  # Warps exchange a value for every row of the tile, so there are few of them.
         rows = _clamp(4096 // block, 32, 128) if block <= 512 else max(1, 16384 // block)
         return _Tiling(min(rows, _power_of_two(p.rows)), block, _clamp(block // 64, 1, 8))
-    is_large = p.elements > 1 << 21
     if block > 1024:
         rows, warps = 1, 32 if block > 16384 else min(block // 512, 16)
     elif block <= 128 and p.aligned:
-        rows, warps = 4096 // p.itemsize // block, 4 if is_large else 8
-    elif block == 1024 or (is_large and (block < 512 or not p.aligned)):
+        rows, warps = 4096 // p.itemsize // block, 4 if p.is_large else 8
+    elif block == 1024 or (p.is_large and (block * p.itemsize < 2048 or not p.aligned)):
         rows, warps = 2048 // block, 4
     else:  # One warp needs no shared memory to reduce.
         rows, warps = max(4, 512 // block) if block < 512 else cdiv(4, p.itemsize), 1
-    return _with_enough_programs(p, _Tiling(rows, block, warps))
+    return _with_enough_programs(p, _Tiling(rows, block, warps, narrow=not p.aligned))
 
 
 _RESIDENT = _Rule(_resident_suits, _resident_tiling)
@@ -114,24 +126,22 @@ _RESIDENT = _Rule(_resident_suits, _resident_tiling)
 def _two_pieces_suits(p: _Problem) -> bool:
     if p.across or not _fits_registers(p):
         return False
-    filled = p.cols / _power_of_two(p.cols)
-    if p.cols <= 512:
-        return p.aligned and p.cols > 64 and filled <= 5 / 8 and p.elements > 1 << 21
-    return p.peel > 1 or filled <= 3 / 4
+    pads_less = p.cols <= _power_of_two(p.cols) * 3 // 4
+    if p.aligned:
+        return pads_less and (p.cols > 1024 or (64 < p.cols <= 96 and p.is_large))
+    return p.cols > 512 and (pads_less or (p.peel > 1 and (p.cols > 1024 or not p.peeling_costs)))
 
 
 def _two_pieces_tiling(p: _Problem) -> _Tiling:
     block = _power_of_two(p.cols) // 2
     rest = _power_of_two(max(p.cols - block, 2 * p.peel))
-    if rest >= block and p.peel > 1:
-        block, rest = 2 * block, 2 * p.peel
     if block < 512:
-        return _with_enough_programs(p, _Tiling(1024 // block, block, 2, rest))
-    # Peeling aligns the row, and so misaligns what rows share. With two of those it is a loss.
-    peel = 1 if p.shared > 1 and p.itemsize < 4 and block >= 4096 and rest <= 32 else p.peel
-    per_warp = (
-        256 if block == 1024 and (p.itemsize >= 4 or p.reductions * 128 <= rest < 256) else 512
-    )
+        return _with_enough_programs(p, _Tiling(1024 // block, block, 2, rest, p.peel))
+    peel = 1 if p.peeling_costs and (p.cols % 2 == 0 or block > 1024) else p.peel
+    if rest == block and p.peel > 1:  # One block takes all but the head and the tail.
+        block, rest, peel = 2 * block, 2 * p.peel, p.peel
+    is_light = p.itemsize >= 4 or (p.reductions == 1 and rest > 32)
+    per_warp = 256 if block == 1024 and is_light else 512
     return _Tiling(1, block, min(block // per_warp, 32 if block > 16384 else 16), rest, peel)
 
 
@@ -141,7 +151,7 @@ _TWO_PIECES = _Rule(_two_pieces_suits, _two_pieces_tiling)
 def _split_suits(p: _Problem) -> bool:
     if p.across:
         return p.tiles(32) < 100 and p.cols > 1024
-    return p.all_rows < (200 if p.aligned else 100)
+    return p.all_rows < (200 if p.aligned or p.peeling_costs else 128)
 
 
 def _split_tiling(p: _Problem) -> _Tiling:
@@ -150,7 +160,8 @@ def _split_tiling(p: _Problem) -> _Tiling:
         block = (16384 if p.writes_rows else 8192) // p.itemsize // rows
     else:
         rows, programs = 1, 4096
-        block = min(8192 // p.itemsize, 4096 if p.aligned and p.elements > 1 << 20 else 2048)
+        is_heavy = p.aligned and p.writes_rows and p.is_large
+        block = min(8192 // p.itemsize, 4096 if is_heavy else 2048)
     # Each program that writes merges the partial results of its rows again.
     most = (1024 if p.writes_rows and not p.across else 4096) // rows
     parts = _clamp(programs // p.tiles(rows), 1, most)
@@ -169,7 +180,9 @@ def _looped_across(p: _Problem) -> _Tiling:
         block = 32 * warps
     # Where few programs run at once, each keeps several loads in flight, through shared memory.
     is_starved = not p.writes_rows or p.tiles(rows) <= 256
-    depth = 3 if is_starved and rows * block * p.itemsize * p.streams <= 32768 else 1
+    depth = (
+        _clamp(98304 // (rows * block * p.itemsize * max(p.streams, 1)), 1, 4) if is_starved else 1
+    )
     return _Tiling(min(rows, _power_of_two(p.rows)), block, warps, depth=depth)
 
 
@@ -178,13 +191,13 @@ def _looped_tiling(p: _Problem) -> _Tiling:
         return _looped_across(p)
     if p.cols < 14336 or p.streams > 2:
         block, warps = 4096, 8
-    elif p.cols <= 24576 or p.streams > 1 or not p.writes_rows:
-        block, warps = 8192, 8 if p.writes_rows and p.streams == 1 else 16
-    elif p.cols * p.itemsize < 240_000:
+    elif p.cols <= 24576 or not p.writes_rows:
+        block, warps = 8192, 8 if p.writes_rows else 16
+    elif p.cols * p.itemsize < 240_000 or p.streams > 1:
         block, warps = 16384, 16
     else:  # With one program on each multiprocessor, the rows in flight fit the L2 cache.
         block, warps = 32768, 32
-    copies = p.shared > 0 and p.peel > 1 and p.elements >= 1 << 24
+    copies = p.peel > 1 and p.shared > 0 and p.elements >= (1 << 24 if p.shared > 1 else 1 << 26)
     return _Tiling(1, block, warps, 2 * p.peel, p.peel, copies=copies)
 
 
