@@ -44,7 +44,7 @@ func.func @subview(%i: index, %x: f32) {
 }
 
 // CHECK-LABEL: void only_on_the_chip(
-// CHECK:       #ifdef __CPU_SIM
+// CHECK:       #if defined(__CPU_SIM)
 // CHECK-NEXT:  TRSQRT(a, a);
 // CHECK-NEXT:  #else
 // CHECK-NEXT:  TRSQRT(a, a, tmp);

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
-
-from tilec.arch import A2A3, BLOCK_BYTES, Pipe, align_up
+from tilec.arch import A2A3, BLOCK_BYTES, Pipe
 from tilec.dialects.pto import tiles as pto
-from tilec.ir import READ, Module, Op, Value
-from tilec.ir.types import f32
+from tilec.ir import Module, OpTable
 from tilec.targets import Options
+from tilec.targets.cpp import Emitters
 from tilec.targets.cpp.launcher import launchers
-from tilec.targets.pto import stand_ins
-from tilec.targets.pto.tiles import TileEmitter, emits, global_tensor
+from tilec.targets.pto import tiles  # noqa: F401 (it registers the emitters of the other ops)
+from tilec.targets.pto.emitter import (
+    TileEmitter,
+    conversion_modes,
+    count_template,
+    emits,
+    global_tensor,
+)
+from tilec.targets.pto.stand_ins import STAND_INS
+
+_calls: Emitters = OpTable()
 
 
 def print_tiles(module: Module, options: Options) -> str:
@@ -29,138 +34,71 @@ def print_tiles(module: Module, options: Options) -> str:
     return out.text()
 
 
-def _call(
-    out: TileEmitter, op: Op, *arguments: Value[Any] | str | None, template: str = ""
-) -> None:
-    """Calls the instruction that has the op's name. Arguments that are None are left out."""
-    name = op.name[4:].upper().replace(".", "_")
-    field = op.attribute_fields.get("precisionType")
-    if isinstance(field, pto.Precision) and field.get(op.attrs) != "default":
-        template = f"{field.kind.capitalize()}Algorithm::HIGH_PRECISION"
-    texts = [each if isinstance(each, str) else out[each] for each in arguments if each]
-    out.line(f"{name}{template and f'<{template}>'}({', '.join(texts)});")
-
-
-def _element(out: TileEmitter, operand: Value[Any], tile: Value[Any]) -> str:
-    """A scalar with the tile's element type, or a tile as it is."""
-    element = tile.type.element
-    if operand.type is element or isinstance(operand.type, pto.TileType):
-        return out[operand]
-    return f"static_cast<{out.type(element, tile)}>({out[operand]})"
-
-
 @emits
+def instruction(op: pto.TileOp, out: TileEmitter) -> None:
+    """The call for the chip, after its stand-in for the CPU simulator if it needs one."""
+    call, stand_in, start = _calls.all_for(op)[0], STAND_INS.find(op), len(out.lines)
+    if condition := stand_in and stand_in(op, out):
+        out.lines.insert(start, f"#if {condition}")
+        out.lines.append("#else")
+    call(op, out)
+    if condition:
+        out.lines.append("#endif")
+
+
+@_calls
 def in_order(op: pto.TileOp, out: TileEmitter) -> None:
     """Most calls take `dst`, then the sources in order, then `tmp` if there is one."""
     fields = zip(op.operand_fields, op.operand_groups(), strict=True)
     groups = {field.name: group for field, group in fields}
     (dst,), tmp = groups.pop("dst"), groups.pop("tmp", ())
-    _call(out, op, dst, *(_element(out, each, dst) for (each,) in groups.values()), *tmp)
+    out.call(op, dst, *(out.as_element(each, dst) for (each,) in groups.values()), *tmp)
 
 
-@emits
+@_calls
 def with_placeholder(op: pto.RowReduction | pto.TTrans, out: TileEmitter) -> None:
     """These calls always take a tmp. Where the op has none, the library leaves it untouched."""
-    _call(out, op, op.dst, op.src, op.tmp or op.src)
+    out.call(op, op.dst, op.src, op.tmp or op.src)
 
 
-@emits
-def elementwise(op: pto.Unary | pto.Binary | pto.TSel, out: TileEmitter) -> None:
-    """The chip's templates take tiles of any types, but older CPU simulators want just one. And no
-    CPU simulator starts each row of a selection at that row of the mask."""
-    tiles = [op.dst, *(each for each, effect in op.effects() if effect is READ)]
-    mask = tiles.pop(1) if isinstance(op, pto.TSel) else None
-    type = pto.library_type(op.dst)
-    others = [each for each in tiles if pto.library_type(each) is not type]
-    is_uneven = any(pto.library_type(each).cols != type.cols for each in others)
-    needs_rows = type.rows > 1 and (is_uneven or mask is not None)
-    has_optional_tmp = isinstance(op, pto.TRsqrt) and op.tmp is not None
-
-    def call(names: list[str], mask: str | None, on_cpu: bool) -> None:
-        tmp = op.tmp if isinstance(op, pto.HasTmp) else None
-        if isinstance(op, pto.TRsqrt):
-            _call(out, op, *names, None if on_cpu else tmp)
-        else:
-            placeholder = names[-1] if isinstance(op, pto.HasTmp) else None
-            _call(out, op, names[0], mask, *names[1:], tmp or placeholder)
-
-    def for_back_end(on_cpu: bool) -> None:
-        if on_cpu and needs_rows:
-            with out.each_row(op.dst) as row:
-                call(
-                    out.rows_of(tiles, row, op.dst),
-                    mask and out.rows_of([mask], row, mask)[0],
-                    True,
-                )
-        else:
-            twins = {each: out.retyped(each, type, op.dst) for each in others if on_cpu}
-            call([twins.get(each) or out[each] for each in tiles], mask and out[mask], on_cpu)
-
-    _call_for_each_back_end(out, bool(others) or needs_rows or has_optional_tmp, for_back_end)
+@_calls
+def binary_with_placeholder(op: pto.TXor | pto.TPow, out: TileEmitter) -> None:
+    out.call(op, op.dst, op.lhs, op.rhs, op.tmp or op.rhs)
 
 
-def _call_for_each_back_end(out: TileEmitter, differ: bool, call: Callable[[bool], None]) -> None:
-    """`call(True)` prints the call for the CPU simulator, and `call(False)` the one for the chip."""
-    if differ:
-        out.lines.append("#ifdef __CPU_SIM")
-        call(True)
-        out.lines.append("#else")
-    call(False)
-    if differ:
-        out.lines.append("#endif")
+@_calls
+def select(op: pto.TSel, out: TileEmitter) -> None:
+    out.call(op, op.dst, op.mask, op.lhs, op.rhs, op.tmp or op.rhs)
 
 
-@contextmanager
-def _unless(out: TileEmitter, condition: str, stand_in: Callable[[], None]) -> Iterator[None]:
-    """What is printed inside is compiled only where the condition does not hold."""
-    out.lines.append(f"#if {condition}")
-    stand_in()
-    out.lines.append("#else")
-    yield
-    out.lines.append("#endif")
-
-
-@emits
-def power(op: pto.TPow, out: TileEmitter) -> None:
-    with _unless(out, stand_ins.without("TPow.hpp"), lambda: stand_ins.power(op, out)):
-        _call(out, op, op.dst, op.lhs, op.rhs, op.tmp or op.rhs)
-
-
-def _call_with_optional_tmp(
-    out: TileEmitter, tmp: Value[Any] | None, call: Callable[[Value[Any] | None], None]
-) -> None:
-    """The CPU simulator gives the same values without `tmp`, and older ones lack that overload."""
-    _call_for_each_back_end(out, tmp is not None, lambda on_cpu: call(None if on_cpu else tmp))
-
-
-@emits
+@_calls
 def fill(op: pto.TExpandS, out: TileEmitter) -> None:
     type, target = pto.library_type(op.dst), out[op.dst]
     across = int(type.is_row_major)
     if type.valid[across] not in (None, type.shape[across]) and type.shape[1 - across] > 1:
         # On a2a3 the library takes such a static valid shape for one contiguous run.
         target = out.retyped(op.dst, type.but(valid=(None, None)), op.dst)
-    _call(out, op, target, _element(out, op.scalar, op.dst))
+    out.call(op, target, out.as_element(op.scalar, op.dst))
 
 
-@emits
+@_calls
 def move(op: pto.TMov, out: TileEmitter) -> None:
     """The a2a3 templates want equal shapes, though they copy only what is valid in both."""
     dst, src = pto.library_type(op.dst), pto.library_type(op.src)
     if dst.shape == src.shape or not (dst.is_row_major and src.is_row_major and out.arch is A2A3):
-        _call(out, op, op.dst, op.src)
+        out.call(op, op.dst, op.src)
     elif dst.cols == src.cols:
         type = dst.but(rows=max(dst.rows, src.rows), valid=(None, None))
-        _call(out, op, *(out.retyped(tile, type, tile) for tile in (op.dst, op.src)))
+        out.call(op, *(out.retyped(tile, type, tile) for tile in (op.dst, op.src)))
     else:
         with out.each_row(op.dst, op.src) as row:
-            _call(out, op, *out.rows_of([op.dst, op.src], row))
+            out.call(op, *out.rows_of([op.dst, op.src], row))
 
 
-@emits
+@_calls
 def concatenate(op: pto.TConcat, out: TileEmitter) -> None:
     """On a2a3 a scalar loop copies `rhs` unless that lands on a block, and nothing waits for it."""
-    _call(out, op, op.dst, op.lhs, op.rhs)
+    out.call(op, op.dst, op.lhs, op.rhs)
     cols = out.shapes[op.lhs][1]
     if out.arch is A2A3 and (cols is None or cols * op.lhs.type.element.size % BLOCK_BYTES):
         _order_within_call(out, Pipe.S, Pipe.V)
@@ -172,74 +110,39 @@ def _order_within_call(out: TileEmitter, first: Pipe, then: Pipe) -> None:
         out.line(f"{name}({first}, {then}, EVENT_ID0);")
 
 
-@emits
+@_calls
 def select_scalar(op: pto.TSelS, out: TileEmitter) -> None:
     if out.arch is A2A3:  # The scalar unit writes tmp, without waiting for earlier vector ops.
         _order_within_call(out, Pipe.V, Pipe.S)
-    _call(out, op, op.dst, op.mask, op.src, op.tmp or op.src, _element(out, op.scalar, op.dst))
+    out.call(op, op.dst, op.mask, op.src, op.tmp or op.src, out.as_element(op.scalar, op.dst))
 
 
-@emits
+@_calls
 def compare(op: pto.Comparison, out: TileEmitter) -> None:
-    src, other, dst = op.operands
-    rest = _element(out, other, src), f"CmpMode::{op.mode.upper()}"
-
-    def call(on_cpu: bool) -> None:
-        if on_cpu:  # Older CPU simulators pack the rows of the mask together.
-            with out.each_row(src) as row:
-                _call(out, op, *(out.rows_of([tile], row)[0] for tile in (dst, src)), *rest)
-        else:
-            _call(out, op, dst, src, *rest)
-
-    if isinstance(op, pto.TCmp):
-        with _unless(out, stand_ins.without("TCmp.h"), lambda: stand_ins.compare(op, out)):
-            if pto.library_type(src) is pto.library_type(other):
-                call(False)
-            else:  # Older a2a3 templates want one type for the two sources.
-                with out.each_row(src) as row:
-                    _call(
-                        out, op, *out.rows_of([dst], row), *out.rows_of([src, other], row), rest[1]
-                    )
-    else:
-        _call_for_each_back_end(out, src.type.rows > 1, call)
+    (src, other, dst), mode = op.operands, f"CmpMode::{op.mode.upper()}"
+    if isinstance(op, pto.TCmpS) or pto.library_type(src) is pto.library_type(other):
+        out.call(op, dst, src, out.as_element(other, src), mode)
+    else:  # Older a2a3 templates want one type for the two sources.
+        with out.each_row(src) as row:
+            out.call(op, *out.rows_of([dst], row), *out.rows_of([src, other], row), mode)
 
 
-@emits
+@_calls
 def convert(op: pto.TCvt, out: TileEmitter) -> None:
-    rounding = f"RoundMode::CAST_{op.rmode.removeprefix('CAST_')}"
-    modes = rounding, f"SaturationMode::{op.satmode}"
-    if op.src.type.element is op.dst.type.element is f32 and op.rmode not in ("NONE", "ODD"):
-        with _unless(out, "defined(__CPU_SIM)", lambda: stand_ins.round_to_whole(op, out)):
-            _call(out, op, op.dst, op.src, op.tmp, *modes)
-        return
-    _call_with_optional_tmp(out, op.tmp, lambda tmp: _call(out, op, op.dst, op.src, tmp, *modes))
+    out.call(op, op.dst, op.src, op.tmp, *conversion_modes(op))
 
 
-@emits
-def reduction(op: pto.TRowSum | pto.ColumnReduction, out: TileEmitter) -> None:
-    """The CPU simulator wants the two tiles to have one extent along the axis that is kept."""
-    src, dst = pto.library_type(op.src), pto.library_type(op.dst)
-    rest: list[Value[Any] | str] = []
-    if isinstance(op, pto.TRowSum):
-        rest, resized, type = [op.tmp or op.src], op.src, src.but(valid=(None, None), rows=dst.rows)
-    else:
-        resized, type = op.dst, dst.but(valid=(None, None), cols=src.cols)
-        if isinstance(op, pto.TColSum) and op.tmp:
-            rest = [op.tmp, str(op.is_binary).lower()]
-
-    def call(on_cpu: bool) -> None:
-        twins = {resized: out.overhanging(resized, type)} if on_cpu else {}
-        _call(out, op, *(twins.get(tile, tile) for tile in (op.dst, op.src)), *rest)
-
-    _call_for_each_back_end(out, type.shape != pto.library_type(resized).shape, call)
+@_calls
+def column_sum(op: pto.TColSum, out: TileEmitter) -> None:
+    out.call(op, op.dst, op.src, op.tmp, op.tmp and str(op.is_binary).lower())
 
 
-@emits
+@_calls
 def extract(op: pto.TExtract, out: TileEmitter) -> None:
-    _call(out, op, op.dst, op.src, op.row, op.col)
+    out.call(op, op.dst, op.src, op.row, op.col)
 
 
-@emits
+@_calls
 def fill_pad(op: pto.TFillPad, out: TileEmitter) -> None:
     suffix = ""
     if pto.library_type(op.src).shape != pto.library_type(op.dst).shape:
@@ -249,69 +152,53 @@ def fill_pad(op: pto.TFillPad, out: TileEmitter) -> None:
     out.line(f"TFILLPAD{suffix}({out[op.dst]}, {out[op.src]});")
 
 
-@emits
+@_calls
 def count_up(op: pto.TCi, out: TileEmitter) -> None:
-    def call(tmp: Value[Any] | None) -> None:
-        types = [out.type_of(tile) for tile in (op.dst, tmp) if tile]
-        template = ", ".join([*types, out.type(op.dst.type.element, op), str(int(op.descending))])
-        _call(out, op, op.dst, _element(out, op.start, op.dst), tmp, template=template)
-
-    _call_with_optional_tmp(out, op.tmp, call)
+    start = out.as_element(op.start, op.dst)
+    out.call(op, op.dst, start, op.tmp, template=count_template(op, out, op.tmp))
 
 
-@emits
+@_calls
 def gather(op: pto.TGather, out: TileEmitter) -> None:
     if op.indices:
-        _call(out, op, op.dst, op.src, op.indices, op.tmp or op.indices)
+        out.call(op, op.dst, op.src, op.indices, op.tmp or op.indices)
     else:
         template = f"{out.type_of(op.dst)}, {out.type_of(op.src)}, MaskPattern::{op.pattern}"
-        _call(out, op, op.dst, op.src, template=template)
+        out.call(op, op.dst, op.src, template=template)
 
 
-@emits
+@_calls
 def merge(op: pto.TMrgSort, out: TileEmitter) -> None:
     if op.block_len:
-        _call(out, op, op.dst, *op.srcs, op.block_len)
+        out.call(op, op.dst, *op.srcs, op.block_len)
     elif op.tmp is None:
         raise op.error("has no tmp; run inject-tmp-buffer first")
     else:
         types = ", ".join(out.type_of(tile) for tile in (op.dst, op.tmp, *op.srcs))
-        _call(out, op, op.dst, op.counts, op.tmp, *op.srcs, template=f"{types}, false")
+        out.call(op, op.dst, op.counts, op.tmp, *op.srcs, template=f"{types}, false")
 
 
-@emits
+@_calls
 def accumulate(op: pto.TMatmulAcc, out: TileEmitter) -> None:
     if out.address_of(op.acc) != out.address_of(op.dst):
         raise op.error(f"accumulates in place, so {op.acc} must be the bytes of {op.dst}")
     is_alike = out.type_of(op.acc) == out.type_of(op.dst)
-    _call(out, op, op.dst, op.acc if is_alike else op.dst, op.lhs, op.rhs)
+    out.call(op, op.dst, op.acc if is_alike else op.dst, op.lhs, op.rhs)
 
 
-@emits
+@_calls
 def load(op: pto.TLoad, out: TileEmitter) -> None:
-    """The CPU simulator first clears the whole tile, with the gaps between a subview's rows."""
-
-    def call(on_cpu: bool) -> None:
-        if on_cpu:
-            with out.each_row(op.dst) as row:
-                (line,) = out.rows_of([op.dst], row, width=align_up(type.cols, lanes))
-                _call(out, op, line, global_tensor(out, op, op.src, op.dst, row))
-        else:
-            _call(out, op, op.dst, global_tensor(out, op, op.src, op.dst))
-
-    type, lanes = op.dst.type, BLOCK_BYTES // op.dst.type.element.size
-    has_gaps = type.is_row_major and pto.library_type(op.dst).cols > align_up(type.cols, lanes)
-    _call_for_each_back_end(out, has_gaps and op.src.type.rank == 2, call)
+    out.call(op, op.dst, global_tensor(out, op, op.src, op.dst))
 
 
-@emits
+@_calls
 def store(op: pto.TStore, out: TileEmitter) -> None:
     window, template = global_tensor(out, op, op.dst, op.src), ""
     if op.atomic != "atomic_none" or op.relu != "no_relu":
         atomic = "AtomicAdd" if op.atomic == "atomic_add" else "AtomicNone"
         relu = ", ReluPreMode::NormalRelu" * (op.relu != "no_relu")
         template = f"{out.type_of(op.src)}, decltype({window}), AtomicType::{atomic}{relu}"
-    _call(out, op, window, op.src, template=template)
+    out.call(op, window, op.src, template=template)
 
 
 @emits
@@ -319,7 +206,7 @@ def get_value(op: pto.TGetVal, out: TileEmitter) -> str:
     return f"{out[op.src]}.GetValue({out[op.offset]})"
 
 
-@emits
+@_calls
 def set_value(op: pto.TSetVal, out: TileEmitter) -> None:
-    value = _element(out, op.value, op.dst)
+    value = out.as_element(op.value, op.dst)
     out.line(f"{out[op.dst]}.SetValue({out[op.offset]}, {value});")

@@ -1,20 +1,30 @@
-"""Loops that stand in for the calls that pto-isa's CPU simulator lacks. The chip never sees them."""
+"""Code for the calls that pto-isa's CPU simulator lacks or gets wrong. The chip never sees it.
+
+Each function prints a stand-in and returns the preprocessor condition under which to use it, or
+prints nothing and returns None.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from tilec.arch import BLOCK_BYTES, align_up
 from tilec.dialects.pto import tiles as pto
-from tilec.ir.types import FloatType
-from tilec.targets.pto.tiles import TileEmitter
+from tilec.ir import READ, OpTable
+from tilec.ir.types import FloatType, f32
+from tilec.targets.cpp import Emitters
+from tilec.targets.pto.emitter import TileEmitter, conversion_modes, count_template, global_tensor
 
+STAND_INS: Emitters = OpTable()
+
+_ON_CPU = "defined(__CPU_SIM)"
 _OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
-def without(header: str) -> str:
+def _without(header: str) -> str:
     """The condition for a CPU simulator that is older than that header."""
-    return f"defined(__CPU_SIM) && !__has_include(<pto/cpu/{header}>)"
+    return f"{_ON_CPU} && !__has_include(<pto/cpu/{header}>)"
 
 
 @contextmanager
@@ -33,14 +43,99 @@ def _each_element(out: TileEmitter, over: pto.Tile) -> Iterator[tuple[Callable[.
         yield element, col
 
 
-def round_to_whole(op: pto.TCvt, out: TileEmitter) -> None:
-    """Every CPU simulator only copies from f32 to f32."""
+@STAND_INS
+def elementwise(op: pto.Unary | pto.Binary | pto.TSel, out: TileEmitter) -> str | None:
+    """Older ones want tiles of one type, and have no `TRSQRT` with tmp. None starts each row of a
+    selection at that row of the mask."""
+    tiles = [op.dst, *(each for each, effect in op.effects() if effect is READ)]
+    mask = tiles.pop(1) if isinstance(op, pto.TSel) else None
+    type, tmp = pto.library_type(op.dst), getattr(op, "tmp", None)
+    others = [each for each in tiles if pto.library_type(each) is not type]
+    is_uneven = any(pto.library_type(each).cols != type.cols for each in others)
+
+    def call(dst: str, *sources: str, mask: str | None) -> None:
+        takes_tmp = isinstance(op, pto.TXor | pto.TSel)
+        out.call(op, dst, mask, *sources, (tmp or sources[-1]) if takes_tmp else None)
+
+    if type.rows > 1 and (is_uneven or mask):
+        with out.each_row(op.dst) as row:
+            call(*out.rows_of(tiles, row, op.dst), mask=mask and out.rows_of([mask], row)[0])
+    elif others or (tmp and isinstance(op, pto.TRsqrt)):
+        twins = {each: out.retyped(each, type, op.dst) for each in others}
+        call(*(twins.get(each) or out[each] for each in tiles), mask=mask and out[mask])
+    else:
+        return None
+    return _ON_CPU
+
+
+@STAND_INS
+def row_sum(op: pto.TRowSum, out: TileEmitter) -> str | None:
+    """It wants the two tiles to have equally many rows."""
+    src, rows = pto.library_type(op.src), pto.library_type(op.dst).rows
+    if src.rows == rows:
+        return None
+    out.call(op, op.dst, out.overhanging(op.src, src.but(valid=(None, None), rows=rows)), op.src)
+    return _ON_CPU
+
+
+@STAND_INS
+def column_reduction(op: pto.ColumnReduction, out: TileEmitter) -> str | None:
+    """It wants the two tiles to have equally many columns."""
+    dst, cols = pto.library_type(op.dst), pto.library_type(op.src).cols
+    if dst.cols == cols:
+        return None
+    out.call(op, out.overhanging(op.dst, dst.but(valid=(None, None), cols=cols)), op.src)
+    return _ON_CPU
+
+
+@STAND_INS
+def load(op: pto.TLoad, out: TileEmitter) -> str | None:
+    """It first clears the whole tile, with the gaps between a subview's rows."""
+    type = op.dst.type
+    width = align_up(type.cols, BLOCK_BYTES // type.element.size)
+    if not (type.is_row_major and pto.library_type(op.dst).cols > width and op.src.type.rank == 2):
+        return None
+    with out.each_row(op.dst) as row:
+        (line,) = out.rows_of([op.dst], row, width=width)
+        out.call(op, line, global_tensor(out, op, op.src, op.dst, row))
+    return _ON_CPU
+
+
+@STAND_INS
+def count_up(op: pto.TCi, out: TileEmitter) -> str | None:
+    """Older ones have no overload with tmp."""
+    if op.tmp is None:
+        return None
+    out.call(op, op.dst, out.as_element(op.start, op.dst), template=count_template(op, out, None))
+    return _ON_CPU
+
+
+@STAND_INS
+def convert(op: pto.TCvt, out: TileEmitter) -> str | None:
+    """From f32 to f32 it only copies, and older ones have no overload with tmp."""
+    if op.src.type.element is op.dst.type.element is f32 and op.rmode != "ODD":
+        _round_to_whole(op, out)
+    elif op.tmp:
+        out.call(op, op.dst, op.src, *conversion_modes(op))
+    else:
+        return None
+    return _ON_CPU
+
+
+def _round_to_whole(op: pto.TCvt, out: TileEmitter) -> None:
     function = {"ROUND": "round", "FLOOR": "floor", "CEIL": "ceil", "TRUNC": "trunc"}.get(op.rmode)
     with _each_element(out, op.dst) as (element, _):
         out.line(f"{element(op.dst)} = __builtin_{function or 'rint'}f({element(op.src)});")
 
 
-def power(op: pto.TPow, out: TileEmitter) -> None:
+@STAND_INS
+def power(op: pto.TPow, out: TileEmitter) -> str:
+    """Older ones lack it."""
+    _power_of_each(op, out)
+    return _without("TPow.hpp")
+
+
+def _power_of_each(op: pto.TPow, out: TileEmitter) -> None:
     with _each_element(out, op.dst) as (element, _):
         dst, base, exponent = map(element, (op.dst, op.lhs, op.rhs))
         if isinstance(op.dst.type.element, FloatType):
@@ -53,11 +148,24 @@ def power(op: pto.TPow, out: TileEmitter) -> None:
         out.line(f"{dst} = {result};")
 
 
-def compare(op: pto.TCmp, out: TileEmitter) -> None:
-    """Older CPU simulators write a whole element for each result, and not a bit."""
+@STAND_INS
+def compare(op: pto.TCmp, out: TileEmitter) -> str:
+    """Older ones write a whole element for each result, and not a bit."""
     width = op.dst.type.element.width
     with _each_element(out, op.lhs) as (element, col):
         word = element(op.dst, f"{col} / {width}")
         holds = f"{element(op.lhs)} {_OPERATORS[op.mode]} {element(op.rhs)}"
         out.line(f"if ({col} % {width} == 0) {word} = 0;")
         out.line(f"{word} |= uint32_t{{{holds}}} << {col} % {width};")
+    return _without("TCmp.h")
+
+
+@STAND_INS
+def compare_with_scalar(op: pto.TCmpS, out: TileEmitter) -> str | None:
+    """Older ones pack the rows of the mask together."""
+    if op.src.type.rows == 1:
+        return None
+    with out.each_row(op.src) as row:
+        dst, src = (out.rows_of([tile], row)[0] for tile in (op.dst, op.src))
+        out.call(op, dst, src, out.as_element(op.scalar, op.src), f"CmpMode::{op.mode.upper()}")
+    return _ON_CPU

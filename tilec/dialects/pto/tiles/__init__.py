@@ -33,15 +33,12 @@ from tilec.dialects.pto.tiles.base import HasTmp, Precision, Tile, TileOp
 from tilec.dialects.pto.tiles.cores import CacheInvalid, CrossCoreOp, Fence
 from tilec.dialects.pto.tiles.elementwise import (
     Binary,
-    Comparison,
     Elementwise,
     TAbs,
     TAdd,
     TAddS,
     TAnd,
     TAndS,
-    TCmp,
-    TCmpS,
     TCvt,
     TDiv,
     TDivS,
@@ -63,8 +60,6 @@ from tilec.dialects.pto.tiles.elementwise import (
     TRecip,
     TRelu,
     TRsqrt,
-    TSel,
-    TSelS,
     TShl,
     TShlS,
     TShr,
@@ -86,6 +81,7 @@ from tilec.dialects.pto.tiles.indexing import (
     TSort32,
     merge_counts,
 )
+from tilec.dialects.pto.tiles.masks import Comparison, TCmp, TCmpS, TSel, TSelS
 from tilec.dialects.pto.tiles.matmul import Product, TMatmul, TMatmulAcc, TMatmulBias
 from tilec.dialects.pto.tiles.movement import (
     TConcat,
