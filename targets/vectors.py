@@ -10,7 +10,7 @@ from tilec.ir.diagnostics import warn
 from tilec.targets import Options, Route
 
 #: `licm` takes the constant masks and indices out of loops, and `cse` then merges their copies.
-_FROM_VMI = ["vmi-to-vpto", "licm", "form-vecscopes", "cse"]
+_FROM_VMI = ["order-copies", "vmi-to-vpto", "licm", "form-vecscopes", "cse"]
 
 
 def vector_routes(printer: Callable[[Module, Options], str]) -> dict[Level, Route]:
@@ -26,5 +26,5 @@ def vector_routes(printer: Callable[[Module, Options], str]) -> dict[Level, Rout
 
     return {
         Level.VMI: Route(lambda _: _FROM_VMI, printer),
-        Level.VPTO: Route(lambda _: ["form-vecscopes"], print_checked),
+        Level.VPTO: Route(lambda _: ["order-copies", "form-vecscopes"], print_checked),
     }

@@ -140,5 +140,5 @@ def test_every_claim_holds_on_random_arithmetic(seed):
 def test_a_callee_holds_its_caller_to_the_stated_alignment():
     source = """func.func private @f(%a: index {tile.align = 8}) { return }
       func.func @k(%n: index) { call @f(%n) : (index) -> ()  return }"""
-    with pytest.raises(Trap, match="has 12 for %a"):
+    with pytest.raises(Trap, match="passes 12 as %a"):
         tilec.run(source, [12])

@@ -1,11 +1,13 @@
 """Lowered code keeps the order of memory that the logical code has, on the strict machine."""
 
 import random
+import re
 
 import numpy as np
 import pytest
 
 import tilec
+from support import EXAMPLES
 from support.vmi_programs import Code, run_both
 from tilec.driver.compiling import lower_in_place
 from tilec.passes.vmi_to_vpto.barriers import insert_mem_bars
@@ -78,3 +80,14 @@ def test_many_disjoint_accesses_in_a_row_need_none():
     assert "mem_bar" not in tilec.compile(code.kernel(SIZE), target="pto", emit="ir")
     code.store([code.load(64, "u32", 64 * 203)], "u32", 64 * 500)
     assert tilec.compile(code.kernel(SIZE), target="pto", emit="ir").count("mem_bar") == 1
+
+
+@pytest.mark.parametrize("is_lowered", [False, True])
+def test_a_kernel_with_no_sync_keeps_its_program_order(is_lowered):
+    source = (EXAMPLES / "scale_broadcast.mlir").read_text()
+    if is_lowered:
+        source = tilec.compile(source, target="pto", emit="ir")
+    bare = re.sub(r"pto\.(\w+_flag|barrier).*", "", source)
+    assert all(tilec.check(bare))
+    assert tilec.compile(bare, target="pto").count("pipe_barrier(PIPE_ALL)") == 5
+    assert tilec.compile(source, target="pto").count("pipe_barrier(PIPE_ALL)") == 1

@@ -78,6 +78,10 @@ def test_load_past_the_end_of_ub_traps_even_if_it_uses_less(attributes):
     assert "reads bytes 262112..262368 of UB, which has 262144" in message
 
 
+def test_a_wild_address_traps():
+    assert "far outside UB" in trap_of(f"%v = pto.vlds %pf32[%c{2**62}] : !pf32 -> !f32")
+
+
 def test_inactive_blocks_may_lie_past_the_end_of_ub():
     body = """%one_block = pto.pset_b8 "PAT_VL32" : !b8
       %v = pto.vsldb %pu8, %c1_i16, %c127_i16, %one_block : !pu8, i16, i16, !b8 -> !u8"""
@@ -243,7 +247,7 @@ def test_a_buffer_id_orders_the_pipes_that_take_it():
 def test_stated_alignment_is_checked_and_made_up_arguments_keep_to_it():
     body = f"%v = pto.vlds %pu8[%at] : !pu8 -> !u8\n{STORE}"
     arguments = ", %at: index {tile.align = 32}"
-    assert "has 48 for %at, whose 'tile.align' promises a multiple of 32" in trap_of(
+    assert "passes 48 as %at, whose 'tile.align' promises a multiple of 32" in trap_of(
         body, 48, arguments=arguments
     )
     assert tilec.run(kernel(body, arguments=arguments))[1] == 32

@@ -240,3 +240,13 @@ def kernels(module: Module) -> list[Func]:
     every = functions(module)
     called = {call.function for call in module.find(Call)} if len(every) > 1 else set()
     return [each for each in every if each.sym_visibility != "private" and each not in called]
+
+
+def reachable_ops(function: Func) -> list[Op]:
+    """The ops of a function and of all that it calls, directly or not."""
+    ops, seen = function.walk(), {function}
+    for op in ops:  # The list grows as callees are found.
+        if isinstance(op, Call) and op.function not in seen:
+            seen.add(op.function)
+            ops += op.function.walk()
+    return ops

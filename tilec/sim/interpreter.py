@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.dialects.func import Call, Func
+from tilec.dialects.func import Call, Func, reachable_ops
 from tilec.dialects.interfaces import PipeOp, SyncOp
 from tilec.dialects.module import ALIGNMENT, arch_of
 from tilec.dialects.scf import For
@@ -122,7 +122,7 @@ class Run:
             value = given.address if isinstance(given, Pointer) else given
             if isinstance(value, int) and value % stated:
                 raise self.machine.trap(
-                    f"has {value} for {argument}, whose '{ALIGNMENT.key}' promises a multiple of {stated}"
+                    f"passes {value} as {argument}, whose '{ALIGNMENT.key}' promises a multiple of {stated}"
                 )
 
 
@@ -162,13 +162,4 @@ def execute(
 
 
 def _synchronises(kernel: Func) -> bool:
-    seen: set[Op] = {kernel}
-    pending = [kernel]
-    while pending:
-        for op in pending.pop().walk():
-            if isinstance(op, SyncOp):
-                return True
-            if isinstance(op, Call) and op.function not in seen:
-                seen.add(op.function)
-                pending.append(op.function)
-    return False
+    return any(isinstance(op, SyncOp) for op in reachable_ops(kernel))

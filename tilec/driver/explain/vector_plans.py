@@ -20,7 +20,7 @@ def describe(stages: Stages) -> Entry:
 def _plan(op: Op) -> Entry:
     record = op.attrs[vpto.PLAN.key]
     return {
-        "line": op.loc.source.position(op.loc.offset)[0] if op.loc.source else None,
+        "line": op.loc.line,
         "plan": record["name"],
         "sequence": _SEQUENCES[record["name"]],
         "layout": record.get("layout", "contiguous"),

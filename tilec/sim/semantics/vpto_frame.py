@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from tilec.arch import BLOCK_BYTES, Pipe, Space, align_up
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import PtrType
 from tilec.ir import Op, Value
+from tilec.ir.types import MAX_RANK
 from tilec.sim.dtypes import dtype_of
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.machine import Clock
@@ -19,7 +21,7 @@ from tilec.sim.vector_order import VectorOrder
 _BYTE = np.dtype(np.uint8)
 #: An argument whose address is taken gets a range of addresses this large to itself.
 _ARGUMENT_SPAN = 1 << 40
-_MAX_COPIED_BYTES = 1 << 28
+_MAX_COPIED_BYTES = 1 << 24
 
 
 @executes
@@ -53,7 +55,9 @@ def _rows(op: vpto.Copy, run: Run, side: Value[Any], length: int) -> Window:
     ]
     if min(length, *shape, *strides) < 0:
         raise run.machine.trap("has a negative length, count or stride")
-    if np.prod([length, *shape], dtype=np.float64) > _MAX_COPIED_BYTES:
+    if len(shape) > MAX_RANK // 2:
+        raise run.machine.trap(f"nests more than {MAX_RANK // 2} levels of rows and loops")
+    if math.prod(max(count, 1) for count in (length, *shape)) > _MAX_COPIED_BYTES:
         raise run.machine.trap(f"copies more than {_MAX_COPIED_BYTES} bytes")
     strides = [stride if times > 1 else 0 for times, stride in zip(shape, strides, strict=True)]
     if side.type.space is Space.UB:

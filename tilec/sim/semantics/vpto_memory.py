@@ -20,6 +20,8 @@ from tilec.sim.vector_order import VectorOrder
 _BYTE = np.dtype(np.uint8)
 _BYTES = np.arange(REGISTER_BYTES)
 _BLOCKS = REGISTER_BYTES // BLOCK_BYTES
+#: Past this, the addresses of lanes might not fit in an array of integers.
+_WILD_ADDRESS = 1 << 48
 _NOTHING = Data(np.zeros(0, np.uint8), np.zeros(0, np.bool_))
 
 
@@ -79,6 +81,8 @@ def _locate(op: vpto.Access, run: Run) -> tuple[Pointer, list[Pointer]]:
         moved = _moved(start, count * size)
     start, advanced = (start, [moved]) if op.updated else (moved, [])
     what = "its store" if op.is_store else "its load"
+    if abs(start.address) > _WILD_ADDRESS:
+        raise run.machine.trap(f"has {what} at address {start.address}, far outside UB")
     run.machine.require_aligned(start.address, op.alignment, what)
     return start, advanced
 
