@@ -218,3 +218,18 @@ func.func @library_scratch() {
   pto.trowexpandmul ins(%b, %v : !matrix, !column) outs(%b : !matrix)
   return
 }
+
+// CHECK-LABEL: func.func @unknown_effects(
+// CHECK:         tile.load
+// CHECK-NEXT:    pto.barrier <PIPE_ALL>
+// CHECK-NEXT:    call @elsewhere
+// CHECK-NEXT:    pto.barrier <PIPE_ALL>
+// CHECK-NEXT:    tile.store
+func.func @unknown_effects(%x: !data) {
+  %a = tile.alloc : !row
+  tile.load %x[0], %a : !data, !row
+  func.call @elsewhere(%a) : (!row) -> ()
+  tile.store %a, %x[0] : !row, !data
+  return
+}
+func.func private @elsewhere(!row)

@@ -55,6 +55,14 @@ def test_the_workspace_takes_the_bytes_of_a_dead_buffer(target, cols, pins):
 
 
 @pytest.mark.parametrize("target", TARGETS)
+def test_what_a_lowering_discards_is_never_read(target):
+    source, x = two_phases(509), whole_numbers(44, 509)
+    module = tilec.optimize(source, ["inject-tmp-buffer", f"tile-to-{target}"], target=target)
+    assert str(module).count("tile.discard") == 6
+    assert_array_equal(tilec.run(module, [x, np.zeros((2, 44), np.float32)])[1], [x.sum(1)] * 2)
+
+
+@pytest.mark.parametrize("target", TARGETS)
 def test_each_call_gets_its_own_place_if_none_suits_all(target):
     (entry,) = tilec.explain(two_phases(512, "{addr = 0}", "{addr = 98304}"), target)["functions"]
     places = [each for each in entry["memories"]["ub"]["buffers"] if each["kind"] == "workspace"]

@@ -72,7 +72,7 @@ def _peaks(function: Func) -> dict[Space, int]:
 def _entry(op: Allocation, kind: str, address: int, size: int, live: list[Period]) -> Entry:
     name = op.results[0].name or op.results[0].hint
     return {
-        "name": f"%{name}" if name else "",
+        "name": f"%{name}" if name else f"(line {op.loc.line})",
         "line": op.loc.line,
         "kind": "workspace" if WORKSPACE.get(op.attrs) else kind,
         "address": address,

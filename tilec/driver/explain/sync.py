@@ -61,11 +61,11 @@ def _pairs(ops: list[FlagOp]) -> Iterator[tuple[FlagOp, FlagOp, bool]]:
 
 
 def _neighbour(sync: FlagOp, pipe: Pipe, *, forward: bool) -> Op:
-    """The nearest op of the block that is on that pipe or has regions, or else `sync` itself."""
+    """The nearest op on that pipe in the same block or inside it, or else `sync` itself."""
     op: Op | None = sync
     while op is not None:
-        if op.regions or (isinstance(op, PipeOp) and op.runs_on() is pipe):
-            return op
+        if found := [each for each in op.find(PipeOp) if each.runs_on() is pipe]:
+            return found[0 if forward else -1]
         op = op.next if forward else op.prev
     return sync
 
