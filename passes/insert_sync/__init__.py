@@ -20,6 +20,7 @@ from __future__ import annotations
 from tilec.analysis.effects import Effects
 from tilec.arch import Pipe
 from tilec.dialects.func import Func
+from tilec.dialects.interfaces import refuse_cross_core_ops
 from tilec.dialects.pto.common import Barrier
 from tilec.ir import Builder, Module, Op, module_pass
 from tilec.passes._kernels import for_each_kernel
@@ -37,6 +38,7 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
     """
 
     def synchronise(function: Func) -> None:
+        refuse_cross_core_ops(function)
         written = check_written_sync(function)
         effects = Effects(function)
         if not effects.accesses:

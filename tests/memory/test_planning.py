@@ -137,6 +137,22 @@ def test_an_arena_over_dead_data_is_accepted(target, loop):
     assert not warnings
 
 
+def test_an_arena_that_ends_inside_a_block_is_checked_too():
+    body = """
+      %rows = tile.alloc : <8x256xf32>
+      %sums = tile.alloc : <8xf32>
+      %storage = tile.alloc : <4096xf32>
+      %arena = tile.slice %storage[8] : <4096xf32> -> <3001xf32>
+      %data = tile.slice %storage[START] : <4096xf32> -> <8xf32>
+      tile.load %y[0], %data : memref<8xf32>, <8xf32>
+      tile.reduce_sum ins(%rows : <8x256xf32>) outs(%sums : <8xf32>) tmp(%arena : <3001xf32>) {axis = 1}
+    """
+    source = kernel("%y: memref<8xf32>", body + STORE)
+    tilec.optimize(source.replace("START", "3016"), "inject-tmp-buffer")
+    with pytest.raises(tilec.CompileError, match="overlaps live data"):
+        tilec.optimize(source.replace("START", "3000"), "inject-tmp-buffer")
+
+
 def test_an_arena_whose_data_a_loop_may_write_again_gets_a_warning():
     source = with_arena(after=f"scf.for %j = %c0 to %n step %c1 {{ {LOAD} }} {STORE}")
     with collect_warnings() as warnings:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.analysis.effects import Access, Effects
+from tilec.analysis.effects import Effects, Extent, Placement, blocks_between
 from tilec.analysis.liveness import Liveness
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects.func import Func
@@ -20,10 +20,12 @@ def check_arenas(function: Func) -> None:
     """
     effects = Effects(function)
     arenas = [
-        (op, access)
-        for op, accesses in effects.accesses.items()
-        for access in accesses
-        if access.effect is SCRATCH and access.operand is not None and access.exact
+        (op, Extent(place.memory, blocks))
+        for op in effects.accesses
+        for operand, effect in op.effects()
+        if effect is SCRATCH
+        for place in effects.placements(operand)
+        if (blocks := _whole_blocks(place, effects.arch.memories[operand.type.space].size))
     ]
     if not arenas:
         return
@@ -41,22 +43,30 @@ def check_arenas(function: Func) -> None:
                 )
                 continue
             first, last = (surely & -surely).bit_length() - 1, surely.bit_length()
-            start, end = (block * BLOCK_BYTES - arena.extent.start for block in (first, last))
+            start, end = (block * BLOCK_BYTES - arena.start for block in (first, last))
             raise op.error(
                 f"has an arena that overlaps live data: its bytes {start}..{end} hold {data}, "
                 "which is read later"
             ).note(reader.loc, f"'{reader.name}' reads it here")
 
 
-def _destroyed(op: PipeOp, arena: Access, liveness: Liveness) -> int:
+def _whole_blocks(place: Placement, limit: int) -> int:
+    """A call takes only whole blocks of its arena, so other data may follow in the last."""
+    if place.low != place.high or place.low >= limit:
+        return 0
+    end = min(place.low + place.footprint.span, limit)
+    return blocks_between(place.low, end - end % BLOCK_BYTES)
+
+
+def _destroyed(op: PipeOp, arena: Extent, liveness: Liveness) -> int:
     """The arena's blocks that are live both before and after the op."""
-    time, memory = liveness.time[op], arena.extent.memory
+    time, memory = liveness.time[op], arena.memory
     around = liveness.blocks_at(memory, time - 1) & liveness.blocks_at(memory, time + 1)
-    return around & arena.extent.blocks
+    return around & arena.blocks
 
 
 def _next_reader(
-    op: PipeOp, arena: Access, blocks: int, liveness: Liveness
+    op: PipeOp, arena: Extent, blocks: int, liveness: Liveness
 ) -> tuple[PipeOp, Value[Any] | None]:
     """The first op after `op` that reads those blocks, or else the first of all, round a loop."""
     readers = [
@@ -64,7 +74,7 @@ def _next_reader(
         for other, accesses in liveness.effects.accesses.items()
         for access in accesses
         if READ in access.effect
-        and access.extent.memory is arena.extent.memory
+        and access.extent.memory is arena.memory
         and access.extent.blocks & blocks
     ]
     return min(readers, key=lambda reader: liveness.time[reader[0]] <= liveness.time[op])

@@ -38,7 +38,7 @@ class Rival(NamedTuple):
     address: int
 
 
-class Launch:
+class BlockLog:
     """Remembers the first op that used each byte of global memory in each way."""
 
     def __init__(self) -> None:

@@ -17,7 +17,7 @@ from tilec.dialects.interfaces import PipeOp, SyncOp
 from tilec.dialects.module import ALIGNMENT, arch_of
 from tilec.dialects.scf import For
 from tilec.ir import Block, Module, Op, OpTable, Value
-from tilec.sim.blocks import Launch
+from tilec.sim.blocks import BlockLog
 from tilec.sim.machine import Machine, Trap
 from tilec.sim.memory import Pointer
 
@@ -148,7 +148,7 @@ def execute(
     """
     ordered = not strict and not _synchronises(kernel)
     machine = machine_class(arch_of(kernel.enclosing(Module) or kernel), kernel, ordered=ordered)
-    machine.launch = Launch() if blocks > 1 else None
+    machine.blocks = BlockLog() if blocks > 1 else None
     returned: list[Any] = []
     with np.errstate(all="ignore"):
         for block_index in range(blocks):

@@ -14,7 +14,7 @@ import numpy as np
 from tilec.arch import Arch, Pipe, Space
 from tilec.dialects.pto.common import Flag, spell_flag
 from tilec.ir import CompileError, Op
-from tilec.sim.blocks import Launch, Use
+from tilec.sim.blocks import BlockLog, Use
 from tilec.sim.dtypes import Array
 from tilec.sim.memory import Data, Memory, Place
 
@@ -49,7 +49,7 @@ class Machine:
         #: The op that is executing, which a trap points at.
         self.op = kernel
         #: Set when several blocks run, which may then race with each other.
-        self.launch: Launch | None = None
+        self.blocks: BlockLog | None = None
         self._begun = 0
         self._pipe: Pipe | None = None
         #: Recorded once the op is over, or one that works in place would hide the read before it.
@@ -92,8 +92,8 @@ class Machine:
             raise self.trap(f"raises the flag {spell_flag(flag)}, and nothing waits for it")
         self.barrier(Pipe.ALL)
         self._memories.clear()
-        if self.launch:
-            self.launch.next_block()
+        if self.blocks:
+            self.blocks.next_block()
 
     # Synchronisation.
 
@@ -167,14 +167,14 @@ class Machine:
         data = np.asarray(values).astype(place.dtype, order="C")[..., None].view(np.uint8)
         if use is Use.ADD:
             self._share(place, use, "adds to")
-        elif self.launch and memory.defined is None:
+        elif self.blocks and memory.defined is None:
             self._share(place, use, "changes", place.take(memory.data) != data)
         place.put(memory.data, data)
 
     def _share(self, place: Place, use: Use, verb: str, changed: Array | None = None) -> None:
-        if self.launch and (rival := self.launch.visit(self.op, place, use, changed)):
+        if self.blocks and (rival := self.blocks.visit(self.op, place, use, changed)):
             raise self.trap(
-                f"races with another block: block {self.launch.block} {verb} byte {rival.address} "
+                f"races with another block: block {self.blocks.block} {verb} byte {rival.address} "
                 f"of {place.memory.name}, which block {rival.block} {rival.use}"
             ).note(rival.op.loc, f"'{rival.op.name}' {rival.use} it here")
 
