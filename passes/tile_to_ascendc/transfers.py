@@ -20,7 +20,7 @@ def _blocks(indices: Indices, nbytes: Index) -> Index:
 def _copies(calls: Calls, window: Window, buffer: Buffer) -> Iterator[Fields]:
     """The operands of each `DataCopyPad`, which is built where its part of the window is not empty."""
     indices, type = calls.indices, buffer.type
-    for _ in indices.when(*window.conditions):
+    for _ in indices.when(type.count > 0, *window.conditions):
         row_bytes = indices.mul(window.cols, type.element.size)
         gm_gap: Index = 0
         ub_gap: Index = 0
@@ -41,7 +41,7 @@ def _copies(calls: Calls, window: Window, buffer: Buffer) -> Iterator[Fields]:
 @LOWERINGS
 def store(op: tile.Write, calls: Calls) -> None:
     is_atomic, element = isinstance(op, tile.AtomicAdd), op.buffer.type.element
-    if is_atomic and element not in asc.ATOMIC_DTYPES:
+    if is_atomic and asc.signless(element) not in asc.ATOMIC_DTYPES:
         known = one_of(map(str, asc.ATOMIC_DTYPES))
         raise op.error(f"is not supported by ascendc: it adds {known}, not {element}")
     for operands in _copies(calls, clip(op, calls.indices), op.buffer):

@@ -11,14 +11,15 @@ from tilec.dialects.tile import PATTERNS, BufType
 from tilec.ir import Module, Value
 from tilec.ir.types import ScalarType, ui8, ui32
 from tilec.targets import Options
-from tilec.targets.ascendc.frame import AscendEmitter, emits, flag_call
+from tilec.targets.ascendc.frame import AscendEmitter, emits, flag_call, print_preamble
 from tilec.targets.cpp import scalars
 from tilec.targets.cpp.launcher import launchers
 
 
 def print_calls(module: Module, options: Options) -> str:
     out = AscendEmitter(module)
-    out.print_file()
+    print_preamble(out)
+    out.all_functions()
     if options.launcher:
         launchers(out)
     return out.text()

@@ -42,13 +42,11 @@ class AscendEmitter(CppEmitter):
 
     def spell_type(self, type: Type) -> str | None:
         if isinstance(type, BufType | MemRefType):
-            element = self.spell_element(type.element)
-            return (
-                element and f"{'Local' if isinstance(type, BufType) else 'Global'}Tensor<{element}>"
-            )
+            kind = "Local" if isinstance(type, BufType) else "Global"
+            return f"{kind}Tensor<{self.spell_element(type.element)}>"
         return super().spell_type(type)
 
-    def spell_element(self, element: ScalarType) -> str | None:
+    def spell_element(self, element: ScalarType) -> str:
         """The library only ever moves the types that C++ lacks, so their bits stand for them."""
         return self.spell_type(element) or f"uint{element.width}_t"
 
@@ -90,16 +88,13 @@ class AscendEmitter(CppEmitter):
         self.line("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);")
         self.line(f"TPipe {pipe};")
         self.line(f"TBuf<TPosition::VECCALC> {self.ub};")
-        self.line(f"{pipe}.InitBuffer({self.ub}, {max(BLOCK_BYTES, *ends, 0)});")
+        # It must cover every buffer, because a short `Broadcast` on a5 writes just above it.
+        self.line(f"{pipe}.InitBuffer({self.ub}, {max([BLOCK_BYTES, *ends])});")
         for argument, pointer in pointers.items():
             if isinstance(argument.type, MemRefType):
                 element = self.spell_element(argument.type.element)
                 self.line(f"{self.type_of(argument)} {self[argument]};{_shape_note(argument)}")
                 self.line(f"{self[argument]}.SetGlobalBuffer((__gm__ {element}*){pointer});")
-
-    def print_file(self) -> None:
-        print_preamble(self)
-        self.all_functions()
 
 
 def print_preamble(out: CppEmitter) -> None:

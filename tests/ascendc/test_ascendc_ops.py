@@ -163,6 +163,7 @@ def permutations():
                         f"{result}x{type}",
                         f'pattern = "{pattern}"',
                     )
+    yield Case("gather_mask", ("3x37xf32",), "4x16xf32", 'pattern = "P0101"')
     for result, attrs in ("256", "mode = false"), ("3x100", "mode = true, mask = 40"):
         ins = "5x52xf16", "32xui32:32*16", "32xf16:small"
         yield Case("bilinear_interpolation", ins, f"{result}xf16", f"h = 2, v = 2, {attrs}")

@@ -95,6 +95,17 @@ def test_a_buffer_with_more_rows_than_one_copy_takes(rows):
     np.testing.assert_array_equal(y, x)
 
 
+def test_an_empty_buffer_moves_nothing():
+    text = """
+    func.func @empty(%x: memref<?xf32>) {
+      %b = tile.alloc : !tile.buf<0xf32, ub>
+      tile.load %x[0], %b : memref<?xf32>, !tile.buf<0xf32, ub>
+      tile.store %b, %x[0] : !tile.buf<0xf32, ub>, memref<?xf32>
+      return
+    }"""
+    np.testing.assert_array_equal(run(text, numbers(5))[0], numbers(5))
+
+
 PREFIX_SUMS = """
 !all = !tile.buf<6x20xf32, ub>
 !row = !tile.buf<1x20xf32, ub>

@@ -6,7 +6,7 @@ from typing import Any
 
 from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, Pipe, align_up
 from tilec.dialects.arith import constant_int
-from tilec.dialects.asc.call import MAX_REPEAT, WORDS, Call, Counted, require_one_row
+from tilec.dialects.asc.call import MAX_REPEAT, WORDS, Call, Counted, require_one_row, signless
 from tilec.dialects.asc.vector import REPEAT_BLOCKS
 from tilec.dialects.interfaces import Box, Offset, PipeOp
 from tilec.dialects.module import Level
@@ -153,7 +153,7 @@ class CopyOut(DataCopyPad, name="asc.copy_out"):
 
     def verify(self) -> None:
         super().verify()
-        if self.atomic and self.buffer.type.element not in ATOMIC_DTYPES:
+        if self.atomic and signless(self.buffer.type.element) not in ATOMIC_DTYPES:
             known = one_of(map(str, ATOMIC_DTYPES))
             raise self.error(f"can add {known} atomically, not {self.buffer.type.element}")
 
