@@ -20,6 +20,7 @@ from tilec.dialects.pto.vmi import VmiOp
 from tilec.ir import Builder, Module, Op, module_pass
 from tilec.passes.cse import cse
 from tilec.passes.vmi_to_vpto import arithmetic, lanes, stores  # noqa: F401 - they register rules.
+from tilec.passes.vmi_to_vpto.addresses import make_offsets_indices
 from tilec.passes.vmi_to_vpto.barriers import insert_mem_bars
 from tilec.passes.vmi_to_vpto.control import lower_signature
 from tilec.passes.vmi_to_vpto.emitter import Emitter
@@ -34,6 +35,7 @@ def vmi_to_vpto(module: Module) -> None:
     functions = [function for function in module.find(Func) if _logical_ops(function)]
     for function in functions:
         _require_registers(function)
+        make_offsets_indices(function)
         fuse_broadcast_loads(function)
     alignment = Alignment(module)
     for lowering in [_lower(function, alignment) for function in functions]:

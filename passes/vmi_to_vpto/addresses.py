@@ -8,14 +8,24 @@ from typing import Any, Self
 from tilec.analysis.alignment import Congruence
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects import arith
+from tilec.dialects.func import Func
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import AddPtr, PtrType
 from tilec.dialects.pto.vmi import memory
-from tilec.ir import Value
+from tilec.ir import Builder, Value
 from tilec.ir.types import ScalarType, i64, index
 from tilec.passes.vmi_to_vpto.constants import log2
 from tilec.passes.vmi_to_vpto.emitter import Emitter
 from tilec.passes.vmi_to_vpto.lowering import Lowering
+
+
+def make_offsets_indices(function: Func) -> None:
+    """Logical offsets may also be i32 or i64, but those of instructions may not."""
+    for op in function.find(memory.Access):
+        offset = op.optional("offset")
+        if offset and offset.type is not index:
+            cast = Builder.before(op).value(arith.IndexCast(offset, result=index))
+            setattr(op, "offset", cast)  # noqa: B010 - not every access has the field.
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,7 @@ class Address:
         emit, alignment = lowering.emit, lowering.alignment
         offset, start = op.optional("offset"), alignment.of(op.base)
         fact = alignment.address(op.base, offset) if offset else start
-        variable = emit.resized(offset, index) if offset else emit.scalar(0)
+        variable = offset or emit.scalar(0)
         residue, room = fact.remainder(BLOCK_BYTES), alignment.addresses.room(op.base, offset or 0)
         return cls(emit, op.base, variable, 0, residue, start.is_aligned(BLOCK_BYTES), room)
 

@@ -481,3 +481,14 @@ def test_a_tail_mask_hides_a_comparison_of_unwritten_memory(k):
     x, every = k.load(64, "u32", SIZE // 4 - 60), k.prefix(64, 64)
     equal = k.op("vcmp", [x, x, every], mask(64), attrs='cmp = "eq"')
     assert_same(k.bits(k.op("vand", [equal, k.prefix(64, 60)])), np.arange(64) < 60)
+
+
+@pytest.mark.parametrize("type", ["i32", "i64"])
+def test_an_offset_may_be_an_integer(k, type):
+    k.place(np.arange(99), "u16")
+    loaded = k.load(256, "u16", f"%c8_{type}", 1, attrs='dist_mode = "brc", group = 8')
+    assert_same(k.result(loaded, "u16"), 8 + np.arange(256) // 32)
+
+
+def test_a_cast_to_the_same_type_changes_nothing(k):
+    assert_same(k.result(k.op("vcvt", [k.given([np.inf, np.nan], "f16")]), "f16"), [np.inf, np.nan])
