@@ -16,6 +16,8 @@ from tilec.targets.triton.running import load_source
 #: Returns the main result.
 Contestant = Callable[[Sequence[torch.Tensor], Sequence[torch.Tensor]], Any]
 
+#: The faster of these is reported as the copy.
+COPIES = ("memcpy", "negate")
 #: Liger refuses wider rows in its norms.
 _LIGER_WIDTH = 65536
 

@@ -2,8 +2,8 @@
 
 One CUDA graph holds 4 to 192 calls, each on inputs and outputs of its own, so that nothing is
 served from the cache. The time is the median of 15 replays, over the number of calls. Every result
-is first checked against float64. Several processes compile at once, but whoever uses the GPU holds
-a lock, Inductor's own tuning included, so every measurement is made on an otherwise idle GPU.
+is first checked against float64. Several processes compile at once, and take turns to tune. Only
+when all are done do they measure, one at a time.
 """
 
 from __future__ import annotations
@@ -13,7 +13,9 @@ import math
 import multiprocessing
 import os
 import statistics
+from collections import ChainMap
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ import click
 import torch
 import triton
 from cases import DTYPES, SETS, Case
-from contestants import Contestant, contestants
+from contestants import COPIES, Contestant, contestants
 from host_time import host_times
 from report import summary
 
@@ -65,25 +67,41 @@ def microseconds(run: Contestant, rotation: Sequence[Buffers]) -> float:
         graph.replay()
         mark.record()
     torch.cuda.synchronize()
-    spans = [start.elapsed_time(end) for start, end in zip(marks, marks[1:], strict=False)]
+    spans = [start.elapsed_time(end) for start, end in pairwise(marks)]
     return round(statistics.median(spans) * 1000 / len(rotation), 2)
 
 
+def measure(case: Case, runs: dict[str, Contestant]) -> dict[str, Any]:
+    torch.manual_seed(0)
+    weights = case.weights()
+    size = math.prod(case.shape) * DTYPES[case.dtype].itemsize * case.stream_count
+    count = min(max(math.ceil(ROTATED_BYTES / size), 4), 192)
+    rotation = [buffers(case, weights) for _ in range(count)]
+    checked = {name: run for name, run in runs.items() if name not in COPIES}
+    errors = {name: round(error_ratio(case, run, rotation[0]), 2) for name, run in checked.items()}
+    times = {name: microseconds(run, rotation) for name, run in runs.items()}
+    if copies := [times.pop(name) for name in COPIES if name in times]:
+        times["copy"] = min(copies)
+    return {"case": str(case), "times": times, "errors": errors}
+
+
 class Worker:
-    """One process. `gpu` is the lock that all of them share."""
+    """The state of one process. The lock and the barrier are shared by all."""
 
     gpu: Any
+    barrier: Any
+    prepared: dict[Case, dict[str, Contestant]] = {}
 
     @classmethod
-    def start(cls, gpu: Any) -> None:
+    def start(cls, gpu: Any, barrier: Any) -> None:
         from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
-        cls.gpu = gpu
-        torch.set_num_threads(1)
+        cls.gpu, cls.barrier = gpu, barrier
+        # With the GPU busy, a tuner would pick slower kernels.
         CachingAutotuner.bench = cls._alone(CachingAutotuner.bench)
         triton.testing.do_bench = cls._alone(triton.testing.do_bench)
-        with gpu:
-            torch.cuda.set_stream(torch.cuda.Stream())
+        torch.set_num_threads(1)
+        torch.cuda.set_stream(torch.cuda.Stream())
 
     @classmethod
     def _alone(cls, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -96,32 +114,24 @@ class Worker:
         return alone
 
     @classmethod
-    def measure(cls, task: tuple[str, Case, bool]) -> dict[str, Any]:
-        group, case, peers = task
-        weights = cls._alone(case.weights)()
-        first = cls._alone(buffers)(case, weights)
-        runs = contestants(case, peers=peers)
-        for run in runs.values():
-            run(*first)  # Compiles and tunes.
-        return {"set": group, "case": str(case)} | cls._alone(cls._time)(case, runs, weights, first)
-
-    @staticmethod
-    def _time(case: Case, runs: dict[str, Contestant], weights: Any, first: Buffers) -> Any:
-        size = sum(each.nbytes for each in first[0][: case.stream_count])
-        count = min(max(math.ceil(ROTATED_BYTES / size), 4), 192)
-        rotation = [buffers(case, weights) for _ in range(count)]
-        copies = ("memcpy", "negate")
-        errors = {
-            name: round(error_ratio(case, run, first), 2)
-            for name, run in runs.items()
-            if name not in copies
-        }
-        times = {name: microseconds(run, rotation) for name, run in runs.items()}
-        if "memcpy" in times:
-            times["copy"] = min(times.pop(name) for name in copies)
-        del rotation
+    def prepare(cls, case: Case, peers: bool) -> None:
+        """The first call of each contestant compiles and tunes."""
+        given = cls._alone(lambda: buffers(case, case.weights()))()
+        cls.prepared[case] = contestants(case, peers=peers)
+        for run in cls.prepared[case].values():
+            run(*given)
+        del given
         torch.cuda.empty_cache()
-        return {"times": times, "errors": errors}
+
+    @classmethod
+    def finish(cls, _: int) -> dict[Case, dict[str, Any]]:
+        cls.barrier.wait()  # So that each process gets one of these calls.
+        points = {}
+        with cls.gpu:
+            for case, runs in cls.prepared.items():
+                points[case] = measure(case, runs)
+                torch.cuda.empty_cache()
+        return points
 
 
 @click.command(help=__doc__)
@@ -133,20 +143,20 @@ def main(groups: Sequence[str], peers: bool, jobs: int, output: Path | None) -> 
     if not torch.cuda.is_available():
         raise click.ClickException("this benchmark needs a CUDA GPU")
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-    tasks = [(group, case, peers) for group in groups or SETS for case in SETS[group]]
-    context = multiprocessing.get_context("spawn")
+    cases = {case: group for group in groups or SETS for case in SETS[group]}
+    host, context = host_times(), multiprocessing.get_context("spawn")
+    with context.Pool(jobs, Worker.start, (context.RLock(), context.Barrier(jobs))) as pool:
+        pool.starmap(Worker.prepare, [(case, peers) for case in cases], chunksize=1)
+        points = ChainMap(*pool.map(Worker.finish, range(jobs), chunksize=1))
     results: dict[str, Any] = {
         "card": torch.cuda.get_device_name(),
         "torch": torch.__version__,
         "triton": triton.__version__,
-        "host": host_times(),
-        "points": [],
+        "host": host,
+        "points": [{"set": group} | points[case] for case, group in cases.items()],
     }
-    with context.Pool(jobs, Worker.start, (context.RLock(),)) as pool:
-        for point in pool.imap(Worker.measure, tasks):
-            results["points"].append(point)
-            if output:
-                output.write_text(json.dumps(results) + "\n")
+    if output:
+        output.write_text(json.dumps(results).replace('{"set"', '\n{"set"') + "\n")
     click.echo(summary(results))
     ours = ("tilec", "no overlap", "row-vector")
     wrong = [

@@ -50,8 +50,9 @@ def form_launches(function: Func) -> None:
             VARIANTS.set(sink.attrs, None)
         variants = tuple(each.value for each in variants_for(nest, schedule))
         VARIANTS.set(nest.sinks[-1].attrs, variants)
-    for op, sweep in sweep_numbers(function).items():
-        online = online_form(op)
+    is_literal = schedule is Schedule.SCALAR  # The fallback relies on no identity.
+    for op, sweep in sweep_numbers(function, online=not is_literal).items():
+        online = None if is_literal else online_form(op)
         SWEEP.set(op.attrs, sweep)
         ONLINE.set(op.attrs, online.rule if online else None)
 

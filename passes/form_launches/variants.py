@@ -27,26 +27,36 @@ def is_resident(space: Space, schedule: Schedule) -> bool:
 
 
 def variants_for(nest: Nest, schedule: Schedule) -> list[Variant]:
+    return [variant for variant, why in verdicts(nest, schedule).items() if why is None]
+
+
+def verdicts(nest: Nest, schedule: Schedule) -> dict[Variant, str | None]:
+    """Each variant of the schedule in order of preference, with the reason if it is left out."""
     space = nest.space
     if space.axis is None:
-        return [Variant.ELEMENTWISE]
+        return {Variant.ELEMENTWISE: None}
     if schedule is not Schedule.AUTO:
-        return [Variant.ROW_VECTOR if schedule is Schedule.ROW_VECTOR else Variant.SCALAR]
+        return {Variant.ROW_VECTOR if schedule is Schedule.ROW_VECTOR else Variant.SCALAR: None}
     size = space.shape[space.axis].size
-    variants = []
-    if size is None or size <= MAX_RESIDENT:
-        if size is None or size.bit_count() > 1:
-            variants.append(Variant.TWO_PIECES)
-        variants.append(Variant.RESIDENT)
-    if not is_resident(space, schedule):
-        rows = math.prod(space.shape[axis].size or 1 for axis in space.parallel)
-        if rows < _ENOUGH_ROWS and not _updates_what_a_row_shares(nest):
-            variants.append(Variant.SPLIT)
-        variants.append(Variant.LOOPED)
-    return variants
+    rows = math.prod(space.shape[axis].size or 1 for axis in space.parallel)
+
+    def because(reason: str, holds: bool) -> str | None:
+        return reason if holds else None
+
+    long = because(f"a row of {size} does not fit the registers", (size or 0) > MAX_RESIDENT)
+    short = because(f"a row of {size} always fits the registers", is_resident(space, schedule))
+    whole = because(f"a row of {size} fills one block", size is not None and size.bit_count() < 2)
+    busy = because(f"{rows} rows keep the GPU busy", rows >= _ENOUGH_ROWS)
+    races = because("a value that a whole row reads is updated in place", _updates_shared(nest))
+    return {
+        Variant.TWO_PIECES: long or whole,
+        Variant.RESIDENT: long,
+        Variant.SPLIT: short or busy or races,
+        Variant.LOOPED: short,
+    }
 
 
-def _updates_what_a_row_shares(nest: Nest) -> bool:
+def _updates_shared(nest: Nest) -> bool:
     """Then one program of a split row could overwrite a value that another has yet to load."""
     loaded = {load.buffer for load in loads_in(nest.placements)}
     reduced = [sink for sink in nest.sinks if nest.space.axis not in nest.placement(sink.value)]

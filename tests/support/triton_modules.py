@@ -1,5 +1,6 @@
 """Runs printed Triton modules, on a GPU if there is one and else in Triton's interpreter."""
 
+import shutil
 from functools import cache
 
 import numpy as np
@@ -18,6 +19,12 @@ _SMALL_TILES = {
     "SPLIT": lambda m, p: m._Tiling(16, 8, 2, chunk=16),
 }
 VARIANTS = tuple(_SMALL_TILES)
+
+
+def needs_gpu(test):
+    """Such a test is collected only on a machine with NVIDIA's driver."""
+    test.__test__ = shutil.which("nvidia-smi") is not None
+    return test
 
 
 @cache

@@ -71,7 +71,7 @@ def online_form(op: array.Reduce) -> Online | None:
     return Online("rescale", partner, values, centre) if is_own else None
 
 
-def sweep_numbers(function: Func) -> dict[array.Reduce, int]:
+def sweep_numbers(function: Func, *, online: bool = True) -> dict[array.Reduce, int]:
     """The sweep of each reduction, from 0, in a function whose `scf` ops yield no reduced value."""
     numbers: dict[array.Reduce, int] = {}
     #: How many sweeps must be over before a value is known.
@@ -82,8 +82,8 @@ def sweep_numbers(function: Func) -> dict[array.Reduce, int]:
             inputs.remove(op.like)
         wait = max((waits.get(each, 0) for each in inputs if is_tensor(each)), default=0)
         if isinstance(op, array.Reduce):
-            online = online_form(op)
-            numbers[op] = numbers[online.partner] if online else wait
+            form = online_form(op) if online else None
+            numbers[op] = numbers[form.partner] if form else wait
             wait = numbers[op] + 1
         waits.update(dict.fromkeys(op.results, wait))
     return numbers

@@ -79,10 +79,14 @@ def _arguments(step: _Step, given: int) -> list[Any]:
     return [step.values[name] for name in step.kernel.arg_names[given:]]
 
 
+def _can_tune(tensor: torch.Tensor) -> bool:
+    return bool(tensor.is_cuda and not _INTERPRETED)
+
+
 def _tuned(step: _Step, written: Sequence[bool], tensors: Sequence[Any], scalars: Any) -> _Step:
     """Lets Triton's autotuner choose the warps. It writes to copies, so no output is disturbed."""
     tuner, config = step.kernel, step.kernel.configs[0]
-    if len(tuner.configs) > 1 and tensors[0].is_cuda and not _INTERPRETED:
+    if len(tuner.configs) > 1 and _can_tune(tensors[0]):
         copies = [
             each.new_empty_strided(each.shape, each.stride()).copy_(each) if is_written else each
             for each, is_written in zip(tensors, written, strict=True)

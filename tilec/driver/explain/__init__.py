@@ -21,7 +21,7 @@ from tilec.targets import Options
 
 #: The modules of this package that each describe one topic, in the order that they are shown.
 TOPICS: tuple[str, ...] = (
-    # "domains",
+    "domains",
     "tiling",
     "workspace",
     "memory",

@@ -1,0 +1,59 @@
+"""Compiles each variant of each array example for sm_90, and checks the PTX. Needs no GPU."""
+
+import torch
+
+import tilec
+from support import EXAMPLES
+from tilec.targets.triton.running import load_source
+
+NAMES = (
+    "softmax log_softmax causal_softmax layernorm rmsnorm add_rmsnorm logsumexp quantize_int8 "
+    "column_sum"
+).split()
+#: Rows and columns at which the rules pick each variant.
+SHAPES = {
+    "resident": (4096, 256),
+    "two_pieces": (4096, 1127),
+    "split": (4, 1 << 20),
+    "looped": (4096, 12288 * 3),
+    "row_vector": (4096, 1024),
+}
+
+
+def compile_variant(name, variant, rows, cols):
+    """Returns the kernels that a call on tensors without data compiles."""
+    schedule = "row-vector" if variant == "row_vector" else "auto"
+    program = EXAMPLES / f"{name}.mlir"
+    module = load_source(tilec.compile(program, target="triton", schedule=schedule))
+    launch = getattr(module, f"_{name}_launch")
+    sizes = dict.fromkeys(launch.shape, 1) | {launch.shape[launch.axis - 1]: rows}
+    sizes[launch.shape[launch.axis]] = cols
+    tensors = []
+    for buffer in getattr(module, f"_{name}_signature").buffers:
+        tensor = torch.empty([sizes[n] for n in buffer.shape], dtype=buffer.dtype, device="meta")
+        # Only a contiguous axis is held in two pieces, or as one vector in wide loads.
+        if launch.axis == 0 and tensor.ndim == 2 and variant in ("two_pieces", "row_vector"):
+            tensor = tensor.t().contiguous().t()
+        tensors.append(tensor)
+    function = getattr(module, name)
+    function(*tensors, *[1.0] * (function.__code__.co_argcount - len(tensors)))
+    return list(module._COMPILED.values())
+
+
+def main():
+    for name in NAMES:
+        for variant, shape in SHAPES.items():
+            if (name, variant) == ("column_sum", "resident"):
+                shape = 4096, 64
+            kernels = compile_variant(name, variant, *shape)
+            assert {each.name for each in kernels} == {f"_{name}_{variant}"}, (name, variant)
+            assert all(each.asm["cubin"] for each in kernels)
+            ptx = kernels[0].asm["ptx"]
+            assert ".target sm_90" in ptx
+            is_wide = "ld.global.v4.b32" in ptx or ("cp.async" in ptx and "0x10" in ptx)
+            assert is_wide, f"{name} {variant} has no 16-byte loads"
+            print(name, variant, "sm_90")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""The reduction domains of an array function and, for Triton, its schedule and launches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from tilec.analysis.fusion import Nest
+from tilec.analysis.launches import form_groups, refuse
+from tilec.analysis.reductions import ReductionDomain, reduction_domains
+from tilec.analysis.shapes import Shapes, spell_extents
+from tilec.dialects import array
+from tilec.dialects.array.schedule import NUM_WARPS, ONLINE, SCHEDULE, SWEEP, Schedule
+from tilec.dialects.module import Level, levels_in
+from tilec.driver.explain.topic import Entry, Section, Stages
+from tilec.passes import schedule_reductions
+from tilec.passes.form_launches.variants import verdicts
+
+_USES = {
+    "elementwise": "each program takes one tile",
+    "two_pieces": "for rows that one block would pad much, or that need peeling to be aligned",
+    "resident": "for rows that fit the registers, as column tiles if the axis is not contiguous",
+    "split": "for few long rows, which several programs share",
+    "looped": "for many long rows",
+    "row_vector": "one program for each row",
+    "scalar": "the fallback: one thread for each row",
+}
+
+
+def describe(stages: Stages) -> Entry:
+    if levels_in(stages.written) != {Level.ARRAY}:
+        return {}
+    (function,) = stages.after("schedule-reductions") or [stages.written]
+    shapes = Shapes(function)
+    entry: Entry = {
+        "extents": {
+            str(extent): [f"{function.args[number]}[{axis}]" for number, axis in extent.sources]
+            for extent in shapes.extents
+            if extent.size is None
+        },
+        "domains": [_domain(each) for each in reduction_domains(function, shapes)],
+    }
+    if name := SCHEDULE.get(stages.lowered.attrs) if stages.target == "triton" else None:
+        nests = form_groups(stages.lowered, Shapes(stages.lowered), refuse)
+        entry["schedule"] = name
+        entry["num_warps"] = list(NUM_WARPS.get(stages.lowered.attrs))
+        entry["launches"] = [_launch(nest, Schedule(name)) for nest in nests]
+    return entry
+
+
+def _as_lists(value: object) -> object:
+    return [_as_lists(each) for each in value] if isinstance(value, tuple) else value
+
+
+def _domain(domain: ReductionDomain) -> Entry:
+    fields = {key: _as_lists(value) for key, value in schedule_reductions.describe(domain).items()}
+    return {"value": str(domain.result), "line": domain.op.loc.line} | fields
+
+
+def _launch(nest: Nest, schedule: Schedule) -> Entry:
+    owners = (value.owner for value in nest.placements)
+    reductions = sorted(
+        (op for op in owners if isinstance(op, array.Reduce)), key=lambda op: op.loc.offset
+    )
+    found = verdicts(nest, schedule)
+    return {
+        "shape": spell_extents(nest.space.shape),
+        "axis": nest.space.axis,
+        "writes": [str(sink.buffer) for sink in nest.sinks],
+        "reductions": [
+            {"value": str(op.result), "sweep": SWEEP.get(op.attrs), "online": ONLINE.get(op.attrs)}
+            for op in reductions
+        ],
+        "variants": [variant.value for variant, why in found.items() if why is None],
+        "rejected": {variant.value: why for variant, why in found.items() if why},
+    }
+
+
+def render(entry: Entry) -> list[Section]:
+    sections = []
+    if entry.get("domains"):
+        sections.append(_render_domains(entry))
+    for number, launch in enumerate(entry.get("launches", ())):
+        along = "no reduction" if launch["axis"] is None else f"reduced along axis {launch['axis']}"
+        lines = [f"{launch['shape']}, {along}; writes {', '.join(launch['writes'])}"]
+        if {"split", "looped", "scalar"} & set(launch["variants"]):
+            lines.append(f"sweeps over a long row: {'; '.join(map(_sweep, launch['reductions']))}")
+        if entry["num_warps"]:
+            lines.append(f"warps: {', '.join(map(str, entry['num_warps']))}")
+        rows = [(name, "yes", _USES[name]) for name in launch["variants"]]
+        rows += [(name, "no", why) for name, why in launch["rejected"].items()]
+        title = f"Launch {number}, {entry['schedule']} schedule"
+        sections.append(Section(title, lines, ("variant", "printed", "why"), rows))
+    return sections
+
+
+def _sweep(reduction: Entry) -> str:
+    online = f", online by the {reduction['online']} rule" if reduction["online"] else ""
+    return f"{reduction['value']} in sweep {reduction['sweep']}{online}"
+
+
+def _render_domains(entry: Entry) -> Section:
+    def shape(extents: Iterable[object]) -> str:
+        return f"[{', '.join(map(str, extents))}]"
+
+    domains = entry["domains"]
+    lines = [" = ".join([name, *sources]) for name, sources in entry["extents"].items()]
+    reasons = dict.fromkeys(each["reason"] for each in domains if "reason" in each)
+    lines += [f"row-vector is not legal: {each}" for each in reasons] or ["row-vector is legal"]
+    rows = [
+        (
+            each["value"],
+            each["number"],
+            each["kind"],
+            f"{each['axis']} of {shape(each['input'])}",
+            shape(each["parallel"]),
+            len(each["broadcasts"]),
+            ", ".join(f"{sink} {shape(extents)}" for sink, extents in each["outputs"]) or "nothing",
+        )
+        for each in domains
+    ]
+    columns = ("value", "domain", "kind", "axis", "parallel", "broadcasts", "reaches")
+    return Section("Reduction domains", lines, columns, rows)
