@@ -20,14 +20,14 @@ from typing import Any
 from tilec.analysis.arenas import check_arenas
 from tilec.analysis.effects import Effects
 from tilec.analysis.liveness import Liveness
-from tilec.arch import BLOCK_BYTES, Arch, Space, align_up
+from tilec.arch import BLOCK_BYTES, Arch, Space
 from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace import Need, need_of, workspace_of
-from tilec.dialects.workspace.pto_calls import shaped_by, tmp_extent
-from tilec.ir import Builder, CompileError, Module, Op, Type, Value, module_pass
+from tilec.dialects.workspace.pto_calls import shaped_by, tile_type, tmp_extent
+from tilec.ir import Builder, CompileError, Module, Op, Value, module_pass
 from tilec.ir.diagnostics import raise_together
 from tilec.ir.types import ui8
 from tilec.passes._kernels import for_each_kernel
@@ -188,11 +188,7 @@ def _check_tile(call: pto.HasTmp, tmp: pto.Tile, arch: Arch) -> None:
 def _give_views(call: Call, need: Need, arena: Value[Any], capacity: int) -> None:
     views = []
     for piece, offset, buffer in need.split(capacity):
-        type: Type = buffer
-        if isinstance(call, pto.HasTmp):
-            width = align_up(buffer.row_bytes) // buffer.element.size
-            valid = buffer.rows, buffer.cols
-            type = pto.TileType.of(buffer.rows, width, buffer.element, valid)
+        type = tile_type(buffer) if isinstance(call, pto.HasTmp) else buffer
         view = tile.View(arena, result=type, byte_offset=offset)
         tile.WORKSPACE.set(view.attrs, True)
         views.append(Builder.before(call).value(view, piece.name))

@@ -21,6 +21,7 @@ from tilec.dialects.module import Level, levels_in
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.common import KERNEL_KIND, GetBlockIdx, GetBlockNum, PtrType
 from tilec.dialects.workspace import workspace_of
+from tilec.dialects.workspace.pto_calls import tile_type
 from tilec.ir import Builder, Module, Op, Value, erase_dead_ops, module_pass
 from tilec.ir.types import MemRefType, index
 from tilec.passes._kernels import for_each_kernel
@@ -29,7 +30,6 @@ from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
 from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
 from tilec.passes.tile_to_pto.fusion import fuse_broadcasts
-from tilec.passes.tile_to_pto.patches import tile_type
 from tilec.passes.tile_to_pto.transfers import lower_load, lower_store
 
 

@@ -9,16 +9,10 @@ from tilec.arch import BLOCK_BYTES, align_up
 from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.tile import Index
+from tilec.dialects.workspace.pto_calls import tile_type
 from tilec.ir import Op, Value
 from tilec.ir.types import IntegerType, ScalarType
 from tilec.passes._tile_lowering import Indices
-
-
-def tile_type(buffer: tile.BufType) -> pto.TileType:
-    """The tile that stands for a whole buffer: its rows are padded, and its valid shape is not."""
-    width = align_up(buffer.row_bytes) // buffer.element.size
-    valid = buffer.rows, buffer.cols
-    return pto.TileType.of(max(buffer.rows, 1), width or BLOCK_BYTES, buffer.element, valid)
 
 
 @dataclass(frozen=True)
@@ -177,7 +171,7 @@ class Patch:
 
     def _view(self, offset: int, type: pto.TileType) -> pto.Tile:
         root: Value[Any] = self.root
-        if offset == 0 and type is tile_type(root.type):
+        if offset == 0 and isinstance(root.type, tile.BufType) and type is tile_type(root.type):
             return root
         view = tile.View(root, result=type, byte_offset=offset)
         tile.WORKSPACE.set(view.attrs, self.is_workspace)

@@ -16,15 +16,14 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import cache
-from typing import Any
 
 from tilec.arch import A5, BLOCK_BYTES, REPEAT_BYTES, Arch, align_up
 from tilec.dialects import asc, tile
 from tilec.dialects.asc import needs, signless
 from tilec.dialects.tile import geometry
-from tilec.dialects.workspace.overlap import Overlap, overlap
+from tilec.dialects.workspace.overlap import Overlap, clashes
 from tilec.dialects.workspace.table import Piece, Rule, require_element, unsupported
-from tilec.ir import OpTable, Value
+from tilec.ir import OpTable
 from tilec.ir.types import (
     FloatType,
     IntegerType,
@@ -71,13 +70,9 @@ def _tmp(need: needs.Need) -> Piece:
     return Piece("tmp", ui8, (need.one_pass,), None if is_fixed else need.minimum)
 
 
-def _like(name: str, value: Value[Any], element: ScalarType | None = None) -> Piece:
-    return Piece(name, element or value.type.element, value.type.shape)
-
-
 def _widened(op: tile.Compute, element: ScalarType, *names: str) -> list[Piece]:
     buffers = ((name, getattr(op, name)) for name in names)
-    return [_like(n, value, element) for n, value in buffers if value in op.sources]
+    return [Piece.like(n, value, element) for n, value in buffers if value in op.sources]
 
 
 def _dense(op: tile.Compute, *names: str) -> list[Piece]:
@@ -90,21 +85,16 @@ def _dense(op: tile.Compute, *names: str) -> list[Piece]:
     ]
 
 
-def _clashes(op: tile.Compute, allowed: Overlap = Overlap.NONE) -> bool:
-    """Whether writing `dst` could spoil a source that is still to be read."""
-    return any(overlap(op.dst, source) > allowed for source in op.sources)
-
-
 def _wide(op: tile.Compute, arch: Arch) -> list[Piece]:
     """What it takes to copy into `dst`."""
     if op.element.size > 1 or geometry(op.dst).owns_padding:
         return []
     _require(op, arch, _BYTES)
-    return [_like("wide", op.dst, f16)]
+    return [Piece.like("wide", op.dst, f16)]
 
 
 def _result(op: tile.Compute, arch: Arch, is_staged: bool) -> list[Piece]:
-    return [_like("dst", op.dst), *_wide(op, arch)] if is_staged else []
+    return [Piece.like("dst", op.dst), *_wide(op, arch)] if is_staged else []
 
 
 def _dense_result(op: tile.Compute, is_staged: bool, count: int) -> list[Piece]:
@@ -142,7 +132,7 @@ def iota(op: tile.Iota, arch: Arch) -> list[Piece]:
 
 
 def _copy(op: tile.Compute, arch: Arch) -> list[Piece]:
-    return _result(op, arch, _clashes(op, Overlap.EXACT)) or _wide(op, arch)
+    return _result(op, arch, clashes(op, Overlap.EXACT)) or _wide(op, arch)
 
 
 @RULES
@@ -186,8 +176,8 @@ def cast(op: tile.Cast, arch: Arch) -> list[Piece]:
         return _copy(op, arch)
     if (path := cast_path(source, result)) is None:
         raise unsupported(op, "ascendc", arch, f"no casts lead from {source} to {result} exactly")
-    steps = [_like(f"via{number}", op.dst, each) for number, each in enumerate(path[1:-1])]
-    return steps or _result(op, arch, _clashes(op, Overlap.EXACT))
+    steps = [Piece.like(f"via{number}", op.dst, each) for number, each in enumerate(path[1:-1])]
+    return steps or _result(op, arch, clashes(op, Overlap.EXACT))
 
 
 def _arithmetic(op: tile.Compute, arch: Arch, allowed: Collection[ScalarType]) -> list[Piece]:
@@ -195,7 +185,7 @@ def _arithmetic(op: tile.Compute, arch: Arch, allowed: Collection[ScalarType]) -
     _require(op, arch, allowed)
     if op.element is bf16:
         return _widened(op, f32, *(field.name for field in op.operand_fields[:-2]))
-    return _result(op, arch, _clashes(op, Overlap.EXACT))
+    return _result(op, arch, clashes(op, Overlap.EXACT))
 
 
 def _constant(op: tile.Compute) -> Piece:
@@ -224,7 +214,7 @@ def floating(op: tile.Exp | tile.Log | tile.Sqrt, arch: Arch) -> list[Piece]:
 def magnitude(op: tile.Abs, arch: Arch) -> list[Piece]:
     """An integer's is max(x, -x)."""
     pieces = _arithmetic(op, arch, _SIGNED)
-    return pieces or _result(op, arch, isinstance(op.element, IntegerType) and _clashes(op))
+    return pieces or _result(op, arch, isinstance(op.element, IntegerType) and clashes(op))
 
 
 @RULES
@@ -237,13 +227,13 @@ def rsqrt(op: tile.Rsqrt, arch: Arch) -> list[Piece]:
 def divide(op: tile.Div, arch: Arch) -> list[Piece]:
     """A scalar divisor is spread over the result, unless that is the dividend."""
     pieces = _arithmetic(op, arch, _FLOATS)
-    is_in_place = op.element is bf16 or (_clashes(op) and not pieces)
+    is_in_place = op.element is bf16 or (clashes(op) and not pieces)
     return pieces + [_constant(op)] * (op.rhs not in op.sources and is_in_place)
 
 
 @RULES
 def bitwise(op: tile.BitwiseAnd | tile.BitwiseOr, arch: Arch) -> list[Piece]:
-    return _result(op, arch, _splits_a_word(op) or _clashes(op, Overlap.EXACT))
+    return _result(op, arch, _splits_a_word(op) or clashes(op, Overlap.EXACT))
 
 
 @RULES
@@ -272,7 +262,7 @@ def chunked(
     call = CHUNKED[type(op)]
     _require(op, arch, call.dtypes_on(arch))
     need = needs.elementwise(call.__name__, _span(op), signless(op.element), arch)
-    return [_tmp(need), *_result(op, arch, _clashes(op))]
+    return [_tmp(need), *_result(op, arch, clashes(op))]
 
 
 @RULES
@@ -280,9 +270,9 @@ def compare(op: tile.Compare, arch: Arch) -> list[Piece]:
     """The library compares floats. It also fills the spare bits, which `keep` then clears."""
     element = signless(op.lhs.type.element)
     _require(op, arch, (*_SIGNED, *_BYTES), element)
-    pieces = _result(op, arch, _clashes(op) or not geometry(op.dst).owns_padding)
+    pieces = _result(op, arch, clashes(op) or not geometry(op.dst).owns_padding)
     if element is i32:
-        pieces.append(_like("spare", op.lhs, i32))
+        pieces.append(Piece.like("spare", op.lhs, i32))
     elif element not in asc.FLOATS:
         pieces += _widened(op, f16 if element.size == 1 else f32, "lhs", "rhs")
     if op.lhs.type.cols % 8:
@@ -293,7 +283,7 @@ def compare(op: tile.Compare, arch: Arch) -> list[Piece]:
 @RULES
 def select(op: tile.Select, arch: Arch) -> list[Piece]:
     _require(op, arch, asc.FLOATS)
-    return _result(op, arch, _clashes(op, Overlap.EXACT))
+    return _result(op, arch, clashes(op, Overlap.EXACT))
 
 
 def reduced_shape(source: tile.BufType, element: ScalarType, arch: Arch) -> tuple[int, int]:
@@ -315,10 +305,10 @@ def reduce(op: tile.Reduce, arch: Arch) -> list[Piece]:
     if op.is_last_axis and shape[1] > op.src.type.cols:
         pieces.append(Piece("padded", element, shape))
     elif is_widened or not geometry(op.src).is_packed:
-        pieces.append(_like("src", op.src, element))
-    if is_widened or not op.clear or _clashes(op) or not geometry(op.dst).owns_padding:
-        pieces.append(_like("dst", op.dst, element))
-    return pieces + [_like("spare", op.dst)] * (is_widened and not op.clear)
+        pieces.append(Piece.like("src", op.src, element))
+    if is_widened or not op.clear or clashes(op) or not geometry(op.dst).owns_padding:
+        pieces.append(Piece.like("dst", op.dst, element))
+    return pieces + [Piece.like("spare", op.dst)] * (is_widened and not op.clear)
 
 
 @RULES
@@ -332,7 +322,7 @@ def flat_sum(op: tile.FlatSum, arch: Arch) -> list[Piece]:
         assert isinstance(op, tile.ReduceSumExperiment)
         need = needs.flat_sum(op.summed, op.element, arch)
     tmp = Piece("tmp", op.element, (need.one_pass // op.element.size,))
-    return [tmp, *_dense(op, "src"), *[Piece("dst", op.element, (1,))] * _clashes(op)]
+    return [tmp, *_dense(op, "src"), *[Piece("dst", op.element, (1,))] * clashes(op)]
 
 
 @RULES
@@ -342,15 +332,15 @@ def broadcast(op: tile.Broadcast, arch: Arch) -> list[Piece]:
     result = op.dst.type
     if op.source_shape == (result.rows, result.cols) == (op.src.type.rows, op.src.type.cols):
         return _copy(op, arch)
-    is_column, is_staged = op.src.type.rows > 1, _clashes(op) or not geometry(op.dst).is_whole
+    is_column, is_staged = op.src.type.rows > 1, clashes(op) or not geometry(op.dst).is_whole
     is_widened = op.element.size == 1 and (arch is not A5 or is_column or is_staged)
     element = f16 if is_widened else op.element
     pieces = [_tmp(needs.broadcast(op.source_shape, result.rows, element, arch))]
     if is_widened and is_column:
-        pieces.append(_like("wide", op.src, f16))
+        pieces.append(Piece.like("wide", op.src, f16))
     if is_widened or is_column:
         pieces.append(Piece("src", element, (op.src.type.count,)))
-    return pieces + [_like("dst", op.dst, element)] * (is_widened or is_staged)
+    return pieces + [Piece.like("dst", op.dst, element)] * (is_widened or is_staged)
 
 
 @RULES
@@ -372,7 +362,7 @@ def sort(op: tile.SortValues, arch: Arch) -> list[Piece]:
     if op.sorted > MAX_SORTED:
         raise unsupported(op, "ascendc", arch, f"it sorts at most {MAX_SORTED} elements")
     one_list = align_up(op.sorted, tile.SORT_GROUP) * asc.RECORD_BYTES
-    is_direct = op.element is f32 and op.written * f32.size == one_list and not _clashes(op)
+    is_direct = op.element is f32 and op.written * f32.size == one_list and not clashes(op)
     return [Piece("tmp", op.element, ((1 if is_direct else 2) * one_list // op.element.size,))]
 
 
@@ -381,15 +371,15 @@ def merge_sort(op: tile.MergeSort, arch: Arch) -> list[Piece]:
     _require(op, arch, asc.MrgSort.dtypes)
     if any(source.type.count > 2 * asc.MAX_LIST for source in op.sources):
         raise unsupported(op, "ascendc", arch, f"a list has at most {asc.MAX_LIST} pairs")
-    return _dense_result(op, _clashes(op), op.written)
+    return _dense_result(op, clashes(op), op.written)
 
 
 def _indexed(op: tile.Gather | tile.GatherMask, name: str) -> list[Piece]:
     """It goes row by row if the indices have the columns of `dst`, and else as one run."""
     pieces = _dense(op, "src")
     if getattr(op, name).type.cols == op.dst.type.cols:
-        return pieces + [_like("dst", op.dst)] * _clashes(op)
-    return pieces + _dense(op, name) + _dense_result(op, _clashes(op), op.written)
+        return pieces + [Piece.like("dst", op.dst)] * clashes(op)
+    return pieces + _dense(op, name) + _dense_result(op, clashes(op), op.written)
 
 
 @RULES
@@ -410,10 +400,10 @@ def gather_mask(op: tile.GatherMask, arch: Arch) -> list[Piece]:
         return [*pieces, Piece("spare", op.indices.type.element, shape)]
     source, result, (_, step) = op.src.type, geometry(op.dst), tile.PATTERNS[op.pattern or ""]
     is_by_row = source.cols == step * result.type.cols and result.owns_padding
-    if is_by_row and not _clashes(op):
+    if is_by_row and not clashes(op):
         return []
     pieces = _dense(op, "src") if source.cols % step else []
-    return pieces + _dense_result(op, _clashes(op) or not _ends_a_block(op), op.written)
+    return pieces + _dense_result(op, clashes(op) or not _ends_a_block(op), op.written)
 
 
 @RULES
@@ -421,4 +411,4 @@ def bilinear(op: tile.BilinearInterpolation, arch: Arch) -> list[Piece]:
     _require(op, arch, asc.BilinearInterpolation.dtypes)
     tmp = _tmp(needs.bilinear(op.src.type.count, op.weights.type.count, arch))
     sources = _dense(op, "src", "offsets", "weights")
-    return [tmp, *sources, *_dense_result(op, _clashes(op), op.dst.type.count)]
+    return [tmp, *sources, *_dense_result(op, clashes(op), op.dst.type.count)]

@@ -23,6 +23,11 @@ def may_overlap(first: Value[Any], second: Value[Any]) -> bool:
     return overlap(first, second) is not Overlap.NONE
 
 
+def clashes(op: tile.Compute, tolerated: Overlap = Overlap.NONE) -> bool:
+    """Whether writing `dst` could spoil a source that is still to be read."""
+    return any(overlap(op.dst, source) > tolerated for source in op.sources)
+
+
 def overlap(first: Value[Any], second: Value[Any]) -> Overlap:
     """The worst way in which the two can overlap at run time."""
     if not (isinstance(first.type, tile.BufType) and isinstance(second.type, tile.BufType)):

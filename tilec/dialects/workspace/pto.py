@@ -15,7 +15,7 @@ from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.tiles import base
 from tilec.dialects.pto.tiles.base import Elements, signless
-from tilec.dialects.workspace.overlap import Overlap, overlap
+from tilec.dialects.workspace.overlap import Overlap, clashes, overlap
 from tilec.dialects.workspace.pto_calls import SELECT_PIECE, row_reduce_shape
 from tilec.dialects.workspace.table import Piece, Rule, require_element, unsupported
 from tilec.ir import OpTable, Value
@@ -49,14 +49,6 @@ def _require(
     require_element(op, "pto", arch, getattr(elements, arch.name), signless(element or op.element))
 
 
-def _like(name: str, buffer: Value[tile.BufType], element: ScalarType | None = None) -> Piece:
-    return Piece(name, element or buffer.type.element, buffer.type.shape)
-
-
-def _overlaps(op: tile.Compute, tolerated: Overlap = Overlap.NONE) -> bool:
-    return any(overlap(op.dst, source) > tolerated for source in op.sources)
-
-
 def _is_ragged(op: tile.Compute) -> bool:
     """Whether what it writes ends inside a 32-byte block that holds other elements."""
     rest = op.written % op.dst.type.cols * op.element.size
@@ -64,13 +56,13 @@ def _is_ragged(op: tile.Compute) -> bool:
 
 
 def _result(op: tile.Compute, needed: bool) -> list[Piece]:
-    return [_like("result", op.dst)] if needed else []
+    return [Piece.like("result", op.dst)] if needed else []
 
 
 def _elementwise(op: tile.Compute, arch: Arch, elements: Elements) -> list[Piece]:
     """For one call that may work in place."""
     _require(op, arch, elements)
-    return _result(op, _overlaps(op, Overlap.EXACT))
+    return _result(op, clashes(op, Overlap.EXACT))
 
 
 @RULES
@@ -80,7 +72,7 @@ def absent(op: tile.FlatSum | tile.BilinearInterpolation, arch: Arch) -> list[Pi
 
 @RULES
 def copy(op: tile.Copy, arch: Arch) -> list[Piece]:
-    return _result(op, _overlaps(op, Overlap.EXACT))
+    return _result(op, clashes(op, Overlap.EXACT))
 
 
 @RULES
@@ -106,7 +98,7 @@ def on_floats(op: tile.FloatUnary | tile.Div | tile.Counted, arch: Arch) -> list
 @RULES
 def absolute(op: tile.Abs, arch: Arch) -> list[Piece]:
     if signless(op.element) in (i16, i32) and arch is A2A3:
-        return [_like("negated", op.dst), *_elementwise(op, arch, base.ARITHMETIC)]
+        return [Piece.like("negated", op.dst), *_elementwise(op, arch, base.ARITHMETIC)]
     return _elementwise(op, arch, pto.TAbs.elements)
 
 
@@ -114,13 +106,13 @@ def absolute(op: tile.Abs, arch: Arch) -> list[Piece]:
 def reciprocal(op: tile.Sigmoid | tile.Rsqrt, arch: Arch) -> list[Piece]:
     """`TRECIP` does not work in place on a2a3."""
     pieces = _elementwise(op, arch, base.FLOATS)
-    return [_like("divisor", op.dst)] if arch is A2A3 else pieces
+    return [Piece.like("divisor", op.dst)] if arch is A2A3 else pieces
 
 
 @RULES
 def sine(op: tile.Sin | tile.Cos, arch: Arch) -> list[Piece]:
     _require(op, arch, base.FLOATS)
-    return [_like(name, op.dst, f32) for name in ("turns", "angle", "term")]
+    return [Piece.like(name, op.dst, f32) for name in ("turns", "angle", "term")]
 
 
 @RULES
@@ -132,7 +124,7 @@ def round_(op: tile.Round, arch: Arch) -> list[Piece]:
 def power(op: tile.Pow, arch: Arch) -> list[Piece]:
     _require(op, arch, pto.TPow.elements)
     has_tmp = arch is A2A3 and isinstance(op.element, FloatType)
-    return [_like("tmp", op.dst)] * has_tmp + _result(op, _overlaps(op))
+    return [Piece.like("tmp", op.dst)] * has_tmp + _result(op, clashes(op))
 
 
 @RULES
@@ -140,9 +132,9 @@ def bitwise(op: tile.Bitwise, arch: Arch) -> list[Piece]:
     """They work on 16-bit words, so an odd number of bytes takes one more with it."""
     _require(op, arch, base.INTEGERS)
     is_xor = isinstance(op, tile.BitwiseXor)
-    overlaps = _overlaps(op, Overlap.NONE if is_xor else Overlap.EXACT)
+    overlaps = clashes(op, Overlap.NONE if is_xor else Overlap.EXACT)
     spills = op.dst.type.row_bytes % 2 == 1 and _is_ragged(op)
-    return [_like("tmp", op.dst)] * (is_xor and arch is A2A3) + _result(op, overlaps or spills)
+    return [Piece.like("tmp", op.dst)] * (is_xor and arch is A2A3) + _result(op, overlaps or spills)
 
 
 #: The conversions of one `TCVT` that both archs have, and that honour every rounding mode.
@@ -188,8 +180,8 @@ def cast(op: tile.Cast, arch: Arch) -> list[Piece]:
     steps = conversion_steps(source, op.element, arch)
     if steps is None:
         raise unsupported(op, "pto", arch, f"it cannot convert {source} to {op.element} there")
-    pieces = [_like(f"step{number}", op.dst, step) for number, step in enumerate(steps)]
-    return pieces or _result(op, _overlaps(op, Overlap.EXACT))
+    pieces = [Piece.like(f"step{number}", op.dst, step) for number, step in enumerate(steps)]
+    return pieces or _result(op, clashes(op, Overlap.EXACT))
 
 
 @RULES
@@ -198,16 +190,16 @@ def compare(op: tile.Compare, arch: Arch) -> list[Piece]:
     element = op.lhs.type.element
     _require(op, arch, pto.TCmp.elements, element)
     is_ordering = op.predicate not in ("eq", "ne") and not isinstance(element, FloatType)
-    pieces = [_like("extreme", op.lhs)] if is_ordering and arch is A2A3 else []
-    return pieces + _result(op, _overlaps(op) or _is_ragged(op))
+    pieces = [Piece.like("extreme", op.lhs)] if is_ordering and arch is A2A3 else []
+    return pieces + _result(op, clashes(op) or _is_ragged(op))
 
 
 @RULES
 def select(op: tile.Select, arch: Arch) -> list[Piece]:
     """A scalar alternative is first spread over the result, or `scalar` if that is `on_true`."""
     pieces = _elementwise(op, arch, _WORDS)
-    if op.on_false not in op.sources and _overlaps(op) and not pieces:
-        pieces.append(_like("scalar", op.dst))
+    if op.on_false not in op.sources and clashes(op) and not pieces:
+        pieces.append(Piece.like("scalar", op.dst))
     return [SELECT_PIECE] * (arch is A2A3) + pieces
 
 
@@ -226,17 +218,17 @@ def reduce(op: tile.Reduce, arch: Arch) -> list[Piece]:
         )
         pieces += [Piece("tmp", op.element, shape)] if shape else []
     if not op.clear:
-        return [*pieces, _like("output", op.dst)]
-    return pieces + _result(op, _overlaps(op) or (not op.is_last_axis and _is_ragged(op)))
+        return [*pieces, Piece.like("output", op.dst)]
+    return pieces + _result(op, clashes(op) or (not op.is_last_axis and _is_ragged(op)))
 
 
 @RULES
 def broadcast(op: tile.Broadcast, arch: Arch) -> list[Piece]:
     _require(op, arch, base.MOVABLE)
     if op.source_shape == (op.dst.type.rows, op.dst.type.cols):
-        return _result(op, _overlaps(op, Overlap.EXACT))
+        return _result(op, clashes(op, Overlap.EXACT))
     copies_rows = op.source_shape[0] < op.dst.type.rows or op.element.size == 1
-    return _result(op, _overlaps(op) or (copies_rows and _is_ragged(op)))
+    return _result(op, clashes(op) or (copies_rows and _is_ragged(op)))
 
 
 @RULES
@@ -307,7 +299,7 @@ def merge_sort(op: tile.MergeSort, arch: Arch) -> list[Piece]:
             )
             raise unsupported(op, "pto", arch, reason)
     merged = Piece("tmp", f32, (sum(source.type.nbytes for source in op.sources) // f32.size,))
-    return [merged, *_result(op, _overlaps(op) or _is_ragged(op))]
+    return [merged, *_result(op, clashes(op) or _is_ragged(op))]
 
 
 def indices_of(op: tile.Gather | tile.GatherMask) -> Value[tile.BufType] | None:
@@ -330,7 +322,7 @@ def gather(op: tile.Gather | tile.GatherMask, arch: Arch) -> list[Piece]:
     _require(op, arch, _WORDS)
     given = indices_of(op)
     if given is None:
-        return _result(op, _overlaps(op))
+        return _result(op, clashes(op))
     rows, cols = gathered_shape(op)
     shape = rows, align_up(cols, BLOCK_BYTES // op.element.size)
 
@@ -340,7 +332,7 @@ def gather(op: tile.Gather | tile.GatherMask, arch: Arch) -> list[Piece]:
 
     is_padded = not tile.geometry(op.src).is_dense
     is_ready = isinstance(op, tile.GatherMask) and fits(given) and shape[1] == cols
-    is_direct = fits(op.dst) and not _is_ragged(op) and not _overlaps(op)
+    is_direct = fits(op.dst) and not _is_ragged(op) and not clashes(op)
     return [
         *[Piece("indices", i32, shape)] * (is_padded or not is_ready),
         *[Piece("rows", i32, shape)] * is_padded,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from tilec.arch import A2A3, BLOCK_BYTES, REPEAT_BYTES, Arch, align_up
 from tilec.dialects.pto import tiles as pto
+from tilec.dialects.tile import BufType
 from tilec.dialects.workspace.table import Piece, Rule
 from tilec.ir import OpTable
 from tilec.ir.types import FloatType, ScalarType, f16, f32, ui32
@@ -22,6 +23,13 @@ _FAST_SHAPES = ((64, 128), (32, 256), (16, 512), (8, 1024))
 _FAST_BYTES = 4096
 #: `TSEL` keeps the address of a row's mask there.
 SELECT_PIECE = Piece("tmp", ui32, (1, BLOCK_BYTES // ui32.size))
+
+
+def tile_type(buffer: BufType) -> pto.TileType:
+    """The tile that stands for a whole buffer: its rows are padded, and its valid shape is not."""
+    width = align_up(buffer.row_bytes) // buffer.element.size
+    valid = buffer.rows, buffer.cols
+    return pto.TileType.of(max(buffer.rows, 1), width or BLOCK_BYTES, buffer.element, valid)
 
 
 def row_reduce_shape(

@@ -24,6 +24,11 @@ class Piece(NamedTuple):
     #: For a call that loops over its data in chunks: the fewest bytes that it works with.
     minimum: int | None = None
 
+    @classmethod
+    def like(cls, name: str, buffer: Value[Any], element: ScalarType | None = None) -> Piece:
+        """A piece with the shape of a buffer, and by default its element type."""
+        return cls(name, element or buffer.type.element, buffer.type.shape)
+
     @property
     def type(self) -> tile.BufType:
         return tile.BufType(self.shape, self.element)
