@@ -139,7 +139,11 @@ class Fitter:
         buffers.compute_in_place(block, keep_transfers_apart=doubled and bool(emission.tile_loops))
         trips = buffers.double_buffer(emission.tile_loops) if doubled else set()
         pool = buffers.Pool(block, trips)
-        calls = (op for op in block.walk() if isinstance(op, tile.Compute))
+        calls = {
+            (op.name, op.operands, *op.attrs.values()): op
+            for op in block.walk()
+            if isinstance(op, tile.Compute)
+        }
         return Version(
             block,
             bounds,
@@ -147,5 +151,5 @@ class Fitter:
             statements.spread,
             bool(trips),
             sum(buffer.type.nbytes for buffer in pool.buffers),
-            max((emission.need(op).preferred for op in calls), default=0),
+            max((emission.need(op).preferred for op in calls.values()), default=0),
         )

@@ -51,8 +51,8 @@ def add_arguments(function: Func) -> None:
             raise unsupported(temporary, "each dynamic extent must be that of an argument")
         temporary.replace_with(add_scratch(function, extents, temporary.result.type.element))
     for op, asked in queries:
-        extent = extent_value(function, asked)
-        value = arith.constant(Builder.before(op), extent) if isinstance(extent, int) else extent
+        size = extent_value(function, asked)
+        value = arith.constant(Builder.before(op), size) if isinstance(size, int) else size
         op.result.replace_uses_with(value)
         op.erase()
 

@@ -33,6 +33,7 @@ from tilec.passes.array_to_tile.space import Axis, Space
 from tilec.passes.array_to_tile.tiles import Condition, Tile, as_integers, copy_into, expand, ramp
 
 T = TypeVar("T")
+Answer = TypeVar("Answer", bound=Tile | Condition)
 Request = tuple[Value[Any], Position]
 #: A computation that yields its requests, so that a long chain of ops needs no deep recursion.
 Steps = Generator[Request, Any, T]
@@ -327,7 +328,7 @@ def _elementwise(
     return _named(lower_elementwise(op, operands), value)
 
 
-def _named(result: Tile | Condition, value: Value[Any]) -> Any:
+def _named(result: Answer, value: Value[Any]) -> Answer:
     if isinstance(result, Tile) and not result.is_scalar:
         result.value.hint = result.value.hint or value.name
     return result
@@ -381,8 +382,7 @@ def _reduce(op: array.Reduce, value: Value[Any], position: Position, values: Val
         ):
             part = expand((yield from partial(values.span(axis, start, body), body)), form, body)
             body.add(reduction.kind.combine(total.value, part, dst=total.value))
-    result: Tile = _named(reduction.leave(total), value)
-    return result
+    return _named(reduction.leave(total), value)
 
 
 @_rules

@@ -55,7 +55,7 @@ def round_mantissa(values: Array, bits: int, lowest_exponent: int, rounding: str
 def _to_float(values: Array, dtype: np.dtype[Any], rounding: str) -> Array:
     if rounding == "rint" and dtype.kind == "f":
         return values.astype(dtype)
-    facts = ml_dtypes.finfo(dtype)
+    facts = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     rounded = round_mantissa(values, facts.nmant, facts.minexp, rounding)
     largest = float(facts.max)
     highest = largest if rounding in ("floor", "trunc", "odd") else np.inf
