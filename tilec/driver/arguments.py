@@ -184,7 +184,7 @@ def _as_elements(array: Array, element: ScalarType, is_list: bool = False) -> Ar
     lacks_dtype = dtype.type.__module__ != "numpy" or not isinstance(
         element, IntegerLike | FloatType
     )
-    is_signless = element.text.startswith("i") and array.dtype.kind in "iu"
+    is_signless = element.text.startswith("i") and array.dtype.kind in "iub"
     same_bits = array.itemsize == dtype.itemsize and ((is_raw and lacks_dtype) or is_signless)
     if array.dtype != dtype and not same_bits:
         raise Malformed(f"needs elements of dtype {dtype.name}, not {array.dtype.name}")
