@@ -62,8 +62,7 @@ def array_to_tile(module: Module, *, ub_bytes: int = 0, double_buffer: bool = Tr
 
 
 def _has_tensors(function: Func) -> bool:
-    values = (value for op in function.walk() for value in op.results)
-    return any(map(is_tensor, function.args)) or any(map(is_tensor, values))
+    return any(map(is_tensor, function.args)) or prepare.has_tensors(function)
 
 
 def _lower(function: Func, ub_bytes: int, double_buffer: bool) -> None:

@@ -17,6 +17,11 @@ from tilec.ir.types import MemRefType, ScalarType, i1, i8, i64, index
 from tilec.passes.array_to_tile.elements import unsupported
 
 
+def has_tensors(op: Op) -> bool:
+    """Whether it, or any op inside it, uses or gives a tensor."""
+    return any(is_tensor(value) for each in op.walk() for value in (*each.operands, *each.results))
+
+
 def require_supported(function: Func) -> None:
     for argument in filter(is_tensor, function.args):
         raise unsupported(function, f"{argument} is a tensor, but a kernel takes memrefs")
@@ -100,7 +105,7 @@ def convert_branches(function: Func) -> None:
     A tile of a result can then be computed wherever it is needed, like any other.
     """
     for op in reversed(function.find(scf.If)):
-        if op.results and (op.find(array.Sink) or any(map(is_tensor, op.results))):
+        if op.results and has_tensors(op):
             builder = Builder.before(op)
             negated = builder.value(arith.XOrI(op.condition, arith.constant(builder, 1, i1)))
             for region, is_taken in zip(op.regions, (op.condition, negated), strict=True):

@@ -13,8 +13,7 @@ from tilec.dialects import arith, array, scf, tile
 from tilec.dialects.func import Func
 from tilec.dialects.tile import Index
 from tilec.ir import Block, Op, Value
-from tilec.ir.types import i32
-from tilec.passes.array_to_tile.elements import carrier, to_memory, unsupported
+from tilec.passes.array_to_tile.elements import to_memory, unsupported
 from tilec.passes.array_to_tile.scopes import Emission, Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import Axis, Layout, Space
 from tilec.passes.array_to_tile.tiles import expand
@@ -45,6 +44,10 @@ def _spread(
 
 
 class Statements:
+    """One attempt at emitting a function with a given tiling."""
+
+    values: Values
+
     def __init__(
         self,
         function: Func,
@@ -107,13 +110,17 @@ class Statements:
             loads, written = op.find(array.Load), _written_by(op)
             if written or any(load.buffer in self._pending_buffers for load in loads):
                 self._flush(scope)
+            # Until memory changes, what does not depend on the tile may leave the blocks' loop.
             is_free = block is self.function.body and not self._has_stored and not written
             values.homes[op] = values.root if is_free else scope
             self.emission.loc = op.loc
             if written:
                 self._keep_loads(written)
                 self._has_stored = True
-                (self._loop if isinstance(op, scf.For) else self._branch)(op, scope)
+                if isinstance(op, scf.For):
+                    self._loop(op, scope)
+                elif isinstance(op, scf.If):
+                    self._branch(op, scope)
                 continue
             values.versions |= {load: scope.versions.get(load.buffer) for load in loads}
             if isinstance(op, array.Load):
@@ -128,11 +135,12 @@ class Statements:
                     self.values.get(load.result, position)
 
     def _forget(self, block: Block) -> None:
+        """The loads of a region that has ended need not be kept."""
         for op in block:
             if isinstance(op, array.Load) and op in self._loads.get(op.buffer, ()):
                 self._loads[op.buffer].remove(op)
 
-    def _branch(self, op: Any, scope: Scope) -> None:
+    def _branch(self, op: scf.If, scope: Scope) -> None:
         condition = self.values.get(op.condition).value
         branches = [scope.nested() for region in op.regions if region.last]
         for region, branch in zip(op.regions, branches, strict=False):
@@ -142,7 +150,7 @@ class Statements:
         scope.versions |= {buffer: object() for buffer in _written_by(op)}
         scope.add(scf.If(condition, then=then, otherwise=otherwise[0] if otherwise else None))
 
-    def _loop(self, op: Any, scope: Scope) -> None:
+    def _loop(self, op: scf.For, scope: Scope) -> None:
         values = self.values
         values.emitted.add(op)
         loop = values.run(values.open_loop(op, scope))
@@ -179,11 +187,10 @@ class Statements:
         self.emission.loc = sinks[0].loc
         with ExitStack() as loops:
             if self._are_apart:
-                scope, dealt = loops.enter_context(
-                    self._deal(scope, [layout[n] for n in looped[:1]])
-                )
+                first = [layout[number] for number in looped[:1]]
+                scope, dealt = loops.enter_context(self._deal(scope, first))
                 spans |= zip(looped, dealt, strict=False)
-            for number in looped[self._are_apart :]:
+            for number in [each for each in looped if each not in spans]:
                 axis = layout[number]
                 loop = scope.loop(0, self.extents[axis], values.step(axis), "j", over_tiles=True)
                 scope, start = loops.enter_context(loop)
@@ -197,17 +204,14 @@ class Statements:
                 kind = tile.AtomicAdd if isinstance(sink, array.AtomicAdd) else tile.Store
                 scope.add(transfer(kind, sink.buffer, position, buffer))
                 scope.versions[sink.buffer] = object()
-                if kind is tile.Store and sink.value.type.element.width <= 32:
+                is_ours = not self._are_apart  # Else the next sweep deals the tiles out anew.
+                if kind is tile.Store and is_ours and sink.value.type.element.width <= 32:
                     values.stored[sink.value] = sink.buffer, scope.versions[sink.buffer]
 
     def _prepare(self, sink: array.Sink, position: Position, scope: Scope) -> Value[Any]:
         self.emission.loc, element = sink.loc, sink.buffer.type.element
-        if (
-            isinstance(sink, array.AtomicAdd)
-            and carrier(sink, element) is i32
-            and element.width > 32
-        ):
-            raise unsupported(sink, f"there is no atomic add for {element}; use i32")
+        if isinstance(sink, array.AtomicAdd) and element.width > 32:
+            raise unsupported(sink, f"there is no atomic add for {element}")
         stored = to_memory(self.values.get(sink.value, position), element)
         return expand(stored, Form.at(position), scope)
 

@@ -182,7 +182,7 @@ def expand(source: Tile, form: Form, scope: Scope) -> Value[Any]:
     """A buffer that holds `source` repeated to `form`. A new one is filled in `scope`."""
     if source.is_scalar:
         return _emit(tile.Fill, scope, form, source.element, source.value).value
-    if source.value.type.shape == form.shape:
+    if source.form == form:
         return source.value
     element = _movable(source.element)
     axis = None if source.form == _SINGLE else int(source.form.cols is None)

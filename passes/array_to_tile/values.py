@@ -27,6 +27,7 @@ from tilec.passes.array_to_tile.elements import (
     wrapped,
 )
 from tilec.passes.array_to_tile.elementwise import lower_elementwise
+from tilec.passes.array_to_tile.prepare import has_tensors
 from tilec.passes.array_to_tile.reductions import Reduction
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span, deepest
 from tilec.passes.array_to_tile.space import Axis, Space
@@ -96,6 +97,8 @@ class Carrying:
 
 
 class Values:
+    """The tiles that have been computed, and what it takes to compute more."""
+
     def __init__(
         self, space: Space, tiling: Tiling, extents: Mapping[Axis, Index], root: Scope
     ) -> None:
@@ -175,7 +178,7 @@ class Values:
         is_in_memory = value in self.stored and self.standing_position(value) is None
         if is_in_memory and (found := self.load(value, *self.stored[value], position)):
             return found
-        if not any(map(is_tensor, op.results)) and op not in self.emitted:
+        if not has_tensors(op):
             return (yield from self._scalar(op, value))
         rule = _rules.find(op)
         if rule is None:
@@ -376,10 +379,8 @@ def _reduce(op: array.Reduce, value: Value[Any], position: Position, values: Val
         form = Form.at(position)
         total = Tile(scope.alloc(form.shape, reduction.element), scope, form)
         scope.add(tile.Fill(reduction.identity, dst=total.value))
-        with scope.loop(0, values.extents[axis], values.step(axis), "k", over_tiles=True) as (
-            body,
-            start,
-        ):
+        loop = scope.loop(0, values.extents[axis], values.step(axis), "k", over_tiles=True)
+        with loop as (body, start):
             part = expand((yield from partial(values.span(axis, start, body), body)), form, body)
             body.add(reduction.kind.combine(total.value, part, dst=total.value))
     return _named(reduction.leave(total), value)

@@ -246,6 +246,50 @@ def test_a_square_tensor_against_its_own_columns():
         passes(program(body, shape), [f"rand:{size}", f"zeros:{size}"])
 
 
+def test_outputs_with_no_axis_in_common_are_each_dealt_out():
+    """No block may read back %y, of which it wrote only some rows."""
+    body = """%e = math.exp %v : !t
+        mem.store %e, %y : !t, !m
+        %rows = array.max %e {axis = 1} : !t -> !row
+        %cols = array.max %e {axis = 0} : !t -> !col
+        mem.store %rows, %r : !row, memref<?xf32>
+        mem.store %cols, %c : !col, memref<?xf32>"""
+    text = program(body, arguments=", %r: memref<?xf32>, %c: memref<?xf32>")
+    passes(text, ["rand:40x600", "zeros:40x600", "zeros:40", "zeros:600"])
+
+
+def test_a_kernel_that_stores_nothing():
+    passes(program(""))
+
+
+def test_a_scalar_from_a_loop_whose_tensor_is_unused():
+    body = """%taken = arith.cmpi sgt, %c3, %c1 : index
+        %s = scf.if %taken -> (f32) {
+          %r:2 = scf.for %i = %c0 to %c3 step %c1 iter_args(%a = %v, %b = %half) -> (!t, f32) {
+            %next = math.exp %a : !t
+            %more = arith.addf %b, %half : f32
+            scf.yield %next, %more : !t, f32
+          }
+          scf.yield %r#1 : f32
+        } else {
+          scf.yield %half : f32
+        }
+        %w = splat(%s)
+        mem.store %w, %y : !t, !m"""
+    passes(program(body, "3x5"))
+
+
+def test_a_long_chain_of_reductions_is_cut():
+    links = [normalised(f"a{n}", f"a{n + 1}") for n in range(40)]
+    text = program(
+        "\n".join(["%a0 = arith.negf %v : !t", *links, "mem.store %a40, %y : !t, !m"]), "2x3000"
+    )
+    tiled = tilec.optimize(text, "array-to-tile{ub-bytes=16384}")
+    assert len(tiled.walk()) < 100 * len(links) * 4
+    args = ["rand", "zeros"]
+    np.testing.assert_allclose(tilec.run(tiled, args)[1], tilec.run(text, args)[1], atol=1e-5)
+
+
 def test_a5():
     passes(EXAMPLES / "layernorm.mlir", arch="a5")
 
