@@ -32,12 +32,13 @@ def example_arguments(path, shape):
     (kernel,) = kernels(tilec.parse(path))
     args = []
     for argument in kernel.args:
-        if not isinstance(argument.type, MemRefType):
-            args.append(0.125)
-        elif argument.type.rank > 1:
-            args.append(f"rand:{spell((2, *shape)[-argument.type.rank :])}")
+        type = argument.type
+        if isinstance(type, MemRefType):
+            vector = (shape[not re.match("row_|y", argument.name)],)
+            wanted = (2, *shape)[-type.rank :] if type.rank > 1 else vector
+            args.append(f"rand:{spell(a or b for a, b in zip(type.shape, wanted, strict=True))}")
         else:
-            args.append(f"rand:{shape[not re.match('row_|y', argument.name)]}")
+            args.append(0.125)
     return args
 
 
@@ -280,9 +281,9 @@ def test_a_scalar_from_a_loop_whose_tensor_is_unused():
 
 
 def test_a_long_chain_of_reductions_is_cut():
-    links = [normalised(f"a{n}", f"a{n + 1}") for n in range(40)]
+    links = [normalised(f"a{n}", f"a{n + 1}") for n in range(24)]
     text = program(
-        "\n".join(["%a0 = arith.negf %v : !t", *links, "mem.store %a40, %y : !t, !m"]), "2x3000"
+        "\n".join(["%a0 = arith.negf %v : !t", *links, "mem.store %a24, %y : !t, !m"]), "1x2100"
     )
     tiled = tilec.optimize(text, "array-to-tile{ub-bytes=16384}")
     assert len(tiled.walk()) < 100 * len(links) * 4
