@@ -59,10 +59,12 @@ def elementwise(op: pto.Unary | pto.Binary | pto.TSel, out: TileEmitter) -> str 
 
     if type.rows > 1 and (is_uneven or mask):
         with out.each_row(op.dst) as row:
-            call(*out.rows_of(tiles, row, op.dst), mask=mask and out.rows_of([mask], row)[0])
+            call(
+                *out.rows_of(tiles, row, op.dst), mask=out.rows_of([mask], row)[0] if mask else None
+            )
     elif others or (tmp and isinstance(op, pto.TRsqrt)):
         twins = {each: out.retyped(each, type, op.dst) for each in others}
-        call(*(twins.get(each) or out[each] for each in tiles), mask=mask and out[mask])
+        call(*(twins.get(each) or out[each] for each in tiles), mask=out[mask] if mask else None)
     else:
         return None
     return _ON_CPU
@@ -169,3 +171,13 @@ def compare_with_scalar(op: pto.TCmpS, out: TileEmitter) -> str | None:
         dst, src = (out.rows_of([tile], row)[0] for tile in (op.dst, op.src))
         out.call(op, dst, src, out.as_element(op.scalar, op.src), f"CmpMode::{op.mode.upper()}")
     return _ON_CPU
+
+
+@STAND_INS
+def select_with_scalar(op: pto.TSelS, out: TileEmitter) -> str:
+    """In older ones, `TSELS` is another instruction."""
+    width, scalar = op.mask.type.element.width, out.as_element(op.scalar, op.dst)
+    with _each_element(out, op.dst) as (element, col):
+        bit = f"{element(op.mask, f'{col} / {width}')} >> {col} % {width} & 1"
+        out.line(f"{element(op.dst)} = {bit} ? {element(op.src)} : {scalar};")
+    return _without("TCmp.h")

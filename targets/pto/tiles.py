@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.dialects import arith
+from tilec.dialects.interfaces import CrossCoreOp
 from tilec.dialects.pto import common
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.tile import View
@@ -167,5 +168,5 @@ def fence(op: pto.Fence, out: TileEmitter) -> None:
 
 
 @emits
-def cross_core(op: pto.CrossCoreOp, out: TileEmitter) -> None:
+def cross_core(op: CrossCoreOp, out: TileEmitter) -> None:
     raise op.unsupported()

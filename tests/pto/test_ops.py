@@ -184,9 +184,9 @@ case("tmatmul.bias",
 # fmt: on
 
 #: The cases that the pinned headers are too old for. They run with a newer $PTO_ISA_ROOT.
-NOT_ON_THE_PINNED_CPU = ("tsels", "tsort32", "tmrgsort", "trowexpandadd-blocks")
+NOT_ON_THE_PINNED_CPU = ("tsort32", "tmrgsort", "trowexpandadd-blocks")
 #: The cost model's build, which instantiates the templates, declares fewer overloads.
-NOT_IN_THE_COST_MODEL = ("tpow", "texp-precise", "tci-down")
+NOT_IN_THE_COST_MODEL = ("texp-precise", "tci-down")
 
 
 def cases_without(prefixes):

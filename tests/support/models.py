@@ -28,7 +28,7 @@ _BATCH = 24
 def model_files(*kinds):
     """The path of each model, by its name: kind/model/kernel."""
     folder = corpus() / "models"
-    paths = sorted(path for kind in kinds for path in folder.glob(f"{kind}/*/*.pto"))
+    paths = [path for kind in kinds for path in sorted(folder.glob(f"{kind}/*/*.pto"))]
     return {str(path.relative_to(folder).with_suffix("")): path for path in paths}
 
 
@@ -115,6 +115,7 @@ def main():
                     covered |= ops
                 else:
                     print(f"{name} {outcome}", flush=True)
+            print(f"[{tally.total()} of {len(files)}: {tally[AGREES]} agree]", flush=True)
     print(f"\n{len(files)} compile with pto-isa, {for_chip} of them with its A2/A3 templates too")
     for outcome, count in tally.most_common():
         print(f"{count:5} {outcome}")

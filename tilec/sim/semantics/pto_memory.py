@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tilec.arch import A2A3, BLOCK_BYTES, Pipe
+from tilec.dialects.interfaces import CrossCoreOp
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import Value
 from tilec.sim.buffers import allocate
@@ -290,5 +291,5 @@ def fence(op: pto.Fence, run: Run) -> None:
 
 
 @executes
-def cross_core(op: pto.CrossCoreOp, run: Run) -> None:
+def cross_core(op: CrossCoreOp, run: Run) -> None:
     raise op.unsupported()

@@ -30,7 +30,7 @@ from tilec.dialects.pto.tiles.axes import (
     TRowSum,
 )
 from tilec.dialects.pto.tiles.base import HasTmp, Precision, Tile, TileOp
-from tilec.dialects.pto.tiles.cores import CacheInvalid, CrossCoreOp, Fence
+from tilec.dialects.pto.tiles.cores import CacheInvalid, Fence
 from tilec.dialects.pto.tiles.elementwise import (
     Binary,
     Elementwise,
@@ -142,7 +142,7 @@ __all__ = [
     "ColumnBroadcast",
     "ColumnReduction",
     "Comparison",
-    "CrossCoreOp",
+
     "DeclareLocalArray",
     "Elementwise",
     "Fence",
