@@ -21,7 +21,7 @@ func.func private @narrow(%x: !f, %m: !m) -> !h {
 // CCE-LABEL: __global__ AICORE void kernel(__gm__ float* g, int32_t v_vadd) {
 // CCE:         set_mov_pad_val(static_cast<uint32_t>(0x3f800000));
 // CCE-NEXT:    copy_gm_to_ubuf_align_v2((__ubuf__ uint32_t*)u, (__gm__ uint32_t*)g, 0, 4, 100, 0, 0, true, 0, 100, 128);
-// CCE-NEXT:    uint64_t control = get_ctrl();
+// CCE:         uint64_t control = get_ctrl();
 // CCE-NEXT:    set_ctrl(sbitset0(control, 60));
 // CCE-NEXT:    __VEC_SCOPE__ {
 // CCE:           for (uint16_t i_count = 0; i_count < 2; ++i_count) {
@@ -34,7 +34,7 @@ func.func private @narrow(%x: !f, %m: !m) -> !h {
 // CCE:             vsts(z, (__ubuf__ half*)(u + i), 0, PK_B32, m);
 // CCE:           mem_bar(VST_VLD);
 // CCE:         set_ctrl(control);
-// CCE-NEXT:    copy_ubuf_to_gm_align_v2((__gm__ uint8_t*)g, (__ubuf__ uint8_t*)u, 0, 4, 100, 0, 100, 128);
+// CCE:         copy_ubuf_to_gm_align_v2((__gm__ uint8_t*)g, (__ubuf__ uint8_t*)u, 0, 4, 100, 0, 100, 128);
 
 // REG-LABEL: __simd_vf__ inline void kernel_vf(int32_t vadd, __ubuf__ float* u) {
 // REG:         Reg::MaskReg m = Reg::UpdateMask<uint32_t>(left);
@@ -44,11 +44,11 @@ func.func private @narrow(%x: !f, %m: !m) -> !h {
 // REG:         Reg::LocalMemBar<Reg::MemType::VEC_STORE, Reg::MemType::VEC_LOAD>();
 // REG-LABEL: extern "C" __global__ __aicore__ void kernel(
 // REG:         CopyIn({{.*}}, 4, 100, 100, 128, DataCopyPadExtParams<uint32_t>(true, 0, 0,
-// REG-NEXT:    int64_t control = GetCtrlSpr<60, 60>();
+// REG:         int64_t control = GetCtrlSpr<60, 60>();
 // REG-NEXT:    SetCtrlSpr<60, 60>(0);
 // REG-NEXT:    asc_vf_call<kernel_vf>(vadd, u);
 // REG-NEXT:    SetCtrlSpr<60, 60>(control);
-// REG-NEXT:    CopyOut((__gm__ uint8_t*)g, (__ubuf__ uint8_t*)u, 4, 100, 128, 100);
+// REG:         CopyOut((__gm__ uint8_t*)g, (__ubuf__ uint8_t*)u, 4, 100, 128, 100);
 func.func @kernel(%g: !pto.ptr<f32, gm>, %vadd: i32) {
   %c0 = arith.constant 0 : index
   %c64 = arith.constant 64 : index

@@ -99,8 +99,8 @@ def footprint_of(op: vpto.Access, addresses: Addresses, lanes: LaneBounds) -> Fo
             return Footprint(start, min(max(needs, default=0), BLOCK_BYTES))
         case vpto.Vsts() if op.distribution.family != "1PT":
             unit = op.distribution.unit
-            lanes = -(-active_bits(op.mask) // unit)
-            return Footprint(start, lanes * unit * op.span // REGISTER_BYTES)
+            active = -(-active_bits(op.mask) // unit)
+            return Footprint(start, active * unit * op.span // REGISTER_BYTES)
         case vpto.Distributed():
             return Footprint(start, op.span)
         case vpto.Strided():

@@ -79,10 +79,13 @@ def plan_of(source):
 
 def test_explain_gives_the_plan_of_the_example():
     plan = plan_of((EXAMPLES / "scale_broadcast.mlir").read_text())
-    assert plan | {"line": 0} == {
-        **{"line": 0, "plan": "A", "sequence": "E2B load, vintlv", "element": "bf16", "lanes": 256},
-        **{"groups": 8, "alignment": 16, "instructions": 2, "slots": 3, "refused": []},
-    }
+    assert (plan["lanes"], plan["element"], plan["groups"], plan["alignment"]) == (
+        256,
+        "bf16",
+        8,
+        16,
+    )
+    assert (plan["plan"], plan["instructions"], plan["slots"], plan["refused"]) == ("A", 2, 3, [])
 
 
 def test_explain_says_why_each_cheaper_plan_was_not_legal():

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from tilec.dialects.func import Call, Func, reachable_ops
+from tilec.dialects.func import Func, reachable_ops
 from tilec.dialects.interfaces import PipeOp, SyncOp
 from tilec.dialects.module import ALIGNMENT, arch_of
 from tilec.dialects.scf import For
-from tilec.ir import Block, Module, Op, OpTable, Value
+from tilec.ir import Block, Module, OpTable, Value
 from tilec.sim.blocks import BlockLog
 from tilec.sim.machine import Machine, Trap
 from tilec.sim.memory import Pointer
