@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tilec.analysis.liveness import Span
@@ -76,12 +76,15 @@ class Bin(NamedTuple):
         """A byte address for each request. With `insist`, other orders are tried too."""
         if self.peak(requests)[0] > self.capacity:
             return None
-        orders: list[Callable[[Request], object]] = [lambda each: -each.blocks]
+        # The largest first, the longest lived first, and the earliest first.
+        rankings = [[-each.blocks for each in requests]]
         if insist:
-            orders.append(lambda each: -sum(end - start + 1 for start, end in each.periods))
-            orders.append(lambda each: each.periods[:1])
-        for key in orders:
-            order = sorted(range(len(requests)), key=lambda number: key(requests[number]))  # type: ignore[arg-type, return-value]
+            rankings.append(
+                [sum(start - end - 1 for start, end in each.periods) for each in requests]
+            )
+            rankings.append([each.periods[0][0] if each.periods else 0 for each in requests])
+        for ranks in rankings:
+            order = sorted(range(len(requests)), key=ranks.__getitem__)
             for _ in range(_RETRIES if insist else 1):
                 placed = self._first_fit(requests[number] for number in order)
                 if len(placed) == len(order):

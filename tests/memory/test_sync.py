@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import tilec
-from support import EXAMPLES
+from support import EXAMPLES, corpus
 from tilec.dialects.pto.common import Barrier, FlagOp, SetFlag
 from tilec.ir import print_ir
 
@@ -143,3 +143,14 @@ def test_a_barrier_after_every_op():
     assert len(module.find(Barrier)) == 7
     assert print_ir(tilec.optimize(module, passes)) == print_ir(module)
     assert_array_equal(tilec.run(module, [X, X * 0, 4096])[1], X)
+
+
+@pytest.mark.parametrize("kind", ["vector", "cube"])
+def test_no_model_needs_a_barrier_on_all_pipes_before_its_end(kind):
+    paths = sorted((corpus() / "models" / kind).rglob("*.pto"))
+    assert paths
+    for path in paths:
+        module = tilec.lower(path, "pto")
+        for op in module.find(Barrier):
+            assert op.pipe != "PIPE_ALL" or op.next.terminator, path
+        assert len(tilec.optimize(module, "insert-sync").walk()) == len(module.walk()), path
