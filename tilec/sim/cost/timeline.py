@@ -7,10 +7,11 @@ from typing import Any
 
 from tilec.arch import Arch, Pipe
 from tilec.dialects.pto import vpto
+from tilec.dialects.pto.common import Flag
 from tilec.ir import Op
 from tilec.sim.cost.figures import SYNC_CYCLES
 from tilec.sim.cost.recipes import Access, instructions
-from tilec.sim.machine import Flag, Machine
+from tilec.sim.machine import Machine
 from tilec.sim.memory import Place
 
 
