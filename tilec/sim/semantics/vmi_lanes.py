@@ -148,6 +148,8 @@ def active_prefix(op: masks.ActivePrefixIndex, run: Run) -> Data:
 def convert(op: casts.Convert, run: Run) -> Data:
     source, result = op.elements
     values, defined = read(run, op.source, source)
+    if source is result:
+        return _typed(op.result, Data(values, defined))
     source, result = (bf16 if each is vpto.bf16x2 else each for each in (source, result))
     mode = op.rounding_mode, "SAT" if op.saturates else "NOSAT"
     converted = numerics.convert(values.view(dtype_of(source)), source, result, *mode)

@@ -80,12 +80,12 @@ class Convert(VmiOp):
 
     @property
     def saturates(self) -> bool:
-        """A float that widens or stays never does. An integer that does not narrow must be told to."""
+        """A float that widens never does. An integer that does not narrow must be told to."""
         (source, result), mode = self.elements, self.optional("saturate")
         if is_integer(source) and is_integer(result) and result.width >= source.width:
             return bool(mode == "SAT")
-        is_exact = source is result or (result.width > source.width and not is_integer(source))
-        return mode != "NOSAT" and (is_integer(result) or not is_exact)
+        widens = result.width > source.width
+        return mode != "NOSAT" and (is_integer(source) or is_integer(result) or not widens)
 
     def verify(self) -> None:
         super().verify()
