@@ -85,7 +85,7 @@ def describe(domain: ReductionDomain) -> dict[str, Attr]:
         "row_vector": domain.is_row_vector_legal,
     }
     if domain.rejection:
-        described |= {"rejection": domain.rejection.code, "reason": domain.rejection.message}
+        described |= {"rejection": domain.rejection.code}
     return described
 
 

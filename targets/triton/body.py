@@ -98,13 +98,16 @@ class Body(SliceWriter):
         for piece in self.pieces_of(result):
             if isinstance(op, array.Broadcast):
                 self.known[result, piece] = self.name(op.source, piece)
+            elif isinstance(op, array.Load):
+                self.known[result, piece] = name = self.variables.of(result, piece)
+                arguments = filter(None, self._access(self.launch.operand(op), piece))
+                self.out.listed(f"{name} = tl.load(", [*arguments, *self._hints(op)], ")")
+            elif (expression := self._expression(op, piece)).isidentifier():
+                self.known[result, piece] = expression
             else:
-                self.assign(result, self._expression(op, piece), piece)
+                self.assign(result, expression, piece)
 
     def _expression(self, op: Op, piece: str) -> str:
-        if isinstance(op, array.Load):
-            address, mask = self._access(self.launch.operand(op), piece)
-            return f"tl.load({', '.join(filter(None, [address, mask, *self._hints(op)]))})"
         if isinstance(op, array.Iota):
             axis, kind = self.launch.iota_axis(op), op.result.type.element
             if axis is None:

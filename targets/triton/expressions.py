@@ -189,7 +189,7 @@ def compare_floats(predicate: str, lhs: str, rhs: str) -> str:
 
 @expressions
 def _constant(op: arith.Constant, operands: list[str], exact: bool) -> str:
-    return constant(op.attrs["value"], op.result.type)
+    return constant(op.attrs["value"], element(op.result))
 
 
 @expressions

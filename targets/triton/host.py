@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from tilec.analysis.dataflow import slice_of
@@ -68,33 +69,41 @@ class Host(SliceWriter):
     def write_signature(self, out: Lines, name: str) -> None:
         program = self._program
         written = {sink.buffer for nest in program.nests for sink in nest.sinks}
+        in_place = self._in_place()
         with out.indented(f"{name} = _Signature("):
             out.line(f"{spell_string(program.function.sym_name)},")
             for each in self._buffers:
                 fields = [f'"{self.name(each)}"', torch_type(each.type.element)]
                 fields += [_spell_shape(program.shapes.of(each))]
                 fields += ["written=True"] * (each in written)
-                if twins := [f'"{self.name(twin)}"' for twin in self._in_place(each, written)]:
+                if twins := [f'"{self.name(twin)}"' for twin in in_place.get(each, ())]:
                     fields.append(f"may_be={spell_tuple(twins)}")
                 out.listed("_Buffer(", fields, "),")
         out.line(")")
 
-    def _in_place(self, output: Value, written: set[Value]) -> list[Value]:
-        """The inputs that only the elements' own programs read, all before the output is written."""
-        program = self._program
-        if output not in written or len(program.nests) > 1 or len(program.hosts) > 1:
-            return []
+    def _in_place(self) -> dict[Value, list[Value]]:
+        """For each output, the inputs that it may be: those of which each element is read before
+        the store, and only by the program that stores to it."""
+        if len(self._launches) != 1 or len(self._program.hosts) > 1:
+            return {}
         ((_, launch),) = self._launches.values()
-        (sink,) = (each for each in launch.nest.sinks if each.buffer is output)
-        target = launch.operand(sink)
-        is_safe: dict[Value, bool] = {}
+        order = self._program.order
+        last_reads: dict[Value, int] = {}
         for load in loads_in(launch.nest.placements):
-            is_safe[load.buffer] = is_safe.get(load.buffer, load.buffer not in written) and (
-                launch.operand(load).placement == target.placement
-                and program.order[load] < program.order[sink]
-                and load.buffer.type.element is sink.buffer.type.element
-            )
-        return [each for each in self._buffers if target.by_col and is_safe.get(each)]
+            last_reads[load.buffer] = max(order[load], last_reads.get(load.buffer, 0))
+        counts = Counter(each.buffer for each in launch.operands)
+        inputs: dict[object, list[Value]] = {}
+        for each in launch.operands:
+            if each.by_col and not each.written and counts[each.buffer] == 1:
+                inputs.setdefault((each.placement, each.buffer.type), []).append(each.buffer)
+        return {
+            sink.buffer: [
+                each
+                for each in inputs.get((launch.operand(sink).placement, sink.buffer.type), ())
+                if last_reads[each] < order[sink] and each in self._arguments
+            ]
+            for sink in launch.nest.sinks
+        }
 
     def write_function(self, out: Lines, name: str, signature: str) -> None:
         body, function = self.out, self._program.function

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from itertools import count
 
 from tilec.dialects.array.schedule import SWEEP, Variant
 from tilec.ir.types import FloatType, ScalarType, f32, f64, i64
 from tilec.targets.triton.body import BODY, REST, WHOLE, Body, Piece
-from tilec.targets.triton.expressions import convert, triton_type
+from tilec.targets.triton.expressions import convert, element, triton_type
 from tilec.targets.triton.launch import Launch
 from tilec.targets.triton.reducers import Reducer, sweeps_of
 from tilec.targets.triton.source import Lines
@@ -33,7 +34,7 @@ def is_reserved(name: str) -> bool:
 def partials_of(launch: Launch) -> tuple[ScalarType, int]:
     """The type of the slots for a split row's partial results, and how many one part fills."""
     reducers = [each for sweep in sweeps_of(launch.reductions, launch.variables) for each in sweep]
-    widest = max((each.type for each in reducers), key=lambda type: type.width)
+    widest = max((each.type for each in reducers), key=lambda type: type.width, default=f32)
     return widest, sum(len(each.fields) for each in reducers)
 
 
@@ -43,6 +44,7 @@ class _Kernel:
         self.body = Body(launch, flat=flat)
         self.out = self.body.out
         self.sweeps = sweeps_of(launch.reductions, launch.variables)
+        self._slot_type, self._slot_count = partials_of(launch)
         self.wide = [sink for sink in launch.nest.sinks if launch.operand(sink).by_col]
         self.narrow = [sink for sink in launch.nest.sinks if not launch.operand(sink).by_col]
 
@@ -97,9 +99,9 @@ class _Kernel:
     def _begin(self, *, overlaps: bool = True) -> None:
         """Ends the part that touches no memory."""
         for scalar in self.launch.scalars:
-            name, passed = self.body.name(scalar), _passed_as(scalar.type)
+            name, passed = self.body.name(scalar), _passed_as(element(scalar))
             typed = f"tl.full((), {name}, {triton_type(passed)})"
-            self.out.line(f"{name} = {convert(typed, passed, scalar.type)}")
+            self.out.line(f"{name} = {convert(typed, passed, element(scalar))}")
         if overlaps:
             self.out.line("_wait_for_inputs(OVERLAP)")
         self.out.line()
@@ -223,47 +225,19 @@ class _Kernel:
     def split(self) -> None:
         """Each program takes a chunk of ROWS rows. It runs once for each sweep, then to write."""
         body, out, last = self.body, self.out, len(self.sweeps)
-        slot_type, count = partials_of(self.launch)
-        out.line(f"pid = {_PID}")
-        with out.indented(
-            "if STAGE % 2 == 1:  # Start with what the last stage left in the cache."
-        ):
-            out.line("pid = tl.num_programs(0) - 1 - pid")
-        shared = "group, part = pid // n_parts, pid % n_parts"
-        if self.wide:
-            out.line(shared)
-        else:
-            with out.indented(f"if STAGE < {last}:"):
-                out.line(shared)
-            with out.indented("else:"):
-                out.line("group, part = pid, 0")
-        self._locate("group")
-        out.line("first = part * chunk")
-        out.line("end = tl.minimum(first + chunk, n_cols)")
-        out.line(
-            f"slots = partials + group * ({count} * n_parts * ROWS) + tl.arange(0, ROWS)[:, None]"
-        )
-        out.line("parts = tl.arange(0, PARTS)[None, :]")
+        self._locate_chunk()
         self._begin()
-        numbers = iter(range(count))
+        numbers = count()
         for stage, reducers in enumerate(self.sweeps):
-            fields = [
-                (next(numbers), field, each.type) for each in reducers for field in each.fields
-            ]
-
-            def slot(number: int, part: str, type: ScalarType) -> str:
-                address = f"slots + ({number} * n_parts + {part}) * ROWS"
-                cast = f"({address}).to(tl.pointer_type({triton_type(type)}))"
-                return address if type is slot_type else cast
-
+            fields = [(next(numbers), f, each.type) for each in reducers for f in each.fields]
             self._announce(stage)
             with body.scope(f"if STAGE == {stage}:"):
                 self._sweep(reducers, WHOLE, "first", "end")
                 for number, field, type in fields:
-                    out.line(f"tl.store({slot(number, 'part', type)}, {field.name})")
+                    out.listed("tl.store(", [self._slot(number, "part", type), field.name], ")")
             with out.indented(f"if STAGE > {stage}:"):
                 for number, field, type in fields:
-                    arguments = [slot(number, "parts", type), "parts < n_parts", field.empty]
+                    arguments = [self._slot(number, "parts", type), "parts < n_parts", field.empty]
                     out.listed(f"{field.name} = tl.load(", arguments, ")")
                 for each in reducers:
                     each.merge(out)
@@ -273,6 +247,35 @@ class _Kernel:
             self._write_rows(WHOLE, "first", "end")
             with body.scope("if part == 0:") if self.narrow and self.wide else nullcontext():
                 body.write_sinks(self.narrow)
+
+    def _locate_chunk(self) -> None:
+        out, shared = self.out, "group, part = pid // n_parts, pid % n_parts"
+        out.line(f"pid = {_PID}")
+        with out.indented("if STAGE % 2 == 1:  # Start with what is still in the cache."):
+            out.line("pid = tl.num_programs(0) - 1 - pid")
+        if self.wide:
+            out.line(shared)
+        else:  # One program for each tile of rows is enough to write.
+            with out.indented(f"if STAGE < {len(self.sweeps)}:"):
+                out.line(shared)
+            with out.indented("else:"):
+                out.line("group, part = pid, 0")
+        self._locate("group")
+        out.line("first = part * chunk")
+        out.line("end = tl.minimum(first + chunk, n_cols)")
+        out.line(
+            f"slots = group * {self._slot_count} * n_parts * ROWS + tl.arange(0, ROWS)[:, None]"
+        )
+        out.line("parts = tl.arange(0, PARTS)[None, :]")
+
+    def _slot(self, number: int, part: str, type: ScalarType) -> str:
+        """The address of one field of a part's partial results."""
+        offset = f"slots + ({number} * n_parts + {part}) * ROWS"
+        if type is self._slot_type:
+            return f"partials + {offset}"
+        # Only the base is cast: Triton takes a cast block of pointers to stay contiguous.
+        base = f"partials.to(tl.pointer_type({triton_type(type)}))"
+        return f"{base} + ({offset}) * {self._slot_type.width // type.width}"
 
     def _announce(self, sweep: int) -> None:
         ops = [op for op in self.launch.reductions if (SWEEP.get(op.attrs) or 0) == sweep]
@@ -299,7 +302,7 @@ def write_kernel(out: Lines, name: str, launch: Launch, variant: Variant) -> Non
     parameters = [f"{each.name}_ptr" for each in launch.operands]
     parameters += ["partials"] * (variant is Variant.SPLIT)
     parameters += [
-        f"{launch.variables.of(each)}: {triton_type(_passed_as(each.type))}"
+        f"{launch.variables.of(each)}: {triton_type(_passed_as(element(each)))}"
         for each in launch.scalars
     ]
     parameters += [each for each in strides + sizes if each in used]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+from collections.abc import Callable
 
 from tilec.dialects import array, scf
 from tilec.dialects.arith import Constant, Elementwise
@@ -22,8 +23,9 @@ from tilec.targets.triton.source import Lines, spell_string
 _HEADER = '''"""Triton kernels printed by tilec.
 
 Each public function takes torch tensors of any strides and Python numbers, and writes in place.
-The launcher comes first; the kernels and the functions are at the end.
+The kernels come first, then their helpers and the launcher, then the tables that it reads.
 """'''
+_LAUNCHER_TITLE = "# What follows is the same in every module, as far as the module needs it."
 
 _PRINTABLE = (array.ArrayOp, Elementwise, Constant, Dim, scf.If, scf.For, scf.Yield, Return)
 #: What the printed functions read, besides the library's names.
@@ -31,20 +33,25 @@ _HOST_NAMES = frozenset({"abs", "float", "int", "max", "min", "range", "torch"})
 
 
 def print_module(module: Module) -> str:
-    out, names = Lines(), _Globals(kernels(module))
+    functions = kernels(module)
+    code, tables, names = Lines(), Lines(), _Globals(functions)
     renamed = {}
-    for function in kernels(module):
-        _check(function)
+    for function in functions:
         name = names.public(function)
         if name != function.sym_name:
             renamed[function.sym_name] = name
-        _write_function(out, function, name, names)
+        _write_function(code, tables, function, name, names)
     if renamed:
-        _write_lookup(out, renamed)
-    code = str(out).strip()
-    imports, definitions = library.support_for(code)
-    head = "\n\n".join(filter(None, [_HEADER, imports, definitions]))
-    return f"{head}\n\n\n{code}".rstrip() + "\n"
+        _write_lookup(tables.gap(), renamed)
+    imports, launcher = library.support_for(f"{code}\n{tables}")
+    parts = [
+        f"{_HEADER}\n\n{imports}",
+        str(code),
+        launcher and _LAUNCHER_TITLE,
+        launcher,
+        str(tables),
+    ]
+    return "\n\n\n".join(part.strip() for part in parts if part) + "\n"
 
 
 def python_name(module: Module, kernel: Func) -> str:
@@ -93,43 +100,44 @@ def _check(function: Func) -> None:
             raise op.error(f"uses {op.buffer}, a buffer that is chosen at run time")
 
 
+def _check_allocations(program: Program) -> None:
+    for op in program.function.find(array.Alloc):
+        if not all(each.sources or each.size is not None for each in program.shapes.of(op.result)):
+            raise op.error("has an extent that no argument of the kernel has")
+
+
 def _check_element(op: Op, type: object) -> None:
     element = type.element if isinstance(type, ShapedType) else type
     if not is_supported(element):
         raise op.error(f"uses {element}; Triton kernels take f16, bf16, f32, f64 and integers")
 
 
-def _write_function(out: Lines, function: Func, name: str, names: _Globals) -> None:
-    def gap() -> Lines:
-        out.line()
-        out.line()
-        return out
-
+def _write_function(code: Lines, tables: Lines, function: Func, name: str, names: _Globals) -> None:
+    _check(function)
     program = Program(function)
-    schedule = SCHEDULE.get(function.attrs) or "auto"
-    gap().line(f"# {name}, under the {schedule} schedule.")
+    _check_allocations(program)
+    code.gap().line(f"# {name}, under the {SCHEDULE.get(function.attrs) or 'auto'} schedule.")
     launches = {}
     for number, nest in enumerate(program.nests):
-        namer = Namer(lambda each: keyword.iskeyword(each) or is_reserved(each))
-        launch = Launch(program, nest, namer)
+        launch = Launch(program, nest, _namer(is_reserved))
         stem = name if len(program.nests) == 1 else f"{name}_{number}"
         variants = {each: names.private(f"{stem}_{each}") for each in launch.variants}
         for variant, kernel in variants.items():
-            write_kernel(gap(), kernel, launch, variant)
+            write_kernel(code.gap(), kernel, launch, variant)
         table = names.private(f"{stem}_launch")
-        write_launch(gap(), table, launch, variants)
+        write_launch(tables.gap(), table, launch, variants)
         launches[table] = launch
-    host = Host(
-        program, Namer(lambda each: keyword.iskeyword(each) or each in _HOST_NAMES), launches
-    )
+    host = Host(program, _namer(_HOST_NAMES.__contains__), launches)
     signature = names.private(f"{name}_signature")
-    host.write_signature(gap(), signature)
-    host.write_function(gap(), name, signature)
+    host.write_signature(tables.gap(), signature)
+    host.write_function(code.gap(), name, signature)
+
+
+def _namer(is_taken: Callable[[str], bool]) -> Namer:
+    return Namer(lambda name: keyword.iskeyword(name) or is_taken(name))
 
 
 def _write_lookup(out: Lines, renamed: dict[str, str]) -> None:
-    out.line()
-    out.line()
     with out.indented("def __getattr__(name):"):
         out.line('"""Gives the kernels whose own names Python or the launcher has taken."""')
         out.listed("kernels = {", [f"{spell_string(k)}: {v}" for k, v in renamed.items()], "}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Self
 
 WIDTH = 100
 _INDENT = "    "
@@ -17,6 +18,11 @@ class Lines:
 
     def line(self, text: str = "") -> None:
         self.lines.append(_INDENT * self.depth + text if text else "")
+
+    def gap(self) -> Self:
+        """Sets off what comes next at the top level."""
+        self.lines += ["", ""]
+        return self
 
     def comment(self, text: str) -> None:
         """Starts a paragraph."""

@@ -179,3 +179,23 @@ def test_a_long_chain_is_cut_into_launches():
         f"func.func @f(%x: memref<?x?xf32>) {{ {body.replace(' T', ' tensor<?x?xf32>')} return }}"
     )
     agree(program, load(program).f, [np.random.default_rng(0).random((3, 5), np.float32)])
+
+
+MIXED_WIDTHS = """
+func.func @f(%x: memref<?x?xf32>, %n: memref<?x?xi64>, %y: memref<?xf32>, %z: memref<?xi64>) {
+  %v = mem.load %x : memref<?x?xf32> -> tensor<?x?xf32>
+  %k = mem.load %n : memref<?x?xi64> -> tensor<?x?xi64>
+  %wide = arith.sitofp %k : tensor<?x?xi64> to tensor<?x?xf32>
+  %both = arith.addf %v, %wide : tensor<?x?xf32>
+  %max = array.max %both {axis = 0} : tensor<?x?xf32> -> tensor<?xf32>
+  %sum = array.sum %k {axis = 0} : tensor<?x?xi64> -> tensor<?xi64>
+  mem.store %max, %y : tensor<?xf32>, memref<?xf32>
+  mem.store %sum, %z : tensor<?xi64>, memref<?xi64>
+  return
+}"""
+
+
+def test_partial_results_of_two_widths_share_a_buffer():
+    rng = np.random.default_rng(0)
+    x, n = rng.random((1100, 32), np.float32), rng.integers(-9, 9, (1100, 32))
+    agree(MIXED_WIDTHS, load(MIXED_WIDTHS).f, [x, n, x[0], n[0]])

@@ -51,7 +51,7 @@ def test_only_the_variants_that_the_types_allow(shape, wanted):
 
 def test_row_vector_is_one_program_and_one_vector_for_each_row():
     text = source(EXAMPLES / "layernorm.mlir", schedule="row-vector")
-    kernel = text[text.index("def _layernorm_row_vector") : text.index("_layernorm_launch =")]
+    kernel = text[text.index("def _layernorm_row_vector") : text.index("def layernorm(")]
     assert (
         kernel.count("tl.arange") == 1
         and kernel.count("tl.sum") == 2

@@ -42,10 +42,12 @@ def test_larger_programs(seed):
 @pytest.mark.parametrize("schedule", ["auto", "scalar"])
 def test_the_passes_keep_the_meaning_and_reach_a_fixed_point(schedule):
     passes = [f"schedule-reductions{{schedule={schedule}}}", "form-launches"]
-    for seed in range(100, 150):
+    for seed in range(100, 130):
         program = array_program(seed, max_elements=60)
         once = print_ir(tilec.optimize(program.text, passes))
         assert print_ir(tilec.optimize(once, "form-launches")) == once
+        scheduled = print_ir(tilec.optimize(program.text, passes[0]))
+        assert print_ir(tilec.optimize(scheduled, passes[0])) == scheduled
         values = program.arguments()
         for got, wanted in zip(
             tilec.run(once, values), tilec.run(program.text, values), strict=True

@@ -192,10 +192,10 @@ def _rejection(
             message = f"{op.result} reduces {_spell(other)}, but {live[0].result} {_spell(space)}"
             return Rejection("several-domains", message, op)
     reached = _reached([op.result for op in live], used)
-    for op in escapes:
-        if any(canonical(operand) in reached for operand in op.operands):
-            message = f"'{op.name}' uses a reduced value, and is not an elementwise op or a store"
-            return Rejection("consumer", message, op)
+    for user in escapes:
+        if any(canonical(operand) in reached for operand in user.operands):
+            message = f"'{user.name}' uses a reduced value, and is not an elementwise op or a store"
+            return Rejection("consumer", message, user)
     nest = Nest(space, shapes)
     for sink in sinks:
         if canonical(sink.value) in reached:

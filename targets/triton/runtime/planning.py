@@ -61,9 +61,10 @@ class _Layout:
             dict(zip(operand.axes, tensor.stride(), strict=True))
             for operand, tensor in zip(launch.operands, tensors, strict=True)
         ] + [{axis: 1} for _, axis in launch.indices]
+        sizes = [extents[each] if isinstance(each, str) else each for each in launch.shape]
         loops = {
-            axis: _Loop(extents.get(extent, extent), tuple(each.get(axis, 0) for each in steps))
-            for axis, extent in enumerate(launch.shape)
+            axis: _Loop(size, tuple(each.get(axis, 0) for each in steps))
+            for axis, size in enumerate(sizes)
         }
         single = _Loop(1, (0,) * len(steps))
         self.cols = single if launch.axis is None else loops.pop(launch.axis)
@@ -169,7 +170,7 @@ def _shifted_copies(row: torch.Tensor) -> torch.Tensor:
     """A buffer in which row[head:] starts at the aligned element `head * _pitch(size)`."""
     size, pitch = row.numel(), _pitch(row.numel())
     copies = row.new_empty(16 * pitch)
-    copies.as_strided((16, size), (pitch - 1, 1)).copy_(row.view(size))
+    copies.as_strided((16, size), (pitch - 1, 1)).copy_(row.detach().view(size))
     return copies
 
 

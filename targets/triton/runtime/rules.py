@@ -117,7 +117,8 @@ def _resident_tiling(p: _Problem) -> _Tiling:
         rows, warps = 2048 // block, 4
     else:  # One warp needs no shared memory to reduce.
         rows, warps = max(4, 512 // block) if block < 512 else cdiv(4, p.itemsize), 1
-    return _with_enough_programs(p, _Tiling(rows, block, warps, narrow=not p.aligned))
+        warps += block == 128 and p.reductions == 1
+    return _with_enough_programs(p, _Tiling(rows, block, warps, narrow=p.cols % 2 == 1))
 
 
 _RESIDENT = _Rule(_resident_suits, _resident_tiling)

@@ -53,7 +53,8 @@ def _as_lists(value: object) -> object:
 
 def _domain(domain: ReductionDomain) -> Entry:
     fields = {key: _as_lists(value) for key, value in schedule_reductions.describe(domain).items()}
-    return {"value": str(domain.result), "line": domain.op.loc.line} | fields
+    reason = {"reason": domain.rejection.message} if domain.rejection else {}
+    return {"value": str(domain.result), "line": domain.op.loc.line} | fields | reason
 
 
 def _launch(nest: Nest, schedule: Schedule) -> Entry:
