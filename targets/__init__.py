@@ -23,8 +23,6 @@ class Options:
     max_num_configs: int | None = None
     #: For the Ascend targets: print a host function that launches each kernel.
     launcher: bool = False
-    #: For vector IR: print loads and stores in the newer syntax of PTOAS.
-    newer_syntax: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,6 @@ class Route:
     print: Callable[[Module, Options], str]
     #: Runs a lowered kernel on NumPy arrays and numbers, in place, if the simulator does not.
     execute: Callable[[Func, list[Any], Options], None] | None = None
-    #: The text for `--emit=ir`, if that is not the plain custom form.
-    print_ir: Callable[[Module, Options], str] | None = None
 
 
 def routes_of(target: str) -> dict[Level, Route]:

@@ -74,7 +74,6 @@ def cli() -> None:
     help="`ir` stops before the printer.",
 )
 @click.option("--launcher", is_flag=True, help="Ascend: add a host function per kernel.")
-@terminal.newer_syntax_option
 @_route_options()
 def compile(
     file: str, output: str, target: str | None, arch: str | None, emit: str, **options: Any

@@ -53,7 +53,7 @@ def _passes(*names: str, help: str) -> Callable[[terminal.F], terminal.F]:
 @_flag("--verify-roundtrip", "Check that the output reads back as the same IR.")
 @_flag("--mlir-print-op-generic", "Print the generic form.")
 @_flag("--mlir-print-debuginfo", "Print each op's location.")
-@terminal.newer_syntax_option
+@_flag("--newer-syntax", "Print vector loads and stores in PTOAS's newer syntax.")
 @_passes("--mlir-print-ir-before", help="Show the IR before these passes.")
 @_passes("--mlir-print-ir-after", help="Show the IR after these passes.")
 @_flag("--mlir-print-ir-before-all", "Show the IR before every pass.")

@@ -39,9 +39,6 @@ output_option = click.option(
 arch_option = click.option(
     "--arch", type=Choice(list(ARCHES)), help="The Ascend chip. Default: the module's, or a2a3."
 )
-newer_syntax_option = click.option(
-    "--newer-syntax", is_flag=True, help="Print vector loads in PTOAS's newer syntax."
-)
 
 
 def _load(_: click.Context, __: click.Parameter, plugins: tuple[str, ...]) -> None:

@@ -76,13 +76,11 @@ def compile(
 ) -> str:
     """Compiles for `target`, and returns the source, or with `emit="ir"` the lowered IR.
 
-    `options` are the flags of `tilec compile`: `schedule`, `num_warps`, `max_num_configs`,
-    `launcher` and `newer_syntax`.
+    `options` are the flags of `tilec compile`: `schedule`, `num_warps`, `max_num_configs` and
+    `launcher`.
     """
     if emit not in ("source", "ir"):
         raise CompileError(UNKNOWN, f"emit must be 'source' or 'ir', not '{emit}'")
     module, chosen = parse(program, target=target, arch=arch), Options(**options)
     route = lower_in_place(module, chosen)
-    if emit == "source":
-        return route.print(module, chosen)
-    return route.print_ir(module, chosen) if route.print_ir else print_ir(module)
+    return route.print(module, chosen) if emit == "source" else print_ir(module)
