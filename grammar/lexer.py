@@ -15,6 +15,9 @@ from lark.lexer import Lexer
 
 from tilec.ir.tokens import MAX_NESTING, Token
 
+#: Tokens in a row, with no brace or op between them.
+MAX_RUN = 1_000_000
+
 _PLAIN = frozenset({"VALUE", "TYPE", "ATTR", "SYMBOL", "STRING", "NUMBER", "WORD", "PUNCT"})
 _NESTING = {"OPEN": 1, "DICT": 1, "CLOSE": -1}
 _COMMENT_OR_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*')
@@ -34,9 +37,11 @@ class Run:
 
 
 class LexError(Exception):
-    def __init__(self, offset: int, too_deep: bool = False) -> None:
+    """With no message, no token starts with the character at `offset`."""
+
+    def __init__(self, offset: int, message: str = "") -> None:
         self.offset = offset
-        self.too_deep = too_deep
+        self.message = message
 
 
 class RunLexer(Lexer):
@@ -59,6 +64,8 @@ class RunLexer(Lexer):
                 if "//" in word and kind != "STRING":
                     word = _COMMENT_OR_STRING.sub(r"\1", word)
                 run.append((kind, word, match.start(kind)))
+                if len(run) > MAX_RUN:
+                    raise LexError(run[0][2], f"an op is past the limit of {MAX_RUN:,} tokens")
                 continue
             if run:
                 yield Run(run[0][0], run)
@@ -66,6 +73,11 @@ class RunLexer(Lexer):
             if kind is None:
                 return
             depth += _NESTING.get(kind, 0)
-            if kind == "ERROR" or depth > MAX_NESTING:
-                raise LexError(match.start(kind), too_deep=kind != "ERROR")
-            yield Run(kind, [(kind, match[kind], match.start(kind))])
+            word, offset = match[kind], match.start(kind)
+            if kind == "ERROR":
+                raise LexError(offset)
+            if depth > MAX_NESTING:
+                raise LexError(offset, f"braces nest deeper than the limit of {MAX_NESTING}")
+            if kind == "RESULTS" and "//" in word:
+                word = _COMMENT_OR_STRING.sub("", word)
+            yield Run(kind, [(kind, word, offset)])

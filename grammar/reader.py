@@ -16,7 +16,7 @@ from tilec.ir import CompileError, Location, Module, Parser, Source
 from tilec.ir.diagnostics import did_you_mean
 from tilec.ir.parser import Statement
 from tilec.ir.registry import OPS
-from tilec.ir.tokens import MAX_NESTING, Token
+from tilec.ir.tokens import Token
 
 
 class _Statements:
@@ -87,8 +87,7 @@ def _statements(source: Source) -> list[Statement]:
     try:
         statements: Any = _lark().parse(source.text)
     except LexError as error:
-        message = f"braces nest deeper than the limit of {MAX_NESTING}"
-        message = message if error.too_deep else _describe(source.text[error.offset])
+        message = error.message or _describe(source.text[error.offset])
         raise CompileError(Location(source, error.offset), message) from None
     except UnexpectedToken as error:
         raise _unexpected(source, error.token) from None

@@ -114,3 +114,33 @@ func.func @second() {
   // expected-error @+1 {{use of undefined value '%y'}}
   return %y : i32
 }
+
+// -----
+
+// expected-error @+1 {{(U+FF0C FULLWIDTH COMMA); did you mean ','?}}
+func.func private @full_width_comma_in_a_type(!tile.buf<8x8xf32， ub>)
+
+// -----
+
+// expected-error @+1 {{the '<' after 'tensor' is not closed}}
+func.func private @open_bracket(tensor<4xf32)
+
+// -----
+
+// expected-error @+1 {{an extent is '?' or a number from 0}}
+func.func private @negative_extent(tensor<-1xf32>)
+
+// -----
+
+func.func @op_without_its_dialect(%a: i32) {
+  // expected-error @+1 {{unknown op 'addi'; did you mean 'arith.addi'?}}
+  %b = addi %a, %a : i32
+  return
+}
+
+// -----
+
+func.func @only_op_is_misspelt() {
+  // expected-error @+1 {{unknown op 'func.retrun'; did you mean 'func.return'?}}
+  func.retrun
+}

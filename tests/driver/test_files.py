@@ -47,6 +47,10 @@ def test_empty_input_is_an_empty_module():
     assert str(tilec.parse("")) == "module {\n}\n"
 
 
+def chained(alias, length):
+    return "".join(" " + alias.format(n, n + 1) for n in range(length))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -59,14 +63,35 @@ def test_empty_input_is_an_empty_module():
         ("%c = arith.constant " + "9" * 100_000, "the number is too long"),
         ("func.func @f() {\n", "expected '}' before the end of the input"),
         ('module attributes {a.b = "x} {}', "the string is not closed"),
+        ("func.func private @f(" + "(" * 1_000_001, "past the limit of 1,000,000 tokens"),
+        ("#a0 = 1" + chained("#a{1} = [#a{0}, #a{0}]", 40), "aliases expand past the limit"),
+        ("!a0 = i1" + chained("!a{1} = (!a{0}) -> !a{0}", 40), "aliases expand past the limit"),
+        ("#a0 = 1" + chained("#a{1} = [#a{0}]", 4000), "'#a65' nests deeper than the limit"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_past_a_limit_the_refusal_is_located(text, message):
     with pytest.raises(tilec.CompileError, match=message) as caught:
         tilec.parse(text)
     assert str(caught.value).startswith("<string>:1:")
     assert len(str(caught.value)) < 1000
+
+
+@pytest.mark.parametrize(("functions", "reported"), [(4, 4), (500, 20)])
+def test_each_broken_function_is_reported_once(functions, reported):
+    with pytest.raises(tilec.CompileError) as caught:
+        tilec.parse(chained("func.func @f{0}() {{ return %x : i32 }}\n", functions))
+    assert [each.loc.line for each in caught.value.diagnostics] == [*range(1, reported + 1)]
+
+
+def test_a_buffer_that_no_tile_can_be_is_no_crash():
+    text = """func.func @f(%z: f32) {
+      %b = tile.alloc : !tile.buf<99999999x8xf32, ub>
+      tile.fill ins(%z : f32) outs(%b : !tile.buf<99999999x8xf32, ub>)
+      return }"""
+    with pytest.raises(tilec.CompileError) as caught:
+        tilec.compile(text, "pto")
+    assert "internal error" not in str(caught.value)
 
 
 def test_the_deepest_nesting_that_is_allowed_runs():

@@ -154,7 +154,7 @@ class Func(Op, name="func.func"):
         )
         if parser.accept("attributes"):
             parser.dictionary(attrs)
-        body = parser.region(arguments, isolated=True) if parser.kind == "REGION" else Block()
+        body = parser.region(arguments, isolated=True) if parser.peek() == "{" else Block()
         return cls.create(attrs=attrs, regions=[body], loc=parser.loc)
 
     def print(self, printer: Printer) -> str:

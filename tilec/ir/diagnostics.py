@@ -14,6 +14,8 @@ from typing import Literal, NamedTuple, Self
 
 Severity = Literal["error", "warning", "note", "remark"]
 
+MAX_ERRORS = 20
+
 _EXCERPT_WIDTH = 240
 
 
@@ -110,6 +112,7 @@ def raise_together(errors: list[CompileError]) -> None:
     """Raises one error that holds the diagnostics of all, unless there are none."""
     if errors:
         errors[0].diagnostics = [each for error in errors for each in error.diagnostics]
+        del errors[0].diagnostics[MAX_ERRORS:]
         raise errors[0]
 
 
@@ -159,7 +162,9 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A suffix for a message that names the closest known word, or nothing if none is close."""
     from difflib import get_close_matches
 
-    matches = get_close_matches(word[:100], sorted(known), n=1)
+    names = sorted(known)
+    matches = [name for name in names if name.endswith(f".{word}")]  # It lacks only its dialect.
+    matches = get_close_matches(word[:100], matches or names, n=1, cutoff=0 if matches else 0.6)
     return f"; did you mean '{matches[0]}'?" if matches else ""
 
 

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple, cast
 
+from tilec.ir.aliases import nesting
 from tilec.ir.attributes import Attr, Verbatim
 from tilec.ir.builtin import Module
 from tilec.ir.core import Block, Op, UnregisteredOp, Value
 from tilec.ir.diagnostics import (
+    MAX_ERRORS,
     UNKNOWN,
     CompileError,
     Location,
@@ -20,9 +22,9 @@ from tilec.ir.diagnostics import (
 )
 from tilec.ir.fields import IntegersAttribute
 from tilec.ir.printer import SEGMENT_SIZES, SHORT_NAMES
-from tilec.ir.registry import OPS, is_known_dialect
+from tilec.ir.registry import OPS, OWN_PREFIXES, is_known_dialect
 from tilec.ir.syntax import format_of
-from tilec.ir.tokens import Cursor, Token
+from tilec.ir.tokens import MAX_NESTING, Cursor, Token
 from tilec.ir.types import FunctionType, Malformed, Type
 
 _FULL_NAMES = {short: full for full, short in SHORT_NAMES.items()} | {
@@ -60,7 +62,10 @@ class Parser(Cursor):
         for _, head, tokens in statements:
             if head[0] == "ALIAS":
                 self._alias(head, tokens)
-        body = self._block([each for each in statements if each[1][0] != "ALIAS"], (), True)
+        try:
+            body = self._block([each for each in statements if each[1][0] != "ALIAS"], (), True)
+        except CompileError as error:
+            self._errors.append(error)
         raise_together(self._errors)
         if isinstance(only := body.first, Module) and only is body.last:
             only.detach()
@@ -144,11 +149,15 @@ class Parser(Cursor):
         return argument
 
     def region(self, arguments: Sequence[Argument] = (), isolated: bool = False) -> Block:
-        if self.kind != "REGION":
+        if self.kind == "REGION":
+            statements, length = self.tokens[self.position][3], 1
+        elif self.kind == "DICT" and self.peek(2) == "}":  # One op, which is only a name.
+            statements, length = [(None, ("OPNAME", *self.tokens[self.position + 1][1:]), [])], 3
+        else:
             raise self.expected("a region in braces")
-        state = self.tokens, self.position + 1, self.loc
+        state = self.tokens, self.position + length, self.loc
         try:
-            return self._block(self.tokens[self.position][3], arguments, isolated)
+            return self._block(statements, arguments, isolated)
         finally:
             self.tokens, self.position, self.loc = state
 
@@ -171,16 +180,21 @@ class Parser(Cursor):
             raise self.error(f"unexpected '{token[1][:60]}' after {what}{hint}")
 
     def _alias(self, head: Token, tokens: list[Token]) -> None:
-        name = head[1].rstrip("= \t\n")
-        if name in self.aliases:
-            raise CompileError(Location(self.source, head[2]), f"'{name}' is defined twice")
+        name = head[1][:-1].rstrip()
+        loc = Location(self.source, head[2])
+        if name in self.aliases.values:
+            raise CompileError(loc, f"'{name}' is defined twice")
         self._begin(head, tokens)
-        if name.startswith("!"):
-            self.aliases[name] = self.type()
+        value: Attr
+        if name.startswith("#") and (origin := self.optional_origin()) is not None:
+            value = Verbatim(f"loc({origin})")
         else:
-            origin = self.optional_origin()
-            self.aliases[name] = self.attribute() if origin is None else Verbatim(f"loc({origin})")
+            self.spelled_out(" ".join([token[1] for token in tokens]))  # Refuses too much.
+            value = self.type() if name.startswith("!") else self.attribute()
         self._end(f"the alias '{name}'")
+        if nesting(value) > MAX_NESTING:
+            raise CompileError(loc, f"'{name}' nests deeper than the limit of {MAX_NESTING}")
+        self.aliases.define(name, value)
 
     def _block(
         self, statements: list[Statement], arguments: Sequence[Argument], isolated: bool
@@ -204,8 +218,9 @@ class Parser(Cursor):
                     block.insert(self._op(*statement))
                 except CompileError as error:
                     # What follows cannot depend on a function, so reading may go on.
-                    if statement[1][1].strip('"') != "func.func":
-                        raise_together([*self._errors, error])
+                    is_function = statement[1][1].strip('"') == "func.func"
+                    if not is_function or len(self._errors) + 1 >= MAX_ERRORS:
+                        raise
                     self._errors.append(error)
             return block
         finally:
@@ -246,7 +261,8 @@ class Parser(Cursor):
 
     def _generic(self, name: str) -> Op:
         definition = OPS.find(name)
-        if definition is None and not self.allow_unregistered:
+        is_ours = name.partition(".")[0] in OWN_PREFIXES
+        if definition is None and (is_ours or not self.allow_unregistered):
             raise self._unknown(name)
         definition = definition or UnregisteredOp
         self.expect("(")
@@ -282,7 +298,7 @@ class Parser(Cursor):
     def _name_results(self, op: Op, names: Token) -> None:
         text: str = names[1]
         if len(op.results) == 1 and "," not in text and ":" not in text:
-            self._define(text.rstrip("= \t\n"), op.results, names[2])
+            self._define(text[:-1].rstrip(), op.results, names[2])
             return
         groups = ["".join(each.split()).partition(":") for each in text.rstrip("=").split(",")]
         sizes = [int(size or 1) for _, _, size in groups]

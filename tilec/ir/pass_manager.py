@@ -8,7 +8,9 @@ from contextlib import AbstractContextManager, ExitStack
 from typing import Any, NamedTuple, TypeVar
 
 from tilec.ir.builtin import Module
+from tilec.ir.core import Op
 from tilec.ir.diagnostics import UNKNOWN, CompileError, blaming, did_you_mean, raise_together
+from tilec.ir.types import Malformed
 from tilec.ir.verifier import verify
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -71,9 +73,8 @@ class Step(NamedTuple):
     options: dict[str, Any]
 
     def run(self, module: Module) -> None:
-        options = {key.replace("-", "_"): value for key, value in self.options.items()}
         if not self.definition.per_function:
-            self.definition.function(module, **options)
+            self._apply(module)
             return
         errors = []
         for op in module.body:
@@ -81,10 +82,17 @@ class Step(NamedTuple):
                 if isinstance(op, Module):
                     self.run(op)
                 elif op.name == "func.func" and op.regions[0].first is not None:
-                    self.definition.function(op, **options)
+                    self._apply(op)
             except CompileError as error:
                 errors.append(error)
         raise_together(errors)
+
+    def _apply(self, op: Op) -> None:
+        options = {key.replace("-", "_"): value for key, value in self.options.items()}
+        try:
+            self.definition.function(op, **options)
+        except Malformed as problem:  # The input calls for a type that cannot exist.
+            raise op.error(f"cannot go through '{self.definition.name}': {problem}") from None
 
     def __str__(self) -> str:
         options = " ".join(f"{key}={str(value).lower()}" for key, value in self.options.items())

@@ -6,7 +6,17 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from tilec.ir.attributes import UNIT, Attr, FloatAttr, IntAttr, Symbol, Verbatim, unquote
+from tilec.ir.aliases import Aliases
+from tilec.ir.attributes import (
+    UNIT,
+    Attr,
+    FloatAttr,
+    IntAttr,
+    Symbol,
+    Verbatim,
+    spell_attribute,
+    unquote,
+)
 from tilec.ir.diagnostics import CompileError, Location, Source, did_you_mean, one_of
 from tilec.ir.fields import AttributeField
 from tilec.ir.types import (
@@ -35,12 +45,12 @@ class Cursor:
     def __init__(self, source: Source, allow_unregistered: bool) -> None:
         self.source = source
         self.allow_unregistered = allow_unregistered
-        #: The definitions `#name = ...` and `!name = ...`.
-        self.aliases: dict[str, Attr] = {}
+        self.aliases = Aliases()
         #: Ends with an END token, which is never consumed.
         self.tokens: list[Token] = []
         self.position = 0
         self._depth = 0
+        self._types: dict[str, Type] = {}
 
     def peek(self, ahead: int = 0) -> str:
         """The text of a coming token; empty past the end of the op."""
@@ -114,16 +124,35 @@ class Cursor:
             inputs = self.enclosed("(", self.type, ")")
             self.expect("->")
             return FunctionType(tuple(inputs), tuple(self.result_types()))
-        if kind != "WORD" and kind != "TYPE":
-            raise self.expected("a type")
-        try:
-            type: Type = (self.aliases and self.aliases.get(text)) or parse_type(text)
-        except Malformed as problem:
-            raise self.error(str(problem)) from None
-        if type.__class__ is OpaqueType and not self.allow_unregistered:
-            raise self.error(f"the dialect of type '{text}' is unknown")
+        type = self._types.get(text)
+        if type is None:
+            if kind != "WORD" and kind != "TYPE":
+                raise self.expected("a type")
+            type = self._types[text] = self.aliases.values.get(text) or self._new_type(text)
         self.position += 1
         return type
+
+    def _new_type(self, text: str) -> Type:
+        self._require_closed()
+        try:
+            type = parse_type(self.spelled_out(text))
+        except Malformed as problem:
+            raise self.error(str(problem)) from None
+        if isinstance(type, OpaqueType) and not self.allow_unregistered:
+            raise self.error(f"the dialect of type '{text}' is unknown")
+        return type
+
+    def _require_closed(self) -> None:
+        """A type or attribute is one token with its angle brackets, if they are in order."""
+        _, text, offset = self.tokens[self.position]
+        if "<" not in text and self.source.text.startswith("<", offset + len(text)):
+            raise self.error(f"the '<' after '{text}' is not closed, or nests more than 4 deep")
+
+    def spelled_out(self, text: str) -> str:
+        try:
+            return self.aliases.spell_out(text)
+        except Malformed as problem:
+            raise self.error(str(problem)) from None
 
     def types(self) -> list[Type]:
         return self.separated(self.type)
@@ -164,7 +193,7 @@ class Cursor:
         if kind == "STRING":
             return self.string()
         if kind == "SYMBOL":
-            return self.symbol()
+            return self._reference()
         if text == "[":
             return tuple(self.enclosed("[", self.attribute, "]"))
         if text == "{":
@@ -181,12 +210,24 @@ class Cursor:
             return self.type()
         raise self.expected("an attribute")
 
+    def _reference(self) -> Attr:
+        """Reads `@name`, or `@outer::@inner`."""
+        path = [self.symbol()]
+        while self.peek() == self.peek(1) == ":":
+            self.position += 2
+            path.append(self.symbol())
+        return Verbatim("::".join(map(spell_attribute, path))) if path[1:] else path[0]
+
     def _verbatim(self, text: str) -> Attr:
-        if "<" not in text and "." not in text and text not in self.aliases:
-            raise self.error(f"the alias '{text}' is not defined")
+        if text in self.aliases.values:
+            self.position += 1
+            return self.aliases.values[text]
+        self._require_closed()
+        if "<" not in text and "." not in text:
+            hint = did_you_mean(text, self.aliases.values)
+            raise self.error(f"the alias '{text}' is not defined{hint}")
+        text = self.spelled_out(text)
         self.position += 1
-        if text in self.aliases:
-            return self.aliases[text]
         return Verbatim(
             text, self.type() if text.startswith("dense") and self.accept(":") else None
         )
@@ -224,7 +265,9 @@ class Cursor:
             key = self.string() if self.kind == "STRING" else self.take("WORD", "an attribute name")
             if key in entries:
                 raise self.error(f"the attribute '{key}' is given twice", start)
-            entries[key] = self.attribute() if self.accept("=") else UNIT
+            entries[key] = value = self.attribute() if self.accept("=") else UNIT
+            if isinstance(value, Verbatim) and self.accept(":"):
+                entries[key] = value._replace(type=self.type())
 
         if self.kind == "REGION" and not self.tokens[self.position][3]:
             self.position += 1  # The grammar takes `{}` for an empty region.
@@ -255,8 +298,11 @@ class Cursor:
             text = self.peek()
             if self.kind in ("END", "REGION"):
                 raise self.expected("')'")
-            alias = self.aliases.get(text)
-            piece = alias.text[4:-1] if isinstance(alias, Verbatim) else text
+            piece, alias = text, self.aliases.values.get(text)
+            if isinstance(alias, Verbatim) and alias.text.startswith("loc("):
+                piece = alias.text[4:-1]
+            elif self.kind == "ATTR":  # An excerpt of a file may lack the aliases at its end.
+                piece = "unknown"
             pieces.append(f" {piece} " if piece in ("at", "to") else piece)
             self.position += 1
         self.position += 1

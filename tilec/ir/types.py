@@ -262,7 +262,8 @@ def parse_type(text: str) -> Type:
     head, body = match[1], match[2] or ""
     if definition := TYPES.find(head):
         return definition.parse(body.strip())
-    if head.startswith("!") and "." in head and not is_known_dialect(head):
+    is_foreign = head.startswith("!") and ("." in head or body) and not is_known_dialect(head)
+    if is_foreign or head in ("none", "tuple", "complex"):
         return OpaqueType(text)
     raise Malformed(f"unknown type '{head}'{did_you_mean(head, [*_SCALAR_NAMES, *TYPES.all()])}")
 
@@ -282,6 +283,8 @@ def parse_shape(text: str) -> tuple[Shape, ScalarType]:
         position = match.end()
     if text.startswith("*"):
         raise Malformed("unranked types are not supported")
+    if bad := re.match(r"\s*(-?[0-9]+)\s*x", text[position:]):
+        raise Malformed(f"an extent is '?' or a number from 0 to 10^18 - 1, not {bad[1][:60]}")
     if len(extents) > MAX_RANK:
         raise Malformed(f"rank {len(extents)} is past the limit of {MAX_RANK}")
     return tuple(extents), parse_scalar_type(text[position:])

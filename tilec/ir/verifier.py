@@ -13,8 +13,6 @@ from tilec.ir.fields import AttributeField, ValueField
 from tilec.ir.registry import ATTRIBUTES, OWN_PREFIXES
 from tilec.ir.types import Malformed
 
-MAX_ERRORS = 20
-
 
 def verify(root: Op) -> None:
     """Raises a `CompileError` that lists the errors in `root`.
@@ -37,7 +35,7 @@ def verify(root: Op) -> None:
                 errors.append(error)
                 broken.add(op)
     errors.sort(key=lambda error: error.diagnostics[0].loc.offset)
-    raise_together(errors[:MAX_ERRORS])
+    raise_together(errors)
 
 
 def _check_structure(
