@@ -11,7 +11,8 @@ from tilec.ir.diagnostics import did_you_mean
 from tilec.ir.pass_manager import PASSES, Pass, Step
 from tilec.ir.registry import load_plugins
 
-_STEP = re.compile(r"\s*([\w-]+)\s*(?:\{([^{}]*)\})?\s*")
+_MLIR_NAMES = {"loop-invariant-code-motion": "licm"}
+_STEP = re.compile(r"\s*([\w.-]+)\s*(?:\{([^{}]*)\})?\s*")
 _NESTING = re.compile(r"\s*(?:builtin\.module|func\.func|any)\s*\(")
 
 
@@ -20,14 +21,20 @@ def pass_names() -> list[str]:
     return sorted({name.replace("_", "-") for name in modules} | set(PASSES))
 
 
-def find_pass(name: str) -> Pass:
+def is_pass(name: str) -> bool:
+    """Whether `name` is a pass, which is then loaded."""
+    name = _MLIR_NAMES.get(name, name)
     if name not in PASSES and name in pass_names():
         import_module(f"{__name__}.{name.replace('-', '_')}")
     if name not in PASSES:
         load_plugins()
-    if name not in PASSES:
+    return name in PASSES
+
+
+def find_pass(name: str) -> Pass:
+    if not is_pass(name):
         raise CompileError(UNKNOWN, f"unknown pass '{name}'{did_you_mean(name, pass_names())}")
-    return PASSES[name]
+    return PASSES[_MLIR_NAMES.get(name, name)]
 
 
 def parse_pipeline(text: str) -> list[Step]:

@@ -1,5 +1,7 @@
 """What `tilec run` takes as arguments, and what it saves."""
 
+import io
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import tilec
 from support import EXAMPLES
 from support.commands import command
+from tilec.driver import npy
 
 DOUBLE = """func.func @double(%x: memref<?x4xbf16>, %n: i8) {
   %v = mem.load %x : memref<?x4xbf16> -> tensor<?x4xbf16>
@@ -65,6 +68,7 @@ def test_arrays_of_any_layout_are_copied():
         (["zeros:99999999999x4", 0], "past the limit of 2 GiB"),
         (["absent.npy", 0], "cannot be read from 'absent.npy'"),
         ([X, "1.5"], "needs an integer, not '1.5'"),
+        ([[[1], [2, 3]], 0], "needs an array of bf16"),
         ([X, 300], "cannot hold 300"),
     ],
 )
@@ -80,6 +84,45 @@ def test_a_pickled_or_cut_file_is_refused(tmp_path):
     for path in (pickled, cut):
         with pytest.raises(tilec.CompileError, match="as an array of numbers"):
             tilec.run(DOUBLE, [path, 0])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "{'descr': '<u2', (",
+        "-" * 9000 + "1",
+        "{'descr': (), 'fortran_order': False, 'shape': (2, 4)}",
+        "{'descr': '<u3', 'fortran_order': False, 'shape': (2, 4)}",
+        "{'descr': '<u2', 'fortran_order': False, 'shape': (-2, 4)}",
+        "{'descr': '<u2', 'fortran_order': False, 'shape': (4294967296, 4294967296)}",
+        "{'descr': '<u2', 'fortran_order': False, 'shape': (100000000, 4)}",
+    ],
+    ids=range(7),
+)
+def test_a_damaged_header_is_refused(header, tmp_path):
+    start = b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little")
+    (path := tmp_path / "x.npy").write_bytes(start + header.encode() + bytes(16))
+    with pytest.raises(tilec.CompileError, match=r"argument 0 .* as an array of numbers"):
+        tilec.run(DOUBLE, [path, 0])
+
+
+@pytest.mark.parametrize(
+    ("type", "array"),
+    [
+        ("2x4xf8E5M2", X.astype(ml_dtypes.float8_e5m2)),
+        ("2x4xf8E4M3FN", X.astype(ml_dtypes.float8_e4m3fn)),
+        ("2x4xf32", np.asfortranarray(X.astype(">f4"))),
+        ("2x4xi1", X > 2),
+        ("0x4xi8", np.zeros((0, 4), np.int8)),
+        ("f16", np.array(1.5, np.float16)),
+    ],
+    ids=range(6),
+)
+def test_what_numpy_saves_is_read_and_what_is_saved_numpy_reads(type, array, tmp_path):
+    np.save(path := tmp_path / "x.npy", array)
+    (read,) = tilec.run(f"func.func @f(%x: memref<{type}>) {{ return }}", [path])
+    assert (read.shape, read.tolist()) == (array.shape, array.tolist())
+    assert np.load(io.BytesIO(npy.encode(read))).view(read.dtype).tolist() == array.tolist()
 
 
 def test_made_up_shapes_agree_where_the_ops_need_it_and_follow_the_seed():

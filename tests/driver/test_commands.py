@@ -34,6 +34,8 @@ def test_a_failed_run_exits_1_and_leaves_the_output_file(words, tmp_path):
         (["tilec-opt", "--split-input"], "did you mean '--split-input-file'?"),
         (["tilec-opt", "--pass=cse{x=1}"], "pass 'cse' has no option 'x'"),
         (["tilec-opt", "--cse", "--pass-pipeline=cse"], "give only one of"),
+        (["tilec-opt", "-outline"], "unknown option '-outline'"),
+        (["tilec-opt", "--verify-each=nope"], "is true or false, not 'nope'"),
         (["tilec-opt", "absent.mlir"], "cannot read 'absent.mlir': No such file"),
         (["tilec-opt", "-o", "/no/such/folder"], "cannot write '/no/such/folder'"),
     ],
@@ -41,7 +43,35 @@ def test_a_failed_run_exits_1_and_leaves_the_output_file(words, tmp_path):
 def test_a_bad_command_line_exits_1(words, message):
     done = command(*words)
     assert done.returncode == 1
+    assert done.stderr.startswith("tilec: error: ")
     assert message in done.stderr
+
+
+def test_a_failed_check_shows_its_table_and_leaves_the_output_file(tmp_path):
+    (output := tmp_path / "out").write_text("precious")
+    done = command("tilec", "check", "-o", output, stdin=BROKEN)
+    assert (done.returncode, output.read_text()) == (1, "precious")
+    assert "1 file: 1 error" in done.stdout
+
+
+def test_the_output_file_may_follow_an_equals_sign(tmp_path):
+    assert command("tilec", "compile", "-o=out.cpp", cwd=tmp_path).returncode == 0
+    assert [each.name for each in tmp_path.iterdir()] == ["out.cpp"]
+
+
+def test_flags_that_mlir_users_pass_by_habit():
+    done = command(
+        "tilec-opt",
+        "--lower-square",
+        "--loop-invariant-code-motion",
+        "--mlir-disable-threading",
+        "--no-verify-each",
+        "--mlir-print-ir-after-all",
+        f"--load={EXAMPLES / 'plugin/square.py'}",
+    )
+    assert done.returncode == 0, done.stderr
+    assert "(lower-square)" in done.stderr
+    assert "(licm)" in done.stderr
 
 
 def test_version_and_the_list_of_passes():

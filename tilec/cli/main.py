@@ -158,5 +158,10 @@ def explain(
     )
 
 
+def _arguments() -> list[str]:
+    """Click would take `-o=FILE` for a file whose name starts with `=`."""
+    return [f"--output{each[2:]}" if each.startswith("-o=") else each for each in sys.argv[1:]]
+
+
 def main() -> None:
-    terminal.launch(cli, "tilec", lambda: sys.argv[1:])
+    terminal.launch(cli, "tilec", _arguments)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,7 +21,11 @@ from tilec.ir import UNKNOWN, CompileError, Module, Source, print_ir
 from tilec.ir.diagnostics import collect_warnings, did_you_mean
 from tilec.ir.pass_manager import Instrument, Step, run_pipeline
 from tilec.ir.registry import load_plugins
-from tilec.passes import find_pass, parse_pipeline, pass_names
+from tilec.passes import find_pass, is_pass, parse_pipeline, pass_names
+
+#: Flags of mlir-opt that ask for what tilec-opt does anyway.
+_IMPLIED = ("mlir-disable-threading", "mlir-print-ir-module-scope", "mlir-print-local-scope")
+_SWITCHES = {"": True, "true": True, "1": True, "false": False, "0": False}
 
 
 def _flag(name: str, help: str) -> Callable[[terminal.F], terminal.F]:
@@ -181,6 +186,7 @@ def as_click_arguments(arguments: list[str]) -> list[str]:
     options = {
         name: each for each in opt.params if isinstance(each, click.Option) for name in each.opts
     }
+    _load_plugins_first(arguments)
     rewritten: list[str] = []
     pending = arguments[::-1]
     while pending and pending[-1] != "--":
@@ -190,31 +196,34 @@ def as_click_arguments(arguments: list[str]) -> list[str]:
         option = options.get(f"--{bare}") or options.get(f"-{bare}")
         if bare in (name, ""):
             rewritten.append(argument)
-        elif option is not None and option.is_flag and value.lower() in ("false", "0"):
-            rewritten += option.secondary_opts
         elif option is not None and option.is_flag:
-            rewritten.append(option.opts[-1])
+            if value.lower() not in _SWITCHES:
+                raise CompileError(UNKNOWN, f"option '{name}' is true or false, not '{value}'")
+            rewritten += option.opts[-1:] if _SWITCHES[value.lower()] else option.secondary_opts
         elif option is not None:
             values = [value] if equals else [pending.pop()] if pending else []
             rewritten += [option.opts[-1], *values]
-            for plugin in values if bare == "load" else ():
-                load_plugin(plugin)  # Now, because it may define a pass that is named next.
         elif bare in ("h", "help"):
             rewritten.append("--help")
-        elif bare.partition("{")[0] in pass_names() or _is_plugin_pass(bare):
+        elif bare in _IMPLIED:
+            continue
+        elif any(f"--{bare}" in each.secondary_opts for each in options.values()):
+            rewritten.append(f"--{bare}")
+        elif is_pass(bare.partition("{")[0]):
             step = argument.lstrip("-") if "{" in bare else f"{bare}{{{value}}}"
             rewritten += ["--pass", step]
-        elif argument.startswith("-o"):
-            rewritten.append(argument)
         else:
             known = [*options, *(f"--{each}" for each in pass_names())]
             raise CompileError(UNKNOWN, f"unknown option '{name}'{did_you_mean(name, known)}")
     return rewritten + pending[::-1]
 
 
-def _is_plugin_pass(name: str) -> bool:
-    load_plugins()
-    return name in pass_names()
+def _load_plugins_first(arguments: list[str]) -> None:
+    """A plugin may define a pass that is named as a flag."""
+    for argument, following in pairwise([*arguments, ""]):
+        name, equals, value = argument.partition("=")
+        if name in ("--load", "-load") and (plugin := value if equals else following):
+            load_plugin(plugin)
 
 
 def main() -> None:

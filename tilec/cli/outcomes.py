@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ import numpy as np
 
 from tilec.cli import terminal
 from tilec.cli.display import show, with_progress
+from tilec.driver import npy
 from tilec.driver.checking import Status, Verdict, check
 from tilec.driver.explain.topic import Section
 from tilec.driver.launch import Outcome
@@ -38,12 +38,8 @@ def save_buffers(outcome: Outcome, given: Sequence[str], folder: str) -> None:
             UNKNOWN, f"cannot make the folder '{folder}': {problem.strerror}"
         ) from None
     for number, path in paths.items():
-        content = io.BytesIO()
-        if path.endswith(".bin"):
-            content.write(outcome[number].tobytes())
-        else:
-            np.save(content, outcome[number], allow_pickle=False)
-        terminal.write_output(path, content.getvalue())
+        array = outcome[number]
+        terminal.write_output(path, array.tobytes() if path.endswith(".bin") else npy.encode(array))
 
 
 def _preview(value: Any) -> str:
@@ -85,5 +81,7 @@ def check_files(files: Sequence[str], output: str, **options: Any) -> int:
     totals = Counter(each.status for _, each in results)
     summary = ", ".join(f"{number} {status}" for status, number in totals.items())
     sections.append(Section("", (), ["file", "kernel", "target", "result", "detail"], rows))
-    show([*sections, Section("", [f"{count(len(files), 'file')}: {summary}"])], output)
-    return int(any(status not in (Status.OK, Status.SKIPPED) for status in totals))
+    sections.append(Section("", [f"{count(len(files), 'file')}: {summary}"]))
+    passed = all(verdict for _, verdict in results)
+    show(sections, output if passed else "-")  # A failed run leaves the output file alone.
+    return int(not passed)

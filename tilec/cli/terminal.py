@@ -122,8 +122,10 @@ def launch(command: click.Command, name: str, arguments: Callable[[], list[str]]
         with reporting_warnings(), blaming("internal error"):
             try:
                 status = command.main(arguments(), name, standalone_mode=False) or 0
-            except click.ClickException as error:
+            except click.exceptions.NoArgsIsHelpError as error:
                 error.show()
+            except click.ClickException as error:
+                raise CompileError(UNKNOWN, error.format_message()) from None
             except click.Abort:
                 click.echo(f"{name}: interrupted", err=True)
         sys.stdout.flush()

@@ -12,6 +12,7 @@ import numpy as np
 
 from tilec.dialects.func import Func
 from tilec.dialects.pto.common import PtrType
+from tilec.driver import npy
 from tilec.ir import CompileError, Malformed, Type
 from tilec.ir.diagnostics import count
 from tilec.ir.types import FloatType, IntegerLike, MemRefType, ScalarType, Shape, i1, spell_shape
@@ -55,6 +56,8 @@ def convert_all(kernel: Func, given: Sequence[Any], seed: int = 0) -> list[Any]:
             values[number] = _convert(kernel.args[number].type, each, random)
         except Malformed as problem:
             raise argument_error(kernel, number, str(problem)) from None
+        except MemoryError:
+            raise argument_error(kernel, number, "does not fit in this machine's memory") from None
     return with_extents(kernel, values)
 
 
@@ -116,13 +119,14 @@ def _convert(type: Type, given: Any, random: np.random.Generator) -> Any:
         raise Malformed("has a type that cannot be passed to a kernel")
     shape = type.shape if isinstance(type, MemRefType) else None
     if not isinstance(given, str):
-        array = _as_elements(np.array(given, order="C"), type.element, isinstance(given, list))
+        array = _copied(given, type.element)
     elif generated := _GENERATED.fullmatch(given):
         extents = _extents(generated[2], shape)
         check_size(extents, type.element)
-        array = np.zeros(extents, dtype_of(type.element))
         if generated[1] == "rand":
             array = random_array(extents, type.element, random)
+        else:
+            array = np.zeros(extents, dtype_of(type.element))
     else:
         array = _load(given, type.element, shape)
     if shape is not None and not _fits(array.shape, shape):
@@ -151,19 +155,12 @@ def _load(path: str, element: ScalarType, shape: Shape | None) -> Array:
         raise Malformed(f"needs a .npy or .bin file, zeros or rand, not '{path}'")
     try:
         if suffix == ".npy":
-            # Mapped first, so that a header that claims more than the file holds costs nothing.
-            mapped = np.lib.format.open_memmap(path, mode="r")
-            check_size(mapped.shape, element)
-            return _as_elements(np.array(mapped, order="C"), element)
+            return _load_npy(path, element)
         size = os.path.getsize(path)
         check_size([size // element.size], element)
         raw = np.fromfile(path, np.uint8, size)
     except OSError as problem:
         raise Malformed(f"cannot be read from '{path}': {problem.strerror}") from None
-    except Malformed:
-        raise
-    except (ValueError, EOFError, SyntaxError, OverflowError, TypeError) as problem:
-        raise Malformed(f"cannot be read from '{path}' as an array of numbers: {problem}") from None
     if shape is not None and shape.count(None) > 1:
         raise Malformed("has several dynamic extents, so it needs a .npy file, which has a shape")
     try:
@@ -173,11 +170,30 @@ def _load(path: str, element: ScalarType, shape: Shape | None) -> Array:
         raise Malformed(f"cannot be filled by the {size} bytes of '{path}'") from None
 
 
-def _as_elements(array: Array, element: ScalarType, is_list: bool = False) -> Array:
-    """The array under the element's dtype. Values are never converted, except a Python list's."""
+def _load_npy(path: str, element: ScalarType) -> Array:
+    with open(path, "rb") as file:
+        try:
+            header = npy.read_header(file)
+            check_size(header.shape, element)
+            array = npy.read_elements(file, header)
+        except Malformed as problem:
+            message = f"cannot be read from '{path}' as an array of numbers: {problem}"
+            raise Malformed(message) from None
+    return _as_elements(array, element)
+
+
+def _copied(given: Any, element: ScalarType) -> Array:
+    """An array keeps its bits, but the numbers of a Python list are converted."""
+    try:
+        array = np.array(given, dtype_of(element) if isinstance(given, list) else None, order="C")
+    except (ValueError, TypeError, OverflowError) as problem:
+        raise Malformed(f"needs an array of {element}: {problem}") from None
+    return _as_elements(array, element)
+
+
+def _as_elements(array: Array, element: ScalarType) -> Array:
+    """The array under the element's dtype. Values are never converted."""
     dtype = dtype_of(element)
-    if is_list:
-        return array.astype(dtype)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder())
     is_raw = array.dtype.type is np.void or array.dtype.kind == "u"

@@ -81,6 +81,8 @@ class Run:
                 if not op.pure:
                     raise machine.trap(f"depends on {use.value}, which is undefined") from None
                 outcome = [UNDEFINED] * len(op.results)
+            except MemoryError:
+                raise op.error("needs more memory than this machine gives the simulator") from None
             if type(outcome) is list:
                 values.update(zip(op.results, outcome, strict=True))
             elif op.results:
