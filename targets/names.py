@@ -6,6 +6,12 @@ import re
 from collections.abc import Callable
 
 
+def stem_of(wanted: str) -> str:
+    """An identifier that resembles `wanted`."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted).strip("_")[:120]
+    return stem if stem[:1].isalpha() else f"v{stem}"
+
+
 class Namer:
     """`is_reserved` tells the names that the language or its libraries have taken."""
 
@@ -23,8 +29,7 @@ class Namer:
 
     def fresh(self, wanted: str | None) -> str:
         """`wanted` if it can be used, and otherwise a name that resembles it."""
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted or "").strip("_")[:120]
-        name = stem = stem if stem[:1].isalpha() else f"v{stem}"
+        name = stem = stem_of(wanted or "")
         if self._is_reserved(name):
             name = stem = f"v_{name}"
         while name in self._taken or self._is_reserved(name):

@@ -13,7 +13,7 @@ from tilec.ir.attributes import spell_name
 from tilec.ir.diagnostics import warn
 from tilec.ir.types import IntegerLike, i1
 from tilec.targets.cpp.reserved import is_reserved, is_reserved_global
-from tilec.targets.names import Namer
+from tilec.targets.names import Namer, stem_of
 
 #: A table of `def f(op: SomeOp, out: SomeEmitter)`. One that returns an expression has it stored in
 #: a new variable for the op's result.
@@ -37,7 +37,11 @@ class CppEmitter:
         self.lines: list[str] = []
         self.kernels = dict.fromkeys(kernels(module))
         self.globals = Namer(lambda name: is_reserved_global(name) or self.is_reserved_global(name))
-        self.function_names = {each: self._name_function(each) for each in functions(module)}
+        # A name that is valid as it is goes first, so that no other one is changed into it.
+        every = functions(module)
+        ordered = sorted(every, key=lambda each: stem_of(each.sym_name) != each.sym_name)
+        names = {each: self._name_function(each) for each in ordered}
+        self.function_names = {each: names[each] for each in every}
         self.names = self.globals.scope()
         self._expressions: dict[Value, str] = {}
         self._indent = ""

@@ -9,7 +9,7 @@ from tilec.dialects.pto.common import AddPtr
 from tilec.ir import Op, Value
 from tilec.ir.attributes import spell_float
 from tilec.ir.builtin import UnrealizedCast
-from tilec.ir.types import FloatType, IntegerLike, ScalarType, f32, i1, i32
+from tilec.ir.types import FloatType, IntegerLike, ScalarType, f32, i1, i32, index
 from tilec.targets.cpp.emitter import CppEmitter, common
 
 _LARGER, _SMALLER = "{0} > {1} ? {0} : {1}", "{0} < {1} ? {0} : {1}"
@@ -118,11 +118,13 @@ def integer(op: arith.IntBinary, out: CppEmitter) -> str:
         return _INTEGER[op.__class__].format(out[op.lhs], out[op.rhs])
     lhs, rhs = (_integer(operand, op.unsigned, out) for operand in op.operands)
     is_literal = [arith.constant_int(operand) is not None for operand in op.operands]
-    # Signed overflow is undefined in C++. A 64-bit index never comes near it, but narrower types
-    # are meant to wrap.
-    wraps = isinstance(op, arith.AddI | arith.SubI | arith.MulI | arith.ShLI) and type.width < 64
+    # Signed overflow is undefined in C++. An index never comes near it, but the other types are
+    # meant to wrap.
+    wraps = isinstance(op, arith.AddI | arith.SubI | arith.MulI | arith.ShLI) and type is not index
     if wraps:
-        lhs, rhs = f"static_cast<uint32_t>({out[op.lhs]})", f"static_cast<uint32_t>({out[op.rhs]})"
+        lhs, rhs = (
+            f"static_cast<uint{max(type.width, 32)}_t>({out[each]})" for each in op.operands
+        )
     elif is_literal[0] and (is_literal[1] or isinstance(op, arith.Shift)) and lhs == out[op.lhs]:
         lhs = exact(op.lhs, out)
     text = _INTEGER[op.__class__].format(lhs, rhs)

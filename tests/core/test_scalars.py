@@ -44,6 +44,16 @@ class PlainCpp(CppEmitter):
             self.block(function.body)
 
 
+def test_printed_i64_arithmetic_wraps():
+    printer = PlainCpp(
+        tilec.parse("""func.func private @hash(%a: i64) -> i64 {
+          %b = arith.muli %a, %a : i64
+          return %b : i64 }""")
+    )
+    printer.all_functions()
+    assert "static_cast<uint64_t>(a) * static_cast<uint64_t>(a)" in printer.text()
+
+
 def test_printed_cpp_gives_the_simulators_values(tmp_path):
     names = [f"f{seed}" for seed in range(60)]
     module = tilec.parse("".join(scalar_program(seed, name)[0] for seed, name in enumerate(names)))

@@ -62,4 +62,4 @@ def test_kernels_that_collide_get_distinct_names(target):
     text = "".join(renamed(kernel, 0) for kernel in ["a b", "a_b", "a.b", "int"])
     with pytest.warns(UserWarning, match="in C\\+\\+"):
         names = re.findall(r"__global__ \w+ void (\w+)\(", tilec.compile(text, target))
-    assert sorted(names) == ["a_b", "a_b_1", "a_b_2", "v_int"]
+    assert names == ["a_b_1", "a_b", "a_b_2", "v_int"]
