@@ -137,7 +137,7 @@ def compare(op: tile.Compare, emit: Emitter, call: Call) -> None:
     emit.call(kind, lhs, rhs, dst=mask, mode=predicate)
     if inverts:
         emit.map(pto.TNot, mask.words(), mask.words())
-    if lhs.cols % 8 and emit.reads_masks_as_bytes:
+    if lhs.cols % 8 and emit.mask_readers.may_see_spare_bits(op):
         _clear_spare_bits(emit, mask.viewed(i8), lhs.cols % 8)
 
 

@@ -13,9 +13,10 @@ from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.tile import Index
-from tilec.ir import READ, Op, OpTable, Value
-from tilec.ir.types import IntegerType, ScalarType, ui8
+from tilec.ir import OpTable, Value
+from tilec.ir.types import IntegerType, ScalarType
 from tilec.passes._tile_lowering import Indices
+from tilec.passes.tile_to_pto.masks import MaskReaders
 from tilec.passes.tile_to_pto.patches import Patch
 
 #: A patch, a scalar value, or a number of the element type.
@@ -26,8 +27,7 @@ class Emitter(Indices):
     def __init__(self, function: Func) -> None:
         super().__init__(function)
         self.arch: Arch = arch_of(function)
-        #: Whether the spare bits of a mask can be seen, so that they have to be cleared.
-        self.reads_masks_as_bytes = any(map(_reads_bytes, function.walk()))
+        self.mask_readers = MaskReaders(function)
 
     def patch(self, value: Value[tile.BufType]) -> Patch:
         return Patch.of(value, self)
@@ -138,20 +138,6 @@ class Emitter(Indices):
             if value.type.width == type.width
             else self.builder.value(kind(value, result=type))
         )
-
-
-def _reads_bytes(op: Op) -> bool:
-    if isinstance(op, tile.Select | tile.Bitwise):
-        return False
-    reads = (
-        op.operands[:1] if isinstance(op, tile.View) else [v for v, e in op.effects() if e & READ]
-    )
-    return any(
-        isinstance(value.type, tile.BufType)
-        and value.type.element is ui8
-        and not tile.is_workspace(value)
-        for value in reads
-    )
 
 
 @dataclass(frozen=True)

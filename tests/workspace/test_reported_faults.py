@@ -24,6 +24,28 @@ def assert_sums(actual, wanted):
     assert_allclose(actual, wanted, atol=1e-4)
 
 
+def test_a_wider_select_finds_the_spare_bits_of_a_mask_clear(run):
+    _, kept = run(
+        """
+    !wide = !tile.buf<2x16xf32, ub>
+    !part = !tile.buf<2x13xf32, ub>
+    !mask = !tile.buf<2x2xui8, ub>
+    func.func @f(%x: memref<32x256xf32>, %y: memref<2x16xf32>) {
+      %low = arith.constant -9.0 : f32
+      %a = tile.alloc : !wide
+      %mask = tile.alloc : !mask
+      %part = tile.slice %a[0, 0] : !wide -> !part
+      tile.load %x[0, 0], %a : memref<32x256xf32>, !wide
+      tile.compare ins(%part, %low : !part, f32) outs(%mask : !mask) {predicate = "gt"}
+      tile.select ins(%mask, %a, %low : !mask, !wide, f32) outs(%a : !wide)
+      tile.store %a, %y[0, 0] : !wide, memref<2x16xf32>
+      return
+    }""",
+        *(X, "zeros"),
+    )
+    assert_array_equal(kept, np.where(np.arange(16) < 13, X[:2, :16], -9))
+
+
 def test_hidden_workspace_beside_pinned_buffers(run):
     _, copy, sums = run(
         """
