@@ -288,3 +288,23 @@ func.func @bilinear_is_deprecated() {
   tile.bilinear_interpolation ins(%src, %offsets, %weights : !tile.buf<512xf16, ub>, !tile.buf<32xui32, ub>, !tile.buf<16xf16, ub>) outs(%dst : !tile.buf<256xf16, ub>) {h = 2, v = 2}
   return
 }
+
+// -----
+
+!row = !tile.buf<64xf32, ub>
+func.func @one_attribute_under_two_names(%x: !row, %y: !row) {
+  // expected-error @below {{has both 'n' and 'count', which are one attribute}}
+  tile.sort ins(%x : !row) outs(%y : !row) {n = 8, count = 16}
+  return
+}
+
+// -----
+
+!one = !tile.buf<64xf32, ub>
+!two = !tile.buf<128xf32, ub>
+func.func @a_mask_that_would_repeat(%a: !one, %m: !tile.buf<8xui8, ub>, %b: !two, %n: !tile.buf<16xui8, ub>) {
+  tile.select ins(%m, %a, %a : !tile.buf<8xui8, ub>, !one, !one) outs(%a : !one) {mode = "VSEL_CMPMASK_SPR"}
+  // expected-error @below {{takes one row of at most 256 bytes in mode VSEL_CMPMASK_SPR}}
+  tile.select ins(%n, %b, %b : !tile.buf<16xui8, ub>, !two, !two) outs(%b : !two) {mode = "VSEL_CMPMASK_SPR"}
+  return
+}

@@ -118,6 +118,7 @@ CASES = [
     ("sort", [f32(3, 9, 5, 9)], "", f32(9, 1, 9, 3, 5, 2, 3, 0)),
     ("sort", [f32(3, 9, 5)], "{n = 2}", f32(9, 1, 3, 0, -np.inf, 2)),
     ("topk", [ROW], "{k = 3}", pairs(ROW)[:6]),
+    ("topk", [ROW], "{K = 3, count = 9}", pairs(ROW[:9])[:6]),
     ("merge_sort", [f32(9, 0, 1, 1), f32(9, 7, 5, 8)], "", f32(9, 0, 9, 7, 5, 8, 1, 1)),
     ("gather_mask", [X], '{pattern = "P1010"}', X[:, 1::2]),
     ("gather_mask", [X, PICKS], "", X.reshape(-1)[PICKS]),

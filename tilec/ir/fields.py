@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import Flag, auto
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, overload
 
 from tilec.ir.attributes import UNIT, Attr, Symbol, Verbatim, spell_attribute
 from tilec.ir.diagnostics import did_you_mean, one_of
@@ -178,11 +178,17 @@ class AttributeField(Field, Generic[A]):
     noun = "an attribute"
     #: Whether a stored value that equals the default is dropped when the op is read.
     drops_default = False
+    aliases: tuple[str, ...] = ()
 
     def __init__(self, default: Any = _REQUIRED, key: str = "") -> None:
         self.default = default
         self.required = default is _REQUIRED
         self.key = key
+
+    def also(self, *aliases: str) -> Self:
+        """Gives it other keys, which become its own when the op is read."""
+        self.aliases = aliases
+        return self
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

@@ -246,7 +246,7 @@ class Parser(Cursor):
                 op.loc = op.loc._replace(origin=origin)
             self._end(f"'{op.name}'")
         if op.attrs:
-            _drop_defaults(op)
+            _normalize_attributes(op)
         if names is not None:
             self._name_results(op, names)
         return op
@@ -320,7 +320,12 @@ class Parser(Cursor):
             self._defined.append(key)
 
 
-def _drop_defaults(op: Op) -> None:
+def _normalize_attributes(op: Op) -> None:
     for key, field in op.attribute_fields.items():
+        for alias in field.aliases:
+            if alias in op.attrs:
+                if key in op.attrs:
+                    raise op.error(f"has both '{key}' and '{alias}', which are one attribute")
+                op.attrs[key] = op.attrs.pop(alias)
         if field.drops_default and op.attrs.get(key) == field.encode(field.default):
             del op.attrs[key]

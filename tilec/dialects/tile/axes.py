@@ -17,7 +17,7 @@ class Reduce(Compute):
     `clear = false` the result is combined with what `dst` holds."""
 
     src = Operand(BufType, READ)
-    axis = Attribute(int, -1)
+    axis = Attribute(int, -1).also("dim")
     clear = Attribute(bool, True)
     #: The op that combines two elements.
     combine: ClassVar[type[Binary]]

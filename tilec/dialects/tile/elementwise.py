@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from tilec.arch import REPEAT_BYTES
 from tilec.dialects.tile.compute import Compute, element_type
 from tilec.dialects.tile.types import BufType
 from tilec.ir import READ, Attribute, Operand, Value
@@ -244,18 +245,27 @@ class Compare(Compute, name="tile.compare"):
 
 class Select(Compute, name="tile.select"):
     """dst = on_true where the mask's bit is set, and else on_false, which may be a scalar. The
-    mask is laid out as `tile.compare` writes it. `mode` may restate which kind on_false is."""
+    mask is laid out as `tile.compare` writes it. `mode` may restate which kind on_false is. The
+    library's `VSEL_CMPMASK_SPR` starts its mask again every 256 bytes, so it is for one row of at
+    most that length."""
 
     _MODES: ClassVar = ("VSEL_TENSOR_SCALAR_MODE", "VSEL_TENSOR_TENSOR_MODE")
+    _ONE_REPEAT: ClassVar = "VSEL_CMPMASK_SPR"
     mask = Operand(BufType, READ)
     on_true = Operand(BufType, READ)
     on_false = _buffer_or_scalar()
-    mode = Attribute(str, None, choices=_MODES)
+    mode = Attribute(str, None, choices=(*_MODES, _ONE_REPEAT))
     in_place = True
 
     def verify_operands(self) -> None:
         self.require_element(self.on_true, self.on_false)
         self.require_shape(self.dst, self.on_true, self.on_false)
         _require_mask(self, self.mask, self.dst)
-        if self.mode not in (None, self._MODES[isinstance(self.on_false.type, BufType)]):
+        if self.mode == self._ONE_REPEAT:
+            if self.dst.type.rows > 1 or self.dst.type.row_bytes > REPEAT_BYTES:
+                raise self.error(
+                    f"takes one row of at most {REPEAT_BYTES} bytes in mode {self.mode}, not "
+                    f"{self.dst.type}; leave 'mode' out, and give each element its own bit"
+                )
+        elif self.mode not in (None, self._MODES[isinstance(self.on_false.type, BufType)]):
             raise self.error(f"cannot select from {self.on_false.type} in mode {self.mode}")

@@ -39,7 +39,7 @@ class Sorting(Compute):
 
 class SortValues(Sorting):
     src = Operand(BufType, READ)
-    n = Attribute(int, None)
+    n = Attribute(int, None).also("count")
 
     @property
     def sorted(self) -> int:
@@ -68,7 +68,7 @@ class Sort(SortValues, name="tile.sort"):
 class TopK(SortValues, name="tile.topk"):
     """dst = the first `k` pairs of `tile.sort`. It writes exactly 2k elements."""
 
-    k = Attribute(int)
+    k = Attribute(int).also("K")
 
     @property
     def written(self) -> int:
@@ -176,11 +176,11 @@ class BilinearInterpolation(Compute, name="tile.bilinear_interpolation"):
     offsets = Operand(BufType, READ)
     weights = Operand(BufType, READ)
     mask = Attribute(int, 128)
-    h = Attribute(int)
+    h = Attribute(int).also("H")
     mode = Attribute(bool, False)
-    block_stride = Attribute(int, 1)
-    v_offset = Attribute(int, 128)
-    v = Attribute(int)
+    block_stride = Attribute(int, 1).also("blkStride", "blk_stride")
+    v_offset = Attribute(int, 128).also("vOff", "v_off")
+    v = Attribute(int).also("V")
     elements = FloatType
 
     @property
