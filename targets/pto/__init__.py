@@ -17,6 +17,12 @@ def _print_tiles(module: Module, options: Options) -> str:
     return print_tiles(module, options)
 
 
+def _print_ir(module: Module, options: Options) -> str:
+    from tilec.targets.pto.placeholders import print_with_placeholders
+
+    return print_with_placeholders(module, options)
+
+
 def _print_registers(module: Module, options: Options) -> str:
     from tilec.targets.pto.registers import print_registers
 
@@ -24,8 +30,8 @@ def _print_registers(module: Module, options: Options) -> str:
 
 
 ROUTES: dict[Level, Route] = {
-    Level.ARRAY: Route(lambda _: ["array-to-tile", *_FROM_TILES], _print_tiles),
-    Level.TILE: Route(lambda _: _FROM_TILES, _print_tiles),
-    Level.PTO: Route(lambda _: ["inject-tmp-buffer", *_FINISH], _print_tiles),
+    Level.ARRAY: Route(lambda _: ["array-to-tile", *_FROM_TILES], _print_tiles, print_ir=_print_ir),
+    Level.TILE: Route(lambda _: _FROM_TILES, _print_tiles, print_ir=_print_ir),
+    Level.PTO: Route(lambda _: ["inject-tmp-buffer", *_FINISH], _print_tiles, print_ir=_print_ir),
     **vector_routes(_print_registers),
 }

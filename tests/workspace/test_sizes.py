@@ -104,3 +104,21 @@ def test_a_chunked_call_gets_less_if_the_room_is_in_two_parts():
     (entry,) = tilec.explain(kernel.text, "ascendc")["functions"]
     assert entry["workspace_bytes"] == 28 * 1024
     kernel.run("ascendc")
+
+
+@pytest.mark.parametrize(
+    ("name", "arch", "call", "operands"),
+    [
+        ("reduce_sum/last", "a2a3", "trowsum", 2),
+        ("reduce_sum/last", "a5", "trowsum", 1),
+        ("gather_mask/indices", "a2a3", "tgather", 3),
+        ("pow", "a5", "tpow", 3),
+    ],
+)
+def test_the_ir_has_each_tmp_that_ptoas_wants_even_if_it_is_untouched(name, arch, call, operands):
+    text = Kernel(make_call(name, "f32", (8, 32))).text
+    assert tilec.get_tmp_buffer_size(text, "pto", arch=arch)[0].minimum == 0
+    lowered = tilec.compile(text, "pto", arch=arch, emit="ir")
+    (names,) = re.findall(rf"pto.{call} ins\((.*?) :", lowered)
+    assert len(set(names.split(", "))) == operands
+    assert tilec.compile(lowered, emit="ir") == lowered
