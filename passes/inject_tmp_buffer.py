@@ -8,7 +8,8 @@ large as the largest of their needs. A call that needs nothing loses its `tmp`. 
         tmp(%arena) {clear = false}   ->   %output = tile.view %arena {offset = 4096} -> 8xf32
                                            tile.reduce_sum ins(%x) outs(%s) tmp(%tmp, %output)
 
-A `pto.t*` op that has a `tmp` keeps it, once that is found to be large enough.
+A `pto.t*` op that has a `tmp` keeps it, once that is found to be large enough, and apart from
+other data.
 """
 
 from __future__ import annotations
@@ -20,13 +21,14 @@ from typing import Any
 from tilec.analysis.arenas import check_arenas
 from tilec.analysis.effects import Effects
 from tilec.analysis.liveness import Liveness
+from tilec.analysis.tmp_tiles import check_tmp_tiles
 from tilec.arch import BLOCK_BYTES, Arch, Space
 from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace import Need, need_of, workspace_of
-from tilec.dialects.workspace.pto_calls import shaped_by, tile_type, tmp_extent
+from tilec.dialects.workspace.pto_calls import tile_type
 from tilec.ir import Builder, CompileError, Module, Op, Value, module_pass
 from tilec.ir.diagnostics import raise_together
 from tilec.ir.types import ui8
@@ -52,6 +54,7 @@ def _inject(function: Func) -> None:
     if target == "triton" or not calls:
         return
     arch = arch_of(function)
+    check_tmp_tiles(function)
     needs = dict(_checked_needs(function, calls, target, arch))
     implicit = {call: need for call, need in needs.items() if not call.tmp and need.pieces}
     explicit = [call for call in needs if isinstance(call, tile.Compute) and call.tmp]
@@ -125,9 +128,7 @@ def _checked_needs(
     for call in calls:
         try:
             if isinstance(call, pto.HasTmp):
-                if call.tmp:
-                    _check_tile(call, call.tmp, arch)
-                else:
+                if not call.tmp:
                     yield call, need_of(call, target, arch)
             elif call.tmp and tile.is_workspace(call.tmp[0]):
                 workspace_of(call, target, arch)
@@ -164,25 +165,6 @@ def _check_apart(call: tile.Compute, effects: Effects) -> None:
                 raise error.note(operand.loc, "slice it from a region that leaves the arena out")
             error = call.error(f"has an arena {arena} that overlaps its {role} {operand}")
             raise error.note(arena.loc, "the arena is defined here")
-
-
-def _check_tile(call: pto.HasTmp, tmp: pto.Tile, arch: Arch) -> None:
-    """The library steps through `tmp` by its rows, and checks neither their width nor their number."""
-    rows, cols = pto.KnownShapes()[shaped_by(call)]
-    extent = tmp_extent(call, arch, (rows, cols)) if rows and cols else None
-    if extent is None:
-        return
-    (piece,) = need_of(call, "pto", arch).pieces
-    row_bytes = extent[1] * piece.element.size
-    pitch = pto.storage_of(tmp).cols * tmp.type.element.size
-    if extent[0] > 1 and (pitch < row_bytes or tmp.type.rows < extent[0]):
-        wanted = f"{extent[0]} rows of {row_bytes} bytes"
-    elif tmp.type.nbytes < row_bytes and not isinstance(call, pto.TSel | pto.TSelS):
-        wanted = f"{row_bytes} bytes"
-    else:
-        return
-    error = call.error(f"writes {wanted} of workspace on {arch.name}, so {tmp} is too short")
-    raise error.note(tmp.loc, f"it is {tmp.type}; leave it out to use a hidden buffer")
 
 
 def _give_views(call: Call, need: Need, arena: Value[Any], capacity: int) -> None:

@@ -109,3 +109,46 @@ func.func @a_tmp_tile_that_is_too_narrow() {
   pto.trowsum ins(%x, %tmp : !wide, !tmp) outs(%s : !column)
   return
 }
+
+// -----
+
+!wide = !pto.tile_buf<vec, 8x128xf32>
+!column = !pto.tile_buf<vec, 8x1xf32, blayout=col_major>
+func.func @a_tmp_tile_over_an_operand() {
+  %c0 = arith.constant 0 : i64
+  %c2048 = arith.constant 2048 : i64
+  %c4096 = arith.constant 4096 : i64
+  %c4352 = arith.constant 4352 : i64
+  %x = pto.alloc_tile addr = %c0 : !wide
+  %s = pto.alloc_tile addr = %c4352 : !column
+  // expected-note @below {{move it}}
+  %low = pto.alloc_tile addr = %c2048 : !wide
+  // expected-error @below {{has a workspace %low that overlaps its source %x}}
+  pto.trowsum ins(%x, %low : !wide, !wide) outs(%s : !column)
+  // The call writes only the first 256 bytes of each row, and %s lies after those.
+  %high = pto.alloc_tile addr = %c4096 : !wide
+  pto.trowmax ins(%x, %high : !wide, !wide) outs(%s : !column)
+  // expected-note @below {{move it}}
+  %same = pto.alloc_tile addr = %c4352 : !wide
+  // expected-error @below {{has a workspace %same that overlaps its destination %s}}
+  pto.trowmax ins(%x, %same : !wide, !wide) outs(%s : !column)
+  return
+}
+
+// -----
+
+!wide = !pto.tile_buf<vec, 8x128xf32>
+!column = !pto.tile_buf<vec, 8x1xf32, blayout=col_major>
+func.func @a_tmp_tile_over_live_data(%one: f32) {
+  %x = pto.alloc_tile : !wide
+  %kept = pto.alloc_tile : !wide
+  %s = pto.alloc_tile : !column
+  pto.texpands ins(%one : f32) outs(%kept : !wide)
+  pto.trowsum ins(%x, %kept : !wide, !wide) outs(%s : !column)
+  pto.texpands ins(%one : f32) outs(%kept : !wide)
+  // expected-error @below {{has a workspace that overlaps live data: %kept}}
+  pto.trowsum ins(%x, %kept : !wide, !wide) outs(%s : !column)
+  // expected-note @below {{'pto.texp' reads it here}}
+  pto.texp ins(%kept : !wide) outs(%x : !wide)
+  return
+}

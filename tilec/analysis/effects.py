@@ -126,7 +126,7 @@ class Effects:
                 found = [
                     (self._extent(place.memory, blocks), len(places) == 1 and _is_exact(place))
                     for place in places
-                    if (blocks := _blocks(place, limit))
+                    if (blocks := blocks_of(place, limit))
                 ]
             elif isinstance(value.type, ScalarType):
                 found = []
@@ -236,7 +236,7 @@ def _is_exact(place: Placement) -> bool:
     )
 
 
-def _blocks(place: Placement, limit: int) -> int:
+def blocks_of(place: Placement, limit: int) -> int:
     """The blocks that it may cover, as far as they are below `limit`."""
     low, high, (rows, row_bytes, pitch) = place[1:]
     if low >= limit:
