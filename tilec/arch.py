@@ -12,6 +12,17 @@ KIB = 1024
 BLOCK_BYTES = 32
 #: One repeat of a vector instruction, and one vector register.
 REPEAT_BYTES = 256
+#: The gather unit's fixed patterns, in the order of their numbers: the first element that each
+#: keeps, and the step to the next.
+MASK_PATTERNS = {
+    "P0101": (0, 2),
+    "P1010": (1, 2),
+    "P0001": (0, 4),
+    "P0010": (1, 4),
+    "P0100": (2, 4),
+    "P1000": (3, 4),
+    "P1111": (0, 1),
+}
 
 
 class Pipe(StrEnum):

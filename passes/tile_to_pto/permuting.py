@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tilec.arch import MASK_PATTERNS
 from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace.pto import Merge, gathered_shape, indices_of, merge_rounds
@@ -136,7 +137,7 @@ def _skip_padding(emit: Emitter, indices: Patch, rows: Patch, source: Patch) -> 
 
 def _gather_pattern(emit: Emitter, dst: Patch, src: Patch, pattern: str, count: int) -> None:
     """TGATHER takes the whole blocks of the result, and the scalar unit what is left."""
-    first, step = tile.PATTERNS[pattern]
+    first, step = MASK_PATTERNS[pattern]
 
     def gather_rows(dst: Patch, src: Patch, count: int) -> None:
         """Each row of `dst` gets `count` elements from that row of `src`."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from tilec.arch import BLOCK_BYTES, Pipe
+from tilec.arch import BLOCK_BYTES, MASK_PATTERNS, Pipe
 from tilec.dialects import arith, asc
-from tilec.dialects.tile import PATTERNS, BufType
+from tilec.dialects.tile import BufType
 from tilec.ir import Module, Value
 from tilec.ir.types import ScalarType, ui8, ui32
 from tilec.targets import Options
@@ -174,7 +174,7 @@ def gather(op: asc.Gather, out: AscendEmitter) -> None:
 @emits
 def gather_mask(op: asc.GatherMask, out: AscendEmitter) -> None:
     kept = _variable(out, "uint64_t", "kept", 0)
-    pattern = f"uint8_t({list(PATTERNS).index(op.pattern) + 1})"
+    pattern = f"uint8_t({list(MASK_PATTERNS).index(op.pattern) + 1})"
     runs = f"GatherMaskParams(1, {op.repeat}, {op.stride}, 0)"
     arguments = *_operands(op, out), pattern, "true", op.count, runs, kept
     _call(op, out, *arguments)

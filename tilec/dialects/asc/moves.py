@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, Pipe, align_up
+from tilec.arch import BLOCK_BYTES, MASK_PATTERNS, REPEAT_BYTES, Pipe, align_up
 from tilec.dialects.arith import constant_int
 from tilec.dialects.asc.call import MAX_REPEAT, WORDS, Call, Counted, require_one_row, signless
 from tilec.dialects.asc.vector import REPEAT_BLOCKS
 from tilec.dialects.interfaces import Box, Offset, PipeOp
 from tilec.dialects.module import Level
-from tilec.dialects.tile import PATTERNS, SORT_GROUP, BufType, geometry
+from tilec.dialects.tile import SORT_GROUP, BufType, geometry
 from tilec.dialects.tile.buffers import require_usable
 from tilec.ir import (
     READ,
@@ -216,7 +216,7 @@ class GatherMask(Counted, name="asc.gather_mask"):
     which start `stride` blocks apart. The rest of the result's last block is overwritten."""
 
     src = Operand(BufType, READ)
-    pattern = Attribute(str, choices=PATTERNS)
+    pattern = Attribute(str, choices=MASK_PATTERNS)
     repeat = Attribute(int, 1)
     stride = Attribute(int, REPEAT_BLOCKS)
     dtypes = WORDS
@@ -224,7 +224,7 @@ class GatherMask(Counted, name="asc.gather_mask"):
     @property
     def kept(self) -> range:
         """The positions that it keeps of each run."""
-        first, step = PATTERNS[self.pattern]
+        first, step = MASK_PATTERNS[self.pattern]
         return range(first, self.count, step)
 
     def has_gaps(self) -> bool:

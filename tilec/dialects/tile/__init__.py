@@ -71,7 +71,6 @@ from tilec.dialects.tile.elementwise import (
     mask_type,
 )
 from tilec.dialects.tile.permuting import (
-    PATTERNS,
     SORT_GROUP,
     BilinearInterpolation,
     Gather,
@@ -94,7 +93,7 @@ from tilec.dialects.tile.transfers import (
 from tilec.dialects.tile.types import BufType
 
 __all__ = [
-    "PATTERNS", "PREDICATES", "ROUNDINGS", "SORT_GROUP", "WORKSPACE", "Abs", "Add", "Alloc",
+    "PREDICATES", "ROUNDINGS", "SORT_GROUP", "WORKSPACE", "Abs", "Add", "Alloc",
     "AtomicAdd", "BilinearInterpolation", "Binary", "Bitwise", "BitwiseAnd", "BitwiseOr",
     "BitwiseXor", "BlockIdx", "BlockNum", "Broadcast", "BroadcastAdd", "BroadcastBinary",
     "BroadcastDiv", "BroadcastMul", "BroadcastSub", "BufType", "BufferBinary", "Cast", "Clamp",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.arch import BLOCK_BYTES, align_up
+from tilec.arch import BLOCK_BYTES, MASK_PATTERNS, align_up
 from tilec.dialects.tile.buffers import Index, known
 from tilec.dialects.tile.compute import Compute
 from tilec.dialects.tile.types import BufType
@@ -13,16 +13,6 @@ from tilec.ir.types import FloatType, IntegerLike, IntegerType
 
 #: The hardware sorts groups of this many elements.
 SORT_GROUP = 32
-#: For each pattern of `tile.gather_mask`: the first element that it keeps, and the step.
-PATTERNS = {
-    "P0101": (0, 2),
-    "P1010": (1, 2),
-    "P0001": (0, 4),
-    "P0010": (1, 4),
-    "P0100": (2, 4),
-    "P1000": (3, 4),
-    "P1111": (0, 1),
-}
 
 
 class Sorting(Compute):
@@ -116,13 +106,13 @@ class GatherMask(Compute, name="tile.gather_mask"):
 
     src = Operand(BufType, READ)
     indices = OptionalOperand(BufType, READ)
-    pattern = Attribute(str, None, choices=PATTERNS)
+    pattern = Attribute(str, None, choices=MASK_PATTERNS)
 
     @property
     def written(self) -> int:
         if self.indices is not None:
             return min(self.indices.type.count, self.dst.type.count)
-        first, step = PATTERNS[self.pattern or "P1111"]
+        first, step = MASK_PATTERNS[self.pattern or "P1111"]
         return len(range(first, self.src.type.count, step))
 
     def verify_operands(self) -> None:

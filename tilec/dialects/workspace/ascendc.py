@@ -17,7 +17,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from functools import cache
 
-from tilec.arch import A5, BLOCK_BYTES, REPEAT_BYTES, Arch, align_up
+from tilec.arch import A5, BLOCK_BYTES, MASK_PATTERNS, REPEAT_BYTES, Arch, align_up
 from tilec.dialects import asc, tile
 from tilec.dialects.asc import needs, signless
 from tilec.dialects.tile import geometry
@@ -398,7 +398,7 @@ def gather_mask(op: tile.GatherMask, arch: Arch) -> list[Piece]:
         is_by_row = op.indices.type.cols == op.dst.type.cols
         shape = op.indices.type.shape if is_by_row else (op.written,)
         return [*pieces, Piece("spare", op.indices.type.element, shape)]
-    source, result, (_, step) = op.src.type, geometry(op.dst), tile.PATTERNS[op.pattern or ""]
+    source, result, (_, step) = op.src.type, geometry(op.dst), MASK_PATTERNS[op.pattern or ""]
     is_by_row = source.cols == step * result.type.cols and result.owns_padding
     if is_by_row and not clashes(op):
         return []

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.arch import A2A3, REPEAT_BYTES, Space, align_up
+from tilec.arch import A2A3, MASK_PATTERNS, REPEAT_BYTES, Space, align_up
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace.pto_calls import broadcast_bytes, shaped_by, tmp_element, tmp_extent
 from tilec.ir import SCRATCH, Op, Value
@@ -253,7 +253,7 @@ def count_up(op: pto.TCi, run: Run) -> None:
 def gather(op: pto.TGather, run: Run) -> None:
     dst: Tile = run[op.dst]
     if op.indices is None:
-        first, step = pto.MASK_PATTERNS[op.pattern]
+        first, step = MASK_PATTERNS[op.pattern]
         values, defined = (each[:, first::step] for each in read(run, op.src, run[op.src].valid))
         if len(values) > 1 and values.shape[1] != dst.storage.cols:
             raise run.machine.trap(

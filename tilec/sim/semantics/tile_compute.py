@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.arch import BLOCK_BYTES, align_up
+from tilec.arch import BLOCK_BYTES, MASK_PATTERNS, align_up
 from tilec.dialects import arith, asc, tile
 from tilec.ir import Op, Value
 from tilec.sim.buffers import operand_window, read_operand
@@ -234,7 +234,7 @@ def _first(run: Run, buffer: Value[Any], count: int) -> Data:
 @executes
 def gather_mask(op: tile.GatherMask, run: Run) -> None:
     if op.indices is None:
-        first, step = tile.PATTERNS[op.pattern or ""]
+        first, step = MASK_PATTERNS[op.pattern or ""]
         _gather(op, run, np.arange(first, op.src.type.count, step), True)
     else:
         indices = _first(run, op.indices, op.written)

@@ -72,7 +72,6 @@ from tilec.dialects.pto.tiles.elementwise import (
     WithScalar,
 )
 from tilec.dialects.pto.tiles.indexing import (
-    MASK_PATTERNS,
     RECORD_BYTES,
     SORT_GROUP,
     TCi,
@@ -132,7 +131,6 @@ from tilec.dialects.pto.tiles.views import (
 )
 
 __all__ = [
-    "MASK_PATTERNS",
     "RECORD_BYTES",
     "SORT_GROUP",
     "AllocTile",

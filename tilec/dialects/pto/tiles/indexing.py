@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.arch import A2A3, Arch, Pipe
+from tilec.arch import A2A3, MASK_PATTERNS, Arch, Pipe
 from tilec.dialects.arith import Constant, constant_int
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
@@ -40,16 +40,6 @@ from tilec.ir import (
 from tilec.ir.attributes import quote, spell_attribute
 from tilec.ir.types import IntegerLike, VectorType, i16, i32, ui32
 
-#: The first column that each pattern keeps, and the step to the next.
-MASK_PATTERNS = {
-    "P0101": (0, 2),
-    "P1010": (1, 2),
-    "P0001": (0, 4),
-    "P0010": (1, 4),
-    "P0100": (2, 4),
-    "P1000": (3, 4),
-    "P1111": (0, 1),
-}
 #: A sorted record: the value in its low bytes, and the 32 bits of its index in the high four.
 RECORD_BYTES = 8
 SORT_GROUP = 32
