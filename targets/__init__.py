@@ -33,6 +33,8 @@ class Route:
     print: Callable[[Module, Options], str]
     #: Runs a lowered kernel on NumPy arrays and numbers, in place, if the simulator does not.
     execute: Callable[[Func, list[Any], Options], None] | None = None
+    #: The text for `--emit=ir`, if that is not the plain custom form.
+    print_ir: Callable[[Module, Options], str] | None = None
 
 
 def routes_of(target: str) -> dict[Level, Route]:
