@@ -83,4 +83,6 @@ def compile(
         raise CompileError(UNKNOWN, f"emit must be 'source' or 'ir', not '{emit}'")
     module, chosen = parse(program, target=target, arch=arch), Options(**options)
     route = lower_in_place(module, chosen)
-    return route.print(module, chosen) if emit == "source" else print_ir(module)
+    if emit == "source":
+        return route.print(module, chosen)
+    return route.print_ir(module, chosen) if route.print_ir else print_ir(module)
