@@ -20,7 +20,7 @@ from bisect import bisect_right
 from tilec.analysis.dataflow import canonical, inputs_of, is_tensor, slice_of
 from tilec.analysis.fusion import Cause, Conflict, Nest, Space
 from tilec.analysis.launches import form_groups, host_ops, loads_in, refuse
-from tilec.analysis.shapes import Shapes
+from tilec.analysis.shapes import Shapes, axes_of
 from tilec.analysis.sweeps import online_form, sweep_numbers
 from tilec.dialects import arith, array, scf
 from tilec.dialects.array.schedule import LAUNCH, ONLINE, SCHEDULE, SWEEP, VARIANTS, Schedule
@@ -31,7 +31,7 @@ from tilec.passes.form_launches.temporaries import Temporaries
 from tilec.passes.form_launches.variants import is_resident, variants_for
 
 #: Launches and sweeps recompute what they share, so a chain of ops is cut at this length.
-MAX_CHAIN = 160
+MAX_CHAIN = 128
 #: What a reduction adds to that length.
 _REDUCTION_LENGTH = 20
 
@@ -123,19 +123,26 @@ def _flatten(op: scf.If, shapes: Shapes) -> None:
 def _shorten_chains(function: Func, temporaries: Temporaries) -> None:
     hosts = host_ops(function)
     needed = slice_of(sink.value for sink in function.find(array.Sink))
-    lengths: dict[Value, int] = {}
+    #: The length of the chain that ends in each value, and the highest rank on the way.
+    chains: dict[Value, tuple[int, int]] = {}
     for op in function.body.walk():
         for value in filter(is_tensor, op.results):
             inputs = [use.value for use in inputs_of(value)]
-            inputs += [each for inner in op.walk()[1:] for each in inner.operands]
-            length = max((lengths.get(canonical(each), 0) for each in inputs), default=0)
+            inputs += [canonical(each) for inner in op.walk()[1:] for each in inner.operands]
+            before = [
+                (0, len(axes_of(value))),
+                *(chains[each] for each in inputs if each in chains),
+            ]
+            length, rank = map(max, zip(*before, strict=True))
             length += _REDUCTION_LENGTH if isinstance(op, array.Reduce) else 1
+            # Cutting a reduced value would leave the chain of full ones as long as it was.
+            limit = MAX_CHAIN if rank == len(axes_of(value)) else 2 * MAX_CHAIN
             goes_on = value in needed and any(not isinstance(u, array.Sink) for u in value.users)
             is_cuttable = op.parent_op in hosts and not isinstance(op, array.Broadcast)
-            if length >= MAX_CHAIN and goes_on and is_cuttable:
+            if length >= limit and goes_on and is_cuttable:
                 temporaries.cut_all(value)
             else:
-                lengths[value] = length
+                chains[value] = length, rank
 
 
 def _overwritten_loads(function: Func, nests: list[Nest]) -> list[array.Load]:
