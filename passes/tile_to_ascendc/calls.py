@@ -8,12 +8,11 @@ from typing import Any
 
 from tilec.arch import BLOCK_BYTES, Arch, align_up
 from tilec.dialects import arith, asc, tile
-from tilec.dialects.asc import signless
 from tilec.dialects.tile import BufType, geometry
 from tilec.dialects.workspace import Overlap, overlap
 from tilec.ir import Op, OpTable, Value
 from tilec.ir.builtin import UnrealizedCast
-from tilec.ir.types import FloatType, IntegerType, ScalarType, i16, i32
+from tilec.ir.types import FloatType, IntegerType, ScalarType, i16, i32, signless
 from tilec.passes._tile_lowering import Indices
 
 Buffer = Value[BufType]

@@ -9,11 +9,10 @@ from typing import Any
 
 from tilec.arch import REPEAT_BYTES, align_up
 from tilec.dialects import asc, tile
-from tilec.dialects.asc import signless
 from tilec.dialects.tile import geometry
 from tilec.dialects.workspace.ascendc import CHUNKED
 from tilec.ir import Value
-from tilec.ir.types import IntegerType, ScalarType, bf16, f32, i16, i32, ui16
+from tilec.ir.types import IntegerType, ScalarType, bf16, f32, i16, i32, signless, ui16
 from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, is_buffer
 
 _UNARY: dict[type[tile.Compute], type[asc.Unary]] = {

@@ -8,7 +8,7 @@ from tilec.arch import BLOCK_BYTES
 from tilec.dialects import asc, tile
 from tilec.dialects.tile import BufType, Index, geometry
 from tilec.ir.diagnostics import one_of
-from tilec.ir.types import IntegerType, f16
+from tilec.ir.types import IntegerType, f16, signless
 from tilec.passes._tile_lowering import Indices, Window, clip
 from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, chunks
 
@@ -41,7 +41,7 @@ def _copies(calls: Calls, window: Window, buffer: Buffer) -> Iterator[Fields]:
 @LOWERINGS
 def store(op: tile.Write, calls: Calls) -> None:
     is_atomic, element = isinstance(op, tile.AtomicAdd), op.buffer.type.element
-    if is_atomic and asc.signless(element) not in asc.ATOMIC_DTYPES:
+    if is_atomic and signless(element) not in asc.ATOMIC_DTYPES:
         known = one_of(map(str, asc.ATOMIC_DTYPES))
         raise op.error(f"is not supported by ascendc: it adds {known}, not {element}")
     for operands in _copies(calls, clip(op, calls.indices), op.buffer):

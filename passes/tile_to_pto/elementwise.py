@@ -7,9 +7,8 @@ from itertools import pairwise
 from tilec.arch import A2A3
 from tilec.dialects import arith, tile
 from tilec.dialects.pto import tiles as pto
-from tilec.dialects.pto.tiles.base import signless
 from tilec.ir import Op, Value
-from tilec.ir.types import FloatType, i8, i16
+from tilec.ir.types import FloatType, i8, i16, signless
 from tilec.passes.tile_to_pto.emitter import Call, Emitter, Source, lowers
 from tilec.passes.tile_to_pto.patches import Patch
 

@@ -326,3 +326,9 @@ def element_of(type: Type) -> Type:
 def with_element(type: Type, element: ScalarType) -> Type:
     """A tensor of the shape of `type` that holds `element`, or `element` if `type` is a scalar."""
     return TensorType(type.shape, element) if isinstance(type, TensorType) else element
+
+
+def signless(element: ScalarType) -> ScalarType:
+    """`i32` for `si32`, which are one type in C++. An unsigned type stays as it is."""
+    is_signed = isinstance(element, IntegerType) and element.sign == "s"
+    return IntegerType(element.width) if is_signed else element

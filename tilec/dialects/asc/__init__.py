@@ -1,7 +1,7 @@
 """The AscendC level: one op for each call of the library, on the buffers of the tile level."""
 
 from tilec.dialects.asc import needs
-from tilec.dialects.asc.call import ARITHMETIC, FLOATS, MAX_REPEAT, WORDS, Call, Counted, signless
+from tilec.dialects.asc.call import ARITHMETIC, FLOATS, MAX_REPEAT, WORDS, Call, Counted
 from tilec.dialects.asc.library import (
     MAX_RUNS,
     ArithProgression,
@@ -78,5 +78,5 @@ __all__ = [
     "Duplicate", "Exp", "FlatSum", "Gather", "GatherMask", "Ln", "Max", "Maxs", "Min", "Mins",
     "MrgSort", "Mul", "Muls", "Or", "Power", "Reduce", "ReduceMax", "ReduceMin", "ReduceSum",
     "Relu", "Round", "Select", "Sigmoid", "Sin", "Sort32", "Sqrt", "Sub", "Unary", "WithScalar",
-    "Xor", "needs", "signless",
+    "Xor", "needs",
 ]  # fmt: skip

@@ -12,7 +12,20 @@ from tilec.dialects.tile import BufType, element_type, geometry
 from tilec.dialects.tile.buffers import require_usable
 from tilec.ir import UPDATE, WRITE, Attribute, Effect, Operand, Value, typed
 from tilec.ir.diagnostics import one_of
-from tilec.ir.types import IntegerType, ScalarType, bf16, f16, f32, i1, i16, i32, index, ui16, ui32
+from tilec.ir.types import (
+    IntegerType,
+    ScalarType,
+    bf16,
+    f16,
+    f32,
+    i1,
+    i16,
+    i32,
+    index,
+    signless,
+    ui16,
+    ui32,
+)
 
 FLOATS: tuple[ScalarType, ...] = (f16, f32)
 ARITHMETIC = (*FLOATS, i16, i32)
@@ -20,12 +33,6 @@ ARITHMETIC = (*FLOATS, i16, i32)
 WORDS = (*ARITHMETIC, bf16, ui16, ui32)
 #: The most repeats of one vector instruction, and its longest stride in blocks.
 MAX_REPEAT = 255
-
-
-def signless(element: ScalarType) -> ScalarType:
-    """C++ has one type for `i32` and `si32`."""
-    is_signed = isinstance(element, IntegerType) and element.sign == "s"
-    return IntegerType(element.width) if is_signed else element
 
 
 class Call(PipeOp):

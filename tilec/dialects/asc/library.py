@@ -14,14 +14,13 @@ from tilec.dialects.asc.call import (
     Call,
     Counted,
     require_one_row,
-    signless,
 )
 from tilec.dialects.asc.needs import Need
 from tilec.dialects.asc.vector import REPEAT_BLOCKS
 from tilec.dialects.module import arch_of
 from tilec.dialects.tile import BufType, geometry
 from tilec.ir import READ, SCRATCH, Attribute, IntegersAttribute, Operand, OptionalOperand
-from tilec.ir.types import ScalarType, f16, f32, i8, i16, i32, ui8, ui16, ui32
+from tilec.ir.types import ScalarType, f16, f32, i8, i16, i32, signless, ui8, ui16, ui32
 
 #: The most runs that `ReduceSum` adds up.
 MAX_RUNS = 4095

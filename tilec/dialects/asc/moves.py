@@ -6,7 +6,7 @@ from typing import Any
 
 from tilec.arch import BLOCK_BYTES, MASK_PATTERNS, REPEAT_BYTES, Pipe, align_up
 from tilec.dialects.arith import constant_int
-from tilec.dialects.asc.call import MAX_REPEAT, WORDS, Call, Counted, require_one_row, signless
+from tilec.dialects.asc.call import MAX_REPEAT, WORDS, Call, Counted, require_one_row
 from tilec.dialects.asc.vector import REPEAT_BLOCKS
 from tilec.dialects.interfaces import Box, Offset, PipeOp
 from tilec.dialects.module import Level
@@ -25,7 +25,19 @@ from tilec.ir import (
     Value,
 )
 from tilec.ir.diagnostics import one_of
-from tilec.ir.types import IntegerLike, MemRefType, ScalarType, bf16, f16, f32, i8, i16, i32, index
+from tilec.ir.types import (
+    IntegerLike,
+    MemRefType,
+    ScalarType,
+    bf16,
+    f16,
+    f32,
+    i8,
+    i16,
+    i32,
+    index,
+    signless,
+)
 
 #: The most rows of one copy.
 MAX_COPY_ROWS = 4095

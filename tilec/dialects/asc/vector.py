@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, align_up
-from tilec.dialects.asc.call import ARITHMETIC, FLOATS, MAX_REPEAT, WORDS, Call, Counted, signless
+from tilec.dialects.asc.call import ARITHMETIC, FLOATS, MAX_REPEAT, WORDS, Call, Counted
 from tilec.dialects.tile import PREDICATES, ROUNDINGS, BufType, geometry
 from tilec.ir import READ, Attribute, IntegersAttribute, Operand, Value
-from tilec.ir.types import ScalarType, bf16, f16, f32, i8, i16, i32, i64, ui8, ui16
+from tilec.ir.types import ScalarType, bf16, f16, f32, i8, i16, i32, i64, signless, ui8, ui16
 
 #: The blocks of one repeat.
 REPEAT_BLOCKS = REPEAT_BYTES // BLOCK_BYTES

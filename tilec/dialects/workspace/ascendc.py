@@ -19,7 +19,7 @@ from functools import cache
 
 from tilec.arch import A5, BLOCK_BYTES, MASK_PATTERNS, REPEAT_BYTES, Arch, align_up
 from tilec.dialects import asc, tile
-from tilec.dialects.asc import needs, signless
+from tilec.dialects.asc import needs
 from tilec.dialects.tile import geometry
 from tilec.dialects.workspace.overlap import Overlap, clashes
 from tilec.dialects.workspace.table import Piece, Rule, require_element, unsupported
@@ -34,6 +34,7 @@ from tilec.ir.types import (
     i8,
     i16,
     i32,
+    signless,
     ui8,
     ui16,
     ui32,

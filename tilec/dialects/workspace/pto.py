@@ -14,7 +14,7 @@ from tilec.arch import A2A3, BLOCK_BYTES, Arch, align_up
 from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.tiles import base
-from tilec.dialects.pto.tiles.base import Elements, signless
+from tilec.dialects.pto.tiles.base import Elements
 from tilec.dialects.workspace.overlap import Overlap, clashes, overlap
 from tilec.dialects.workspace.pto_calls import SELECT_PIECE, row_reduce_shape
 from tilec.dialects.workspace.table import Piece, Rule, require_element, unsupported
@@ -31,6 +31,7 @@ from tilec.ir.types import (
     i16,
     i32,
     i64,
+    signless,
     ui8,
 )
 

@@ -24,7 +24,6 @@ from tilec.ir import (
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import (
     FloatType,
-    IntegerType,
     ScalarType,
     bf16,
     f8E4M3FN,
@@ -35,6 +34,7 @@ from tilec.ir.types import (
     i16,
     i32,
     i64,
+    signless,
     spell_types,
     ui8,
     ui16,
@@ -65,12 +65,6 @@ WORDS = Elements(_WORDS, INTEGERS.a5)
 #: For ops that only move elements.
 MOVABLE = Elements((f16, bf16, f32, *_INTEGERS), (*_NUMBERS, f8E4M3FN, f8E5M2))
 MOVABLE_WORDS = Elements((f16, bf16, f32, *_WORDS), MOVABLE.a5)
-
-
-def signless(element: ScalarType) -> ScalarType:
-    """`si32` and `i32` are one type to the library."""
-    is_signed = isinstance(element, IntegerType) and element.sign == "s"
-    return IntegerType(element.width) if is_signed else element
 
 
 def source() -> Operand[TileType]:

@@ -17,7 +17,6 @@ from tilec.dialects.pto.tiles.base import (
     destination,
     ins_outs,
     scratch,
-    signless,
     source,
 )
 from tilec.dialects.pto.tiles.types import Loc, TileType
@@ -32,6 +31,7 @@ from tilec.ir.types import (
     i16,
     i32,
     i64,
+    signless,
     ui8,
     ui16,
 )

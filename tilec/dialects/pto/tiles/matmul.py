@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tilec.arch import A2A3, Arch, Pipe
-from tilec.dialects.pto.tiles.base import TileOp, destination, ins_outs, signless, source
+from tilec.dialects.pto.tiles.base import TileOp, destination, ins_outs, source
 from tilec.dialects.pto.tiles.types import Loc, TileType
 from tilec.ir import Operand
-from tilec.ir.types import bf16, f8E4M3FN, f8E5M2, f16, f32, i8, i32
+from tilec.ir.types import bf16, f8E4M3FN, f8E5M2, f16, f32, i8, i32, signless
 
 _FACTORS = (i8, f16, bf16, f32)
 _FP8 = (f8E4M3FN, f8E5M2)

@@ -8,11 +8,11 @@ from tilec.arch import Arch, Pipe
 from tilec.dialects.interfaces import Box, PipeOp
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType
-from tilec.dialects.pto.tiles.base import TileOp, ins_outs, signless, source
+from tilec.dialects.pto.tiles.base import TileOp, ins_outs, source
 from tilec.dialects.pto.tiles.types import Loc, LocalArrayType, TileType
 from tilec.ir import READ, UPDATE, WRITE, Op, Operand, Operands, Result, Value, typed
 from tilec.ir.diagnostics import count
-from tilec.ir.types import ScalarType, i64, index
+from tilec.ir.types import ScalarType, i64, index, signless
 
 
 def _require_element_of(op: Op, container: Value[Any], scalar: Value[Any]) -> None:
