@@ -69,12 +69,12 @@ def binary_with_placeholder(op: pto.TXor | pto.TPow, out: TileEmitter) -> None:
 @_calls
 def select(op: pto.TSel, out: TileEmitter) -> None:
     """Older templates want one type for the result and both sources, and work row by row anyway."""
-    tiles = [op.dst, op.lhs, op.rhs]
-    if len(set(map(pto.library_type, tiles))) == 1:
+    data = [op.dst, op.lhs, op.rhs]
+    if len(set(map(pto.library_type, data))) == 1:
         out.call(op, op.dst, op.mask, op.lhs, op.rhs, op.tmp or op.rhs)
         return
     with out.each_row(op.dst) as row:
-        dst, lhs, rhs = out.rows_of(tiles, row, op.dst)
+        dst, lhs, rhs = out.rows_of(data, row, op.dst)
         out.call(op, dst, *out.rows_of([op.mask], row), lhs, rhs, op.tmp or rhs)
 
 
