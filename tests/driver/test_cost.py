@@ -5,7 +5,7 @@ import json
 import pytest
 
 import tilec
-from support import EXAMPLES
+from support import EXAMPLES, vector
 from support.commands import command
 
 T = "!tile.buf<8x256xf32, ub>"
@@ -60,3 +60,15 @@ def test_the_trace_has_a_track_per_pipe_with_no_overlap(tmp_path):
         assert edges == sorted(edges)
         assert edges[-1] <= cost["cycles"]
     assert "<svg" in svg.read_text()
+
+
+def test_ub_bytes_of_a_vector_kernel_is_the_end_of_its_highest_access(tmp_path):
+    body = """
+    %x = pto.vlds %pf32[%c0] : !pf32 -> !f32
+    pto.vsts %x, %pf32[%c2048], %all32 : !f32, !pf32, !b32"""
+    path = tmp_path / "kernel.mlir"
+    path.write_text(vector.kernel(body, 256))
+    (entry,) = tilec.explain(path, "pto")["functions"]
+    assert entry["ub_bytes"] == 4 * 2048 + 256
+    done = command("tilec", "explain", path, "--target=pto", "--svg", tmp_path / "map.svg")
+    assert "no kernel has a UB map" in done.stderr

@@ -34,7 +34,7 @@ def explain_file(
 def _ub_map(entries: list[Entry]) -> str:
     from tilec.driver.explain import memory
 
-    mapped = [entry for entry in entries if entry["ub_bytes"]]
+    mapped = [entry for entry in entries if entry["ub_bytes"] and "memories" in entry]
     if len(mapped) != 1:
         cause = "several kernels use UB: give --entry" if mapped else "no kernel has a UB map"
         raise CompileError(UNKNOWN, f"--svg draws one UB map, but {cause}")

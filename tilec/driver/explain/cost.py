@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,10 +18,11 @@ _SHOWN_STEPS = 10
 
 
 def timeline_of(launch: Launch, lowered: Func) -> Timeline:
-    """Runs a lowered kernel, and returns the timeline of its slowest block."""
+    """Runs a lowered kernel, and returns the timeline of its slowest block, with the UB of all."""
     timelines: list[Timeline] = []
     launch.run(lowered, strict=True, machine_class=partial(TimedMachine, timelines=timelines))
-    return max(timelines, key=lambda timeline: timeline.cycles)
+    slowest = max(timelines, key=lambda timeline: timeline.cycles)
+    return replace(slowest, ub_bytes=max(each.ub_bytes for each in timelines))
 
 
 def describe(stages: Stages) -> Entry:
@@ -61,7 +63,10 @@ def describe(stages: Stages) -> Entry:
             }
             for event in timeline.events
         ]
-    return {"cost": cost}
+    if stages.before("plan-memory"):
+        return {"cost": cost}
+    # Vector code names UB by raw addresses, so only a run shows how much of it is used.
+    return {"cost": cost, "ub_bytes": timeline.ub_bytes}
 
 
 def render(entry: Entry) -> list[Section]:

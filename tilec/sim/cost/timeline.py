@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from tilec.arch import Arch, Pipe
+from tilec.arch import Arch, Pipe, Space
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import Flag
 from tilec.ir import Op
@@ -31,6 +31,8 @@ class Timeline:
     """The events of one block, in program order."""
 
     events: list[Event] = field(default_factory=list)
+    #: The end of the highest access to UB.
+    ub_bytes: int = 0
 
     @property
     def cycles(self) -> float:
@@ -98,6 +100,8 @@ class TimedMachine(Machine):
         touched = super()._touch(place, writes=writes)
         if touched and not self._is_clobbering:
             self._accesses[writes].append(Access.of(place))
+        if touched and place.memory.space is Space.UB:
+            self._timeline.ub_bytes = max(self._timeline.ub_bytes, place.extent()[1])
         return touched
 
     def clobber(self, place: Place) -> None:
