@@ -11,6 +11,10 @@ func.func @frame(%g: !pto.ptr<f32, gm>, %n: i64, %x: f32, %id: index) {
   %u = pto.castptr %n : i64 -> !p
   // CHECK: pto.castptr %u : !pto.ptr<f32, ub> -> !pto.ptr<!pto.f4E2M1x2, ub>
   %packed = pto.castptr %u : !p -> !pto.ptr<!pto.f4E2M1x2, ub>
+  // CHECK: pto.addptr %u, %id : !pto.ptr<f32, ub> -> !pto.ptr<f32, ub>
+  %moved = pto.addptr %u, %id : <f32, ub> -> <f32, ub>
+  // CHECK: pto.addptr %packed, %id : !pto.ptr<!pto.f4E2M1x2, ub> ->
+  %next = pto.addptr %packed, %id : <!pto.f4E2M1x2, ub> -> <!pto.f4E2M1x2, ub>
   // CHECK: pto.mte_gm_ub %g, %u, %n, %n nburst(%n, %n, %n) loop(%n, %n, %n) pad(%x, %n, %n) :
   // CHECK-SAME: i64, loop i64, i64, i64, pad f32, i64, i64
   pto.mte_gm_ub %g, %u, %n, %n nburst(%n, %n, %n) loop(%n, %n, %n) pad(%x, %n, %n)

@@ -82,6 +82,8 @@ class ValueField(Field):
 
     def __init__(self, accepted: Accepted) -> None:
         self.constraint = _constraint(accepted)
+        #: The name of its types, if they all have the same.
+        self.mnemonic = accepted.mnemonic if isinstance(accepted, type) else ""
         #: Types that met the constraint before, so that each is tested once.
         self.verified: set[Type] = set()
 

@@ -95,13 +95,13 @@ class Parser(Cursor):
             found.append(self.operand())
         return found
 
-    def types_of(self, values: Sequence[Value]) -> None:
+    def types_of(self, values: Sequence[Value], mnemonic: str = "") -> None:
         """Reads a type for each value, and checks that it is that value's."""
         for number, value in enumerate(values):
             if number:
                 self.expect(",")
             start = self.position
-            if (written := self.type()) is not value.type:
+            if (written := self.type(mnemonic)) is not value.type:
                 raise self._wrong_type(value, written, start)
 
     def signature_of(self, values: Sequence[Value]) -> FunctionType:

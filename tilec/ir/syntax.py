@@ -80,11 +80,11 @@ def _types(field: Field) -> _Piece:
 
     def parse(parser: Parser, parts: _Parts) -> None:
         if isinstance(field, OperandField):
-            parser.types_of(parts.groups[field.position])
+            parser.types_of(parts.groups[field.position], field.mnemonic)
         elif field.arity == "many":
             parts.result_types += parser.types()
         else:
-            parts.result_types.append(parser.type())
+            parts.result_types.append(parser.type(field.mnemonic))
 
     def spell_one(_: Printer, op: Op) -> str:
         value: Value = getattr(op, field.name)

@@ -118,8 +118,11 @@ class Cursor:
         self.expect(closing)
         return items
 
-    def type(self) -> Type:
+    def type(self, mnemonic: str = "") -> Type:
+        """Where only types named `mnemonic` can stand, MLIR leaves the name out: `<f32, ub>`."""
         kind, text = self.tokens[self.position][:2]
+        if text == "<" and mnemonic:
+            return self._nameless_type(mnemonic)
         if text == "(":
             inputs = self.enclosed("(", self.type, ")")
             self.expect("->")
@@ -131,6 +134,18 @@ class Cursor:
             type = self._types[text] = self.aliases.values.get(text) or self._new_type(text)
         self.position += 1
         return type
+
+    def _nameless_type(self, mnemonic: str) -> Type:
+        start = self.position
+        while not self.accept(">"):
+            if self.kind in ("END", "REGION"):
+                raise self.expected("'>'")
+            self.position += 1
+        body = "".join(token[1] for token in self.tokens[start : self.position])
+        try:
+            return parse_type(self.aliases.spell_out(mnemonic + body))
+        except Malformed as problem:
+            raise self.error(str(problem), start) from None
 
     def _new_type(self, text: str) -> Type:
         self._require_closed()
