@@ -52,6 +52,7 @@ func.func @unified_memory(%p: !p, %o: index, %w: i32, %s: i16, %m: !m) {
 // CHECK-NEXT:    pto.vmi.group_store %a, %p[%o], %o {num_groups = 4} :
 // CHECK-NEXT:    pto.vmi.stride_store %a, %p[%o], %s, %s, %m : !pto.vmi.vreg<128xf32>, !pto.ptr<f32, ub>, i16, i16,
 // CHECK-NEXT:    pto.vmi.vsstb %a, %p[%o], %s, %m : !pto.vmi.vreg<128xf32>, !pto.ptr<f32, ub>, !pto.vmi.mask<128xpred>
+// CHECK-NEXT:    pto.vmi.vsstb %a, %p[%o], %s, %m : !pto.vmi.vreg<128xf32>, !pto.ptr<f32, ub>, !pto.vmi.mask<128xpred>
 // CHECK-NEXT:    pto.vmi.scatter %a, %p[%i], %m :
 func.func @older_memory(%p: !p, %o: index, %s: i16, %m: !m, %i: !i) {
   %a = pto.vmi.load %p[%o] : !p -> !v
@@ -65,6 +66,7 @@ func.func @older_memory(%p: !p, %o: index, %s: i16, %m: !m, %i: !i) {
   pto.vmi.group_store %a, %p[%o], %o {num_groups = 4} : !v, !p
   pto.vmi.stride_store %a, %p[%o], %s, %s, %m : !v, !p, i16, i16, !m
   pto.vmi.vsstb %a, %p[%o], %s, %m : !v, !p, !m
+  pto.vmi.vsstb %a, %p[%o], %s, %m : !v, !p, i16, !m
   pto.vmi.scatter %a, %p[%i], %m : !v, !p, !i, !m
   return
 }

@@ -153,30 +153,7 @@ class _Unified(Access):
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        *values, pointer = parser.separated(parser.operand)
-        parser.expect("[")
-        offset = parser.operand()
-        parser.expect("]")
-        extra = parser.operands() if parser.accept(",") else []
-        attrs = parser.optional_dictionary()
-        parser.expect(":")
-        parser.types_of([*values, pointer])
-        _skip_types(parser, [offset, *extra])
-        outputs = []
-        if issubclass(cls, Read):
-            parser.expect("->")
-            outputs = parser.result_types() if parser.peek() == "(" else parser.types()
-        given = {"values": values, "pointer": [pointer], "offset": [offset]}
-        given["mask"] = [extra.pop()] if extra and isinstance(extra[-1].type, MaskType) else []
-        if extra and ("group" in attrs or (len(extra) == 1 and extra[0].type is not i16)):
-            given["stride"] = [extra.pop(0)]
-        given["block_stride"], given["repeat_stride"] = extra[:1], extra[1:]
-        groups = [given.pop(field.name, []) for field in cls.operand_fields]
-        for name in (name for name, left in given.items() if left):
-            raise parser.error(f"'{cls.name}' takes no {name}", 0)
-        operands = [operand for group in groups for operand in group]
-        bounds = (0, *accumulate(map(len, groups)))
-        return cls.create(operands, outputs, attrs, (), parser.loc, bounds)
+        return _parse_access(cls, parser)
 
     def print(self, printer: Printer) -> str:
         split = self.operands.index(self.base) + 1
@@ -188,6 +165,35 @@ class _Unified(Access):
         text += f"{printer.dictionary(self)} : {spell_types(each.type for each in typed)}"
         results = spell_types(each.type for each in self.results)
         return f"{text} -> {results}" if results else text
+
+
+def _parse_access(cls: type[Access], parser: Parser) -> Op:
+    """`values, pointer[offset], strides, mask`, where the types after the pointer's are optional."""
+    *values, pointer = parser.separated(parser.operand)
+    parser.expect("[")
+    offset = parser.operand()
+    parser.expect("]")
+    extra = parser.operands() if parser.accept(",") else []
+    attrs = parser.optional_dictionary()
+    parser.expect(":")
+    parser.types_of([*values, pointer])
+    _skip_types(parser, [offset, *extra])
+    outputs = []
+    if issubclass(cls, Read):
+        parser.expect("->")
+        outputs = parser.result_types() if parser.peek() == "(" else parser.types()
+    stored = "value" if "value" in cls.fields else "values"
+    given = {stored: values, "pointer": [pointer], "offset": [offset]}
+    given["mask"] = [extra.pop()] if extra and isinstance(extra[-1].type, MaskType) else []
+    if extra and ("group" in attrs or (len(extra) == 1 and extra[0].type is not i16)):
+        given["stride"] = [extra.pop(0)]
+    given["block_stride"], given["repeat_stride"] = extra[:1], extra[1:]
+    groups = [given.pop(field.name, []) for field in cls.operand_fields]
+    for name in (name for name, left in given.items() if left):
+        raise parser.error(f"'{cls.name}' takes no {name}", 0)
+    operands = [operand for group in groups for operand in group]
+    bounds = (0, *accumulate(map(len, groups)))
+    return cls.create(operands, outputs, attrs, (), parser.loc, bounds)
 
 
 def _skip_types(parser: Parser, values: Sequence[Value[Any]]) -> None:
@@ -386,6 +392,11 @@ class VSstb(Store, name="pto.vmi.vsstb"):
         " : type($value), type($pointer), type($mask)"
     )
     fixed_mode = Mode.BLOCKS
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        """PTOAS's manual gives the stride a type, and its parser does not."""
+        return _parse_access(cls, parser)
 
 
 class InterleaveStore(Write, name="pto.vmi.interleave_store"):
