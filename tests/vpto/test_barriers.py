@@ -8,6 +8,7 @@ import pytest
 
 import tilec
 from support import EXAMPLES
+from support.vector import kernel
 from support.vmi_programs import Code, run_both
 from tilec.driver.compiling import lower_in_place
 from tilec.passes.vmi_to_vpto.barriers import insert_mem_bars
@@ -91,3 +92,16 @@ def test_a_kernel_with_no_sync_keeps_its_program_order(is_lowered):
     assert all(tilec.check(bare))
     assert tilec.compile(bare, target="pto").count("pipe_barrier(PIPE_ALL)") == 5
     assert tilec.compile(source, target="pto").count("pipe_barrier(PIPE_ALL)") == 1
+
+
+@pytest.mark.parametrize(("count", "barriers"), [("%n", 1), ("%bounded", 0)])
+def test_a_bound_on_the_count_keeps_a_loop_inside_its_buffers(count, barriers):
+    body = f"""
+    %bounded = arith.minsi %n, %c512 : index
+    scf.for %i = %c0 to {count} step %c64 {{
+      %y = pto.vmi.load %pf32[%i] : !pf32 -> !pto.vmi.vreg<64xf32>
+      %to = arith.addi %i, %c512 : index
+      pto.vmi.store %y, %pf32[%to] : !pto.vmi.vreg<64xf32>, !pf32
+    }}"""
+    lowered = tilec.compile(kernel(body, arguments=", %n: index"), target="pto", emit="ir")
+    assert lowered.count("mem_bar") == barriers
