@@ -9,7 +9,7 @@ from tilec.arch import align_up
 from tilec.dialects import arith
 from tilec.dialects.func import Func
 from tilec.dialects.pto import vpto
-from tilec.dialects.pto.vmi import CONTIGUOUS, Layout, casts, lanes, memory
+from tilec.dialects.pto.vmi import CONTIGUOUS, EVEN_ODD, Layout, casts, lanes, memory
 from tilec.dialects.pto.vmi.memory import Mode
 from tilec.ir import Builder
 from tilec.ir.types import i16
@@ -24,7 +24,6 @@ from tilec.passes.vmi_to_vpto.vectors import Form, Spread, Vector, pick
 
 #: The `dist` that spreads elements out, by their size and the lane stride.
 _UNPACKING = {(1, 2): "UNPK_B8", (2, 2): "UNPK_B16", (1, 4): "UNPK4"}
-_PAIRS = Layout(parts=2)
 
 
 def fuse_broadcast_loads(function: Func) -> None:
@@ -169,7 +168,7 @@ def _load_pairs(address: Address, count: int) -> Vector:
         for start in range(0, count, 2 * type.lanes)
     ]
     registers = [pair[part] for part in (0, 1) for pair in pairs]
-    return Vector(registers[: _PAIRS.register_count(count, type.element.size)], _PAIRS, count)
+    return Vector(registers[: EVEN_ODD.register_count(count, type.element.size)], EVEN_ODD, count)
 
 
 def _load_contiguous(address: Address, count: int) -> Vector:

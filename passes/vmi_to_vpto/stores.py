@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from tilec.dialects.pto import vpto
-from tilec.dialects.pto.vmi import CONTIGUOUS, Layout, memory
+from tilec.dialects.pto.vmi import CONTIGUOUS, EVEN_ODD, memory
 from tilec.dialects.pto.vmi.memory import Mode
 from tilec.ir.types import i32
 from tilec.passes.vmi_to_vpto.addresses import Address
@@ -19,7 +19,6 @@ from tilec.passes.vmi_to_vpto.vectors import MaskSource, Spread, Vector, pick
 
 #: The `dist` that closes the gaps between elements, by their size and the lane stride.
 _PACKING = {(1, 2): "PK_B16", (2, 2): "PK_B32", (1, 4): "PK4_B32"}
-_PAIRS = Layout(parts=2)
 
 
 @lowers
@@ -51,7 +50,7 @@ def _store_interleaved(op: memory.Write, lowering: Lowering, address: Address) -
     even, odd = (lowering.vector(value, CONTIGUOUS) for value in op.vectors)
     size, mask = even.element.size, lowering.mask(op.optional("mask"))
     if mask is None:
-        both = Vector([*even.registers, *odd.registers], _PAIRS, 2 * even.lanes)
+        both = Vector([*even.registers, *odd.registers], EVEN_ODD, 2 * even.lanes)
         store_dense(address, both, Spread(2 * vpto.REGISTER_BYTES // size))
         return
     for first, half in enumerate((even, odd)):
@@ -100,7 +99,7 @@ def _store_aligned(address: Address, vector: Vector, mask: MaskSource | None) ->
 
 def _store_pairs(address: Address, vector: Vector) -> None:
     emit, element = address.emit, vector.element
-    registers = vector.to(emit, _PAIRS).registers
+    registers = vector.to(emit, EVEN_ODD).registers
     count = len(registers) // 2
     for number, (low, high) in enumerate(zip(registers[:count], registers[count:], strict=True)):
         offset = address.plus(2 * number * low.type.lanes).offset()

@@ -176,9 +176,6 @@ class RegEmitter(VectorEmitter):
     def is_reserved(self, name: str) -> bool:
         return name in frame.LIBRARY_NAMES or name == "asc_vf_call" or super().is_reserved(name)
 
-    def is_reserved_global(self, name: str) -> bool:
-        return self.is_reserved(name)
-
     def register_type(self, type: vpto.VRegType | vpto.MaskType) -> str:
         if isinstance(type, vpto.MaskType):
             return "Reg::MaskReg"

@@ -68,7 +68,10 @@ class VectorEmitter(CppEmitter):
     def kernel_body(self, kernel: func.Func) -> None:
         raise NotImplementedError
 
-    # Types and values.
+    # Names, types and values.
+
+    def is_reserved_global(self, name: str) -> bool:
+        return self.is_reserved(name)
 
     def spell_type(self, type: Type) -> str | None:
         if isinstance(type, vpto.VRegType | vpto.MaskType):

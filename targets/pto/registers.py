@@ -101,9 +101,6 @@ class CceEmitter(VectorEmitter):
     def is_reserved(self, name: str) -> bool:
         return name in _INTRINSICS or super().is_reserved(name)
 
-    def is_reserved_global(self, name: str) -> bool:
-        return self.is_reserved(name)
-
     def register_type(self, type: vpto.VRegType | vpto.MaskType) -> str:
         if isinstance(type, vpto.MaskType):
             return "vector_bool"

@@ -2,9 +2,16 @@
 
 from tilec.dialects.pto.vmi import arithmetic, casts, fused, lanes, masks, memory, reductions
 from tilec.dialects.pto.vmi.base import VmiOp
-from tilec.dialects.pto.vmi.types import CONTIGUOUS, Layout, LogicalType, MaskType, VectorType
+from tilec.dialects.pto.vmi.types import (
+    CONTIGUOUS,
+    EVEN_ODD,
+    Layout,
+    LogicalType,
+    MaskType,
+    VectorType,
+)
 
 __all__ = [
-    "CONTIGUOUS", "Layout", "LogicalType", "MaskType", "VectorType", "VmiOp",
+    "CONTIGUOUS", "EVEN_ODD", "Layout", "LogicalType", "MaskType", "VectorType", "VmiOp",
     "arithmetic", "casts", "fused", "lanes", "masks", "memory", "reductions",
 ]  # fmt: skip

@@ -87,6 +87,8 @@ class Layout:
 
 
 CONTIGUOUS = Layout()
+#: What `vldsx2` gives and `vstsx2` takes.
+EVEN_ODD = Layout(parts=2)
 
 
 @lru_cache(maxsize=1024)
