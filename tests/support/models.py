@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from subprocess import TimeoutExpired
 
 import tilec
 from support import corpus, pto_isa
@@ -78,6 +79,8 @@ def verdict(name, module, executable):
         theirs = executable.run(name, launch.values, launch.blocks)
     except AssertionError as error:
         return f"does not run on theirs: {str(error)[-200:].strip()}"
+    except TimeoutExpired as error:
+        return f"does not run on theirs: it takes more than {error.timeout} s"
     if difference := first_difference(launch.kernel, ours, theirs):
         is_known = _loads_into_a_part(module)
         return f"differs{', by a known deviation of TLOAD' * is_known}: {difference}"
