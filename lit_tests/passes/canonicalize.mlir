@@ -95,3 +95,18 @@ func.func @only_effects_keep_a_loop(%n: index, %m: index) {
   }
   return
 }
+
+// A loop goes when its last effect does, though other ops are left in it.
+// CHECK-LABEL: @loop_that_loses_its_effect
+// CHECK-NEXT:    return
+func.func @loop_that_loses_its_effect(%n: index, %end: index) {
+  %never = arith.cmpi ne, %n, %n : index
+  %unused = scf.for %i = %n to %end step %n iter_args(%x = %n) -> index {
+    scf.if %never {
+      pto.barrier <PIPE_V>
+    }
+    %y = arith.muli %x, %i : index
+    scf.yield %y : index
+  }
+  return
+}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import tilec
 from tilec.dialects import arith, func, scf
-from tilec.ir import Builder, registry, types, verify
+from tilec.ir import Builder, Op, OpTable, registry, rewrite, types, verify
 from tilec.ir.attributes import quote, unquote
 from tilec.ir.syntax import format_of
 
@@ -73,3 +73,20 @@ def test_every_op_has_a_meaning_and_a_syntax_that_compiles():
     for name, definition in registry.OPS.all().items():
         assert definition.__doc__, name
         assert definition.syntax is None or format_of(definition)
+
+
+def test_a_rewrite_does_not_visit_a_value_again_for_each_of_its_users():
+    chain = "".join(f"%v{n + 1} = arith.addi %v{n}, %zero : i32\n" for n in range(100))
+    module = tilec.parse(f"""func.func @f(%v0: i32) -> i32 {{
+        %zero = arith.constant 0 : i32
+        {chain} return %v100 : i32 }}""")
+    visited, patterns = [], OpTable()
+
+    @patterns
+    def fold(op: Op):
+        visited.append(op.name)
+        return op.fold()
+
+    rewrite(module.body.first, patterns)
+    assert [op.name for op in module.body.first.body] == ["func.return"]
+    assert visited.count("arith.constant") <= 2

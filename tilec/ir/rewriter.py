@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from types import UnionType
 from typing import Any, Generic, TypeVar, get_args
 
@@ -77,28 +77,32 @@ def erase_dead_ops(block: Block) -> None:
 def rewrite(root: Op, patterns: OpTable[Pattern]) -> None:
     """Applies `patterns` inside `root` until none applies, and erases what becomes dead."""
     worklist = dict.fromkeys(reversed(root.walk()[1:]))
-
-    def revisit(ops: Iterable[Op | Block | None]) -> None:
-        worklist.update((op, None) for op in ops if isinstance(op, Op) and op is not root)
-
-    while worklist:
+    # A visit costs as much as the op has users and nested ops. So the ops around a change, and
+    # those that it leaves with one user, wait until the worklist is empty, and are visited once.
+    waiting: dict[Op, None] = {}
+    while worklist or waiting:
+        if not worklist:
+            worklist, waiting = dict.fromkeys(reversed(waiting)), {}
         op, _ = worklist.popitem()
         if op.parent is None:
             continue
         block, before, after = op.parent, op.prev, op.next
-        inputs = [each.owner for nested in op.walk() for each in nested.operands]
+        inputs = [each for nested in op.walk() for each in nested.operands]
         users = [user for result in op.results for user in result.users]
         if is_dead(op):
             op.erase()
         elif not any(_apply(pattern, op) for pattern in patterns.all_for(op)):
             continue
-        if block.first is block.last:
-            revisit([block.parent])
-        revisit(inputs)
-        revisit(users)
+        around = block.parent
+        while around is not None and around is not root:
+            waiting[around], around = None, around.parent_op
+        for value in inputs:
+            if isinstance(value.owner, Op) and len(value.users) < 2:
+                (waiting if value.users else worklist)[value.owner] = None
+        worklist.update(dict.fromkeys(users))
         made = before.next if before else block.first
         while made is not None and made is not after:
-            revisit(made.walk())
+            worklist.update(dict.fromkeys(made.walk()))
             made = made.next
 
 
