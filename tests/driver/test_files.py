@@ -16,6 +16,8 @@ SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "cr": CLEAN.replace("\n", "\r").encode(),
     "bom": codecs.BOM_UTF8 + CLEAN.encode(),
+    "joined": codecs.BOM_UTF8 + b"// a header\r\n" + codecs.BOM_UTF8 + CLEAN.encode(),
+    "bom-then-gbk": codecs.BOM_UTF8 + CHINESE.encode("gbk"),
     "powershell": CHINESE.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
     "utf-16-without-a-mark": CLEAN.encode("utf-16-le"),

@@ -8,15 +8,23 @@ from typing import TypeVar
 
 from tilec.cli.terminal import write_output
 from tilec.driver.explain.topic import Section
+from tilec.ir.diagnostics import printable
 
 T = TypeVar("T")
 
 
 def show(sections: Iterable[Section], output: str = "-") -> None:
+    sections = map(_printable, sections)
     if output == "-" and sys.stdout.isatty():
         _draw(sections)
     else:
         write_output(output, "\n".join(map(_plain, sections)))
+
+
+def _printable(section: Section) -> Section:
+    """A name from the IR may hold any character."""
+    rows = [[printable(str(cell)) for cell in row] for row in section.rows]
+    return Section(printable(section.title), section.lines, section.columns, rows)
 
 
 def _plain(section: Section) -> str:

@@ -46,6 +46,12 @@ def _setting(op: Op, attribute: AttributeField[str | None]) -> str | None:
     return None
 
 
+def modules_in(module: Module) -> list[Module]:
+    """`module`, and those that are nested in it."""
+    nested = (op for op in module.body if isinstance(op, Module))
+    return [module, *(each for op in nested for each in modules_in(op))]
+
+
 def target_of(op: Op) -> str:
     return _setting(op, TARGET) or "pto"
 

@@ -215,10 +215,14 @@ def convert_number(type: IntegerLike | FloatType, given: Any) -> Any:
             given = {"true": 1, "false": 0, "zeros": 0}.get(given, given)
     try:
         if isinstance(type, FloatType):
+            if math.isfinite(float(given)) and not math.isfinite(type.round(float(given))):
+                raise OverflowError
             return dtype_of(type).type(type.round(float(given)))
         is_text = isinstance(given, str)
         number = int(given, 16 if "x" in given else 10) if is_text else int(given)
-    except (ValueError, TypeError, OverflowError):
+    except OverflowError:
+        raise Malformed(f"cannot hold {given}") from None
+    except (ValueError, TypeError):
         noun = "a number" if isinstance(type, FloatType) else "an integer"
         raise Malformed(f"needs {noun}, not '{given}'") from None
     lowest = 0 if type.is_unsigned else -(1 << (type.width - 1))

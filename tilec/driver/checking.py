@@ -73,6 +73,7 @@ def check(
     program that does not parse or verify raises. The other parameters are those of `run`.
     """
     module = parse(program, arch=arch)
+    targets = [targets] if isinstance(targets, str) else targets
     candidates = kernels(module) if entry is None and args is None else []
     verdicts = []
     for kernel in candidates or [find_kernel(module, entry)]:

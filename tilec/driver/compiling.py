@@ -7,7 +7,7 @@ from typing import Any
 
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import refuse_cross_core_ops
-from tilec.dialects.module import ARCH, TARGET, arch_of, target_of
+from tilec.dialects.module import ARCH, TARGET, arch_of, modules_in, target_of
 from tilec.driver.loading import Program, parse
 from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
 from tilec.ir.pass_manager import Instrument, Step, run_pipeline
@@ -32,12 +32,23 @@ def prepare(module: Module, options: Options) -> tuple[Route, list[Step]]:
     """Chooses the route of a verified module, and records the target and the arch in it."""
     _require_only_functions(module)
     refuse_cross_core_ops(module)
+    _share_settings(module)
     target = target_of(module)
     route = find_route(module, target)
     TARGET.set(module.attrs, target)
     if target != "triton":
         ARCH.set(module.attrs, arch_of(module).name)
     return route, parse_pipeline(",".join(route.pipeline(options)))
+
+
+def _share_settings(module: Module) -> None:
+    """One file is printed, so what a nested module says of the target or the arch holds for all."""
+    for attribute in (TARGET, ARCH):
+        for nested in modules_in(module)[1:]:
+            outer, inner = attribute.get(module.attrs), attribute.get(nested.attrs)
+            if outer and inner and outer != inner:
+                raise nested.error(f"has {attribute.key} = {inner}, but the file is for {outer}")
+            attribute.set(module.attrs, outer or inner)
 
 
 def _require_only_functions(module: Module) -> None:

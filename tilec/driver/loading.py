@@ -6,7 +6,7 @@ import codecs
 import os
 from typing import BinaryIO
 
-from tilec.dialects.module import ARCH, TARGET
+from tilec.dialects.module import ARCH, TARGET, modules_in
 from tilec.grammar import read
 from tilec.ir import UNKNOWN, CompileError, Location, Malformed, Module, Source, verify
 
@@ -44,9 +44,19 @@ def parse(
                 attribute.decode(value)
             except Malformed as problem:
                 raise CompileError(UNKNOWN, f"the {what} {problem}") from None
-            attribute.set(module.attrs, value)
+            for each in modules_in(module):
+                if each is module or attribute.key in each.attrs:
+                    attribute.set(each.attrs, value)
     verify(module)
+    _warn_of_misspelt_arch(module)
     return module
+
+
+def _warn_of_misspelt_arch(module: Module) -> None:
+    """PTOAS has more `pto.` attributes than tilec knows, so the verifier lets them all pass."""
+    for key in module.attrs if ARCH.key not in module.attrs else ():
+        if key.startswith("pto.") and "arc" in key:
+            module.warn(f"has an attribute '{key}' that tilec ignores; did you mean '{ARCH.key}'?")
 
 
 def as_source(program: str | os.PathLike[str] | Source) -> Source:
@@ -88,13 +98,15 @@ def _decode(data: bytes) -> str:
             return data.decode(encoding, errors="replace")
     if b"\0" in data[:2] and len(data) % 2 == 0:
         return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
+    data = data.removeprefix(codecs.BOM_UTF8)
     for encoding in ("utf-8", "gb18030"):
         try:
             return data.decode(encoding)
         except UnicodeDecodeError:
             continue
-    return data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    return data.decode("latin-1")
 
 
 def _normalized(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # Joined files have a mark each.

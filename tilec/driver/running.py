@@ -71,6 +71,10 @@ def find_kernel(module: Module, entry: str | None) -> Func:
         if found is None:
             hint = did_you_mean(entry, by_name)
             raise CompileError(module.loc, f"no function is named '{entry}'{hint}")
+        first = next(each for each in functions(module) if each.sym_name == found.sym_name)
+        if first is not found:
+            error = found.error("shares its name with a function of another module; rename one")
+            raise error.note(first.loc, "the other one is here")
         refuse_cross_core_ops(found)
         return found
     refuse_cross_core_ops(module)

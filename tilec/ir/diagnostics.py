@@ -40,8 +40,13 @@ class Source:
         """The line that holds `offset`, over a caret that points at it."""
         start = max(self.text.rfind("\n", 0, offset) + 1, offset - _EXCERPT_WIDTH // 2)
         line = self.text[start : start + _EXCERPT_WIDTH].partition("\n")[0]
-        line = "".join(c if c.isprintable() or c == "\t" else " " for c in line)
+        line = printable(line)
         return f"{line.rstrip()}\n{''.join(map(_blank, line[: offset - start]))}^"
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with a space for each character that a terminal would not draw."""
+    return "".join(c if c.isprintable() or c == "\t" else " " for c in text)
 
 
 def _blank(character: str) -> str:
