@@ -129,9 +129,9 @@ class _Comparison:
         try:
             lowered = parse(self.module, target=self.target)
             route = lower_in_place(lowered, self.options)
-            route.print(lowered, self.options)
             kernel = find_kernel(lowered, name)
             self._compare(self.launch.run_lowered(kernel, route, self.options))
+            route.print(lowered, self.options)  # Last, because only a run can tell the culprit.
         except (Trap, Mismatch) as error:
             culprit = self._culprit()
             blame = (
