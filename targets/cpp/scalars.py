@@ -108,7 +108,7 @@ def _converted(expression: str, op: Op, out: CppEmitter) -> str:
 
 @common
 def constant(op: arith.Constant, out: CppEmitter) -> None:
-    out.bind(op.result, literal(op.attrs["value"], op.result.type, out, op))
+    out.bind(op.result, literal(op.attrs["value"], op.results[0].type, out, op))
 
 
 @common

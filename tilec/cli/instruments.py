@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import click
 
@@ -13,7 +13,8 @@ from tilec.ir import CompileError, Module
 from tilec.ir.pass_manager import Step
 
 
-class Dumps(NamedTuple):
+@dataclass
+class Dumps:
     """Prints the IR to standard error, before and after the passes that are named."""
 
     spell: Callable[[Module], str]

@@ -54,7 +54,7 @@ _FIRST_SIZE = 1024
 _RANDOM_ELEMENTS = 262_147
 
 #: A scalar's value, the values of a buffer's elements, or None for plain random data.
-Candidate = float | range | None
+Candidate = int | float | range | None
 
 
 class NeedsArgument(CompileError):
@@ -163,7 +163,7 @@ class _Search:
     def _try(self, choices: dict[int, Candidate]) -> _Trial:
         self.trials += 1
         args = self.kernel.args
-        scalars = {args[n]: int(each) for n, each in choices.items() if isinstance(each, int)}
+        scalars = {args[n]: each for n, each in choices.items() if isinstance(each, int)}
         viewed = viewed_elements(self.views, scalars)
         while True:
             sizes = {n: viewed.get(args[n]) or self.grown.get(n, _FIRST_SIZE) for n in choices}
