@@ -396,5 +396,6 @@ class Gather(_ByIndex):
         return emit.compute(arith.AndI, position, BLOCK_BYTES // site.size - 1)
 
 
-#: Of plans that cost the same, the earlier one holds fewer constants in registers.
-PLANS: tuple[type[Plan], ...] = (Grow, Shrink, Upsample, Scalars, Permute, Gather)
+#: Of plans that cost the same, the earlier one wins. `Permute` ties only with plans that take more
+#: instructions, and a gather may be far slower than its price.
+PLANS: tuple[type[Plan], ...] = (Grow, Shrink, Permute, Upsample, Scalars, Gather)

@@ -57,7 +57,7 @@ def test_offset_and_stride_known_only_at_run_time(element, lanes, groups):
         ("bf16", 128, 16, 4, "B"), ("bf16", 256, 2, 2, "C"), ("bf16", 128, 64, 1, "D"),
         ("f32", 64, 8, 1, "A"), ("f32", 64, 2, 3, "C"), ("f32", 128, 8, 3, "A"),
         ("f32", 256, 8, 7, "A"), ("f32", 256, 16, 6, "A"), ("f32", 64, 32, 4, "F"),
-        ("u8", 256, 8, 9, "D"), ("u8", 256, 4, 7, "C"), ("u8", 192, 8, 9, "E"),
+        ("u8", 256, 8, 9, "E"), ("u8", 256, 4, 7, "C"), ("u8", 192, 8, 9, "E"),
     ],
 )  # fmt: skip
 def test_aligned_load_costs_no_more_than_the_best_plan(element, lanes, groups, slots, plan):
