@@ -31,6 +31,10 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.base
 	$(BIN)/python scripts/reference.py
 
+# Compares the two simulators on every model kernel in $TILEC_CORPUS.
+models: $(VENV)/.dev tools
+	cd tests && $(WITH_CXX) $(BIN)/python -m support.models
+
 fuzz: $(VENV)/.dev
 	$(BIN)/python tests/support/fuzzing.py --minutes $(or $(MINUTES),30)
 
