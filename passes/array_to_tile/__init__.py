@@ -72,19 +72,22 @@ def _lower(function: Func, ub_bytes: int, double_buffer: bool) -> None:
     prepare.convert_branches(function)
     prepare.use_storage_types(function)
     relief = Relief(function)
+    # Narrow rows are tried before each relief, which they seldom need and would be slowed by.
+    narrow: list[Version] = []
     while True:
         erase_dead_ops(function.body)
         space = Space(function)
         fitter = Fitter(function, space, ub_bytes, double_buffer, may_cut=not relief.has_cut_chains)
+        narrow = narrow or _narrow_versions(fitter)
         try:
             general = fitter.fit({})
             break
         except NeedsWholeAxis as problem:
             if not relief.apply(problem, space):
                 raise
-    versions = [*_narrow_versions(fitter), general]
-    _install(function, fitter, versions)
-    TILING.set(function.attrs, tuple(_describe(space, each) for each in versions))
+    versions = [*narrow, general]
+    _install(function, versions)
+    TILING.set(function.attrs, tuple(map(_describe, versions)))
     canonicalize(function)
     cse(function)
 
@@ -107,7 +110,7 @@ def _narrow_versions(fitter: Fitter) -> list[Version]:
     return versions
 
 
-def _install(function: Func, fitter: Fitter, versions: list[Version]) -> None:
+def _install(function: Func, versions: list[Version]) -> None:
     """Replaces the body by the versions, each under the test of its bound."""
     for op in list(reversed(function.body))[1:]:
         op.erase()
@@ -115,7 +118,7 @@ def _install(function: Func, fitter: Fitter, versions: list[Version]) -> None:
     for version in versions:
         inside = builder
         for axis, bound in version.bounds.items():
-            extent: Any = fitter.extents[axis]
+            extent: Any = version.extents[axis]
             fits = arith.CmpI(extent, arith.constant(builder, bound), predicate="sle")
             branch = builder.insert(scf.If.build(builder.value(fits, "fits"), with_else=True))
             inside, builder = (Builder.at_end(region) for region in branch.regions)
@@ -123,7 +126,7 @@ def _install(function: Func, fitter: Fitter, versions: list[Version]) -> None:
             inside.insert(op)
 
 
-def _describe(space: Space, version: Version) -> dict[str, Attr]:
+def _describe(version: Version) -> dict[str, Attr]:
     def describe(axis: Axis) -> dict[str, Attr]:
         walk = "held" if axis in held else "spread" if axis in spread else "looped"
         entry = {"name": axis.name, "tile": version.tiling.sizes.get(axis, 1), "walk": walk}
@@ -132,7 +135,7 @@ def _describe(space: Space, version: Version) -> dict[str, Attr]:
 
     held, spread = set(version.tiling.held), set(version.spread)
     return {
-        "axes": tuple(map(describe, space.axes)),
+        "axes": tuple(map(describe, version.extents)),
         "buffer_bytes": version.buffer_bytes,
         "workspace_bytes": version.workspace_bytes,
         "double_buffered": version.is_double_buffered,

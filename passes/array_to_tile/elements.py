@@ -9,6 +9,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tilec.dialects import arith
 from tilec.ir import CompileError, Op
 from tilec.ir.types import (
@@ -29,6 +31,11 @@ from tilec.ir.types import (
 from tilec.passes.array_to_tile.tiles import Tile
 
 I32_MIN, I32_MAX = -(1 << 31), (1 << 31) - 1
+#: What carries each, and its excess.
+_I64_EXTREMES: dict[float, tuple[int, int]] = {
+    -(1 << 63): (I32_MIN, -1),
+    (1 << 63) - 1: (I32_MAX, 1),
+}
 
 
 def unsupported(op: Op, reason: str) -> CompileError:
@@ -112,6 +119,9 @@ def from_scalar(op: Op, x: Tile, *, may_saturate: bool) -> Tile:
         return x.number(i32.wrap(int(x.constant)), i32)
     if type is i32:
         return x
+    if x.constant in _I64_EXTREMES and not type.is_unsigned:
+        number, excess = _I64_EXTREMES[x.constant]
+        return replace(x.number(number, i32), excess=x.number(excess, i32))
     if type.width == 64:
         if not may_saturate or type.is_unsigned:
             raise too_wide(op, type)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tilec.dialects import arith, math
-from tilec.ir import Op, OpTable
+from tilec.dialects import arith, array, math
+from tilec.ir import Op, OpTable, Value
 from tilec.ir.types import FloatType, IntegerLike, TensorType, element_of, f32, i1
-from tilec.passes.array_to_tile import floats, integers
+from tilec.passes.array_to_tile import floats, integers, wide
 from tilec.passes.array_to_tile.elements import (
     carrier,
     from_memory,
@@ -19,6 +19,7 @@ from tilec.passes.array_to_tile.elements import (
     unsupported,
     wrapped,
 )
+from tilec.passes.array_to_tile.scopes import Form
 from tilec.passes.array_to_tile.tiles import Condition, Tile, as_integers, choose
 
 _recipes: OpTable[Callable[..., Tile | Condition]] = OpTable()
@@ -30,6 +31,8 @@ def _element(op: Op) -> Any:
 
 def lower_elementwise(op: Op, operands: list[Tile | Condition]) -> Tile | Condition:
     carrier(op, _element(op))
+    if any(isinstance(each, Tile) and each.excess for each in operands):
+        return wide.elementwise(op, operands, lower_elementwise)
     if isinstance(op, arith.Select):
         return _select(op, operands[0], *map(as_integers, operands[1:]))
     recipe = _recipes.find(op)
@@ -53,6 +56,36 @@ def _float(op: arith.FloatOp, *operands: Tile) -> Tile:
     if function := floats.IN_F32.get(type(op)):
         return rounded(function(*(each.cast(f32) for each in operands)), _element(op))
     raise unsupported(op, "the vector unit cannot compute it exactly")
+
+
+@_recipes
+def _divide(op: arith.DivF, a: Tile, b: Tile) -> Tile:
+    """a / b  ->  a * (1 / b), where b is repeated: a product costs half as much as a quotient."""
+    is_repeated = not b.is_scalar and Form.joining([a.form, b.form]) != b.form
+    if is_repeated and b.element is f32 and _has_reciprocal(op.rhs):
+        return rounded(a * (b.number(1) / b), _element(op))
+    return rounded(a / b, _element(op))
+
+
+def _has_reciprocal(value: Value[Any]) -> bool:
+    """Whether 1 / value can neither overflow nor lose bits in f32. A square root has only half of
+    the range of exponents, and stays well inside it if an epsilon is added or is its lower bound."""
+    match op := _origin(value).owner:
+        case math.Sqrt():
+            return True
+        case arith.AddF() | arith.MaximumF():
+            first, second = map(_origin, op.operands)
+            return any(
+                isinstance(root.owner, math.Sqrt) and 1e-30 < (arith.constant_value(eps) or 0) <= 1
+                for root, eps in ((first, second), (second, first))
+            )
+    return False
+
+
+def _origin(value: Value[Any]) -> Value[Any]:
+    while isinstance(value.owner, array.Broadcast | arith.ExtF):
+        value = value.owner.source
+    return value
 
 
 @_recipes

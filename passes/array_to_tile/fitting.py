@@ -38,6 +38,8 @@ class Version:
     """The tile code for the extents that are within `bounds`."""
 
     block: Block
+    #: Of every axis of the function, as it was when this version was made.
+    extents: Mapping[Axis, tile.Index]
     bounds: Mapping[Axis, int]
     tiling: Tiling
     spread: list[Axis]
@@ -67,6 +69,8 @@ class Fitter:
         #: How many tiles one attempt may compute before it asks for its chains to be cut.
         self.patience = _RECOMPUTATIONS * len(function.walk()) + _ANY_TILES if may_cut else math.inf
         self.extents = {axis: extent_value(function, axis.extent) for axis in space.axes}
+        #: The tilings that cannot be emitted, with one set of buffers or with two.
+        self._refused: list[tuple[Tiling, NeedsWholeAxis]] = []
 
     def fit(self, bounds: Mapping[Axis, int]) -> Version:
         """The first plan that fits, with the largest tiles that it fits with."""
@@ -127,12 +131,16 @@ class Fitter:
             return extent is not None and (extent == 1 or extent <= sizes.get(axis, -1))
 
         tiling = Tiling(sizes, list(filter(is_held, self.space.axes)))
+        for refused, error in self._refused:
+            if refused == tiling:
+                raise error
         emission = Emission(self.target, self.arch, self.patience, loc=self.function.loc)
         block = emission.block
         statements = Statements(self.function, self.space, tiling, self.extents, emission)
         try:
             statements.emit()
-        except NeedsWholeAxis:
+        except NeedsWholeAxis as problem:
+            self._refused.append((tiling, problem))
             discard(block)
             raise
         buffers.erase_unread(block)
@@ -146,6 +154,7 @@ class Fitter:
         }
         return Version(
             block,
+            self.extents,
             bounds,
             tiling,
             statements.spread,

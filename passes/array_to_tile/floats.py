@@ -93,7 +93,6 @@ NATIVE: dict[type[Op], Callable[..., Tile]] = {
     arith.AddF: partial(binary, tile.Add),
     arith.SubF: partial(binary, tile.Sub),
     arith.MulF: partial(binary, tile.Mul),
-    arith.DivF: partial(binary, tile.Div),
     arith.MaximumF: partial(binary, tile.Max),
     arith.MinimumF: partial(binary, tile.Min),
     arith.MaxNumF: partial(_ignoring_nan, tile.Max),

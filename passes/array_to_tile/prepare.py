@@ -87,6 +87,11 @@ def add_scratch(function: Func, extents: Sequence[Extent], element: ScalarType) 
     return buffer
 
 
+def is_scratch(buffer: Value[Any]) -> bool:
+    function = buffer.block and buffer.block.parent
+    return isinstance(function, Func) and function.scratch_shape(buffer.index) is not None
+
+
 def move_casts_before_broadcasts(function: Func) -> None:
     """cast(broadcast(scalar))  ->  broadcast(cast(scalar)), where a tile cannot hold the scalar."""
     for op in function.find(arith.Cast):

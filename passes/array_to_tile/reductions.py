@@ -10,10 +10,17 @@ from tilec.dialects import arith, array, tile
 from tilec.dialects.tile import Index
 from tilec.ir import CompileError, Value
 from tilec.ir.types import IntegerLike, ScalarType, f32, i32
-from tilec.passes.array_to_tile.elements import I32_MIN, carrier, rounded, too_wide, wrapped
+from tilec.passes.array_to_tile.elements import (
+    I32_MAX,
+    I32_MIN,
+    carrier,
+    rounded,
+    too_wide,
+    wrapped,
+)
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import COLUMN_GRANULE
-from tilec.passes.array_to_tile.tiles import Tile, expand, ramp
+from tilec.passes.array_to_tile.tiles import Tile, expand, ramp, reshaped
 
 _KINDS: dict[str, type[tile.Reduce]] = {
     "sum": tile.ReduceSum,
@@ -35,8 +42,7 @@ class Reduction:
         self.type = op.result.type.element
         self._ramps, self._root = ramps, root
         is_integer = isinstance(self.type, IntegerLike)
-        self._is_wide = is_integer and self.type.width > 32
-        if self._is_wide and op.kind == "sum":
+        if is_integer and self.type.width > 32 and op.kind == "sum":
             raise too_wide(op, self.type)
         self.element: ScalarType = carrier(op, op.accumulator if op.kind == "sum" else self.type)
         #: Unsigned elements of 32 bits are shifted into the signed range to be compared.
@@ -47,8 +53,15 @@ class Reduction:
     def identity(self) -> Value[Any]:
         number = self.op.identity
         if self.element is i32:
-            number = min(max(int(number) + self._shift, I32_MIN), -I32_MIN - 1)
+            number = min(max(int(number) + self._shift, I32_MIN), I32_MAX)
         return self._root.emission.constant(number, self.element)
+
+    @property
+    def identity_excess(self) -> int:
+        """The sign of an identity that the carrier cannot hold, and else 0."""
+        if self.element is not i32 or self.type.width <= 32 or self._shift:
+            return 0
+        return (self.op.identity > I32_MAX) - (self.op.identity < I32_MIN)
 
     def enter(self, x: Tile) -> Tile:
         return x + self._shift if self._shift else x.cast(self.element)
@@ -146,8 +159,8 @@ def _fold_columns(kind: type[tile.Reduce], x: Tile) -> Tile:
     rows, cols, pieces = x.form.rows or 1, x.form.shape[-1], BLOCK_BYTES // x.element.size
     if rows >= pieces or cols % pieces**2 or cols <= _SHORT_ROW:
         return x
-    short = _reshaped(x, Form(rows * pieces, cols // pieces))
-    return _reshaped(_reduce_once(kind, short, is_last=True), x.form._replace(cols=pieces))
+    short = reshaped(x, Form(rows * pieces, cols // pieces))
+    return reshaped(_reduce_once(kind, short, is_last=True), x.form._replace(cols=pieces))
 
 
 def _fold_rows(kind: type[tile.Reduce], x: Tile) -> Tile:
@@ -161,11 +174,6 @@ def _fold_rows(kind: type[tile.Reduce], x: Tile) -> Tile:
         x.scope.add(kind.combine(upper, lower, dst=dst))
         x = Tile(dst, x.scope, Form(rows, cols))
     return x
-
-
-def _reshaped(x: Tile, form: Form) -> Tile:
-    view = tile.View(x.value, result=tile.BufType(form.shape, x.element))
-    return Tile(x.scope.value(view), x.scope, form)
 
 
 def _reduce_once(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:

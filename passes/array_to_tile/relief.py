@@ -126,7 +126,9 @@ def _free_output(loop: scf.For, result: Value[Any], space: Space) -> Value[Any] 
     while op is not None and not isinstance(op.parent_op, Func):
         op = op.parent_op
     while op is not None:
-        is_only_store = isinstance(op, array.Store) and len(op.buffer.users) == 1
+        is_only_store = isinstance(op, array.Store) and not any(
+            user is not op and isinstance(user, array.Load | array.Sink) for user in op.buffer.users
+        )
         value = op.operands[0] if is_only_store else None
         if value and value.type is result.type and space.of(value) == space.of(result):
             return op.operands[1]

@@ -13,7 +13,9 @@ from tilec.dialects import arith, array, scf, tile
 from tilec.dialects.func import Func
 from tilec.dialects.tile import Index
 from tilec.ir import Block, Op, Value
+from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import to_memory, unsupported
+from tilec.passes.array_to_tile.prepare import is_scratch
 from tilec.passes.array_to_tile.scopes import Emission, Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import Axis, Layout, Space
 from tilec.passes.array_to_tile.tiles import expand
@@ -212,8 +214,12 @@ class Statements:
         self.emission.loc, element = sink.loc, sink.buffer.type.element
         if isinstance(sink, array.AtomicAdd) and element.width > 32:
             raise unsupported(sink, f"there is no atomic add for {element}")
-        stored = to_memory(self.values.get(sink.value, position), element)
-        return expand(stored, Form.at(position), scope)
+        x, form = self.values.get(sink.value, position), Form.at(position)
+        if is_scratch(sink.buffer):
+            wide.require_no_excess(sink, x)
+        if x.excess is not None:
+            return wide.to_buffer(x, x.excess, form, scope)
+        return expand(to_memory(x, element), form, scope)
 
     def _require_own_tiles(
         self, sinks: list[array.Sink], position: Position, swept: list[Span]

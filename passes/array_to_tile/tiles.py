@@ -31,6 +31,8 @@ class Tile:
     form: Form = _SINGLE
     #: The tile that this one was widened from, which narrowing it again would give.
     narrow: Tile | None = None
+    #: For 64-bit integers: -1 where an element is the least, and 1 where it is the greatest.
+    excess: Tile | None = None
 
     @property
     def element(self) -> ScalarType:
@@ -53,8 +55,8 @@ class Tile:
 
     def transposed(self) -> Tile:
         """A row as a column. Both are held in one kind of buffer."""
-        narrow = self.narrow and self.narrow.transposed()
-        return replace(self, form=Form(self.form.cols, None), narrow=narrow)
+        narrow, excess = (each and each.transposed() for each in (self.narrow, self.excess))
+        return replace(self, form=Form(self.form.cols, None), narrow=narrow, excess=excess)
 
     def __add__(self, other: Operand) -> Tile:
         return binary(tile.Add, self, other)
@@ -176,6 +178,12 @@ def _as(scope: Scope, buffer: Value[Any], element: ScalarType) -> Value[Any]:
     if buffer.type.element is element:
         return buffer
     return scope.value(tile.View(buffer, result=tile.BufType(buffer.type.shape, element)))
+
+
+def reshaped(x: Tile, form: Form, element: ScalarType | None = None) -> Tile:
+    """The same bytes, in another form."""
+    view = tile.View(x.value, result=tile.BufType(form.shape, element or x.element))
+    return Tile(x.scope.value(view), x.scope, form)
 
 
 def expand(source: Tile, form: Form, scope: Scope) -> Value[Any]:

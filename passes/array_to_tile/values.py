@@ -13,12 +13,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from tilec.analysis.dataflow import is_tensor
 from tilec.dialects import arith, array, scf, tile
-from tilec.dialects.func import Func
 from tilec.dialects.interfaces import root_of
 from tilec.dialects.tile import Index
 from tilec.ir import Block, CompileError, Op, OpTable, Value
 from tilec.ir.types import i32
+from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import (
+    I32_MAX,
+    I32_MIN,
     carrier,
     from_memory,
     from_scalar,
@@ -27,7 +29,7 @@ from tilec.passes.array_to_tile.elements import (
     wrapped,
 )
 from tilec.passes.array_to_tile.elementwise import lower_elementwise
-from tilec.passes.array_to_tile.prepare import has_tensors
+from tilec.passes.array_to_tile.prepare import has_tensors, is_scratch
 from tilec.passes.array_to_tile.reductions import Reduction
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span, deepest
 from tilec.passes.array_to_tile.space import Axis, Space
@@ -232,7 +234,7 @@ class Values:
             return Tile(body.block.args[0], body)
         if any(span.scope.depth >= body.depth for span in position):
             raise NeedsWholeAxis.to_carry(loop.op, value)
-        init = yield from _tile(loop.op.inits[number], position)
+        init = wide.require_no_excess(loop.op, (yield from _tile(loop.op.inits[number], position)))
         if is_tensor(value):
             form = Form.at(position)
             kept = Tile(outer.alloc(form.shape, init.element), body, form)
@@ -251,7 +253,8 @@ class Values:
         updates: list[Tile] = []
         while len(updates) < len(loop.parts):  # An update may need further parts.
             number, position, _ = loop.parts[len(updates)]
-            updates.append((yield from _tile(scf.yielded(op.body)[number], position)))
+            update = yield from _tile(scf.yielded(op.body)[number], position)
+            updates.append(wide.require_no_excess(op, update))
         kept = [part for _, _, part in loop.parts]
         buffers = {part.value for part in kept if not part.is_scalar}
         for place, (part, update) in enumerate(zip(kept, updates, strict=True)):
@@ -288,9 +291,21 @@ def _tile(value: Value[Any], position: Position) -> Steps[Tile]:
     return as_integers((yield value, position))
 
 
-def _is_scratch(buffer: Value[Any]) -> bool:
-    function = buffer.block and buffer.block.parent
-    return isinstance(function, Func) and function.scratch_shape(buffer.index) is not None
+def _before_casts(value: Value[Any]) -> Value[Any]:
+    """The integer that was widened to give this one."""
+    while (
+        isinstance(op := value.owner, arith.ExtSI | arith.IndexCast) and op.elements[1].width > 32
+    ):
+        value = op.source
+    return value
+
+
+def _fits_i32(scalar: Value[Any], values: Values) -> bool:
+    """An extent is taken to fit, like the indices along it."""
+    scalar = _before_casts(scalar)
+    if (number := arith.constant_value(scalar)) is not None:
+        return I32_MIN <= number <= I32_MAX
+    return scalar.type.width <= 32 or scalar in values.extents.values()
 
 
 def _only_meets_indices(value: Value[Any]) -> bool:
@@ -301,7 +316,7 @@ def _only_meets_indices(value: Value[Any]) -> bool:
                 return False
         elif not isinstance(user, array.Iota) and not (
             isinstance(user, arith.CmpI)
-            and any(isinstance(each.owner, array.Iota) for each in user.operands)
+            and any(isinstance(_before_casts(each).owner, array.Iota) for each in user.operands)
         ):
             return False
     return True
@@ -312,7 +327,7 @@ def _load(op: array.Load, value: Value[Any], position: Position, values: Values)
     yield from ()
     element = value.type.element
     carrier(op, element)
-    if element.width > 32 and not (_is_scratch(op.buffer) or _only_meets_indices(value)):
+    if element.width > 32 and not (is_scratch(op.buffer) or _only_meets_indices(value)):
         raise too_wide(op, element)
     found = values.load(value, op.buffer, values.versions[op], position)
     if found is None:
@@ -339,11 +354,12 @@ def _named(result: Answer, value: Value[Any]) -> Answer:
 
 @_rules
 def _broadcast(
-    op: array.Broadcast, value: Value[Any], position: Position, _: Values
+    op: array.Broadcast, value: Value[Any], position: Position, values: Values
 ) -> Steps[Tile | Condition]:
     source: Tile | Condition = yield op.source, tuple(position[axis] for axis in op.kept_axes)
     if isinstance(source, Tile) and not is_tensor(op.source):
-        return from_scalar(op, source, may_saturate=_only_meets_indices(value))
+        may_saturate = _fits_i32(op.source, values) or _only_meets_indices(value)
+        return from_scalar(op, source, may_saturate=may_saturate)
     kept = [axis in op.kept_axes for axis, span in enumerate(position) if span.size]
     return source.transposed() if kept == [True, False] else source
 
@@ -367,23 +383,34 @@ def _reduce(op: array.Reduce, value: Value[Any], position: Position, values: Val
     number, scope = op.normalised_axis, values.scope_for(value, position)
     axis = values.space.of(op.source)[number]
 
-    def partial(span: Span, inside: Scope) -> Steps[Tile]:
-        at = (*position[:number], span, *position[number:])
-        return reduction.of_tile(reduction.enter((yield from _tile(op.source, at))), at, inside)
+    sources: list[Tile] = []
 
-    if axis in values.spans:
-        total = yield from partial(values.spans[axis], scope)
-    elif len(scope.axes) + 1 - len({*scope.axes, axis}) > 1:
-        raise NeedsWholeAxis.at(op, "it would be computed again in too many loops", value)
-    else:
+    def partial(span: Span, inside: Scope, of_excess: bool) -> Steps[Tile]:
+        at = (*position[:number], span, *position[number:])
+        sources.append(x := (yield from _tile(op.source, at)))
+        x = x.excess if of_excess and x.excess else replace(x, excess=None)
+        return reduction.of_tile(reduction.enter(x), at, inside)
+
+    def whole(*, of_excess: bool) -> Steps[Tile]:
+        if axis in values.spans:
+            return (yield from partial(values.spans[axis], scope, of_excess))
+        if len(scope.axes) + 1 - len({*scope.axes, axis}) > 1:
+            raise NeedsWholeAxis.at(op, "it would be computed again in too many loops", value)
         form = Form.at(position)
         total = Tile(scope.alloc(form.shape, reduction.element), scope, form)
         scope.add(tile.Fill(reduction.identity, dst=total.value))
         loop = scope.loop(0, values.extents[axis], values.step(axis), "k", over_tiles=True)
         with loop as (body, start):
-            part = expand((yield from partial(values.span(axis, start, body), body)), form, body)
-            body.add(reduction.kind.combine(total.value, part, dst=total.value))
-    return _named(reduction.leave(total), value)
+            part = yield from partial(values.span(axis, start, body), body, of_excess)
+            body.add(reduction.kind.combine(total.value, expand(part, form, body), dst=total.value))
+        return total
+
+    result = _named(reduction.leave((yield from whole(of_excess=False))), value)
+    if sources[0].excess:
+        return replace(result, excess=(yield from whole(of_excess=True)).clamp(-1, 1))
+    if sign := reduction.identity_excess:
+        return replace(result, excess=wide.excess_if_empty(values.extents[axis], sign, values.root))
+    return result
 
 
 @_rules

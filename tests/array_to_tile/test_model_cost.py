@@ -17,15 +17,19 @@ def explained(program, target, args):
     return function
 
 
+@pytest.mark.parametrize("divides", [False, True], ids=["times_rsqrt", "over_sqrt"])
 @pytest.mark.parametrize("target", ["pto", "ascendc"])
-def test_rmsnorm_gives_the_qwen3_kernels_values_in_no_more_cycles(target):
+def test_rmsnorm_gives_the_qwen3_kernels_values_in_no_more_cycles(target, divides):
+    text = RMSNORM.read_text()
+    if divides:
+        text = text.replace("math.rsqrt", "math.sqrt").replace("mulf %v, %rstds", "divf %v, %rstds")
     folder = corpus() / "qwen3" / "rmsnorm"
     args = [folder / f"arg{number}.bin" for number in range(3)]
     wanted = np.fromfile(folder / "expected1.bin", ml_dtypes.bfloat16).astype(np.float32)
-    got = tilec.run(RMSNORM, args, target=target)[1].astype(np.float32)
+    got = tilec.run(text, args, target=target)[1].astype(np.float32)
     np.testing.assert_allclose(got.reshape(-1), wanted, rtol=2**-7)
     theirs = explained(folder / "kernel.pto", "pto", args)["cost"]["cycles"]
-    assert explained(RMSNORM, target, args)["cost"]["cycles"] <= theirs
+    assert explained(text, target, args)["cost"]["cycles"] <= theirs
 
 
 @pytest.mark.parametrize("target", ["pto", "ascendc"])

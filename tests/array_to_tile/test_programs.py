@@ -291,6 +291,60 @@ def test_a_long_chain_of_reductions_is_cut():
     np.testing.assert_allclose(tilec.run(tiled, args)[1], tilec.run(text, args)[1], atol=1e-5)
 
 
+def test_narrow_rows_do_not_go_through_the_scratch_that_wide_ones_need():
+    text = named_program("carried_row_with_no_free_output", "?x?")
+    (kernel,) = kernels(tilec.optimize(text, "array-to-tile"))
+    narrow, wide = next(op for op in kernel.body if op.regions).regions
+    (scratch,) = [each for each in kernel.args if kernel.scratch_shape(each.index)]
+    assert set(scratch.users).isdisjoint(narrow.walk())
+    assert not set(scratch.users).isdisjoint(wide.walk())
+    passes(text, ["rand:9x70", "zeros:9x70", 2])
+
+
+def test_a_free_output_spares_the_scratch():
+    text = named_program("carried_row_in_a_dynamic_loop", "?x?")
+    (kernel,) = kernels(tilec.optimize(text, "array-to-tile"))
+    assert not any(kernel.scratch_shape(each.index) for each in kernel.args)
+
+
+def test_a_divisor_whose_reciprocal_overflows_still_divides():
+    body = """%top = array.max %v {axis = 1} : !t -> !row
+        %tops = spread_rows(%top)
+        %r = arith.divf %v, %tops : !t
+        mem.store %r, %y : !t, !m"""
+    x = np.full((2, 8), 1e-40, np.float32)
+    assert (tilec.run(program(body, "2x8"), [x, x], target="pto")[1] == 1).all()
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("sentinel", ["9223372036854775807", "2147483647", "extent"])
+def test_the_extremes_of_i64_are_exact(sentinel, target):
+    far = "index_cast %cols : index to" if sentinel == "extent" else f"constant {sentinel} :"
+    body = f"""%cols = tensor.dim %v, %c1 : !t
+        %far = arith.{far} i64
+        %fars = array.broadcast %far, %v : i64, !t -> tensor<3x?xi64>
+        %halves = splat(%half)
+        %is_hit = arith.cmpf ogt, %v, %halves : !t
+        %column = array.iota %v {{axis = 1}} : !t -> tensor<3x?xi64>
+        %hits = arith.select %is_hit, %column, %fars : tensor<3x?xi1>, tensor<3x?xi64>
+        %first = array.min %hits {{axis = 1}} : tensor<3x?xi64> -> tensor<3xi64>
+        %last = array.max %column {{axis = 1}} : tensor<3x?xi64> -> tensor<3xi64>
+        %is_found = arith.cmpi sle, %first, %last : tensor<3xi64>
+        %either = arith.select %is_found, %first, %last : tensor<3xi1>, tensor<3xi64>
+        %number = arith.sitofp %first : tensor<3xi64> to !row
+        mem.store %first, %a : tensor<3xi64>, memref<3xi64>
+        mem.store %either, %b : tensor<3xi64>, memref<3xi64>
+        mem.store %number, %c : !row, memref<3xf32>"""
+    text = program(body, "3x?", ", %a: memref<3xi64>, %b: memref<3xi64>, %c: memref<3xf32>")
+    for cols in 0, 5:
+        x = np.eye(3, cols, 3, np.float32)
+        args = [x, x, "zeros", "zeros", "zeros"]
+        for got, wanted in zip(
+            tilec.run(text, args, target=target), tilec.run(text, args), strict=True
+        ):
+            np.testing.assert_array_equal(got, wanted)
+
+
 def test_a5():
     passes(EXAMPLES / "layernorm.mlir", arch="a5")
 
