@@ -120,8 +120,8 @@ def from_scalar(op: Op, x: Tile, *, may_saturate: bool) -> Tile:
     if type is i32:
         return x
     if x.constant in _I64_EXTREMES and not type.is_unsigned:
-        number, excess = _I64_EXTREMES[x.constant]
-        return replace(x.number(number, i32), excess=x.number(excess, i32))
+        nearest, excess = _I64_EXTREMES[x.constant]
+        return replace(x.number(nearest, i32), excess=x.number(excess, i32))
     if type.width == 64:
         if not may_saturate or type.is_unsigned:
             raise too_wide(op, type)
