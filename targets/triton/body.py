@@ -119,6 +119,9 @@ class Body(SliceWriter):
         if spell is None:
             raise op.error("has no Triton form")
         operands = [self.name(operand, piece) for operand in op.operands]
+        if isinstance(op, arith.Compare) and op.result not in self.launch.varying:
+            # Triton's interpreter broadcasts a scalar comparison in the type of its operands.
+            return f"tl.where({spell(op, operands, True)}, True, False)"
         if op.results[0] in self.launch.program.exact:
             return spell(op, operands, True)
         if op in self.launch.rescaled_terms:

@@ -105,6 +105,20 @@ PROGRAMS = {
         mem.atomic_add %sum, %y : tensor<3xf32>, !R""",
         [(3, 5), (3,)],
     ),
+    "a test of a row, and of each element": (
+        """(%x: !M, %limit: f32) {
+        %v = mem.load %x : !M -> !T
+        %sum = array.sum %v {axis = 1} : !T -> !V
+        %limits = array.broadcast %limit, %sum : f32, !V -> !V
+        %is_heavy = arith.cmpf ogt, %sum, %limits : !V
+        %heavy = array.broadcast %is_heavy, %v {axes = [1]} : tensor<?xi1>, !T -> tensor<?x?xi1>
+        %square = arith.mulf %v, %v : !T
+        %small = arith.cmpf ult, %square, %v : !T
+        %either = arith.xori %heavy, %small : tensor<?x?xi1>
+        %out = arith.select %either, %square, %v : tensor<?x?xi1>, !T
+        mem.store %out, %x : !T, !M""",
+        [(4, 5), 2],
+    ),
     "nothing": ("(%x: !R, %k: index) {", [(2,), 1]),
 }
 
