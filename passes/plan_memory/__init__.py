@@ -22,6 +22,7 @@ from tilec.dialects.scf import For, yielded
 from tilec.dialects.tile import Discard
 from tilec.ir import Module, Op, Value, module_pass
 from tilec.passes._kernels import for_each_kernel
+from tilec.passes.plan_memory.accumulators import join_accumulators
 from tilec.passes.plan_memory.planning import Planner
 from tilec.passes.plan_memory.workspace import split_workspace
 
@@ -38,6 +39,8 @@ def plan_memory(module: Module) -> None:
 
 def plan_kernel(function: Func) -> None:
     ops = function.walk()
+    if join_accumulators(ops):
+        ops = function.walk()
     if place_buffers(function, ops):
         ops = function.walk()
     for op in ops:

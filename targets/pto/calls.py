@@ -152,7 +152,10 @@ def extract(op: pto.TExtract, out: TileEmitter) -> None:
 @_calls
 def fill_pad(op: pto.TFillPad, out: TileEmitter) -> None:
     suffix = ""
-    if pto.library_type(op.src).shape != pto.library_type(op.dst).shape:
+    if op.dst.type.loc is pto.Loc.MAT:
+        if out.address_of(op.src) != out.address_of(op.dst):
+            raise op.error(f"pads in place, so {op.src} must be the bytes of {op.dst}")
+    elif pto.library_type(op.src).shape != pto.library_type(op.dst).shape:
         suffix = "_EXPAND"
     elif out.address_of(op.src) == out.address_of(op.dst):
         suffix = "_INPLACE"

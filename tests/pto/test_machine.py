@@ -215,7 +215,8 @@ def test_sync_that_the_user_wrote_is_checked():
 def test_an_accumulator_cannot_move():
     acc = f"acc, 16x16xf32, {NZ}, fractal=1024"
     others = {"l": "left, 16x16xf32, slayout=row_major", "r": "right, 16x16xf32, slayout=col_major"}
-    text = kernel("pto.tmatmul.acc ins(%c, %l, %r) outs(%d)", {}, {"d": acc}, {**others, "c": acc})
+    others["c"] = f"{acc} @1024"
+    text = kernel("pto.tmatmul.acc ins(%c, %l, %r) outs(%d)", {}, {"d": f"{acc} @0"}, others)
     for action in (run, tilec.compile):
         with pytest.raises(tilec.CompileError, match="%c must be the bytes of %d"):
             action(text)

@@ -173,7 +173,7 @@ def scalar_for(run: Run, scalar: Value[Any], tile: Value[Any]) -> Data:
 
 def pad_value(type: TileType) -> float:
     element, is_max = type.element, type.pad is Pad.MAX
-    if type.pad is Pad.ZERO:
+    if type.pad in (Pad.NULL, Pad.ZERO):
         return 0
     if not isinstance(element, FloatType):
         limits = np.iinfo(dtype_of(element))

@@ -333,7 +333,8 @@ def matmul(op: pto.Product, run: Run) -> None:
     start = None
     if isinstance(op, pto.TMatmulAcc):
         acc: Tile = run[op.acc]
-        if (acc.memory, acc.address) != (dst.memory, dst.address):
+        # A tile with no address has a memory of its own, until `plan-memory` joins the two.
+        if acc.memory is dst.memory and acc.address != dst.address:
             raise run.machine.trap(
                 f"accumulates in place, so {op.acc} must be the bytes of {op.dst}"
             )

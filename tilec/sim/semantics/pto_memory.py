@@ -213,6 +213,9 @@ def concatenate(op: pto.TConcat, run: Run) -> None:
 @executes
 def fill_pad(op: pto.TFillPad, run: Run) -> None:
     dst, (rows, cols) = run[op.dst], run[op.src].valid
+    is_in_place = (run[op.src].memory, run[op.src].address) == (dst.memory, dst.address)
+    if op.dst.type.loc is pto.Loc.MAT and not is_in_place:
+        raise run.machine.trap(f"pads in place, so {op.src} must be the bytes of {op.dst}")
     kept = read(run, op.src, (rows, cols))
     values = np.full(dst.shape, pad_value(op.dst.type), dst.dtype)
     defined = np.ones(dst.shape, np.bool_)

@@ -46,7 +46,8 @@ class TMatmul(Product, name="pto.tmatmul"):
 
 
 class TMatmulAcc(Product, name="pto.tmatmul.acc"):
-    """dst = acc + lhs @ rhs. The cube unit accumulates in place, so `acc` is the bytes of `dst`."""
+    """dst = acc + lhs @ rhs. The cube unit accumulates in place, so `acc` is the bytes of `dst`.
+    `plan-memory` joins two tiles without addresses, if this op ends the one and begins the other."""
 
     acc = source()
     lhs = source()

@@ -14,7 +14,7 @@ from tilec.dialects.pto.tiles.base import (
     scratch,
     source,
 )
-from tilec.dialects.pto.tiles.types import Loc, Pad, PartitionType, TileType
+from tilec.dialects.pto.tiles.types import Loc, Major, Pad, PartitionType, TileType
 from tilec.dialects.pto.tiles.views import is_strided
 from tilec.ir import READ, WRITE, EnumAttribute, Operand, Value
 from tilec.ir.types import bf16, f16, f32, index
@@ -100,8 +100,9 @@ class Transfer(TileOp):
     def verify_types(self, arch: Arch) -> None:
         path = self.src.type.loc, self.dst.type.loc
         if path not in _PATHS or (arch is A2A3 and path in _A5_PATHS):
-            raise self.error(f"has no path from a {path[0]} to a {path[1]} tile on {arch.name}")
-        if path[0] is Loc.ACC:
+            ours, theirs = (f"{'an' if loc is Loc.ACC else 'a'} {loc}" for loc in path)
+            raise self.error(f"has no path from {ours} to {theirs} tile on {arch.name}")
+        if path[0] is Loc.ACC or path[1] is Loc.SCALING:
             _require_same_size(self, self.src, self.dst)
         elif path[1] is not Loc.BIAS:
             self.require_elements(arch, self.src, self.dst)
@@ -178,15 +179,27 @@ class TConcat(TileOp, name="pto.tconcat"):
 
 
 class TFillPad(TileOp, name="pto.tfillpad"):
-    """dst = src on the valid shape of `src`, and the pad value of `dst` in all the rest of it."""
+    """dst = src on the valid shape of `src`, and the pad value of `dst` in all the rest of it.
+    A mat tile is padded in place, and with zeros."""
 
     src = source()
     dst = destination()
     syntax = ins_outs("src")
 
+    def runs_on(self) -> Pipe:
+        return Pipe.MTE2 if self.dst.type.loc is Loc.MAT else Pipe.V
+
     def verify_types(self, arch: Arch) -> None:
-        self.require_row_major(self.src, self.dst)
         self.require_elements(arch, self.src, self.dst)
+        if (dst := self.dst.type).loc is Loc.MAT:
+            if self.src.type is not dst:
+                raise self.error(f"pads a mat tile in place, so needs {self.src} to be {dst}")
+            if (dst.blayout, dst.slayout) != (Major.COL, Major.ROW) or dst.pad > Pad.ZERO:
+                raise self.error(
+                    "pads a mat tile only with zeros, and in blayout=col_major, slayout=row_major"
+                )
+            return
+        self.require_row_major(self.src, self.dst)
         _require_room(self, self.dst, *self.src.type.shape)
         if self.dst.type.pad is Pad.NULL:
             raise self.error(f"needs the type of {self.dst} to have a pad value")
