@@ -8,8 +8,8 @@
 // Extents of 1 are dropped, so that the two that are left move with one instruction.
 // CHECK-LABEL: __global__ AICORE void dynamic_window(__gm__ float* p, int64_t n) {
 // CHECK-NEXT:  #if defined(__DAV_VEC__)
-// CHECK:       using [[TILE:\w+]] = Tile<TileType::Vec, float, 8, 64, BLayout::RowMajor, 8, -1, SLayout::NoneBox, 512, PadValue::Min>;
-// CHECK:       using [[GLOBAL:\w+]] = GlobalTensor<float, pto::Shape<1, 1, 1, 8, -1>, pto::Stride<4096, 4096, 4096, 512, 1>, pto::Layout::ND>;
+// CHECK:       using [[TILE:[^ ]+]] = Tile<TileType::Vec, float, 8, 64, BLayout::RowMajor, 8, -1, SLayout::NoneBox, 512, PadValue::Min>;
+// CHECK:       using [[GLOBAL:[^ ]+]] = GlobalTensor<float, pto::Shape<1, 1, 1, 8, -1>, pto::Stride<4096, 4096, 4096, 512, 1>, pto::Layout::ND>;
 // CHECK:       [[TILE]] t(n); TASSIGN(t, 0);
 // CHECK:       [[GLOBAL]] w(p + n * 64 + 512, {1, 1, 1, 8, n}, {});
 // CHECK-NEXT:  TLOAD(t, w);
@@ -29,8 +29,8 @@ func.func @dynamic_window(%p: !pto.ptr<f32>, %n: index) {
 
 // A subview keeps its parent's width, and a2a3 fills such a tile rightly only if its valid shape is dynamic.
 // CHECK-LABEL: void subview(
-// CHECK:       using [[PART:\w+]] = Tile<TileType::Vec, float, 2, 64, BLayout::RowMajor, 2, 16>;
-// CHECK:       using [[OPEN:\w+]] = Tile<TileType::Vec, float, 2, 64, BLayout::RowMajor, -1, -1>;
+// CHECK:       using [[PART:[^ ]+]] = Tile<TileType::Vec, float, 2, 64, BLayout::RowMajor, 2, 16>;
+// CHECK:       using [[OPEN:[^ ]+]] = Tile<TileType::Vec, float, 2, 64, BLayout::RowMajor, -1, -1>;
 // CHECK:       [[PART]] s; TASSIGN(s, 1056 + i * 256);
 // CHECK-NEXT:  [[OPEN]] s_as(s.GetValidRow(), s.GetValidCol()); TASSIGN(s_as, 1056 + i * 256);
 // CHECK-NEXT:  TEXPANDS(s_as, x);
