@@ -92,7 +92,10 @@ def fill(op: pto.TExpandS, out: TileEmitter) -> None:
 def move(op: pto.TMov, out: TileEmitter) -> None:
     """The a2a3 templates want equal shapes, though they copy only what is valid in both."""
     dst, src = pto.library_type(op.dst), pto.library_type(op.src)
-    if dst.shape == src.shape or not (dst.is_row_major and src.is_row_major and out.arch is A2A3):
+    if src.loc is pto.Loc.MAT and out.shapes[op.src] != out.shapes[op.dst]:
+        # The chip ignores the valid shape of a source in L1, and the CPU simulator wants dst's.
+        out.call(op, op.dst, out.retyped(op.src, src.but(valid=dst.valid), op.dst))
+    elif dst.shape == src.shape or not (dst.is_row_major and src.is_row_major and out.arch is A2A3):
         out.call(op, op.dst, op.src)
     elif dst.cols == src.cols:
         type = dst.but(rows=max(dst.rows, src.rows), valid=(None, None))
