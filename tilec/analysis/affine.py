@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from tilec.analysis.ranges import Range, combine
 from tilec.dialects import arith
 from tilec.dialects.scf import For
 from tilec.ir import Op, Value
@@ -48,13 +49,12 @@ class Affine(NamedTuple):
         return Affine(self.constant + factor * other.constant, terms)
 
     @property
-    def bounds(self) -> tuple[int, int]:
-        """Its least and its greatest value."""
+    def bounds(self) -> Range:
         low = high = self.constant
         for unknown, factor in self.terms.items():
             low += factor * (unknown.low if factor > 0 else unknown.high)
             high += factor * (unknown.high if factor > 0 else unknown.low)
-        return low, high
+        return Range(low, high)
 
 
 ZERO = Affine(0, {})
@@ -106,7 +106,7 @@ class Arithmetic:
             return _induction(owner.parent, *inputs)
         least, most = _limits(value)
         form = _linear(owner, inputs)
-        low, high = form.bounds if form else _bounds(owner, [each.bounds for each in inputs])
+        low, high = form.bounds if form else _bounds(owner, inputs)
         if most < HUGE and not least <= low <= high <= most:
             low, high = least, most
         elif form and len(form.terms) <= _MAX_TERMS:
@@ -190,25 +190,6 @@ def _linear(op: Op, inputs: list[Affine]) -> Affine | None:
     return None
 
 
-def _bounds(op: Op, inputs: list[tuple[int, int]]) -> tuple[int, int]:
+def _bounds(op: Op, inputs: list[Affine]) -> Range:
     """The bounds of a result that is not linear."""
-    (low, high), (other_low, other_high) = inputs[-2:]
-    match op:
-        case arith.Select():
-            return min(low, other_low), max(high, other_high)
-        case arith.MaxSI():
-            return max(low, other_low), max(high, other_high)
-        case arith.MinSI():
-            return min(low, other_low), min(high, other_high)
-        case arith.MulI():
-            products = [a * b for a in (low, high) for b in (other_low, other_high)]
-            return min(products), max(products)
-        case arith.RemSI() if other_low > 0:
-            return (0 if low >= 0 else 1 - other_high), other_high - 1
-        case arith.RemUI() if other_low > 0:
-            return 0, other_high - 1
-        case arith.DivSI() | arith.DivUI() | arith.FloorDivSI() if other_low > 0 and low >= 0:
-            return low // other_high, high // other_low
-        case arith.AndI() if other_low >= 0:
-            return 0, other_high
-    return -HUGE, HUGE
+    return combine(op, *(each.bounds for each in inputs[-2:])) or Range(-HUGE, HUGE)

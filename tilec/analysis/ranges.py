@@ -90,7 +90,7 @@ class Ranges:
             case arith.IndexCast() if value.type is index:
                 return self.of(op.operands[0])
             case arith.IntBinary():
-                return _combine(op, *map(self.of, op.operands))
+                return combine(op, *map(self.of, op.operands))
         return None
 
 
@@ -100,14 +100,22 @@ def _loop_of(value: Value[Any]) -> scf.For | None:
     return loop if isinstance(loop, scf.For) and loop.induction is value else None
 
 
-def _combine(op: arith.IntBinary, lhs: Range, rhs: Range) -> Range | None:
+def combine(op: Op, lhs: Range, rhs: Range) -> Range | None:
+    """The range of a result before it wraps, from those of the op's last two operands."""
     if function := _MONOTONIC.get(type(op)):
         corners = [function(*pair) for pair in product(lhs, rhs)]
         return Range(min(corners), max(corners))
-    if lhs.low < 0 or rhs.low <= 0:
-        return None
-    if isinstance(op, arith.DivSI | arith.DivUI | arith.FloorDivSI):
-        return Range(lhs.low // rhs.high, lhs.high // rhs.low)
-    if isinstance(op, arith.RemSI | arith.RemUI):
-        return Range(0, min(lhs.high, rhs.high - 1))
+    match op:
+        case arith.Select():
+            return Range(min(lhs.low, rhs.low), max(lhs.high, rhs.high))
+        case arith.RemSI() | arith.RemUI() if rhs.low > 0 and lhs.low >= 0:
+            return Range(0, min(lhs.high, rhs.high - 1))
+        case arith.RemSI() if rhs.low > 0:
+            return Range(1 - rhs.high, rhs.high - 1)
+        case arith.RemUI() if rhs.low > 0:
+            return Range(0, rhs.high - 1)
+        case arith.DivSI() | arith.DivUI() | arith.FloorDivSI() if rhs.low > 0 and lhs.low >= 0:
+            return Range(lhs.low // rhs.high, lhs.high // rhs.low)
+        case arith.AndI() if rhs.low >= 0:
+            return Range(0, rhs.high)
     return None
