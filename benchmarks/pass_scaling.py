@@ -10,10 +10,18 @@ import gc
 import time
 import tracemalloc
 
-from synthetic import array_function, module, scalar_function, tile_function, vector_function
+from synthetic import (
+    array_function,
+    calling_function,
+    module,
+    register_function,
+    scalar_function,
+    tile_function,
+    vector_function,
+)
 
 import tilec
-from tilec.passes import parse_pipeline
+from tilec.passes import parse_pipeline, pass_names
 
 SHORT_FUNCTION = 50
 
@@ -22,7 +30,9 @@ CASES = {
     "canonicalize": (scalar_function, "pto", ""),
     "cse": (scalar_function, "pto", ""),
     "licm": (scalar_function, "pto", ""),
+    "inline": (calling_function, "pto", ""),
     "schedule-reductions": (array_function, "triton", ""),
+    "form-launches": (array_function, "triton", "schedule-reductions"),
     "array-to-tile": (array_function, "pto", ""),
     "inject-tmp-buffer": (tile_function, "pto", ""),
     "tile-to-pto": (tile_function, "pto", "inject-tmp-buffer"),
@@ -30,6 +40,8 @@ CASES = {
     "plan-memory": (tile_function, "pto", "inject-tmp-buffer,tile-to-pto"),
     "insert-sync": (tile_function, "pto", "inject-tmp-buffer,tile-to-pto,plan-memory"),
     "vmi-to-vpto": (vector_function, "pto", ""),
+    "order-copies": (register_function, "pto", ""),
+    "form-vecscopes": (register_function, "pto", ""),
 }
 
 
@@ -71,7 +83,7 @@ def measure(name, ops, per_function):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=1000)
-    parser.add_argument("passes", nargs="*", default=list(CASES))
+    parser.add_argument("passes", nargs="*", default=pass_names())
     options = parser.parse_args()
     gc.disable()
     print("| Pass | One function: us/op | time | memory | Many functions: us/op | time | memory |")

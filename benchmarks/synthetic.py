@@ -104,3 +104,35 @@ def vector_function(name, ops):
     %n{k} = pto.vmi.vcvt %d{k} : {wide} -> {half}
     pto.vmi.vstore %n{k}, %p[%to{k}] : {half}, {ub}""")
     return "\n".join([*lines, "  }\n  return\n}\n"])
+
+
+def calling_function(name, ops):
+    """A chain of calls to one small helper."""
+    lines = [
+        f"""\
+func.func private @{name}_step(%a: f32) -> f32 {{
+  %b = arith.mulf %a, %a : f32
+  %c = math.sqrt %b : f32
+  return %c : f32
+}}
+func.func @{name}(%v0: f32) -> f32 {{"""
+    ]
+    lines += [f"  %v{k + 1} = call @{name}_step(%v{k}) : (f32) -> f32" for k in range(ops)]
+    return "\n".join([*lines, f"  return %v{ops} : f32\n}}\n"])
+
+
+def register_function(name, ops):
+    """Register instructions between copies, with no vector scope and no sync."""
+    gm, ub, vreg = "!pto.ptr<f32, gm>", "!pto.ptr<f32, ub>", "!pto.vreg<64xf32>"
+    lines = [
+        f"func.func @{name}(%g: {gm}, %p: {ub}, %o: index, %n: i64) {{",
+        '  %all = pto.pset_b32 "PAT_ALL" : !pto.mask<b32>',
+    ]
+    for k in range(max(1, ops // 5)):
+        lines.append(f"""\
+  pto.mte_gm_ub %g, %p, %n, %n nburst(%n, %n, %n) : {gm}, {ub}, i64, i64, i64, i64, i64
+  %v{k} = pto.vlds %p[%o] : {ub} -> {vreg}
+  %e{k} = pto.vexp %v{k}, %all : {vreg}, !pto.mask<b32> -> {vreg}
+  pto.vsts %e{k}, %p[%o], %all : {vreg}, {ub}, !pto.mask<b32>
+  pto.mte_ub_gm %p, %g, %n nburst(%n, %n, %n) : {ub}, {gm}, i64, i64, i64, i64""")
+    return "\n".join([*lines, "  return\n}\n"])
