@@ -17,15 +17,17 @@ import tilec
 from tilec.ir import print_ir
 
 
-def measure(command, repeats):
-    """The least CPU seconds of several runs."""
-    seconds = []
-    for _ in range(repeats):
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, f"{command} failed"
-        seconds.append(usage.ru_utime + usage.ru_stime)
-    return min(seconds)
+def seconds(command):
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"{command} failed"
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(commands, repeats):
+    """The least CPU seconds of each command. They take turns, so a slow spell hits all alike."""
+    rounds = [[seconds(command) for command in commands] for _ in range(repeats)]
+    return [min(column) for column in zip(*rounds, strict=True)]
 
 
 def main():
@@ -41,18 +43,19 @@ def main():
         path = Path(folder, "input.mlir")
         for ops in parser.parse_args().ops:
             parsed = tilec.parse(module(scalar_function, ops, 1000))
-            repeats = 9 if ops < 1000 else 3 if ops < 50_000 else 1
+            repeats = 25 if ops < 1000 else 7 if ops < 50_000 else 3
             for generic in (False, True):
                 path.write_text(print_ir(parsed, generic=generic))
                 flag = ["--mlir-print-op-generic"] * generic
-                ours = measure(["tilec-opt", path, *flag], repeats)
-                xdsl = measure(["xdsl-opt", path, *["--print-op-generic"] * generic], repeats)
-                mlir = "-"
-                if mlir_opt:
-                    command = [mlir_opt, path, "--mlir-disable-threading", *flag]
-                    mlir = f"{measure(command, repeats):.2f} s"
+                commands = [
+                    ["tilec-opt", path, *flag],
+                    ["xdsl-opt", path, *["--print-op-generic"] * generic],
+                    *([[mlir_opt, path, "--mlir-disable-threading", *flag]] if mlir_opt else []),
+                ]
+                ours, xdsl, *others = measure(commands, repeats)
+                mlir = f"{others[0]:.3f} s" if others else "-"
                 form = "generic" if generic else "custom"
-                row = f"| {ops:,} | {form} | {ours:.2f} s | {xdsl:.2f} s | {mlir} | {xdsl / ours:.1f}x |"
+                row = f"| {ops:,} | {form} | {ours:.3f} s | {xdsl:.3f} s | {mlir} | {xdsl / ours:.1f}x |"
                 print(row, flush=True)
 
 

@@ -24,6 +24,8 @@ import tilec
 from tilec.passes import parse_pipeline, pass_names
 
 SHORT_FUNCTION = 50
+#: A quick pass is timed again and again for this long, and its least time counts.
+SECONDS = 6
 
 #: Each pass, with the programs that it gets, their target, and the passes that come before it.
 CASES = {
@@ -74,10 +76,12 @@ def measure(name, ops, per_function):
         tilec.optimize(module(function, size, per_function or size), before, target=target)
         for size in (ops, 10 * ops)
     )
-    runs = [(seconds(step, small, 10), seconds(step, large, 1)) for _ in range(3)]
+    runs, start = [], time.process_time()
+    while len(runs) < 3 or time.process_time() - start < SECONDS:
+        runs.append((seconds(step, small, 10), seconds(step, large, 1)))
     quick, slow = map(min, zip(*runs, strict=True))
     growth = peak_bytes(step, large) / peak_bytes(step, small)
-    return f"{slow / ops / 10 * 1e6:.0f} | {slow / quick:.1f}x | {growth:.1f}x"
+    return f"{slow / ops / 10 * 1e6:.1f} | {slow / quick:.1f}x | {growth:.1f}x"
 
 
 def main():
