@@ -25,18 +25,16 @@ def cse(function: Func) -> None:
 
 
 def _merge(block: Block, known: dict[Hashable, Op]) -> None:
-    added = []
     for op in block:
         for region in op.regions:
-            _merge(region, {} if op.isolated else known)
-        if op.pure and not op.regions:
-            key = _identity(op)
-            if (earlier := known.setdefault(key, op)) is op:
-                added.append(key)
-            else:
-                op.replace_with(*earlier.results)
-    for key in added:
-        del known[key]
+            visible = {} if op.isolated else known
+            outside = len(visible)
+            _merge(region, visible)
+            while len(visible) > outside:  # The region's own ops came last, and end with it.
+                visible.popitem()
+        is_mergeable = op.pure and not op.regions
+        if is_mergeable and (earlier := known.setdefault(_identity(op), op)) is not op:
+            op.replace_with(*earlier.results)
 
 
 def _identity(op: Op) -> Hashable:
