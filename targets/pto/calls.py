@@ -10,6 +10,7 @@ from tilec.targets.cpp import Emitters
 from tilec.targets.cpp.launcher import launchers
 from tilec.targets.pto import tiles  # noqa: F401 (it registers the emitters of the other ops)
 from tilec.targets.pto.emitter import (
+    ALWAYS_TAKE_TMP,
     TileEmitter,
     conversion_modes,
     count_template,
@@ -52,18 +53,9 @@ def in_order(op: pto.TileOp, out: TileEmitter) -> None:
     fields = zip(op.operand_fields, op.operand_groups(), strict=True)
     groups = {field.name: group for field, group in fields}
     (dst,), tmp = groups.pop("dst"), groups.pop("tmp", ())
+    if not tmp and isinstance(op, ALWAYS_TAKE_TMP):
+        tmp = groups.get("rhs") or groups["src"]
     out.call(op, dst, *(out.as_element(each, dst) for (each,) in groups.values()), *tmp)
-
-
-@_calls
-def with_placeholder(op: pto.RowReduction | pto.TTrans, out: TileEmitter) -> None:
-    """These calls always take a tmp. Where the op has none, the library leaves it untouched."""
-    out.call(op, op.dst, op.src, op.tmp or op.src)
-
-
-@_calls
-def binary_with_placeholder(op: pto.TXor | pto.TPow, out: TileEmitter) -> None:
-    out.call(op, op.dst, op.lhs, op.rhs, op.tmp or op.rhs)
 
 
 @_calls
@@ -88,11 +80,19 @@ def fill(op: pto.TExpandS, out: TileEmitter) -> None:
     out.call(op, target, out.as_element(op.scalar, op.dst))
 
 
+def _relu_template(op: pto.Transfer, out: TileEmitter) -> str:
+    if op.relu == "no_relu":
+        return ""
+    return f"{out.type_of(op.dst)}, {out.type_of(op.src)}, ReluPreMode::NormalRelu"
+
+
 @_calls
 def move(op: pto.TMov, out: TileEmitter) -> None:
     """The a2a3 templates want equal shapes, though they copy only what is valid in both."""
     dst, src = pto.library_type(op.dst), pto.library_type(op.src)
-    if src.loc is pto.Loc.MAT and out.shapes[op.src] != out.shapes[op.dst]:
+    if src.loc is pto.Loc.ACC:
+        out.call(op, op.dst, op.src, template=_relu_template(op, out))
+    elif src.loc is pto.Loc.MAT and out.shapes[op.src] != out.shapes[op.dst]:
         # The chip ignores the valid shape of a source in L1, and the CPU simulator wants dst's.
         out.call(op, op.dst, out.retyped(op.src, src.but(valid=dst.valid), op.dst))
     elif dst.shape == src.shape or not (dst.is_row_major and src.is_row_major and out.arch is A2A3):
@@ -148,8 +148,8 @@ def column_sum(op: pto.TColSum, out: TileEmitter) -> None:
 
 
 @_calls
-def extract(op: pto.TExtract, out: TileEmitter) -> None:
-    out.call(op, op.dst, op.src, op.row, op.col)
+def copy_part(op: pto.TExtract | pto.TInsert, out: TileEmitter) -> None:
+    out.call(op, op.dst, op.src, op.row, op.col, template=_relu_template(op, out))
 
 
 @_calls

@@ -26,6 +26,7 @@ def check(ops: list[Op], arch: Arch) -> None:
             if op.source in addresses and not (offset := op.offset()).terms:
                 addresses[op.result] = addresses[op.source] + offset.constant
         elif isinstance(op, pto.TLoad | pto.TStore):
+            _check_boxes(op)
             _check_window(op, shapes)
         elif isinstance(op, pto.Product):
             _check_product(op, shapes)
@@ -47,6 +48,20 @@ def _check_copy(op: Op, tile: pto.Tile) -> None:
         raise op.error(f"cannot pass on {tile}, whose type does not show its strides")
     if any(isinstance(user, pto.SetValidShape) for user in tile.users):
         raise op.error(f"cannot pass on {tile}, whose valid shape changes")
+
+
+def _check_boxes(op: pto.TLoad | pto.TStore) -> None:
+    """Global memory has no boxes. The way into L1 makes them, and the way out of L0C undoes them."""
+    tile = op.dst if isinstance(op, pto.TLoad) else op.src
+    type = tile.type
+    if not type.is_boxed or type.loc is pto.Loc.ACC:
+        return
+    if isinstance(op, pto.TStore):
+        raise op.error(f"cannot store {tile}, which is boxed and no accumulator")
+    if type.loc is not pto.Loc.MAT or type.blayout is type.slayout:
+        raise op.error(
+            f"makes boxes only in a mat tile whose blayout and slayout differ, not in {type}"
+        )
 
 
 def _check_window(op: pto.TLoad | pto.TStore, shapes: pto.KnownShapes) -> None:
@@ -89,7 +104,9 @@ def _check_addresses(op: Any, arch: Arch, addresses: dict[Value, int]) -> None:
             raise op.error(
                 f"has {tile} at address {address}, but needs {BLOCK_BYTES}-byte alignment"
             )
-        is_same = tile is dst or (address is not None and address == addresses.get(dst))
+        is_same = tile is dst or (
+            address is not None and address == addresses.get(dst) and tile.type.loc is dst.type.loc
+        )
         if is_same and effect is READ and not op.may_overwrite(tile, arch):
             raise op.error(
                 f"cannot work in place on {arch.name}, but {dst} starts where {tile} does"

@@ -26,6 +26,11 @@ _FP8 = {"f8E4M3FN": "float8_e4m3_t", "f8E5M2": "float8_e5m2_t"}
 _NAMESPACES = frozenset({"cpu", "cpu_sim", "comm", "mocker", "detail"})
 _INTRINSICS = frozenset({"dcci", "dsb", "get_subblockid", "get_subblockdim"})
 ON_HOST = "defined(__CPU_SIM) || defined(__COSTMODEL)"
+#: These calls have no form without a tmp. Where the op has none, the library leaves it untouched.
+ALWAYS_TAKE_TMP = (
+    pto.RowReduction | pto.ColumnSearch | pto.TTrans
+    | pto.TXor | pto.TXorS | pto.TPow | pto.TPowS | pto.TRem | pto.TRemS
+)  # fmt: skip
 
 #: A byte address: a constant, and the expressions to add to it.
 Address = tuple[int, tuple[str, ...]]

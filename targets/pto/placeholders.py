@@ -46,7 +46,7 @@ def _wanted(call: pto.HasTmp, arch: Arch) -> tuple[pto.Tile, pto.TileType] | Non
             return call.src, pto.TileType.of(1, BLOCK_BYTES // element.size, element)
         case pto.TGather() if call.indices and arch is A2A3:
             return call.indices, call.indices.type
-        case pto.TPow() if isinstance(call.dst.type.element, FloatType):
+        case pto.TPow() | pto.TPowS() if isinstance(call.dst.type.element, FloatType):
             return call.dst, call.dst.type
     return None
 

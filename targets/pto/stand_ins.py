@@ -14,7 +14,13 @@ from tilec.dialects.pto import tiles as pto
 from tilec.ir import READ, OpTable
 from tilec.ir.types import FloatType, f32
 from tilec.targets.cpp import Emitters
-from tilec.targets.pto.emitter import TileEmitter, conversion_modes, count_template, global_tensor
+from tilec.targets.pto.emitter import (
+    ALWAYS_TAKE_TMP,
+    TileEmitter,
+    conversion_modes,
+    count_template,
+    global_tensor,
+)
 
 STAND_INS: Emitters = OpTable()
 
@@ -54,7 +60,7 @@ def elementwise(op: pto.Unary | pto.Binary | pto.TSel, out: TileEmitter) -> str 
     is_uneven = any(pto.library_type(each).cols != type.cols for each in others)
 
     def call(dst: str, *sources: str, mask: str | None) -> None:
-        takes_tmp = isinstance(op, pto.TXor | pto.TSel)
+        takes_tmp = isinstance(op, ALWAYS_TAKE_TMP | pto.TSel)
         out.call(op, dst, mask, *sources, (tmp or sources[-1]) if takes_tmp else None)
 
     if type.rows > 1 and (is_uneven or mask):
@@ -67,6 +73,13 @@ def elementwise(op: pto.Unary | pto.Binary | pto.TSel, out: TileEmitter) -> str 
         call(*(twins.get(each) or out[each] for each in tiles), mask=out[mask] if mask else None)
     else:
         return None
+    return _ON_CPU
+
+
+@STAND_INS
+def with_scalar(op: pto.TRemS | pto.TXorS, out: TileEmitter) -> str:
+    """It wants a tmp of the type of `dst`, and leaves it untouched."""
+    out.call(op, op.dst, op.src, out.as_element(op.scalar, op.dst), op.dst)
     return _ON_CPU
 
 
@@ -84,7 +97,7 @@ def row_sum(op: pto.TRowSum, out: TileEmitter) -> str | None:
 def column_reduction(op: pto.ColumnReduction, out: TileEmitter) -> str | None:
     """It wants the two tiles to have equally many columns."""
     dst, cols = pto.library_type(op.dst), pto.library_type(op.src).cols
-    if dst.cols == cols:
+    if dst.cols == cols or isinstance(op, pto.Search):
         return None
     out.call(op, out.overhanging(op.dst, dst.but(valid=(None, None), cols=cols)), op.src)
     return _ON_CPU
@@ -131,15 +144,28 @@ def _round_to_whole(op: pto.TCvt, out: TileEmitter) -> None:
 
 
 @STAND_INS
-def power(op: pto.TPow, out: TileEmitter) -> str:
+def scatter(op: pto.TScatter, out: TileEmitter) -> str:
+    """It does not clear `dst`, and older ones take an index for a row."""
+    dst = f"{out[op.dst]}.data()"
+    out.line(f"__builtin_memset({dst}, 0, {op.dst.type.nbytes});")
+    with _each_element(out, op.indices) as (element, _):
+        out.line(f"{dst}[{element(op.indices)}] = {element(op.src)};")
+    return _ON_CPU
+
+
+@STAND_INS
+def power(op: pto.TPow | pto.TPowS, out: TileEmitter) -> str:
     """Older ones lack it."""
     _power_of_each(op, out)
     return _without("TPow.hpp")
 
 
-def _power_of_each(op: pto.TPow, out: TileEmitter) -> None:
+def _power_of_each(op: pto.TPow | pto.TPowS, out: TileEmitter) -> None:
     with _each_element(out, op.dst) as (element, _):
-        dst, base, exponent = map(element, (op.dst, op.lhs, op.rhs))
+        dst, base = element(op.dst), element(op.operands[0])
+        exponent = (
+            element(op.rhs) if isinstance(op, pto.TPow) else out.as_element(op.scalar, op.dst)
+        )
         if isinstance(op.dst.type.element, FloatType):
             out.line(f"{dst} = __builtin_powf({base}, {exponent});")
             return

@@ -69,6 +69,22 @@ call("tdivs-i32", lambda a: np.trunc(a / 2), W, "%c2_i32", a=W, data=SIGNED)
 case("tdivs-reversed", "pto.tdivs ins(%c3.0_f32, %a) outs(%d)", lambda a: 3 / a, F, a=F)
 call("tlrelu", lambda a: np.where(a > 0, a, a / 2), F, "%c0.5_f32", a=F, data=SIGNED)
 call("tpow", np.power, F, a=F, b=F, data=(1, 4))
+call("tpows", lambda a: a**2.5, F, "%c2.5_f32", a=F)
+call("tpows-i32", lambda a: a**3, W, "%c3_i32", a=W, data=SIGNED)
+for name, f in dict(rem=np.remainder, fmod=np.fmod).items():
+    case(f"t{name}", f"pto.tsubs ins(%a, %c5.0_f32) outs(%a)\npto.t{name} ins(%a, %b) outs(%d)",
+         lambda a, b, f=f: f(a - 5, b), F, a=F, b=F)
+    call(f"t{name}-wider", f, F, a="8x128xf32, valid=5x70", b=F, data=(-9, -1))
+    call(f"t{name}s", lambda a, f=f: f(a, 2.5), F, "%c2.5_f32", a=F, data=SIGNED)
+    call(f"t{name}s-a5", lambda a, f=f: f(a, 4), W, "%c4_i32", a=W, data=SIGNED, arch="a5")
+for name in ("add", "mul", "max", "min"):
+    def partly(a, b, f=ARITHMETIC[name]):
+        whole, part = (a.copy(), b) if a.size > b.size else (b.copy(), a)
+        rows, cols = part.shape
+        whole[:rows, :cols] = f(whole[:rows, :cols], part)
+        return whole
+    call(f"tpart{name}", partly, F, a=F, b="8x96xf32, valid=3x70")
+    call(f"tpart{name}-narrow", partly, W, a="8x32xi32, valid=4x20", b=W)
 call("texpands", lambda: np.full((5, 70), 7), F, "%c7.0_f32")
 
 call("tnot", np.invert, S, a=S)
@@ -77,6 +93,7 @@ for name, f in BITWISE.items():
     call(f"t{name}", f, S, a=S, b=S)
     call(f"t{name}s", lambda a, f=f: f(a, 2), S, "%c2_i16", a=S, data=SIGNED)
 call("txor", np.bitwise_xor, S, a=S, b=S)
+call("txors", lambda a: a ^ 5, S, "%c5_i16", a=S, data=SIGNED)
 
 WIDE = "8x256xf32, valid=5x200"
 for name, f in dict(sum=np.sum, max=np.max, min=np.min).items():
@@ -84,6 +101,12 @@ for name, f in dict(sum=np.sum, max=np.max, min=np.min).items():
     call(f"tcol{name}", lambda a, f=f: f(a, 0, keepdims=True), ROW, a=F, data=SIGNED)
 call("trowsum-i32", lambda a: a.sum(1, keepdims=True), "16x8xi32, valid=5x1", a=W)
 call("tcolprod", lambda a: a.prod(0, keepdims=True), ROW, a=F)
+call("trowprod", lambda a: a.prod(1, keepdims=True), COLUMN, a="8x16xf32, valid=5x11", data=(1, 3))
+for name, f in dict(argmax=np.argmax, argmin=np.argmin).items():
+    for suffix, a in {"": WIDE, "-short": "8x64xf32, valid=5x50", "-f16": "8x256xf16, valid=5x200"}.items():
+        call(f"trow{name}{suffix}", lambda a, f=f: f(a, 1, keepdims=True), COLUMN.replace("f32", "ui32"), a=a)
+    for suffix, a in {"": F, "-f16": "8x128xf16, valid=5x70"}.items():
+        call(f"tcol{name}{suffix}", lambda a, f=f: f(a, 0, keepdims=True), ROW.replace("f32", "i32"), a=a)
 case("tcolsum-tree", "pto.tcolsum ins(%a, %t {isBinary = true}) outs(%d)",
      lambda a: a.sum(0, keepdims=True), ROW, a=F, others={"t": "4x96xf32"})
 
@@ -109,6 +132,8 @@ case("tsels", "pto.tsels ins(%m, %a, %c0.5_f32) outs(%d)",
 call("tmov", lambda a: a, F, a="16x96xf32, valid=5x70")
 call("tmov-wider", lambda a: a, F, a="8x128xf32, valid=5x70")
 call("textract", lambda a: a[2:5, 8:40], "3x32xf32", "%c2", "%c8", a=F)
+case("tinsert", "pto.texpands ins(%c0.0_f32) outs(%d)\npto.tinsert ins(%a, %c2, %c8) outs(%d)",
+     lambda a: np.pad(a, ((2, 1), (8, 42))), F, a="2x32xf32, valid=2x20")
 call("ttrans", lambda a: a.T, "32x16xf32, valid=20x9", a="16x32xf32, valid=9x20")
 case("swapped-by-a-loop",
      "%r:2 = scf.for %i = %c0 to %c3 step %c1 iter_args(%x = %a, %y = %b) -> (!a, !a) {\n"
@@ -144,6 +169,8 @@ call("tci-down", lambda: 5 - np.arange(64)[None], "1x64xi32", "%c5_i32", "%t",
      suffix="{descending = true}", others={"t": "1x192xf32"})
 call("tgather", lambda a, i: a.ravel()[i], "4x16xf32", a="4x8xf32", i="4x16xi32", data=(0, 32))
 call("tgather-f16", lambda a, i: a.ravel()[i], "4x16xf16", a="2x16xf16", i="4x16xi32", data=(0, 32))
+case("tscatter", "pto.tci ins(%c20_i32) outs(%i) {descending = true}\npto.tscatter ins(%a, %i) outs(%d)",
+     lambda a: np.pad(a[0, ::-1], (5, 11)).reshape(4, 8), "4x8xf32", others={"i": "1x16xi32"}, a="1x16xf32")
 for pattern, (first, step) in dict(P0101=(0, 2), P1010=(1, 2), P0010=(1, 4), P1000=(3, 4)).items():
     case(f"tgather-{pattern}",
          f'pto.tgather ins(%a, {{maskPattern = #pto.mask_pattern<{pattern}>}} : !a, "row") outs(%d)',
@@ -181,6 +208,27 @@ case("tmatmul.bias",
      lambda a, b, c: a @ b + c, f"acc, 16x32xf32, {NZ}, fractal=1024", SIGNED,
      {"l": f"left, 16x16xf16, {NZ}", "r": f"right, 16x32xf16, {ZN}", "bias": "bias, 1x32xf32"},
      a=f"mat, 16x16xf16, {NZ}", b=f"mat, 16x32xf16, {NZ}", c="mat, 1x32xf32")
+
+RELU, SQUARE = "{reluPreMode = #pto<relu_pre_mode normal_relu>}", f"mat, 16x16xf16, {NZ}"
+SUMS = f"acc, 16x16xf32, {NZ}, fractal=1024"
+
+
+def through_l1(name, copy, reference, rows=16):
+    """a @ b goes to the last 16 rows of %m, and is multiplied by b again."""
+    body = f"""pto.tmov ins(%a) outs(%l)
+               pto.tmov ins(%b) outs(%r)
+               pto.tmatmul ins(%l, %r) outs(%p) {{accPhase = #pto<acc_phase unspecified>}}
+               {copy}
+               pto.textract ins(%m, %c{rows - 16}, %c0) outs(%l)
+               pto.tmatmul ins(%l, %r) outs(%d)"""
+    others = {"l": "left, 16x16xf16, slayout=row_major", "r": f"right, 16x16xf16, {ZN}", "p": SUMS,
+              "m": f"mat, {rows}x16xf16, {NZ}"}
+    case(name, body, lambda a, b: reference(a @ b) @ b, SUMS, (-2, 2), others, a=SQUARE, b=SQUARE)
+
+
+through_l1("tinsert-acc", "pto.tinsert ins(%p, %c16, %c0) outs(%m)", lambda p: p, 32)
+for name, at in dict(tmov="", textract=", %c0, %c0", tinsert=", %c0, %c0").items():
+    through_l1(f"{name}-relu", f"pto.{name} ins(%p{at}) outs(%m) {RELU}", lambda p: p.clip(0))
 # fmt: on
 
 #: The cases that the pinned headers are too old for. They run with a newer $PTO_ISA_ROOT.
@@ -225,7 +273,8 @@ def test_pto_isas_simulator_gives_numpys_values():
 
 
 def test_every_call_fits_the_a2a3_templates():
-    pto_isa.type_check(cases_without(NOT_IN_THE_COST_MODEL), a2a3=True)
+    chosen = cases_without(NOT_IN_THE_COST_MODEL)
+    pto_isa.type_check({name: text for name, text in chosen.items() if "a2a3" in text}, a2a3=True)
 
 
 def test_every_case_round_trips():

@@ -80,7 +80,8 @@ _MORE_INSTRUCTIONS = """
     TAnd TOr TXor TShl TShr TBitwiseSOp TPow TLRelu TConcat TExpandS TFillPad TCI TColProd
     TColExpand TColExpandAdd TColExpandSub TColExpandMul TColExpandDiv TColExpandMax TColExpandMin
     TColExpandExpdif TRowExpandAdd TRowExpandSub TRowExpandMul TRowExpandDiv TRowExpandMax
-    TRowExpandMin TRowExpandExpdif
+    TRowExpandMin TRowExpandExpdif TRowProd TRowReduceIdxOps TColReduceIdx TRem TRemS TFmod TFmodS
+    TPartAdd TPartMul TPartMax TPartMin TInsert
 """.split()
 _A2A3_TEMPLATES = """
 #include <cstddef>
@@ -92,7 +93,14 @@ _A2A3_TEMPLATES = """
 #define float32_t float  // C++23 has one in std too.
 union FloatBits { uint32_t i; float f; };
 #define FloatUnion FloatBits
-#define TPOW TPOW_IMPL<PowAlgorithm::DEFAULT>  // The cost model has no wrapper for it.
+#define TPOW TPOW_IMPL<PowAlgorithm::DEFAULT>  // The cost model lacks these wrappers.
+#define TPOWS TPOWS_IMPL<PowAlgorithm::DEFAULT>
+#define TREM TREM_IMPL
+#define TREMS TREMS_IMPL
+#define TCOLARGMAX TCOLARGMAX_IMPL
+#define TCOLARGMIN TCOLARGMIN_IMPL
+#define vcmp_ge(...)  // Nor these intrinsics.
+#define vcmp_le(...)
 """
 _A2A3_TEMPLATES += "".join(f"#define EVENT_ID{n} {n}\n" for n in range(1, 8))
 _A2A3_TEMPLATES += "".join(f"#include <pto/npu/a2a3/{name}.hpp>\n" for name in _MORE_INSTRUCTIONS)

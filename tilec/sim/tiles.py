@@ -102,9 +102,16 @@ def read(run: Run, operand: Value[Any], shape: Extents, origin: Extents = (0, 0)
     return Data(values.reshape(shape), defined.reshape(shape))
 
 
-def write(run: Run, operand: Value[Any], shape: Extents, values: Any, defined: Any = True) -> None:
-    """Writes the top left of a tile. `values` and `defined` broadcast to `shape`."""
-    place = tile_of(run, operand, shape).place(shape)
+def write(
+    run: Run,
+    operand: Value[Any],
+    shape: Extents,
+    values: Any,
+    defined: Any = True,
+    origin: Extents = (0, 0),
+) -> None:
+    """Writes a rectangle of a tile. `values` and `defined` broadcast to `shape`."""
+    place = tile_of(run, operand, shape, origin).place(shape, origin)
     if place.shape != shape:
         values, defined = (
             np.broadcast_to(each, shape).reshape(place.shape) for each in (values, defined)
@@ -139,7 +146,7 @@ def shares_bytes(first: Place, second: Place) -> bool:
     return bool(second.take(marks).any())
 
 
-def check_overlap(op: Any, run: Run, shape: Extents) -> None:
+def check_overlap(op: Any, run: Run, shape: Extents, origin: Extents = (0, 0)) -> None:
     """Traps if writing that much of `op.dst` could change a source before it is read. The vector
     unit works upward, so an op that may work in place can also write behind where it reads."""
     dst: Tile = run[op.dst]
@@ -157,7 +164,7 @@ def check_overlap(op: Any, run: Run, shape: Extents) -> None:
             and op.may_overwrite(operand, run.machine.arch)
         ):
             continue
-        if shares_bytes(dst.place(shape), valid_place(src)):
+        if shares_bytes(dst.place(shape, origin), valid_place(src)):
             raise run.machine.trap(
                 f"writes {op.dst} over bytes of {operand} that it has yet to read"
             )

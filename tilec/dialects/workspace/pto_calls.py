@@ -54,7 +54,19 @@ def tmp_extent(op: pto.HasTmp, arch: Arch, valid: Shape) -> Shape | None:
     One row may run on through the rows of the tile."""
     rows, cols = valid
     element = shaped_by(op).type.element
+    block, lanes = BLOCK_BYTES // element.size, REPEAT_BYTES // element.size
     match op:
+        case pto.TRowProd() | pto.Search() if arch is not A2A3:
+            return None
+        case pto.TRowProd():
+            return 1, block
+        case pto.RowSearch():  # For each repeat of a row: a value and its index, then the value.
+            found = -(-cols // lanes)
+            return (
+                (rows, align_up(2 * found, block) + align_up(found, block)) if found > 1 else None
+            )
+        case pto.ColumnSearch():  # A repeat each of the row's number and the best value so far.
+            return 1, min(align_up(cols, block), lanes) * (3 if element is f16 else 2)
         case pto.RowReduction():
             source = pto.storage_of(op.src)
             is_plain = op.src.type.valid == source.shape and op.dst.type.is_col_major
@@ -72,15 +84,20 @@ def tmp_extent(op: pto.HasTmp, arch: Arch, valid: Shape) -> Shape | None:
             return 1, BLOCK_BYTES // tmp_element(op).size
         case pto.TGather() if op.indices and element.size == 2:
             return rows, cols
-        case pto.TXor():
+        case pto.TXor() | pto.TXorS():
             return rows, cols
-        case pto.TPow() if isinstance(element, FloatType):
+        case pto.TPow() | pto.TPowS() if isinstance(element, FloatType):
             return rows, cols
+        case pto.TRem():  # A row of quotients, then a mask that takes at least a repeat.
+            pitch = pto.library_type(op.dst).cols
+            return 1, pitch + max(lanes, 2 * -(-pitch // lanes))
+        case pto.TRemS():
+            return 1, cols
         case pto.TTrans():
             height = 32 if element.size == 1 else 16
             if pto.library_type(op.dst).cols % height:
                 return None  # It falls back on a scalar loop.
-            return 1, align_up(cols, BLOCK_BYTES // element.size) * align_up(rows, height)
+            return 1, align_up(cols, block) * align_up(rows, height)
     size = _optional_bytes(op, valid) if op.tmp else 0
     return (1, -(-size // element.size)) if size else None
 
@@ -111,7 +128,7 @@ def _optional_bytes(op: pto.HasTmp, valid: Shape) -> int:
 
 def shaped_by(op: pto.HasTmp) -> pto.Tile:
     """The operand whose valid shape the call works on."""
-    reads_more = isinstance(op, pto.RowReduction | pto.TColSum | pto.TSort32 | pto.TTrans)
+    reads_more = isinstance(op, pto.Reduction | pto.TSort32 | pto.TTrans)
     tile: pto.Tile = getattr(op, "src" if reads_more else "dst")
     return tile
 

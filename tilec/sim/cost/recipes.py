@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tilec.arch import REPEAT_BYTES, Pipe, Space
+from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, Pipe, Space
 from tilec.dialects.pto import vpto
 from tilec.ir import Op
 from tilec.sim.cost import figures
@@ -73,6 +73,12 @@ _SEQUENCES = {
     "ands": "vector_dup vand",
     "ors": "vector_dup vor",
     "xor": "vor vand vnot vand",
+    "xors": "vector_dup vor vector_dup vand vnot vand",
+    "rem": "vdiv vconv vmul vsub vmul vector_dup vcmp vadd vsel",
+    "rems": "vector_dup vdiv vconv vmuls vsub vmuls vcmp vadds vsel",
+    "fmod": "vdiv vconv vmul vsub",
+    "fmods": "vector_dup vdiv vconv vmuls vsub",
+    "pows": "vabs vln vmuls vexp",
     "expdif": "vsub vexp",
     "pow": "vabs vln vmul vexp vcmp vsel",
     "power": "vabs vln vmul vexp vcmp vsel",
@@ -85,7 +91,7 @@ _SEQUENCES = {
     "rowexpand": "vbrcb vcopy",
     "fillpad": "vector_dup",
 }
-_COPIES = {"mov", "extract", "concat", "colexpand", "data_copy"}
+_COPIES = {"mov", "extract", "insert", "concat", "colexpand", "data_copy"}
 _FAST_REDUCE_SHAPES = {(64, 128), (32, 256), (16, 512), (8, 1024)}
 
 
@@ -138,13 +144,26 @@ def _compute(
         yield from _row_reduction(kind, largest)
     elif name in ("colsum", "colmax", "colmin", "colprod"):
         yield from _column_reduction(kind, largest)
+    elif name in ("rowargmax", "rowargmin"):
+        yield from _row_search(kind, largest)
+    elif name in ("colargmax", "colargmin"):
+        step = [_vector(each, 1, waits=True) for each in ("vadds", "vcmp", "vsel", f"v{kind}")]
+        yield from step * largest.repeats_per_row * (largest.rows - 1)
+    elif name == "rowprod":  # One block at a time.
+        blocks = math.ceil(largest.columns * largest.element_bytes / BLOCK_BYTES)
+        yield from [_vector("vector_dup", 1), *[_vector("vmul", 1, True)] * blocks] * largest.rows
+    elif name == "scatter" and reads:  # A scalar loop reads an index and an element, and writes.
+        yield _vector("vector_dup", largest.repeats)
+        yield Instruction(
+            Figure(0, figures.SYNC_CYCLES, 0), 3 * reads[0].rows * reads[0].columns, True
+        )
     elif name.startswith("reduce_"):
         by_row = bool(writes) and writes[0].rows * writes[0].columns == largest.rows
         yield from (_row_reduction if by_row else _column_reduction)(kind, largest)
     elif name in ("mrgsort", "mrg_sort"):
         yield _vector("vmrgsort4", max(1, largest.repeats // 4))
     else:
-        repeats = largest.repeats
+        name, repeats = name.removeprefix("part"), largest.repeats
         if name[:9] in ("rowexpand", "colexpand") and name[9:]:
             if name.startswith("row"):
                 yield _vector("vbrcb", 0)
@@ -166,6 +185,15 @@ def _row_reduction(kind: str, source: Access) -> Iterator[Instruction]:
     for step in range(source.repeats_per_row - 1):
         yield _vector(f"v{kind}", source.rows, waits=step > 0)
     yield _vector(f"vc{kind}", source.rows, waits=source.repeats_per_row > 1)
+
+
+def _row_search(kind: str, source: Access) -> Iterator[Instruction]:
+    if source.repeats_per_row == 1:
+        yield _vector(f"vc{kind}", source.rows)
+        return
+    # Row by row: the best of each repeat, its values parted from its indices, and the best of those.
+    steps = (f"vc{kind}", source.repeats_per_row), *[("vreducev2", 1)] * 2, (f"vc{kind}", 1)
+    yield from [_vector(*step, waits=True) for step in steps] * source.rows
 
 
 def _column_reduction(kind: str, source: Access) -> Iterator[Instruction]:

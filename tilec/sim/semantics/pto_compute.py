@@ -56,30 +56,37 @@ _MEANINGS: dict[Callable[..., Array], tuple[type[Op], ...]] = {
     _precisely(lambda x: 1 / np.sqrt(x)): (pto.TRsqrt,),
     lambda x: LANEWISE["vdiv"](np.ones_like(x), x): (pto.TRecip,),
     lambda x: np.maximum(x, 0): (pto.TRelu,),
-    np.add: (pto.TAdd, pto.TAddS, pto.TRowExpandAdd, pto.TColExpandAdd),
+    np.add: (pto.TAdd, pto.TAddS, pto.TRowExpandAdd, pto.TColExpandAdd, pto.TPartAdd),
     np.subtract: (pto.TSub, pto.TSubS, pto.TRowExpandSub, pto.TColExpandSub),
-    np.multiply: (pto.TMul, pto.TMulS, pto.TRowExpandMul, pto.TColExpandMul),
+    np.multiply: (pto.TMul, pto.TMulS, pto.TRowExpandMul, pto.TColExpandMul, pto.TPartMul),
     LANEWISE["vdiv"]: (pto.TDiv, pto.TDivS, pto.TRowExpandDiv, pto.TColExpandDiv),
-    np.maximum: (pto.TMax, pto.TMaxS, pto.TRowExpandMax, pto.TColExpandMax),
-    np.minimum: (pto.TMin, pto.TMinS, pto.TRowExpandMin, pto.TColExpandMin),
+    np.maximum: (pto.TMax, pto.TMaxS, pto.TRowExpandMax, pto.TColExpandMax, pto.TPartMax),
+    np.minimum: (pto.TMin, pto.TMinS, pto.TRowExpandMin, pto.TColExpandMin, pto.TPartMin),
     _exp_of_difference: (pto.TRowExpandExpDif, pto.TColExpandExpDif),
     np.bitwise_and: (pto.TAnd, pto.TAndS),
     np.bitwise_or: (pto.TOr, pto.TOrS),
-    np.bitwise_xor: (pto.TXor,),
+    np.bitwise_xor: (pto.TXor, pto.TXorS),
     np.left_shift: (pto.TShl, pto.TShlS),
     np.right_shift: (pto.TShr, pto.TShrS),
-    _precisely(power): (pto.TPow,),
+    _precisely(power): (pto.TPow, pto.TPowS),
+    np.remainder: (pto.TRem, pto.TRemS),
+    np.fmod: (pto.TFmod, pto.TFmodS),
     LANEWISE["vlrelu"]: (pto.TLRelu,),
 }
 _FUNCTIONS = {kind: function for function, kinds in _MEANINGS.items() for kind in kinds}
-_REDUCERS: dict[type[Op], np.ufunc] = {
-    pto.TRowSum: np.add,
-    pto.TColSum: np.add,
-    pto.TRowMax: np.maximum,
-    pto.TColMax: np.maximum,
-    pto.TRowMin: np.minimum,
-    pto.TColMin: np.minimum,
-    pto.TColProd: np.multiply,
+_REDUCERS: dict[type[Op], Callable[..., Array]] = {
+    pto.TRowSum: np.sum,
+    pto.TColSum: np.sum,
+    pto.TRowMax: np.max,
+    pto.TColMax: np.max,
+    pto.TRowMin: np.min,
+    pto.TColMin: np.min,
+    pto.TRowProd: np.prod,
+    pto.TColProd: np.prod,
+    pto.TRowArgMax: np.argmax,
+    pto.TColArgMax: np.argmax,
+    pto.TRowArgMin: np.argmin,
+    pto.TColArgMin: np.argmin,
 }
 
 
@@ -127,6 +134,27 @@ def _operand(op: Any, run: Run, operand: Value[Any], shape: Extents) -> Data:
 def elementwise(op: pto.Elementwise, run: Run) -> None:
     ins = op.operands[: 1 if isinstance(op, pto.Unary) else 2]
     _apply(op, run, *(_operand(op, run, each, run[op.dst].valid) for each in ins))
+
+
+@executes
+def partial(op: pto.Partial, run: Run) -> None:
+    dst: Tile = run[op.dst]
+    if 0 in dst.valid:
+        return
+    if fault := op.shape_fault(run[op.lhs].valid, run[op.rhs].valid, dst.valid):
+        raise run.machine.trap(fault)
+    small, large = sorted((op.lhs, op.rhs), key=lambda each: run[each].valid == dst.valid)
+    rows, cols = run[small].valid
+    if cols < dst.valid[1] and shares_bytes(valid_place(dst), valid_place(run[small])):
+        raise run.machine.trap(f"writes {op.dst} over bytes of {small} that it has yet to read")
+    part = read(run, small, (rows, cols))
+    values, defined = map(np.array, read(run, large, dst.valid))
+    values[:rows, :cols] = _FUNCTIONS[type(op)](values[:rows, :cols], part.values)
+    defined[:rows, :cols] &= part.defined
+    if (rows, cols) != dst.valid:  # The copy may take whole rows.
+        spare = dst.valid[0], dst.shape[1] - dst.valid[1]
+        run.machine.clobber(dst.place(spare, (0, dst.valid[1])))
+    _finish(op, run, dst.valid, values, defined)
 
 
 @executes
@@ -198,7 +226,7 @@ def select(op: pto.TSel | pto.TSelS, run: Run) -> None:
 
 
 @executes
-def reduction(op: pto.RowReduction | pto.ColumnReduction, run: Run) -> None:
+def reduction(op: pto.Reduction, run: Run) -> None:
     axis, shape = int(isinstance(op, pto.RowReduction)), run[op.src].valid
     if 0 in shape:
         if shape[1 - axis]:
@@ -208,7 +236,7 @@ def reduction(op: pto.RowReduction | pto.ColumnReduction, run: Run) -> None:
         return
     values, defined = read(run, op.src, shape)
     wide = np.float64 if is_float(values.dtype) else values.dtype
-    result = _REDUCERS[type(op)].reduce(values.astype(wide), axis, keepdims=True)
+    result = _REDUCERS[type(op)](values.astype(wide), axis, keepdims=True)
     _finish(op, run, result.shape, result, defined.all(axis, keepdims=True))
 
 
@@ -268,6 +296,24 @@ def gather(op: pto.TGather, run: Run) -> None:
     values, defined = np.zeros(dst.valid, dst.dtype), np.zeros(dst.valid, np.bool_)
     values[known], defined[known] = run.machine.read(Scatter(src.memory, starts, src.dtype))
     _finish(op, run, dst.valid, values, defined)
+
+
+@executes
+def scatter(op: pto.TScatter, run: Run) -> None:
+    """a5 scatters many elements at once, so one that is named twice is undefined."""
+    dst, shape = run[op.dst], run[op.indices].valid
+    (indices, known), src = read(run, op.indices, shape), read(run, op.src, shape)
+    if not known.all():
+        raise run.machine.trap(f"would write anywhere, because {op.indices} is partly undefined")
+    values, defined = np.zeros(dst.shape, dst.dtype), np.ones(dst.shape, np.bool_)
+    if (outside := indices[(indices < 0) | (indices >= values.size)]).size:
+        raise run.machine.trap(f"writes element {outside[0]} of {op.dst}, which has {values.size}")
+    values.put(indices, src.values)
+    defined.put(indices, src.defined)
+    if run.machine.arch is not A2A3:
+        named, counts = np.unique(indices, return_counts=True)
+        defined.put(named[counts > 1], False)
+    _finish(op, run, dst.shape, values, defined)
 
 
 def _sorted_records(records: Data) -> Data:

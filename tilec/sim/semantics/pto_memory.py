@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from tilec.arch import A2A3, BLOCK_BYTES, Pipe
+from tilec.arch import A2A3, BLOCK_BYTES, Pipe, align_up
 from tilec.dialects.interfaces import CrossCoreOp
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import Value
 from tilec.sim.buffers import allocate
-from tilec.sim.dtypes import Array, dtype_of, is_float
+from tilec.sim.dtypes import dtype_of, is_float
 from tilec.sim.interpreter import UNDEFINED, Run, executes
 from tilec.sim.memory import Data, Pointer, Window
 from tilec.sim.rounding import convert
@@ -149,28 +149,26 @@ def load(op: pto.TLoad, run: Run) -> None:
     pad_blocks(run, op.dst, tile.valid, op.dst.type.pad)
 
 
-def _as_dtype(values: Array, dtype: np.dtype[Any]) -> Array:
-    """The same bits, or what the way out of an accumulator narrows them to."""
-    return values.view(dtype) if values.itemsize == dtype.itemsize else convert(values, dtype)
+def _copied(
+    op: pto.TStore | pto.Transfer, run: Run, shape: Extents, origin: Extents = (0, 0)
+) -> Data:
+    """The bits of the source, or what the way out of an accumulator makes of them."""
+    values, defined = read(run, op.src, shape, origin)
+    if op.relu != "no_relu":
+        values = np.maximum(values, 0)
+    dtype = dtype_of(op.dst.type.element)
+    is_alike = values.itemsize == dtype.itemsize
+    return Data(values.view(dtype) if is_alike else convert(values, dtype), defined)
 
 
 @executes
 def store(op: pto.TStore, run: Run) -> None:
     window = _global_rows(run, op.dst, op.src)
-    values, defined = read(run, op.src, run[op.src].valid)
-    if op.relu != "no_relu":
-        values = np.maximum(values, 0)
-    values = _as_dtype(values, window.dtype)
+    values, defined = _copied(op, run, run[op.src].valid)
     if op.src.type.is_transposed:
         values, defined = values.T, defined.T
     put = run.machine.accumulate if op.atomic == "atomic_add" else run.machine.write
     put(window, values.reshape(window.shape), defined.reshape(window.shape))
-
-
-def _copy(op: pto.Transfer, run: Run, shape: Extents, origin: Extents = (0, 0)) -> None:
-    values, defined = read(run, op.src, shape, origin)
-    dtype = dtype_of(op.dst.type.element)
-    write(run, op.dst, shape, _as_dtype(values, dtype), defined)
 
 
 @executes
@@ -181,23 +179,40 @@ def move(op: pto.TMov, run: Run) -> None:
         (src.shape, dst.shape) if op.src.type.loc is pto.Loc.MAT else (src.valid, dst.valid)
     )
     shape = min(ours[0], theirs[0]), min(ours[1], theirs[1])
-    _copy(op, run, shape)
+    write(run, op.dst, shape, *_copied(op, run, shape))
     if (src.memory, src.address) != (dst.memory, dst.address):
         check_overlap(op, run, shape)
         pad_blocks(run, op.dst, shape)
 
 
+def _origin(op: pto.TExtract | pto.TInsert, run: Run, whole: pto.Tile, part: pto.Tile) -> Extents:
+    """Where the part lies in the whole. On a2a3 that is at a box or a block, but for one element."""
+    origin, type = (run[op.row], run[op.col]), whole.type
+    if run.machine.arch is not A2A3:
+        return origin
+    is_inside = any(start % step for start, step in zip(origin, type.box, strict=True))
+    if is_inside and type.loc is pto.Loc.MAT:
+        raise run.machine.trap(f"starts at {list(origin)}, inside a {spell(type.box)} box")
+    if type.loc is pto.Loc.VEC and part.type.valid != (1, 1):
+        start = run[whole].address + origin[1] * type.element.size
+        run.machine.require_aligned(start, BLOCK_BYTES, "the start of a row")
+    return origin
+
+
 @executes
 def extract(op: pto.TExtract, run: Run) -> None:
-    origin, source = (run[op.row], run[op.col]), op.src.type
-    is_inside = any(start % step for start, step in zip(origin, source.box, strict=True))
-    if is_inside and source.loc is pto.Loc.MAT and run.machine.arch is A2A3:
-        raise run.machine.trap(f"starts at {list(origin)}, inside a {spell(source.box)} box")
-    is_element = op.dst.type.valid == (1, 1)
-    if source.loc is pto.Loc.VEC and run.machine.arch is A2A3 and not is_element:
-        start = run[op.src].address + origin[1] * source.element.size
-        run.machine.require_aligned(start, BLOCK_BYTES, "the start of a row")
-    _copy(op, run, run[op.dst].valid, origin)
+    shape = run[op.dst].valid
+    write(run, op.dst, shape, *_copied(op, run, shape, _origin(op, run, op.src, op.dst)))
+
+
+@executes
+def insert(op: pto.TInsert, run: Run) -> None:
+    origin, shape = _origin(op, run, op.dst, op.src), run[op.src].valid
+    if op.src.type.loc is pto.Loc.ACC:
+        brought = op.src.type.rows, align_up(shape[1], op.dst.type.box[1])
+        write(run, op.dst, brought, 0, False, origin)
+    write(run, op.dst, shape, *_copied(op, run, shape), origin)
+    check_overlap(op, run, shape, origin)
 
 
 @executes

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from tilec.arch import BLOCK_BYTES, Arch
+from tilec.arch import A2A3, BLOCK_BYTES, Arch
 from tilec.dialects.pto.tiles.base import (
     ARITHMETIC,
     FLOATS,
     QUOTIENTS,
+    Elements,
     HasTmp,
     Precision,
     Tile,
@@ -19,8 +20,13 @@ from tilec.dialects.pto.tiles.base import (
     source,
     spell_group,
 )
-from tilec.dialects.pto.tiles.types import Loc
-from tilec.ir import Attribute, Op, Parser, Printer
+from tilec.dialects.pto.tiles.types import Loc, TileType
+from tilec.dialects.pto.tiles.views import KnownShapes
+from tilec.ir import Attribute, Op, Operand, Parser, Printer
+from tilec.ir.types import f16, i32, ui32
+
+#: The largest count up to which f16 holds every whole number.
+_EXACT_IN_F16 = 2048
 
 
 def _require_column(op: TileOp, column: Tile, full: Tile) -> None:
@@ -31,7 +37,23 @@ def _require_column(op: TileOp, column: Tile, full: Tile) -> None:
     op.require_same_valid(column, full, (0,))
 
 
-class RowReduction(HasTmp):
+class Reduction(TileOp):
+    src: Operand[TileType]
+    dst: Operand[TileType]
+
+    def require_result(self, arch: Arch) -> None:
+        self.require_elements(arch, self.src, self.dst)
+
+
+class Search(Reduction):
+    """`dst` holds i32 or ui32. Of equal elements, the first is found."""
+
+    def require_result(self, arch: Arch) -> None:
+        self.require_elements(arch, self.src)
+        self.require_element(self.dst, (i32, ui32), arch)
+
+
+class RowReduction(Reduction, HasTmp):
     """It works on the valid shape of `src`. `dst` is one column, row-major or column-major."""
 
     src = source()
@@ -43,7 +65,7 @@ class RowReduction(HasTmp):
 
     def verify_types(self, arch: Arch) -> None:
         self.require_row_major(self.src)
-        self.require_elements(arch, self.src, self.dst)
+        self.require_result(arch)
         _require_column(self, self.dst, self.src)
         if self.dst.type.is_col_major and self.dst.type.cols != 1:
             raise self.error(f"needs the column-major {self.dst} to have one column")
@@ -61,7 +83,25 @@ class TRowMin(RowReduction, name="pto.trowmin"):
     """dst[i, 0] = the minimum of the valid part of row i"""
 
 
-class ColumnReduction(TileOp):
+class TRowProd(RowReduction, name="pto.trowprod"):
+    """dst[i, 0] = the product of the valid part of row i, in no fixed order"""
+
+    elements = Elements(ARITHMETIC.a2a3, ARITHMETIC.a2a3)
+
+
+class RowSearch(Search, RowReduction):
+    elements = FLOATS
+
+
+class TRowArgMax(RowSearch, name="pto.trowargmax"):
+    """dst[i, 0] = the first column that holds the maximum of the valid part of row i"""
+
+
+class TRowArgMin(RowSearch, name="pto.trowargmin"):
+    """dst[i, 0] = the first column that holds the minimum of the valid part of row i"""
+
+
+class ColumnReduction(Reduction):
     src = source()
     dst = destination()
     syntax = ins_outs("src")
@@ -69,7 +109,7 @@ class ColumnReduction(TileOp):
 
     def verify_types(self, arch: Arch) -> None:
         self.require_row_major(self.src, self.dst)
-        self.require_elements(arch, self.src, self.dst)
+        self.require_result(arch)
         self.require_same_valid(self.src, self.dst, (1,))
 
 
@@ -106,6 +146,31 @@ class TColMin(ColumnReduction, name="pto.tcolmin"):
 
 class TColProd(ColumnReduction, name="pto.tcolprod"):
     """dst[0, j] = the product of the valid part of column j"""
+
+
+class ColumnSearch(Search, ColumnReduction, HasTmp):
+    tmp = scratch()
+    syntax = ins_outs("src", "tmp?")
+    elements = FLOATS
+    in_place = False
+
+    def verify_types(self, arch: Arch) -> None:
+        super().verify_types(arch)
+        if self.tmp:
+            self.require_elements(arch, self.src, self.tmp)
+        src = self.src.type
+        if arch is A2A3 and src.element is f16 and (src.valid[0] or src.rows) > _EXACT_IN_F16 + 1:
+            raise self.error(
+                f"counts in f16 on a2a3, so cannot tell rows past {_EXACT_IN_F16} apart"
+            )
+
+
+class TColArgMax(ColumnSearch, name="pto.tcolargmax"):
+    """dst[0, j] = the first row that holds the maximum of the valid part of column j"""
+
+
+class TColArgMin(ColumnSearch, name="pto.tcolargmin"):
+    """dst[0, j] = the first row that holds the minimum of the valid part of column j"""
 
 
 class TRowExpand(TileOp, name="pto.trowexpand"):
@@ -204,6 +269,10 @@ class ColumnBroadcast(TileOp):
     dst = destination()
     syntax = ins_outs("lhs", "rhs")
     elements = ARITHMETIC
+
+    def may_overwrite(self, source: Tile, arch: Arch) -> bool:
+        """Every row needs `rhs`, so the first must not replace it."""
+        return source is not self.rhs or KnownShapes()[self.dst][0] == 1 or self.dst.type.rows == 1
 
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.dst, self.lhs)

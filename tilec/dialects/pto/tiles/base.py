@@ -88,6 +88,13 @@ class Precision(EnumAttribute):
         self.kind = kind
 
 
+def unit_flag(kind: str) -> EnumAttribute:
+    """The phases `partial` and `final` order a product and its store by a flag in L0C, which the
+    sync passes and the simulator do not model."""
+    template = f"#pto<{kind}_phase {{}}>"
+    return EnumAttribute(template, ["unspecified"], "unspecified", key=f"{kind}Phase")
+
+
 def ins_outs(*names: str, attributes_inside: bool = False) -> str:
     """The syntax `ins(%a, %b : A, B) outs(%dst : D)`. A name that ends in `?` is optional."""
     ins = typed(*names)

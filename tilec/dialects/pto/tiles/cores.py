@@ -286,6 +286,39 @@ class SyncAll(MixedOp, name="pto.syncall"):
     syntax = f"({{{typed('workspace')}}}) mode = $mode, core_type = $core_type"
 
 
+class CoreFlag(MixedOp):
+    """It is written `<PIPE_V>, 3`, or with an `index` value for the number."""
+
+    event = OptionalOperand(index)
+    on_pipe = EnumAttribute("#pto.pipe<{}>", [pipe.value for pipe in Pipe], key="pipe")
+    event_id = Attribute(int, None)
+
+    def verify(self) -> None:
+        if (self.event is None) == (self.event_id is None):
+            raise self.error("takes one event, as a number or as a value")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        attrs = {"pipe": parser.inline_attribute(cls.attribute_fields["pipe"])}
+        parser.expect(",")
+        event = parser.operands()
+        if not event:
+            attrs["event_id"] = parser.attribute()
+        return cls.create(event, attrs=parser.optional_dictionary(attrs), loc=parser.loc)
+
+    def print(self, printer: Printer) -> str:
+        event = printer.value(self.event) if self.event else self.event_id
+        return f" <{self.on_pipe}>, {event}{printer.dictionary(self, ['pipe', 'event_id'])}"
+
+
+class SyncSet(CoreFlag, name="pto.sync.set"):
+    """Raises a flag for other cores, once the pipe's earlier ops are done."""
+
+
+class SyncWait(CoreFlag, name="pto.sync.wait"):
+    """Blocks the pipe until another core has raised the flag."""
+
+
 class SetFfts(MixedOp, name="pto.set_ffts"):
     """Gives the address of the control block for cross-core flags."""
 

@@ -36,6 +36,9 @@ from tilec.ir.types import (
     ui16,
 )
 
+#: On a2a3 the library would turn i32 sources into f32 where they lie, and so change large ones.
+_REMAINDERS = Elements((f32,), (f16, f32, *WORDS.a2a3))
+
 
 class Elementwise(TileOp):
     dst: Operand[TileType]
@@ -196,6 +199,24 @@ class TPow(Binary, HasTmp, name="pto.tpow"):
     in_place = False
 
 
+class TRem(Binary, HasTmp, name="pto.trem"):
+    """dst = lhs - floor(lhs / rhs) * rhs, which has the sign of rhs"""
+
+    tmp = scratch()
+    precision = Precision("rem")
+    syntax = ins_outs("lhs", "rhs", "tmp?")
+    elements = _REMAINDERS
+    in_place = False
+
+
+class TFmod(Binary, name="pto.tfmod"):
+    """dst = lhs - trunc(lhs / rhs) * rhs, which has the sign of lhs"""
+
+    precision = Precision("fmod")
+    elements = _REMAINDERS
+    in_place = False
+
+
 class WithScalar(Elementwise):
     src = source()
     scalar = Operand(ScalarType)
@@ -236,6 +257,17 @@ class TOrS(WithScalar, name="pto.tors"):
     elements = INTEGERS
 
 
+class TXorS(WithScalar, HasTmp, name="pto.txors"):
+    """dst = src ^ scalar. On a2a3 no two of the three tiles may share memory."""
+
+    tmp = scratch()
+    syntax = ins_outs("src", "scalar", "tmp?")
+    elements = INTEGERS
+
+    def may_overwrite(self, source: Tile, arch: Arch) -> bool:
+        return arch is not A2A3
+
+
 class TShlS(WithScalar, name="pto.tshls"):
     """dst = src << scalar"""
 
@@ -246,6 +278,32 @@ class TShrS(WithScalar, name="pto.tshrs"):
     """dst = src >> scalar, which keeps the sign of a signed type"""
 
     elements = WORDS
+
+
+class TPowS(WithScalar, HasTmp, name="pto.tpows"):
+    """dst = src ** scalar"""
+
+    tmp = scratch()
+    precision = Precision("pow")
+    syntax = ins_outs("src", "scalar", "tmp?")
+    elements = TPow.elements
+    in_place = False
+
+
+class TRemS(WithScalar, HasTmp, name="pto.trems"):
+    """dst = src - floor(src / scalar) * scalar, which has the sign of the scalar"""
+
+    tmp = scratch()
+    syntax = ins_outs("src", "scalar", "tmp?")
+    elements = _REMAINDERS
+    in_place = False
+
+
+class TFmodS(WithScalar, name="pto.tfmods"):
+    """dst = src - trunc(src / scalar) * scalar, which has the sign of src"""
+
+    elements = _REMAINDERS
+    in_place = False
 
 
 class TLRelu(WithScalar, name="pto.tlrelu"):

@@ -14,6 +14,7 @@ from tilec.dialects.pto.tiles.base import (
     Elements,
     HasTmp,
     Tile,
+    TileOp,
     destination,
     ins_outs,
     parse_group,
@@ -23,6 +24,7 @@ from tilec.dialects.pto.tiles.base import (
     spell_group,
 )
 from tilec.dialects.pto.tiles.types import TileType
+from tilec.dialects.pto.tiles.views import require_whole_rows
 from tilec.ir import (
     READ,
     Attribute,
@@ -38,7 +40,7 @@ from tilec.ir import (
     Verbatim,
 )
 from tilec.ir.attributes import quote, spell_attribute
-from tilec.ir.types import IntegerLike, VectorType, i16, i32, ui32
+from tilec.ir.types import IntegerLike, VectorType, i16, i32, ui16, ui32
 
 #: A sorted record: the value in its low bytes, and the 32 bits of its index in the high four.
 RECORD_BYTES = 8
@@ -126,6 +128,28 @@ class TGather(HasTmp, name="pto.tgather"):
             ins = spell_group(printer, "ins", [self.src, *self.operands[2:]])
         attrs = printer.dictionary(self, ("maskPattern", "axis"))
         return ins + spell_group(printer, "outs", [self.dst]) + attrs
+
+
+class TScatter(TileOp, name="pto.tscatter"):
+    """Clears all of `dst`, then puts src[i, j] in the element that is stored indices[i, j] elements
+    from its start. It works on the valid shape of `indices`."""
+
+    src = source()
+    indices = source()
+    dst = destination()
+    syntax = ins_outs("src", "indices")
+    in_place = False
+
+    def verify(self) -> None:
+        super().verify()
+        require_whole_rows(self, self.dst)
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.src, self.indices, self.dst)
+        self.require_elements(arch, self.src, self.dst)
+        is_wide = self.src.type.element.size > 2
+        self.require_element(self.indices, (i32, ui32) if is_wide else (i16, ui16), arch)
+        self.require_same_valid(self.src, self.indices)
 
 
 class TSort32(HasTmp, name="pto.tsort32"):

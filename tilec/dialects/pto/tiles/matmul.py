@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tilec.arch import A2A3, Arch, Pipe
-from tilec.dialects.pto.tiles.base import TileOp, destination, ins_outs, source
+from tilec.dialects.pto.tiles.base import TileOp, destination, ins_outs, source, unit_flag
 from tilec.dialects.pto.tiles.types import Loc, TileType
 from tilec.ir import Operand
 from tilec.ir.types import bf16, f8E4M3FN, f8E5M2, f16, f32, i8, i32, signless
@@ -19,6 +19,7 @@ class Product(TileOp):
     lhs: Operand[TileType]
     rhs: Operand[TileType]
     dst: Operand[TileType]
+    phase = unit_flag("acc")
     pipe = Pipe.M
 
     def verify_types(self, arch: Arch) -> None:

@@ -5,18 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.arch import A2A3, Arch, Pipe
+from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
     HasTmp,
-    Tile,
     TileOp,
     destination,
     ins_outs,
     scratch,
     source,
+    unit_flag,
 )
 from tilec.dialects.pto.tiles.types import Loc, Major, Pad, PartitionType, TileType
-from tilec.dialects.pto.tiles.views import is_strided
-from tilec.ir import READ, WRITE, EnumAttribute, Operand, Value
+from tilec.dialects.pto.tiles.views import library_type, require_whole_rows
+from tilec.ir import READ, UPDATE, WRITE, EnumAttribute, Operand, Value
 from tilec.ir.types import bf16, f16, f32, index
 
 #: The pipe that copies from one kind of tile to another.
@@ -36,6 +37,11 @@ _A5_PATHS = ((Loc.VEC, Loc.MAT), (Loc.ACC, Loc.VEC))
 def _relu() -> EnumAttribute:
     choices = ("no_relu", "normal_relu")
     return EnumAttribute("#pto<relu_pre_mode {}>", choices, "no_relu", key="reluPreMode")
+
+
+def _verify_relu(op: TStore | Transfer) -> None:
+    if op.relu != "no_relu":
+        op.require_loc(op.src, Loc.ACC)
 
 
 def _require_same_size(op: TileOp, src: Value[Any], dst: Value[Any]) -> None:
@@ -73,6 +79,7 @@ class TStore(TileOp, name="pto.tstore"):
         "#pto<atomic_type {}>", ("atomic_none", "atomic_add"), "atomic_none", key="atomicType"
     )
     relu = _relu()
+    phase = unit_flag("st")
     syntax = ins_outs("src")
 
     def runs_on(self) -> Pipe:
@@ -80,8 +87,7 @@ class TStore(TileOp, name="pto.tstore"):
 
     def verify(self) -> None:
         super().verify()
-        if self.relu != "no_relu":
-            self.require_loc(self.src, Loc.ACC)
+        _verify_relu(self)
 
     def verify_types(self, arch: Arch) -> None:
         self.require_loc(self.src, Loc.VEC, Loc.MAT, Loc.ACC)
@@ -89,13 +95,19 @@ class TStore(TileOp, name="pto.tstore"):
 
 
 class Transfer(TileOp):
-    """A copy between tiles, on the pipe that joins their memories."""
+    """A copy between tiles, on the pipe that joins their memories. From an accumulator it can apply
+    a ReLU, and narrow f32 to f16 or bf16."""
 
     src: Operand[TileType]
     dst: Operand[TileType]
+    relu = _relu()
 
     def runs_on(self) -> Pipe:
         return _PATHS.get((self.src.type.loc, self.dst.type.loc), Pipe.V)
+
+    def verify(self) -> None:
+        super().verify()
+        _verify_relu(self)
 
     def verify_types(self, arch: Arch) -> None:
         path = self.src.type.loc, self.dst.type.loc
@@ -140,6 +152,35 @@ class TExtract(Transfer, name="pto.textract"):
     syntax = ins_outs("src", "row", "col")
 
 
+class TInsert(Transfer, name="pto.tinsert"):
+    """dst[row + i, col + j] = src[i, j] on the valid shape of `src`. The rest of `dst` is kept,
+    but an accumulator brings all its rows, and whole boxes of columns."""
+
+    src = source()
+    row = Operand(index)
+    col = Operand(index)
+    dst = Operand(TileType, UPDATE)
+    syntax = ins_outs("src", "row", "col")
+    in_place = False
+
+    def verify(self) -> None:
+        super().verify()
+        if arch_of(self) is A2A3:
+            _require_room(self, library_type(self.dst), *library_type(self.src).shape)
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_loc(self.src, Loc.VEC, Loc.ACC)
+        super().verify_types(arch)
+        src, dst = self.src.type, self.dst.type
+        if src.loc is dst.loc:
+            self.require_row_major(self.src, self.dst)
+        elif src.loc is Loc.VEC and (src.blayout, src.slayout) != (dst.blayout, dst.slayout):
+            raise self.error(
+                f"copies bytes as they lie, so needs {self.src} in the layout of {dst}"
+            )
+        _require_room(self, dst, src.valid[0] or 0, src.valid[1] or 0)
+
+
 class TTrans(HasTmp, name="pto.ttrans"):
     """dst[j, i] = src[i, j] on the valid shape of `src`"""
 
@@ -153,12 +194,12 @@ class TTrans(HasTmp, name="pto.ttrans"):
         self.require_row_major(self.src, self.dst)
         self.require_elements(arch, self.src, self.dst)
         rows, cols = self.src.type.valid
-        _require_room(self, self.dst, cols or 0, rows or 0)
+        _require_room(self, self.dst.type, cols or 0, rows or 0)
 
 
-def _require_room(op: TileOp, dst: Tile, rows: int, cols: int) -> None:
-    if rows > dst.type.rows or cols > dst.type.cols:
-        raise op.error(f"writes {rows}x{cols} elements, which {dst.type} cannot hold")
+def _require_room(op: TileOp, dst: TileType, rows: int, cols: int) -> None:
+    if rows > dst.rows or cols > dst.cols:
+        raise op.error(f"writes {rows}x{cols} elements, which {dst} cannot hold")
 
 
 class TConcat(TileOp, name="pto.tconcat"):
@@ -175,7 +216,7 @@ class TConcat(TileOp, name="pto.tconcat"):
         self.require_elements(arch, self.lhs, self.rhs, self.dst)
         self.require_same_valid(self.lhs, self.rhs, (0,))
         cols = sum(tile.type.valid[1] or 0 for tile in (self.lhs, self.rhs))
-        _require_room(self, self.dst, self.lhs.type.valid[0] or 0, cols)
+        _require_room(self, self.dst.type, self.lhs.type.valid[0] or 0, cols)
 
 
 class TFillPad(TileOp, name="pto.tfillpad"):
@@ -184,6 +225,7 @@ class TFillPad(TileOp, name="pto.tfillpad"):
 
     src = source()
     dst = destination()
+    pad_value = EnumAttribute("#pto.pad_value<{}>", ["zero"], "", key="padValue")
     syntax = ins_outs("src")
 
     def runs_on(self) -> Pipe:
@@ -200,11 +242,12 @@ class TFillPad(TileOp, name="pto.tfillpad"):
                 )
             return
         self.require_row_major(self.src, self.dst)
-        _require_room(self, self.dst, *self.src.type.shape)
+        _require_room(self, dst, *self.src.type.shape)
         if self.dst.type.pad is Pad.NULL:
             raise self.error(f"needs the type of {self.dst} to have a pad value")
 
     def verify(self) -> None:
         super().verify()
-        if is_strided(self.dst):
-            raise self.error(f"would pad whole rows of the tile that {self.dst} is a part of")
+        require_whole_rows(self, self.dst)
+        if self.pad_value and self.dst.type.loc is not Loc.MAT:
+            raise self.error("takes 'padValue' only for a mat tile; a vec tile has it in its type")

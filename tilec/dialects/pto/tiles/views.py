@@ -294,6 +294,12 @@ def is_strided(tile: Tile) -> bool:
     return rows > 1 and run < pitch
 
 
+def require_whole_rows(op: Op, dst: Tile) -> None:
+    """For a call that writes on past the valid columns."""
+    if is_strided(dst):
+        raise op.error(f"would write whole rows of the tile that {dst} is a part of")
+
+
 class KnownShapes(dict[Value[Any], Valid]):
     """The valid shape of each tile that is looked up, as far as types and constants fix it."""
 

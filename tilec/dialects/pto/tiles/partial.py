@@ -1,0 +1,65 @@
+"""Ops on two tiles of which one may be valid only in a part of the result."""
+
+from __future__ import annotations
+
+from tilec.arch import Arch
+from tilec.dialects.pto.tiles.base import ARITHMETIC, Tile, TileOp, destination, ins_outs, source
+from tilec.dialects.pto.tiles.types import Valid, spell_valid
+from tilec.dialects.pto.tiles.views import KnownShapes, require_whole_rows
+
+
+class Partial(TileOp):
+    """One source has the valid shape of `dst`, and the other no more than that. Where only one is
+    valid, `dst` is a copy of it."""
+
+    lhs = source()
+    rhs = source()
+    dst = destination()
+    syntax = ins_outs("lhs", "rhs")
+    elements = ARITHMETIC
+
+    def may_overwrite(self, source: Tile, arch: Arch) -> bool:
+        """The wider source is copied to `dst` before the narrower one is read."""
+        shapes = KnownShapes()
+        return not _is_less(shapes[source][1], shapes[self.dst][1])
+
+    def shape_fault(self, lhs: Valid, rhs: Valid, dst: Valid) -> str | None:
+        """Why the library cannot work on these valid shapes, as far as they are known."""
+        is_smaller = [any(map(_is_less, each, dst)) for each in (lhs, rhs)]
+        if all(is_smaller) or any(map(_is_less, dst * 2, lhs + rhs)):
+            return (
+                f"needs one source with the valid shape {spell_valid(dst)} and one with no more, "
+                f"not {spell_valid(lhs)} and {spell_valid(rhs)}"
+            )
+        return None
+
+    def verify(self) -> None:
+        super().verify()
+        shapes = KnownShapes()
+        if fault := self.shape_fault(shapes[self.lhs], shapes[self.rhs], shapes[self.dst]):
+            raise self.error(fault)
+        require_whole_rows(self, self.dst)
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.lhs, self.rhs, self.dst)
+        self.require_elements(arch, self.lhs, self.rhs, self.dst)
+
+
+def _is_less(first: int | None, second: int | None) -> bool:
+    return first is not None and second is not None and first < second
+
+
+class TPartAdd(Partial, name="pto.tpartadd"):
+    """dst = lhs + rhs where both are valid"""
+
+
+class TPartMul(Partial, name="pto.tpartmul"):
+    """dst = lhs * rhs where both are valid"""
+
+
+class TPartMax(Partial, name="pto.tpartmax"):
+    """dst = max(lhs, rhs) where both are valid"""
+
+
+class TPartMin(Partial, name="pto.tpartmin"):
+    """dst = min(lhs, rhs) where both are valid"""
