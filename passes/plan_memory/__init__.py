@@ -22,7 +22,7 @@ from tilec.dialects.scf import For, yielded
 from tilec.dialects.tile import Discard
 from tilec.ir import Module, Op, Value, module_pass
 from tilec.passes._kernels import for_each_kernel
-from tilec.passes.plan_memory.accumulators import join_accumulators
+from tilec.passes.plan_memory.in_place import join_accumulators, join_sources
 from tilec.passes.plan_memory.planning import Planner
 from tilec.passes.plan_memory.workspace import split_workspace
 
@@ -32,7 +32,8 @@ def plan_memory(module: Module) -> None:
     """Places each unpinned buffer by liveness, and checks the pinned ones.
 
     While there is room, buffers that different pipes use are kept apart, so that sharing costs no
-    flag. Calls of functions that use on-chip memory are inlined first.
+    flag. If there is none, ops work in place where they can. Calls of functions that use on-chip
+    memory are inlined first.
     """
     for_each_kernel(module, plan_kernel)
 
@@ -68,6 +69,9 @@ def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
     for space in spaces:
         found = Planner(liveness, space).plan()
         if found is None and split_workspace(liveness, space):
+            liveness = Liveness(function)
+            found = Planner(liveness, space).plan()
+        if found is None and join_sources(function.walk(), space, arch):
             liveness = Liveness(function)
             found = Planner(liveness, space).plan()
         if found is None:
