@@ -66,3 +66,35 @@ def test_scaling_factors_have_64_bits():
         "pto.tmov ins(%a) outs(%s)", {"a": "mat, 1x32xui64"}, others={"s": "scaling, 1x32xui64"}
     )
     assert "TMOV(s, a);" in tilec.compile(text, "pto")
+
+
+@pytest.mark.parametrize("written", ["row_major", "col_major"])
+@pytest.mark.parametrize(("arch", "printed"), [("a2a3", "RowMajor"), ("a5", "ColMajor")])
+def test_the_chip_decides_the_layout_of_a_left_tile(written, arch, printed):
+    layout = f"blayout={written}, slayout=row_major"
+    part = f"!pto.tile_buf<left, 16x16xf16, {layout}>"
+    body = (
+        f"{MOVES}%part = pto.subview %l[%c16, %c0] sizes [16, 16] : !l -> {part}\n"
+        f"pto.tmatmul ins(%part, %r : {part}, !r) outs(%d)"
+    )
+    others = {"l": f"left, 32x32xf16, {layout} @0", "r": "right, 16x32xf16, slayout=col_major"}
+    ins = {"a": MAT, "b": f"mat, 16x32xf16, {NZ}"}
+    text = kernel(body, ins, {"d": f"acc, 16x32xf32, {NZ}, fractal=1024"}, others, arch)
+    source = tilec.compile(text, "pto")
+    assert f"Tile<TileType::Left, half, 32, 32, BLayout::{printed}," in source
+    assert f"TASSIGN(part, {1024 if arch == 'a2a3' else 512})" in source
+    got = tilec.run(text, [A, B[:16], C[:16]], target="pto")[-1]
+    np.testing.assert_array_equal(got, A[16:, :16] @ B[:16])
+
+
+@pytest.mark.parametrize(
+    ("message", "ins", "outs"),
+    [
+        ("cannot store %a, which is boxed", {"a": MAT}, {"a": MAT}),
+        ("makes boxes only in a mat tile", {"a": f"32x32xf16, {NZ}"}, {}),
+        ("makes boxes only in a mat tile", {"a": "mat, 32x32xf16, slayout=row_major"}, {}),
+    ],
+)
+def test_a_copy_that_the_library_lacks_is_refused(message, ins, outs):
+    with pytest.raises(tilec.CompileError, match=message):
+        tilec.compile(kernel("", ins, outs), "pto")

@@ -42,8 +42,7 @@ def test_every_model_round_trips():
 def test_every_model_type_checks():
     modules = parsed("vector", "cube")
     pto_isa.type_check(modules)
-    for_chip = {name: each for name, each in modules.items() if models.is_a2a3_vector(name, each)}
-    pto_isa.type_check(for_chip, a2a3=True)
+    pto_isa.type_check(models.for_a2a3(modules), a2a3=True)
 
 
 def test_a_mixed_kernel_is_refused_at_a_cross_core_op():

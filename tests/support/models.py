@@ -37,8 +37,8 @@ def ops_of(module):
     return {op.name for op in module.walk() if op.name.startswith("pto.")}
 
 
-def is_a2a3_vector(name, module):
-    return name.startswith("vector/") and arch_of(module) is A2A3
+def for_a2a3(modules):
+    return {name: each for name, each in modules.items() if arch_of(each) is A2A3}
 
 
 def _with_the_cpus_deviations(module):
@@ -91,7 +91,7 @@ def _check_batch(paths):
     warnings.simplefilter("ignore")
     modules = {name: tilec.parse(path) for name, path in paths.items()}
     executable = pto_isa.build(modules)
-    for_chip = {name: each for name, each in modules.items() if is_a2a3_vector(name, each)}
+    for_chip = for_a2a3(modules)
     if for_chip:
         pto_isa.type_check(for_chip, a2a3=True)
     return [

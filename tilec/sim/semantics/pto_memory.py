@@ -70,7 +70,7 @@ def alloc_tile(op: pto.AllocTile, run: Run) -> Tile:
     address = run[op.addr] if op.addr else None
     if address is not None and address < 0:
         raise run.machine.trap(f"has the negative address {address}")
-    tile = Tile.whole(allocate(run, op.result, address), op.result.type)
+    tile = Tile.whole(allocate(run, op.result, address), pto.storage_of(op.result))
     return _set_valid(run, tile, op.valid_row, op.valid_col)
 
 
@@ -104,7 +104,7 @@ def subview(op: pto.Subview, run: Run) -> Tile:
 @executes
 def reinterpret(op: pto.Reinterpretation, run: Run) -> Tile:
     source: Tile = run[op.source]
-    tile = Tile.whole(Pointer(source.memory, source.address), op.result.type)
+    tile = Tile.whole(Pointer(source.memory, source.address), pto.storage_of(op.result))
     if isinstance(op, pto.Bitcast):
         tile.valid = source.valid
     return tile

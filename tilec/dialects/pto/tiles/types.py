@@ -8,7 +8,7 @@ from enum import IntEnum, StrEnum
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from tilec.arch import BLOCK_BYTES, Space, align_up
+from tilec.arch import A2A3, BLOCK_BYTES, Arch, Space, align_up
 from tilec.dialects.interfaces import BufferType, Footprint
 from tilec.ir import Malformed
 from tilec.ir.diagnostics import did_you_mean, one_of
@@ -106,6 +106,12 @@ class TileType(BufferType, name="!pto.tile_buf"):
 
     def but(self, **changes: Any) -> Self:
         return replace(self, **changes)
+
+    def on(self, arch: Arch) -> Self:
+        """The chip decides the order of a left tile's boxes, whatever `blayout` was written."""
+        if self.loc is not Loc.LEFT:
+            return self
+        return self.but(blayout=Major.ROW if arch is A2A3 else Major.COL)
 
     def __post_init__(self) -> None:
         if not all(0 < extent <= _MAX_EXTENT for extent in self.shape):

@@ -8,10 +8,11 @@ from typing import Any
 from tilec.arch import BLOCK_BYTES, Space, align_up
 from tilec.dialects.arith import constant, constant_int
 from tilec.dialects.interfaces import Allocation, Box, Footprint, Offset, View
-from tilec.dialects.module import Level
+from tilec.dialects.module import Level, arch_of
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.tiles.base import Tile
 from tilec.dialects.pto.tiles.types import (
+    Loc,
     Major,
     PartitionType,
     TensorViewType,
@@ -193,7 +194,7 @@ class Subview(View, name="pto.subview"):
             if end > limit or (start or 0) < 0:
                 noun = ("rows", "columns")[axis]
                 raise self.error(f"takes {noun} {start or 0}..{end} of a tile that has {limit}")
-            if (start or 0) % source.granule[axis]:
+            if (start or 0) % storage_of(self.source).granule[axis]:
                 raise self.error(f"starts inside one of the {spell_valid(source.box)} boxes")
 
     def offset(self) -> Offset:
@@ -263,6 +264,8 @@ def storage_of(tile: Tile) -> TileType:
     """The type whose strides a tile has: its own, or for a subview that of the tile it is from."""
     while isinstance(tile.owner, Subview):
         tile = tile.owner.source
+    if tile.type.loc is Loc.LEFT and isinstance(tile.owner, Op):
+        return tile.type.on(arch_of(tile.owner))
     return tile.type
 
 
@@ -277,7 +280,7 @@ def library_type(tile: Tile) -> TileType:
     if key not in _library_types:
         rows, cols = map(align_up, type.shape, type.box)
         block = BLOCK_BYTES // type.element.size
-        if type.blayout is Major.ROW:
+        if parent.blayout is Major.ROW:
             cols = align_up(cols, block) if type.is_row_major and rows == 1 else parent.cols
         else:
             rows = align_up(rows, block) if type.is_col_major and cols == 1 else parent.rows
