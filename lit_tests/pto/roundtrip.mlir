@@ -91,5 +91,9 @@ func.func @cross_core(%p: !pto.ptr<f32>, %w: !window, %t: !t, %i: index, %n: i32
   pto.syncall() mode = #pto.sync_all_mode<hard>, core_type = #pto.sync_core_type<mix>
   // CHECK-NEXT: pto.syncall(%w, %n : {{.*}}, i32) mode = #pto.sync_all_mode<soft>
   pto.syncall(%w, %n : !window, i32) mode = #pto.sync_all_mode<soft>, core_type = #pto.sync_core_type<aiv_only>
+  // CHECK-NEXT: pto.sync.set <PIPE_MTE3>, 3 {ffts_mode = 2 : i32}
+  pto.sync.set #pto.pipe<PIPE_MTE3>, 3 {ffts_mode = 2 : i32}
+  // CHECK-NEXT: pto.sync.wait <PIPE_V>, %i
+  pto.sync.wait <PIPE_V>, %i
   return
 }

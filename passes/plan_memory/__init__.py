@@ -11,7 +11,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.analysis.liveness import Liveness
+from tilec.analysis.effects import Effects
+from tilec.analysis.liveness import Liveness, space_of
 from tilec.analysis.origins import origins
 from tilec.arch import BLOCK_BYTES, Arch, Space
 from tilec.dialects.arith import constant_int
@@ -20,7 +21,7 @@ from tilec.dialects.interfaces import Allocation, BufferType, View, root_of
 from tilec.dialects.module import arch_of
 from tilec.dialects.scf import For, yielded
 from tilec.dialects.tile import Discard
-from tilec.ir import Module, Op, Value, module_pass
+from tilec.ir import WRITE, Module, Op, Value, module_pass
 from tilec.passes._kernels import for_each_kernel
 from tilec.passes.plan_memory.in_place import join_accumulators, join_sources
 from tilec.passes.plan_memory.planning import Planner
@@ -65,6 +66,7 @@ def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
     if not spaces:
         return None
     liveness = Liveness(function)
+    _warn_of_unwritten(liveness.effects)
     addresses: dict[Allocation, int] = {}
     for space in spaces:
         found = Planner(liveness, space).plan()
@@ -101,6 +103,21 @@ def _check_bounds(op: Allocation, arch: Arch) -> None:
             raise op.error(
                 f"is out of bounds: it is pinned to bytes {address}..{address + type.nbytes}, "
                 f"but a kernel may use {limit}"
+            )
+
+
+def _warn_of_unwritten(effects: Effects) -> None:
+    """Tiles can pass data on by sharing an address, which a kernel loses with its addresses."""
+    accesses = [access for each in effects.accesses.values() for access in each]
+    written = {access.extent.memory for access in accesses if WRITE in access.effect}
+    if effects.opaque or not any(space_of(memory) is Space.GM for memory in written):
+        return
+    unwritten = {access.extent.memory for access in accesses} - written
+    for op in effects.allocations:
+        if op.results[0] in unwritten:
+            op.warn(
+                "is read, but never written; to see the bytes of another buffer, it needs that "
+                "one's address, or to be a view of it"
             )
 
 

@@ -15,7 +15,8 @@ MOVES = "pto.tmov ins(%a) outs(%l)\npto.tmov ins(%b) outs(%r)\n"
 A, B = np.random.default_rng(0).integers(-4, 5, (2, 32, 32)).astype(np.float16)
 C = np.zeros((32, 32), np.float32)
 PADDED = kernel(
-    f"pto.tfillpad ins(%a) outs(%a)\n{MOVES}pto.tmatmul ins(%l, %r) outs(%d)",
+    "pto.tfillpad ins(%a) outs(%a) {padValue = #pto.pad_value<zero>}\n"
+    f"{MOVES}pto.tmatmul ins(%l, %r) outs(%d)",
     {"a": PART, "b": MAT},
     {"d": ACC},
     FACTORS,

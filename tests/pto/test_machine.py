@@ -107,6 +107,15 @@ def test_an_index_out_of_range_gives_an_undefined_element():
         ("yet to read", "pto.trecip ins(%a) outs(%a)", {}),
         ("yet to read", "pto.tcvt ins(%x) outs(%a)", {"x": "8x64xf16 @0"}),
         ("as workspace, but that overlaps %a", "pto.trsqrt ins(%a, %x) outs(%a)", {"x": f"{F} @0"}),
+        ("yet to read", "pto.tcolexpandsub ins(%a, %x) outs(%a)", {"x": "1x64xf32 @0"}),
+        ("yet to read", "pto.tpartadd ins(%y, %x) outs(%a)", {"x": "8x8xf32 @0", "y": F}),
+        ("start of a row", "pto.tinsert ins(%x, %c0, %c3) outs(%a)", {"x": "4x8xf32"}),
+        ("uses rows 6..10", "pto.tinsert ins(%x, %c6, %c0) outs(%a)", {"x": "4x8xf32"}),
+        (
+            "writes element 512 of %a",
+            "pto.tci ins(%c510_i32) outs(%i)\npto.tscatter ins(%x, %i) outs(%a)",
+            {"i": "1x8xi32", "x": "1x8xf32"},
+        ),
         ("uses element 512 of %a", "%x = pto.tgetval ins(%a, %c512) outs : f32", {}),
         ("start of a row", "pto.textract ins(%a, %c0, %c3) outs(%x)", {"x": "4x8xf32"}),
         ("uses rows 6..10", "pto.textract ins(%a, %c6, %c0) outs(%x)", {"x": "4x8xf32"}),
@@ -144,6 +153,11 @@ def test_faults_trap(message, body, others):
     ("message", "body", "others"),
     [
         ("cannot work in place on a2a3", "pto.trecip ins(%a) outs(%x)", {"x": f"{F} @0"}),
+        ("cannot work in place", "pto.tcolexpandsub ins(%a, %x) outs(%a)", {"x": "1x64xf32 @0"}),
+        ("cannot work in place", "pto.tpartadd ins(%y, %x) outs(%a)", {"x": "8x8xf32 @0", "y": F}),
+        ("not 8x8 and 8x8", "pto.tpartadd ins(%x, %x) outs(%a)", {"x": "8x8xf32"}),
+        ("takes f32 for %x on a2a3", "pto.trems ins(%x, %c3_i32) outs(%x)", {"x": "8x8xi32"}),
+        ("takes i32 or ui32 for %x", "pto.trowargmax ins(%a) outs(%x)", {"x": COLUMN}),
         ("%x has the valid shape 8x8", "pto.tload ins(%a.window) outs(%x)", {"x": "8x8xf32"}),
         (
             "contiguous columns",

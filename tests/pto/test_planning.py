@@ -1,10 +1,11 @@
-"""Vector kernels whose tiles have no addresses, and fit only if some ops work in place."""
+"""Vector kernels whose tiles have no addresses."""
 
 import numpy as np
 import pytest
 
 import tilec
 from support.pto_programs import kernel
+from tilec.ir.diagnostics import CompileWarning
 
 #: Two of these fit in UB, and three do not.
 LARGE = "16x1024xf32"
@@ -34,3 +35,8 @@ def test_a_result_takes_the_place_of_a_source_that_ends_there(last, wanted):
 def test_a_source_that_is_still_needed_is_kept(body):
     with pytest.raises(tilec.CompileError, match="is out of memory"):
         tilec.compile(program(body), "pto")
+
+
+def test_a_tile_that_got_its_data_through_its_address_is_warned_of():
+    with pytest.warns(CompileWarning, match="is read, but never written"):
+        tilec.compile(kernel("", {"a": "1x8xf32"}, {"d": "8x1xf32, blayout=col_major"}), "pto")

@@ -45,11 +45,11 @@ class Reduction(TileOp):
         self.require_elements(arch, self.src, self.dst)
 
 
-class Search(Reduction):
-    """`dst` holds i32 or ui32. Of equal elements, the first is found."""
+class Search(Reduction, HasTmp):
+    """`dst` holds i32 or ui32, and `tmp` the element type of `src`."""
 
     def require_result(self, arch: Arch) -> None:
-        self.require_elements(arch, self.src)
+        self.require_elements(arch, self.src, *filter(None, [self.tmp]))
         self.require_element(self.dst, (i32, ui32), arch)
 
 
@@ -148,7 +148,7 @@ class TColProd(ColumnReduction, name="pto.tcolprod"):
     """dst[0, j] = the product of the valid part of column j"""
 
 
-class ColumnSearch(Search, ColumnReduction, HasTmp):
+class ColumnSearch(Search, ColumnReduction):
     tmp = scratch()
     syntax = ins_outs("src", "tmp?")
     elements = FLOATS
@@ -156,8 +156,6 @@ class ColumnSearch(Search, ColumnReduction, HasTmp):
 
     def verify_types(self, arch: Arch) -> None:
         super().verify_types(arch)
-        if self.tmp:
-            self.require_elements(arch, self.src, self.tmp)
         src = self.src.type
         if arch is A2A3 and src.element is f16 and (src.valid[0] or src.rows) > _EXACT_IN_F16 + 1:
             raise self.error(
