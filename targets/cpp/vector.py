@@ -42,7 +42,8 @@ class VectorEmitter(CppEmitter):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         if (arch := arch_of(module)) is not A5:
-            first = next(op for op in module.walk() if op.level)
+            # No instruction is left if all were dead.
+            first = next((op for op in module.walk() if op.level), module)
             raise first.error(f"needs {A5.name}, but the module is for {arch.name}")
         require_alignment(module, alignment := Alignment(module))
         self.sides = Sides(module)

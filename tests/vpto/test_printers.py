@@ -78,6 +78,17 @@ def test_registers_need_the_a5():
         tilec.compile(kernel(LOAD), target="pto", arch="a2a3")
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_dead_registers_need_the_a5_too(target):
+    text = """func.func @dead(%p: !pto.ptr<f32, ub>, %o: index) {
+      %v = pto.vlds %p[%o] : !pto.ptr<f32, ub> -> !pto.vreg<64xf32>
+      pto.barrier <PIPE_ALL>
+      return
+    }"""
+    with pytest.raises(tilec.CompileError, match=r":\d+:\d+: error: .* needs a5"):
+        tilec.compile(text, target=target, arch="a2a3")
+
+
 def test_a_loop_counts_in_16_bits_only_if_that_is_proven_to_be_enough():
     loop = "scf.for %i = %c0 to {} step %c64 {{ %v = pto.vlds %pf32[%i] : !pf32 -> !f32 }}"
     free, bounded = loop.format("%n"), "%m = arith.minsi %n, %c1024 : index\n" + loop.format("%m")
