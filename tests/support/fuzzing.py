@@ -59,6 +59,7 @@ class Hang(BaseException):
 def samples(paths=None):
     paths = paths or [
         *sorted(ROOT.glob("examples/*.mlir")),
+        *sorted(ROOT.glob("examples/*.pto")),
         *sorted(ROOT.glob("lit_tests/*/*.mlir")),
     ]
     pieces = (piece for path in paths for piece in split(Source("", Path(path).read_text())))
