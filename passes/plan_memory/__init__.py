@@ -70,12 +70,10 @@ def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
     addresses: dict[Allocation, int] = {}
     for space in spaces:
         found = Planner(liveness, space).plan()
-        if found is None and split_workspace(liveness, space):
-            liveness = Liveness(function)
-            found = Planner(liveness, space).plan()
-        if found is None and join_sources(function.walk(), space, arch):
-            liveness = Liveness(function)
-            found = Planner(liveness, space).plan()
+        for make_room in (split_workspace, join_sources):
+            if found is None and make_room(liveness, space):
+                liveness = Liveness(function)
+                found = Planner(liveness, space).plan()
         if found is None:
             raise Planner(liveness, space).out_of_memory()
         addresses |= found

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tilec.arch import Arch, Space
+from tilec.analysis.liveness import Liveness
+from tilec.arch import Space
+from tilec.dialects.module import arch_of
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import READ, Op
 
@@ -20,8 +22,10 @@ def join_accumulators(ops: list[Op]) -> bool:
     return _join(ops, [(op, op.acc, op.dst) for op in ops if isinstance(op, pto.TMatmulAcc)])
 
 
-def join_sources(ops: list[Op], space: Space, arch: Arch) -> bool:
+def join_sources(liveness: Liveness, space: Space) -> bool:
     """For when memory is short. Says whether any two tiles became one."""
+    function = liveness.effects.function
+    ops, arch = function.walk(), arch_of(function)
     candidates = [
         (op, source, op.dst)
         for op in ops

@@ -166,15 +166,18 @@ class TOr(Binary, name="pto.tor"):
     elements = INTEGERS
 
 
-class TXor(Binary, HasTmp, name="pto.txor"):
-    """dst = lhs ^ rhs. On a2a3 no two of the four tiles may share memory."""
-
+class _Xor(HasTmp):
     tmp = scratch()
-    syntax = ins_outs("lhs", "rhs", "tmp?")
     elements = INTEGERS
 
     def may_overwrite(self, source: Tile, arch: Arch) -> bool:
         return arch is not A2A3
+
+
+class TXor(_Xor, Binary, name="pto.txor"):
+    """dst = lhs ^ rhs. On a2a3 no two of the four tiles may share memory."""
+
+    syntax = ins_outs("lhs", "rhs", "tmp?")
 
 
 class TShl(Binary, name="pto.tshl"):
@@ -257,15 +260,10 @@ class TOrS(WithScalar, name="pto.tors"):
     elements = INTEGERS
 
 
-class TXorS(WithScalar, HasTmp, name="pto.txors"):
+class TXorS(_Xor, WithScalar, name="pto.txors"):
     """dst = src ^ scalar. On a2a3 no two of the three tiles may share memory."""
 
-    tmp = scratch()
     syntax = ins_outs("src", "scalar", "tmp?")
-    elements = INTEGERS
-
-    def may_overwrite(self, source: Tile, arch: Arch) -> bool:
-        return arch is not A2A3
 
 
 class TShlS(WithScalar, name="pto.tshls"):
