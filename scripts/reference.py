@@ -40,7 +40,7 @@ def field(name, *facts):
 
 def attribute(each):
     aliases = (f"also spelled `{alias}`" for alias in each.aliases)
-    if each.required or each.default is None:
+    if each.required or each.default in (None, ""):
         return field(each.key, each.noun, "" if each.required else "optional", *aliases)
     default = each.default if isinstance(each.default, str) else spell_attribute(each.default)
     return field(each.key, each.noun, f"default {default}", *aliases)
