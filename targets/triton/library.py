@@ -10,7 +10,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 #: In the order in which their definitions are printed.
-_FILES = ("device.py", "rules.py", "planning.py", "calling.py")
+_FILES = ("device.py", "rules.py", "planning.py", "overlap.py", "calling.py")
 _WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 _TOOL_COMMENT = re.compile(r" +# (?:noqa|fmt|type):.*")
 

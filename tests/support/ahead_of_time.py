@@ -1,6 +1,7 @@
 """Compiles each variant of each array example for sm_90, and checks the PTX. Needs no GPU."""
 
 import torch
+from triton.backends.compiler import GPUTarget
 
 import tilec
 from support import EXAMPLES
@@ -40,7 +41,20 @@ def compile_variant(name, variant, rows, cols):
     return list(module._COMPILED.values())
 
 
+def check_threads_on_amd():
+    """A warp of gfx942 has 64 threads, so 32 of them would pass the limit of 1024."""
+    module = load_source(tilec.compile(EXAMPLES / "logsumexp.mlir", target="triton", num_warps=32))
+    module._target = lambda: GPUTarget("hip", "gfx942", 64)
+    x, y = (
+        torch.empty([4096] * len(each.shape), dtype=each.dtype, device="meta")
+        for each in module._logsumexp_signature.buffers
+    )
+    module.logsumexp(x, y)
+    assert [each.metadata.num_warps for each in module._COMPILED.values()] == [16]
+
+
 def main():
+    check_threads_on_amd()
     for name in NAMES:
         for variant, shape in SHAPES.items():
             if (name, variant) == ("column_sum", "resident"):

@@ -11,6 +11,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from tilec.targets.triton.runtime.device import _INTERPRETED
+from tilec.targets.triton.runtime.overlap import _axes, _has_offset, _last_offset, _overlaps_itself
 from tilec.targets.triton.runtime.planning import _Launch, _plan, _shifted_copies, _Step
 
 #: From sm_90 on, a kernel may start up while the one before it ends (programmatic dependent launch).
@@ -58,7 +59,8 @@ def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> 
 
 def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> Any:
     source, target = _specialised(step, tensors, scalars), _target()
-    options = {"num_warps": step.warps, "num_stages": 1}
+    # A program has at most 1024 threads, and a warp of an AMD card may have 64.
+    options = {"num_warps": min(step.warps, 1024 // target.warp_size), "num_stages": 1}
     if step.values["OVERLAP"] and "OVERLAP" in step.kernel.arg_names:
         options["launch_pdl"] = True
     key = f"{source.hash()} {options} {tensors[0].device}"
@@ -102,6 +104,9 @@ class _Call:
     def __init__(self, extents: dict[Any, int], device: torch.device) -> None:
         self.extents, self.device = extents, device
         self._gpu = device.index if device.type == "cuda" else None
+        #: Each output with each other buffer: their numbers, the least and greatest distance
+        #: between their starts at which they can touch, and the axes of both.
+        self.pairs: list[tuple[int, int, int, int, Any]] = []
         #: For each launch: its steps, the function that runs each, and the arguments that it adds.
         self._plans: dict[_Launch, list[tuple[_Step, Callable[..., Any], list[Any]]]] = {}
 
@@ -155,15 +160,17 @@ class _Signature:
 
     def __init__(self, name: str, *buffers: _Buffer) -> None:
         self.name, self.buffers = name, buffers
+        self._written = [n for n, each in enumerate(buffers) if each.written]
         self._calls: dict[object, _Call] = {}
 
     def bind(self, *tensors: torch.Tensor) -> _Call:
+        """Checks a call's tensors, and tells autograd that the outputs are about to change."""
         try:
             starts = [each.data_ptr() for each in tensors]
         except AttributeError:
             raise TypeError(f"{self.name}: every buffer must be a torch tensor") from None
         key = tuple([
-            (each.shape, each.stride(), each.dtype, each.device, start % 16, starts.index(start))
+            (each.shape, each.stride(), each.dtype, each.device, each.is_neg(), start % 16)
             for each, start in zip(tensors, starts)  # noqa: B905
         ])  # fmt: skip
         call = self._calls.get(key)
@@ -171,6 +178,14 @@ class _Signature:
             if len(self._calls) >= 4096:
                 self._calls.clear()
             call = self._calls[key] = self._check(list(zip(self.buffers, tensors, strict=True)))
+        for n, other, low, high, axes in call.pairs:
+            distance = starts[other] - starts[n]
+            if low <= distance <= high:
+                self._check_pair(n, other, tensors, distance, low, axes)
+        for n in self._written:
+            if tensors[n].requires_grad and torch.is_grad_enabled():
+                raise self._refusal(n, "it must not require grad outside torch.no_grad()")
+        torch.autograd.graph.increment_version([tensors[n] for n in self._written])
         return call
 
     def _check(self, given: list[tuple[_Buffer, torch.Tensor]]) -> _Call:
@@ -192,21 +207,32 @@ class _Signature:
             )
             if tensor.shape != shape:
                 raise ValueError(f"{what} must have the shape {shape}, not {tuple(tensor.shape)}")
-            if buffer.written and tensor.numel() and not tensor.is_meta:
-                self._check_output(buffer, tensor, given)
+            if tensor.is_neg():
+                raise ValueError(f"{what} is a lazily negated view: pass its resolve_neg()")
         if device.type == "cpu" and not _INTERPRETED:
             raise ValueError(f"{self.name}: CPU tensors need TRITON_INTERPRET=1 before the import")
-        return _Call(extents, device)
+        call = _Call(extents, device)
+        stored = {n: t for n, (_, t) in enumerate(given) if t.numel() and not t.is_meta}
+        axes = {n: _axes(t) for n, t in stored.items()}
+        ends = {n: _last_offset(axes[n]) + t.element_size() - 1 for n, t in stored.items()}
+        for n in (each for each in self._written if each in stored):
+            if _overlaps_itself(axes[n]):
+                raise self._refusal(n, "its elements must not share memory")
+            call.pairs += [(n, m, -ends[m], ends[n], axes[n] + axes[m]) for m in stored if m != n]
+        return call
 
-    def _check_output(self, buffer: _Buffer, tensor: torch.Tensor, given: list[Any]) -> None:
-        what = f"{self.name}: {buffer.name} is written, so"
-        if any(n > 1 and step == 0 for n, step in zip(tensor.shape, tensor.stride(), strict=True)):
-            raise ValueError(f"{what} its elements must not share memory")
-        for other, twin in given:
-            is_allowed = other.name in buffer.may_be and twin.stride() == tensor.stride()
-            is_shared = twin.numel() and twin.data_ptr() == tensor.data_ptr()
-            if is_shared and other is not buffer and not is_allowed:
-                raise ValueError(f"{what} it must not share memory with {other.name}")
+    def _check_pair(self, n: int, other: int, tensors: Any, gap: int, low: int, axes: Any) -> None:
+        """Refuses an output that shares a byte with another buffer, unless it may be that one."""
+        name, output, twin = self.buffers[other].name, tensors[n], tensors[other]
+        if not gap and name in self.buffers[n].may_be and output.stride() == twin.stride():
+            return
+        # Counting the other's indices from its last byte makes the offsets of the two add up.
+        high = gap - low
+        if _has_offset(axes, high + 2 - output.element_size() - twin.element_size(), high):
+            raise self._refusal(n, f"it must not share memory with {name}")
+
+    def _refusal(self, n: int, rule: str) -> ValueError:
+        return ValueError(f"{self.name}: {self.buffers[n].name} is written, so {rule}")
 
 
 def _wrap(number: int, width: int) -> int:
