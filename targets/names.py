@@ -13,7 +13,7 @@ def stem_of(wanted: str) -> str:
 
 
 class Namer:
-    """`is_reserved` tells the names that the language or its libraries have taken."""
+    """Hands out distinct identifiers. `is_reserved` says which ones the language has taken."""
 
     def __init__(self, is_reserved: Callable[[str], bool]) -> None:
         self._is_reserved = is_reserved
@@ -23,17 +23,25 @@ class Namer:
     def has(self, name: str) -> bool:
         return name in self._taken
 
-    def scope(self) -> Namer:
-        """A namer for an inner scope, which avoids every name that this one gives."""
-        return Namer(lambda name: name in self._taken or self._is_reserved(name))
-
     def fresh(self, wanted: str | None) -> str:
-        """`wanted` if it can be used, and otherwise a name that resembles it."""
+        """`wanted` if it can be used, and otherwise a name that resembles it.
+
+        A language may reserve a whole family of names, so that no number frees the stem. Each
+        number is therefore also tried after `v_`, and no language may reserve all of those.
+        """
         name = stem = stem_of(wanted or "")
         if self._is_reserved(name):
             name = stem = f"v_{name}"
-        while name in self._taken or self._is_reserved(name):
+        while not self.claim(name):
             self._counters[stem] = number = self._counters.get(stem, 0) + 1
             name = f"{stem}_{number}"
-        self._taken.add(name)
+            if self._is_reserved(name) and not self._is_reserved(f"v_{name}"):
+                name = f"v_{name}"
         return name
+
+    def claim(self, name: str) -> bool:
+        """Takes exactly this name, if it is free."""
+        is_free = name not in self._taken and not self._is_reserved(name)
+        if is_free:
+            self._taken.add(name)
+        return is_free

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
@@ -12,7 +13,7 @@ from tilec.ir import Block, CompileError, Module, Op, OpTable, Type, Value
 from tilec.ir.attributes import spell_name
 from tilec.ir.diagnostics import warn
 from tilec.ir.types import IntegerLike, i1
-from tilec.targets.cpp.reserved import is_reserved, is_reserved_global
+from tilec.targets.cpp.reserved import has_library_style, is_global, is_taken
 from tilec.targets.names import Namer, stem_of
 
 #: A table of `def f(op: SomeOp, out: SomeEmitter)`. One that returns an expression has it stored in
@@ -36,13 +37,10 @@ class CppEmitter:
         self.module = module
         self.lines: list[str] = []
         self.kernels = dict.fromkeys(kernels(module))
-        self.globals = Namer(lambda name: is_reserved_global(name) or self.is_reserved_global(name))
-        # A name that is valid as it is goes first, so that no other one is changed into it.
-        every = functions(module)
-        ordered = sorted(every, key=lambda each: stem_of(each.sym_name) != each.sym_name)
-        names = {each: self._name_function(each) for each in ordered}
-        self.function_names = {each: names[each] for each in every}
-        self.names = self.globals.scope()
+        self.globals = Namer(lambda name: is_global(name) or self.is_reserved_global(name))
+        self.function_names = self._name_functions()
+        self._symbols = {each.sym_name for each in self.function_names}
+        self.names = Namer(self._is_unavailable)
         self._expressions: dict[Value, str] = {}
         self._indent = ""
 
@@ -50,11 +48,11 @@ class CppEmitter:
 
     def is_reserved_global(self, name: str) -> bool:
         """Whether a function cannot have this name, because the target's headers use it."""
-        return is_reserved(name)
+        return self.is_reserved(name)
 
     def is_reserved(self, name: str) -> bool:
-        """The same for a variable."""
-        return is_reserved(name)
+        """Whether neither a function nor a variable can have this name."""
+        return is_taken(name)
 
     def spell_type(self, type: Type) -> str | None:
         if isinstance(type, IntegerLike):
@@ -70,11 +68,38 @@ class CppEmitter:
 
     # Functions.
 
-    def _name_function(self, function: Func) -> str:
-        name = self.globals.fresh(function.sym_name)
-        if name != function.sym_name and function in self.kernels:
-            warn(function.loc, f"the kernel @{spell_name(function.sym_name)} is '{name}' in C++")
-        return name
+    def _name_functions(self) -> dict[Func, str]:
+        """Names that are legal as they stand go first, so that no other is changed into one.
+
+        A name that starts with a capital may be one that the printed code takes from a library's
+        namespace. It is printed with a prefix, until `_settle_function_names` can tell.
+        """
+        every = functions(self.module)
+        legal = (each for each in every if re.fullmatch(r"[a-z_]\w*", each.sym_name, re.ASCII))
+        kept = {each for each in legal if self.globals.claim(each.sym_name)}
+        stems = {each: re.sub("^(?=[A-Z])", "v_", stem_of(each.sym_name)) for each in every}
+        return {
+            each: each.sym_name if each in kept else self.globals.fresh(stems[each])
+            for each in every
+        }
+
+    def _settle_function_names(self) -> None:
+        """Gives each kernel its own name back, unless the printed code uses that for another thing."""
+        prefixed = [k for k in self.kernels if re.fullmatch(r"[A-Z]\w*", k.sym_name, re.ASCII)]
+        if prefixed:
+            code = re.sub("//.*", "", "\n".join(self.lines))
+            used = set(re.findall(r"(?<![\w.])(?<!::)\w+", code))
+            restored = {}
+            for each in prefixed:
+                if each.sym_name not in used and self.globals.claim(each.sym_name):
+                    restored[self.function_names[each]] = self.function_names[each] = each.sym_name
+            self.lines[:] = (
+                re.sub(r"\bv_\w+", lambda word: restored.get(word[0], word[0]), line)
+                for line in self.lines
+            )
+        for kernel in self.kernels:
+            if (name := self.function_names[kernel]) != kernel.sym_name:
+                warn(kernel.loc, f"the kernel @{spell_name(kernel.sym_name)} is '{name}' in C++")
 
     def all_functions(self) -> None:
         """Prints every function after those that it calls."""
@@ -92,12 +117,14 @@ class CppEmitter:
                 self.begin_function()
                 self.line()
                 self.function(function)
+        self._settle_function_names()
 
     def begin_function(self) -> None:
         self.names = Namer(self._is_unavailable)
 
     def _is_unavailable(self, name: str) -> bool:
-        return self.is_reserved(name) or self.globals.has(name)
+        is_function = self.globals.has(name) or name in self._symbols
+        return is_function or self.is_reserved(name) or has_library_style(name)
 
     def parameters(self, function: Func) -> str:
         return ", ".join(f"{self.type_of(each)} {self.name(each)}" for each in function.args)

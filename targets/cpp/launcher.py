@@ -2,23 +2,87 @@
 
 from __future__ import annotations
 
-from tilec.dialects.func import Func
-from tilec.dialects.module import BLOCKS
+import re
+
+from tilec.arch import A2A3, Space
+from tilec.dialects.func import Func, reachable_ops
+from tilec.dialects.interfaces import BufferType
+from tilec.dialects.module import BLOCKS, arch_of, target_of
+from tilec.dialects.pto.common import KERNEL_KIND
+from tilec.dialects.pto.tiles import GetSubblockIdx
 from tilec.ir import Value
 from tilec.ir.types import ScalarType
 from tilec.targets.cpp.emitter import CppEmitter
+from tilec.targets.cpp.reserved import has_library_style
+from tilec.targets.names import stem_of
 
 
 def launchers(out: CppEmitter) -> None:
     """Prints `launch_NAME` for each kernel. It has C linkage and takes plain pointers, so that any
     language can call it. Only Huawei's compiler accepts the launch syntax."""
-    names = {each: out.globals.fresh(f"launch_{out.function_names[each]}") for each in out.kernels}
-    for kernel, name in names.items():
+    if target_of(out.module) == "pto":
+        _require_build_flag(out)
+    own = {each: f"launch_{each.sym_name}" for each in out.kernels}
+    kept = [each for each, name in own.items() if _is_word(name) and out.globals.claim(name)]
+    names = {each: own[each] for each in kept}
+    for kernel in out.kernels:
+        if kernel not in names:
+            names[kernel] = out.globals.fresh(f"launch_{out.function_names[kernel]}")
+    aliases = {each: _alias(out, each) for each in out.kernels}
+    for kernel, alias in aliases.items():
         out.line()
-        _launcher(out, kernel, name)
+        _launcher(out, kernel, names[kernel], alias if out.globals.claim(alias) else None)
 
 
-def _launcher(out: CppEmitter, kernel: Func, name: str) -> None:
+def _is_word(name: str) -> bool:
+    return name.isascii() and name.isidentifier()
+
+
+def _alias(out: CppEmitter, kernel: Func) -> str:
+    """What tilec 0.1 called the launcher. It renamed more kernels, and host programs link to that."""
+    stem = stem_of(kernel.sym_name)
+    if has_library_style(stem) or stem.startswith("vector_"):
+        return f"launch_v_{stem}"
+    name = out.function_names[kernel]
+    return f"launch_{stem if name == kernel.sym_name else name}"
+
+
+def _require_build_flag(out: CppEmitter) -> None:
+    """Names the `--cce-aicore-arch` that the kernels need, and stops a build that would be wrong.
+
+    Without `-vec`, each block is a cube core and two vector cores with one block index, so a kernel
+    that does not tell the two apart runs twice. Only such a build compiles the file for the cube.
+    """
+    flag = f"--cce-aicore-arch=dav-{'c220' if arch_of(out.module) is A2A3 else 'c310'}"
+    suffixes = {kernel: _core_suffix(kernel) for kernel in out.kernels}
+    vector = next((kernel for kernel, suffix in suffixes.items() if suffix == "-vec"), None)
+    other = next((kernel for kernel, suffix in suffixes.items() if suffix != "-vec"), None)
+    if vector and other:
+        error = vector.error(
+            f"must be built with {flag}-vec, or it runs twice; give it a file of its own to launch it"
+        )
+        raise error.note(other.loc, "this kernel cannot be built so")
+    needed = set(suffixes.values())
+    flag += needed.pop() if len(needed) == 1 else ""
+    out.line()
+    out.line(f"// Build this file with bisheng {flag}.")
+    if vector:
+        out.line("#if defined(__DAV_CUBE__)")
+        out.line(f'#error "Build with {flag}, or two vector cores run each block."')
+        out.line("#endif")
+
+
+def _core_suffix(kernel: Func) -> str:
+    """`-vec` or `-cube` for a kernel that needs one kind of core, and nothing if it needs both."""
+    ops = list(reachable_ops(kernel))
+    types = {each.type for op in ops for each in op.results}
+    spaces = {type.space for type in types if isinstance(type, BufferType)}
+    if KERNEL_KIND.get(kernel.attrs) == "cube" or spaces - {Space.UB}:
+        return "" if Space.UB in spaces else "-cube"
+    return "" if any(isinstance(op, GetSubblockIdx) for op in ops) else "-vec"
+
+
+def _launcher(out: CppEmitter, kernel: Func, name: str, alias: str | None) -> None:
     out.begin_function()
     parameters = [f"{_host_type(out, each)} {out.name(each)}" for each in kernel.args]
     blocks, stream = out.names.fresh("blocks"), out.names.fresh("stream")
@@ -37,10 +101,18 @@ def _launcher(out: CppEmitter, kernel: Func, name: str) -> None:
             )
     if BLOCKS.key in kernel.attrs:
         out.line(f"// The kernel declares {BLOCKS.get(kernel.attrs)} for `{blocks}`.")
-    parameters += [f"uint32_t {blocks}", f"void* {stream}"]
+    signature = ", ".join([*parameters, f"uint32_t {blocks}", f"void* {stream}"])
     arguments = ", ".join(_passed(out, each) for each in kernel.args)
-    with out.braces(f'extern "C" void {name}({", ".join(parameters)})'):
-        out.line(f"{out.function_names[kernel]}<<<{blocks}, nullptr, {stream}>>>({arguments});")
+    # A library's namespace may hold a class of the kernel's name.
+    callee = re.sub("^(?=[A-Z])", "::", out.function_names[kernel])
+    with out.braces(f'extern "C" void {name}({signature})'):
+        out.line(f"{callee}<<<{blocks}, nullptr, {stream}>>>({arguments});")
+    if alias:
+        out.line("// The name that tilec 0.1 gave this function.")
+        with out.braces(f'extern "C" void {alias}({signature})'):
+            out.line(
+                f"{name}({', '.join([*(out[each] for each in kernel.args), blocks, stream])});"
+            )
 
 
 def _host_type(out: CppEmitter, argument: Value) -> str:
