@@ -8,7 +8,7 @@ from typing import Any
 from tilec.dialects import arith, array, math
 from tilec.ir import Op, OpTable, Value
 from tilec.ir.types import FloatType, IntegerLike, TensorType, element_of, f32, i1
-from tilec.passes.array_to_tile import floats, integers, wide
+from tilec.passes.array_to_tile import exact, floats, integers, wide
 from tilec.passes.array_to_tile.elements import (
     carrier,
     from_memory,
@@ -55,7 +55,13 @@ def _float(op: arith.FloatOp, *operands: Tile) -> Tile:
         return rounded(function(*operands), _element(op))
     if function := floats.IN_F32.get(type(op)):
         return rounded(function(*(each.cast(f32) for each in operands)), _element(op))
-    raise unsupported(op, "the vector unit cannot compute it exactly")
+    raise unsupported(op, "there is no tile op for it")
+
+
+@_recipes
+def _fused_multiply_add(op: math.Fma, *operands: Tile) -> Tile:
+    a, b, c = (each.cast(f32) for each in operands)
+    return rounded(exact.fused_multiply_add(a, b, c, _element(op)), _element(op))
 
 
 @_recipes
@@ -115,7 +121,7 @@ def _cast(op: arith.Cast, x: Tile) -> Tile:
             raise too_wide(op, result)
         return integers.from_float(x, result, unsigned=op.unsigned)
     if isinstance(result, FloatType):
-        return rounded(integers.to_float(x, source, unsigned=op.unsigned), result)
+        return integers.to_float(x, source, result, unsigned=op.unsigned)
     if result.width <= source.width:
         return wrapped(x, result)
     if op.unsigned and source.width == 32:

@@ -8,8 +8,7 @@ from functools import partial
 
 from tilec.dialects import arith, math, tile
 from tilec.ir import Op
-from tilec.ir.types import f32, i32
-from tilec.passes.array_to_tile.elements import I32_MAX, I32_MIN
+from tilec.passes.array_to_tile.exact import copysign, remainder, scaled
 from tilec.passes.array_to_tile.tiles import Condition, Tile, binary
 
 #: Abramowitz and Stegun, 7.1.26.
@@ -38,6 +37,18 @@ def _log(x: Tile) -> Tile:
     return x.apply(tile.Log)
 
 
+def _exp2(x: Tile) -> Tile:
+    """The whole part goes straight into the exponent, so that powers of two are exact."""
+    whole = x.clamp(-200, 200).apply(tile.Round)
+    return scaled(_exp((x - whole) * real.log(2)), whole)
+
+
+def _log2(x: Tile) -> Tile:
+    """The nearest power of two is divided out first, so that its logarithm is exact."""
+    whole = (_log(x) * real.log2(real.e)).clamp(-200, 200).apply(tile.Round)
+    return _log(scaled(x, -whole)) * real.log2(real.e) + whole
+
+
 def _expm1(x: Tile) -> Tile:
     is_small = x.apply(tile.Abs).test("lt", 0.25)
     return is_small.select(x * _polynomial(x, _EXPM1_SERIES), _exp(x) - 1)
@@ -59,11 +70,7 @@ def _erf(x: Tile) -> Tile:
     size, square = x.apply(tile.Abs), x * x
     t = x.number(1) / (size * _ERF_SCALE + 1)
     far = -(t * _polynomial(t, _ERF_TAIL) * _exp(-square)) + 1
-    return size.test("lt", 0.5).select(x * _polynomial(square, _ERF_SERIES), _copysign(far, x))
-
-
-def _copysign(size: Tile, sign: Tile) -> Tile:
-    return ((size.bitcast(i32) & I32_MAX) | (sign.bitcast(i32) & I32_MIN)).bitcast(f32)
+    return size.test("lt", 0.5).select(x * _polynomial(square, _ERF_SERIES), copysign(far, x))
 
 
 def _floor(x: Tile) -> Tile:
@@ -72,8 +79,8 @@ def _floor(x: Tile) -> Tile:
 
 
 def _round(x: Tile) -> Tile:
-    """The float just below a half does not carry what lies below a tie over it."""
-    return _copysign(_floor(x.apply(tile.Abs) + (0.5 - 2.0**-25)), x)
+    """Adds the float just below 0.5, because 0.5 itself would round 0.49999997 up to 1."""
+    return copysign(_floor(x.apply(tile.Abs) + (0.5 - 2.0**-25)), x)
 
 
 def _ignoring_nan(kind: type[tile.Binary], a: Tile, b: Tile) -> Tile:
@@ -88,7 +95,8 @@ def _native(kind: type[tile.Unary]) -> Callable[[Tile], Tile]:
     return lambda x: x.apply(kind)
 
 
-#: The functions that are computed in f16 on f16 elements.
+#: The functions that are computed in f16 on f16 elements. The vector unit's own maximum and
+#: minimum propagate NaN and order -0.0 below 0.0, as `arith` asks.
 NATIVE: dict[type[Op], Callable[..., Tile]] = {
     arith.AddF: partial(binary, tile.Add),
     arith.SubF: partial(binary, tile.Sub),
@@ -110,19 +118,19 @@ IN_F32: dict[type[Op], Callable[..., Tile]] = {
     math.Cos: _native(tile.Cos),
     math.RoundEven: _native(tile.Round),
     math.PowF: partial(binary, tile.Pow),
-    math.Exp2: lambda x: _exp(x * real.log(2)),
+    math.Exp2: _exp2,
     math.ExpM1: _expm1,
-    math.Log2: lambda x: _log(x) / real.log(2),
+    math.Log2: _log2,
     math.Log10: lambda x: _log(x) / real.log(10),
     math.Log1p: _log1p,
     math.Tanh: _tanh,
     math.Erf: _erf,
     math.Floor: _floor,
     math.Ceil: lambda x: -_floor(-x),
-    math.Trunc: lambda x: _copysign(_floor(x.apply(tile.Abs)), x),
+    math.Trunc: lambda x: copysign(_floor(x.apply(tile.Abs)), x),
     math.Round: _round,
-    math.CopySign: _copysign,
-    math.Fma: lambda a, b, c: a * b + c,
+    math.CopySign: copysign,
+    arith.RemF: remainder,
 }
 
 #: An unordered comparison holds where the opposite ordered one does not.

@@ -8,16 +8,18 @@ from functools import partial
 
 from tilec.dialects import arith, tile
 from tilec.ir import Op
-from tilec.ir.types import IntegerLike, element_of, f32, i32
+from tilec.ir.types import FloatType, IntegerLike, bf16, element_of, f32, i32
 from tilec.passes.array_to_tile.elements import (
     I32_MIN,
     is_unsigned,
     read_as,
+    rounded,
     too_wide,
     unsupported,
     wrapped,
 )
-from tilec.passes.array_to_tile.tiles import Condition, Tile, binary
+from tilec.passes.array_to_tile.exact import power_of_two
+from tilec.passes.array_to_tile.tiles import Condition, Tile, as_integers, binary
 
 
 def _sign(x: Tile) -> Tile:
@@ -46,11 +48,35 @@ def _remainder(a: Tile, b: Tile) -> Tile:
     return a - _quotient("trunc", a, b) * b
 
 
-def _shift_right(a: Tile, count: int, *, unsigned: bool) -> Tile:
-    if count == 0:
+def _two_to_the(count: Tile) -> Tile:
+    """1 << count, by way of a float's exponent. It is negated on the way, so that 2^31 fits."""
+    if count.constant is not None:
+        return count.number(i32.wrap(1 << int(count.constant)))
+    return -(-power_of_two(count.cast(f32))).cast(i32)
+
+
+def _shift_right(a: Tile, count: Tile, *, unsigned: bool) -> Tile:
+    """A division that rounds down. 2^31 is no divisor in i32, but a shift by 31 leaves the sign."""
+    if count.constant is None:
+        divided = _quotient("floor", a, _two_to_the(count.min(30)))
+        shifted = count.test("eq", 31).select(a.clamp(-1, 0), divided)
+        return shifted & (_two_to_the(-count + 31) * 2 - 1) if unsigned else shifted
+    if not (bits := int(count.constant)):
         return a
-    shifted = a.clamp(-1, 0) if count == 31 else _quotient("floor", a, a.number(1 << count))
-    return shifted & ((1 << (32 - count)) - 1) if unsigned else shifted
+    shifted = a.clamp(-1, 0) if bits == 31 else _quotient("floor", a, _two_to_the(count))
+    return shifted & ((1 << (32 - bits)) - 1) if unsigned else shifted
+
+
+def _divide_unsigned(op: arith.IntBinary, a: Tile, b: Tile) -> Tile:
+    """Divides all 32 bits. Half of `a` is a signed number, and twice its quotient is at most 1 short."""
+    half = _shift_right(a, a.number(1), unsigned=True)
+    short = _quotient("floor", half, b) * ((b.clamp(-1, 0) + 1) * 2)  # 0 if b is 2^31 or more.
+    rest, divisor = a - short * b + I32_MIN, b + I32_MIN
+    quotient = short + as_integers(rest.min(divisor).test("eq", divisor))
+    if isinstance(op, arith.DivUI):
+        return quotient
+    rest = a - quotient * b
+    return rest if isinstance(op, arith.RemUI) else quotient + as_integers(~rest.test("eq", 0))
 
 
 #: The ops whose low bits follow from the low bits of their operands.
@@ -105,14 +131,14 @@ def arithmetic(op: arith.IntBinary, a: Tile, b: Tile) -> Tile:
     if kind in _MODULAR:
         return wrapped(_MODULAR[kind](a, b), type)
     a = read_as(a, type, unsigned=unsigned)
+    if isinstance(op, arith.Shift) and not 0 <= (b.constant or 0) < type.width:
+        raise unsupported(op, f"a shift needs a count from 0 to {type.width - 1}")
+    if kind is arith.ShLI:
+        return wrapped(a * _two_to_the(b), type)
     if isinstance(op, arith.Shift):
-        if b.constant is None or not 0 <= b.constant < type.width:
-            raise unsupported(op, "a shift needs a constant count within the width")
-        if kind is arith.ShLI:
-            return wrapped(a * i32.wrap(1 << int(b.constant)), type)
-        return wrapped(_shift_right(a, int(b.constant), unsigned=unsigned), type)
+        return wrapped(_shift_right(a, b, unsigned=unsigned), type)
     if unsigned and type.width == 32:
-        raise unsupported(op, "the vector unit cannot divide unsigned 32-bit integers")
+        return _divide_unsigned(op, a, b)
     return wrapped(_DIVISIONS[kind](a, read_as(b, type, unsigned=unsigned)), type)
 
 
@@ -128,8 +154,18 @@ def compare(op: arith.CmpI, a: Tile, b: Tile) -> Condition:
     return holds if relation in ("le", "ge") else ~holds
 
 
-def to_float(x: Tile, type: IntegerLike, *, unsigned: bool) -> Tile:
-    """The nearest f32."""
+def to_float(x: Tile, type: IntegerLike, result: FloatType, *, unsigned: bool) -> Tile:
+    """The nearest value of `result`, in its carrier."""
+    nearest = _to_f32(x, type, unsigned=unsigned)
+    if result is bf16 and type.width >= 32:
+        # From 2^24 on, f32 would round too. So the low byte is first folded into the bit above it,
+        # which keeps the number off the ties of bf16. In f16 such a number is infinite anyway.
+        odd = _to_f32((x | ((x & 0xFF) + 0xFF)) & ~0xFF, type, unsigned=unsigned)
+        nearest = nearest.apply(tile.Abs).test("lt", 2.0**24).select(nearest, odd)
+    return rounded(nearest, result)
+
+
+def _to_f32(x: Tile, type: IntegerLike, *, unsigned: bool) -> Tile:
     if not unsigned or type.width < 32:
         return read_as(x, type, unsigned=unsigned).cast(f32)
     low = x & 0xFFFF

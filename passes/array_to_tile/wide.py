@@ -61,8 +61,8 @@ def elementwise(op: Op, operands: list[Tile | Condition], lower: Lower) -> Tile 
         case arith.Cast() if not op.unsigned:
             (x,), (excess,), result = fitting, excesses, op.elements[1]
             if isinstance(result, FloatType):
-                far = excess.cast(f32) * 2.0**63
-                return rounded(excess.test("eq", 0).select(x.cast(f32), far), result)
+                far = rounded(excess.cast(f32) * 2.0**63, result)
+                return excess.test("eq", 0).select(on([x]), far)
             return numbers[0] if result.width > 32 else on([_low_word(x, excess)])
     raise too_wide(op, i64)
 

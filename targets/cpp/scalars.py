@@ -5,11 +5,12 @@ from __future__ import annotations
 import math as real
 
 from tilec.dialects import arith, math
+from tilec.dialects.func import Call
 from tilec.dialects.pto.common import AddPtr
 from tilec.ir import Op, Value
 from tilec.ir.attributes import spell_float
 from tilec.ir.builtin import UnrealizedCast
-from tilec.ir.types import FloatType, IntegerLike, ScalarType, f32, i1, i32, index
+from tilec.ir.types import FloatType, IntegerLike, ScalarType, bf16, f32, i1, i32, index
 from tilec.targets.cpp.emitter import CppEmitter, common
 
 _LARGER, _SMALLER = "{0} > {1} ? {0} : {1}", "{0} < {1} ? {0} : {1}"
@@ -41,11 +42,14 @@ _FLOAT: dict[type[Op], str] = {
     arith.SubF: "{0} - {1}",
     arith.MulF: "{0} * {1}",
     arith.DivF: "{0} / {1}",
-    arith.MaximumF: "{0} > {1} || {0} != {0} ? {0} : {1}",
-    arith.MinimumF: "{0} < {1} || {0} != {0} ? {0} : {1}",
-    arith.MaxNumF: "{0} > {1} || {1} != {1} ? {0} : {1}",
-    arith.MinNumF: "{0} < {1} || {1} != {1} ? {0} : {1}",
-    math.AbsF: "{0} <= 0.0f ? 0.0f - {0} : {0}",
+    math.AbsF: "__builtin_bit_cast(float, __builtin_bit_cast(uint32_t, {0}) & 0x7FFFFFFFU)",
+}
+#: When each takes its first operand: the relation that it wins by, and the operand that is NaN.
+_EXTREMES: dict[type[Op], tuple[str, int]] = {
+    arith.MaximumF: (">", 0),
+    arith.MinimumF: ("<", 0),
+    arith.MaxNumF: (">", 1),
+    arith.MinNumF: ("<", 1),
 }
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
@@ -141,7 +145,40 @@ def floating(op: arith.FloatOp, out: CppEmitter) -> str:
     if type(op) not in _FLOAT:
         raise op.error(f"has no scalar form in {out.language}")
     text = _FLOAT[type(op)].format(*(_float(operand, out) for operand in op.operands))
-    return text if op.results[0].type is f32 else _converted(text, op, out)
+    if op.results[0].type is not f32:
+        return _converted(text, op, out)
+    if isinstance(op, arith.MulF) and any(map(_may_add, op.result.users)):
+        # A compiler may fuse a product into a later sum, which would then see it unrounded. No
+        # pragma stops every compiler from that, but none looks through a volatile.
+        return _temporary("volatile float", "product", text, out)
+    return text
+
+
+def _may_add(user: Op) -> bool:
+    """Whether the op adds, or may hand its operand on to a sum."""
+    kinds = arith.AddF, arith.SubF, arith.NegF, arith.Select, Call
+    return isinstance(user, kinds) or user.terminator or bool(user.regions)
+
+
+def _temporary(type: str, hint: str, expression: str, out: CppEmitter) -> str:
+    name = out.names.fresh(hint)
+    out.line(f"{type} {name} = {expression};")
+    return name
+
+
+@common
+def extreme(
+    op: arith.MaximumF | arith.MinimumF | arith.MaxNumF | arith.MinNumF, out: CppEmitter
+) -> str:
+    relation, nan = _EXTREMES[type(op)]
+    lhs, rhs = operands = [_float(operand, out) for operand in op.operands]
+    wins = f"{lhs} {relation} {rhs} || {operands[nan]} != {operands[nan]}"
+    if not any(map(arith.constant_value, op.operands)):
+        # The zeros compare equal as floats, but as integers -0.0 is the lesser.
+        bits = [f"__builtin_bit_cast(int32_t, {each})" for each in operands]
+        wins += f" || ({lhs} == {rhs} && {bits[0]} {relation} {bits[1]})"
+    text = f"{wins} ? {lhs} : {rhs}"
+    return text if op.result.type is f32 else _converted(text, op, out)
 
 
 @common
@@ -177,9 +214,27 @@ def cast(op: arith.Cast, out: CppEmitter) -> str:
             text = f"static_cast<int64_t>({text})"
     else:
         text = _integer(op.source, op.unsigned, out)
+        if op.result.type is bf16 and op.elements[0].width > 24:
+            text = _exact_in_f32(text, op, out)
         if isinstance(op.result.type, FloatType) and op.result.type is not f32:
             text = f"static_cast<float>({text})"
     return _converted(text, op, out)
+
+
+def _exact_in_f32(number: str, op: arith.Cast, out: CppEmitter) -> str:
+    """An integer that has the same nearest bf16 as `number`, and at most 24 significant bits.
+
+    The way to bf16 leads through f32, which must not round as well. So the low bits are folded
+    into the one above them, which leaves between 11 and 24.
+    """
+    width = op.elements[0].width
+    type, mask = f"{'u' * op.unsigned}int{width}_t", "0"
+    for exponent in range(24, width, 14):
+        limit = f"0x{1 << exponent:X}"
+        is_large = f"{number} >= {limit}" + f" || {number} <= -{limit}" * (not op.unsigned)
+        mask = f"{is_large} ? 0x{(1 << (exponent - 10)) - 1:X} : {mask}"
+    low = _temporary(type, "low_bits", mask, out)
+    return f"({number} | (({number} & {low}) + {low})) & ~{low}"
 
 
 @common

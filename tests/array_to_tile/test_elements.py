@@ -56,6 +56,7 @@ def agree(element, lines, a, b, target, rtol=0):
         else:
             want, have = want.astype(np.float64), have.astype(np.float64)
             assert_allclose(have, want, rtol, rtol * 1e-7, err_msg=line)
+            assert_array_equal(np.signbit(have[want == 0]), np.signbit(want[want == 0]), line)
 
 
 def floats(element, seed):
@@ -79,7 +80,7 @@ def integers(element, seed):
 EXACT_UNARY = (
     "arith.negf math.absf math.floor math.ceil math.trunc math.round math.roundeven".split()
 )
-EXACT_BINARY = "addf subf mulf divf maximumf minimumf maxnumf minnumf".split()
+EXACT_BINARY = "addf subf mulf divf remf maximumf minimumf maxnumf minnumf".split()
 FUNCTIONS = "exp exp2 expm1 log log2 log10 log1p sqrt rsqrt tanh erf".split()
 FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split()
 
@@ -120,13 +121,18 @@ def test_integer_ops_are_exact(element, target):
     type, width = tensor(element), parse_scalar_type(element).width
     a, b = integers(element, 0), integers(element, 1)
     b[b.view(f"i{b.itemsize}") == -1] = 2  # The lowest value over -1 overflows.
-    ops = INTEGER_OPS + DIVISIONS + ["divui", "ceildivui", "remui"] * (width < 32)
+    ops = INTEGER_OPS + DIVISIONS + ["divui", "ceildivui", "remui"]
     texts = [f"arith.{op} %a, %b : T" for op in ops] + ["math.absi %a : T"]
     texts += [
         f"%_c = arith.constant {count} : {element}; %_s = array.broadcast %_c, %a : {element}, T -> T;"
         f"arith.{op} %a, %_s : T"
         for op in ("shli", "shrsi", "shrui")
         for count in (3, width - 1)
+    ]
+    texts += [
+        f"%_c = arith.constant {width - 1} : {element}; %_m = array.broadcast %_c, %a : {element}, T -> T;"
+        f"%_s = arith.andi %b, %_m : T; arith.{op} %a, %_s : T"
+        for op in ("shli", "shrsi", "shrui")
     ]
     lines = [(text, type) for text in texts]
     lines += [(f"arith.cmpi {each}, %a, %b : T", tensor("i1")) for each in INTEGER_PREDICATES]
@@ -178,9 +184,6 @@ def test_booleans(target):
     [
         ("f64", "arith.addf", "does not compute on f64"),
         ("i64", "arith.addi", "no i64 arithmetic"),
-        ("f32", "arith.remf", "cannot compute it exactly"),
-        ("i32", "arith.divui", "cannot divide unsigned"),
-        ("i32", "arith.shli", "constant count"),
     ],
 )
 def test_what_the_chip_lacks_is_refused(element, op, reason):

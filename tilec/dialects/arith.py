@@ -389,13 +389,13 @@ class RemF(FloatBinary, name="arith.remf"):
 
 
 class MaximumF(FloatBinary, name="arith.maximumf"):
-    """The larger operand; NaN if either is NaN"""
+    """The larger operand, with -0.0 below 0.0; NaN if either is NaN"""
 
     commutative = True
 
 
 class MinimumF(FloatBinary, name="arith.minimumf"):
-    """The smaller operand; NaN if either is NaN"""
+    """The smaller operand, with -0.0 below 0.0; NaN if either is NaN"""
 
     commutative = True
 

@@ -5,10 +5,12 @@ Logical and physical vector ops both compute here, so they agree bit for bit.
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
+from fractions import Fraction
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -146,11 +148,26 @@ def fused_multiply_add(accumulator: Array, lhs: Array, rhs: Array) -> Array:
     """`accumulator + lhs * rhs`, rounded once."""
     if not is_float(accumulator.dtype):
         return np.asarray(accumulator + lhs * rhs)
+    if accumulator.dtype == np.float64:
+        return np.asarray(np.vectorize(_fused_in_f64, [np.float64])(accumulator, lhs, rhs))
     addend, product = accumulator.astype(np.float64), lhs.astype(np.float64) * np.float64(rhs)
     total = addend + product
     share = total - addend
     error = (addend - (total - share)) + (product - share)
-    return _round_once(_make_odd(total, error), accumulator.dtype)
+    return rounding.convert(_make_odd(total, error), accumulator.dtype)
+
+
+def _fused_in_f64(addend: float, lhs: float, rhs: float) -> float:
+    """No wider float holds the product, so it is computed with fractions."""
+    if not (math.isfinite(lhs) and math.isfinite(rhs) and lhs and rhs):
+        return addend + lhs * rhs
+    if not math.isfinite(addend):
+        return addend
+    exact = Fraction(addend) + Fraction(lhs) * Fraction(rhs)
+    try:
+        return float(exact)
+    except OverflowError:
+        return math.inf if exact > 0 else -math.inf
 
 
 def _make_odd(rounded: Array, error: Array) -> Array:
@@ -161,14 +178,8 @@ def _make_odd(rounded: Array, error: Array) -> Array:
     )
 
 
-def _round_once(wide: Array, dtype: np.dtype[Any]) -> Array:
-    """The small floats are reached through f32, which would otherwise round twice."""
-    single = wide.astype(np.float32)
-    return single if dtype == np.float32 else _make_odd(single, wide - single).astype(dtype)
-
-
 def _precisely(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    return lambda values: _round_once(function(values.astype(np.float64)), values.dtype)
+    return lambda values: rounding.convert(function(values.astype(np.float64)), values.dtype)
 
 
 def _on_bits(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -179,12 +190,35 @@ def _on_bits(function: Callable[..., Array]) -> Callable[..., Array]:
     return apply
 
 
-def _maximum(lhs: Array, rhs: Array) -> Array:
-    return np.where(lhs == rhs, _on_bits(operator.and_)(lhs, rhs), np.maximum(lhs, rhs))
+class Extremum(NamedTuple):
+    """A maximum or minimum in which NaN wins and -0 is less than 0, to be used like its ufunc.
+
+    The vector unit and `arith` both order the zeros so, while NumPy gives either.
+    """
+
+    ufunc: np.ufunc
+    #: From the sign bits of the candidates, the sign bit of a result that is zero.
+    sign: np.ufunc
+
+    def __call__(self, lhs: Any, rhs: Any) -> Array:
+        return self._signed(self.ufunc(lhs, rhs), lambda: self.sign(*map(np.signbit, (lhs, rhs))))
+
+    def reduce(self, values: Array, axis: int, dtype: Any = None, **options: Any) -> Array:
+        result = self.ufunc.reduce(values, axis, dtype, **options)
+        keepdims = options.get("keepdims", False)
+        return self._signed(
+            result, lambda: self.sign.reduce(np.signbit(values), axis, keepdims=keepdims)
+        )
+
+    @staticmethod
+    def _signed(result: Any, is_negative: Callable[[], Any]) -> Array:
+        if not is_float(result.dtype) or not (is_zero := result == 0).any():
+            return np.asarray(result)
+        zeros = np.where(is_negative(), -0.0, 0.0).astype(result.dtype)
+        return np.where(is_zero, zeros, result)
 
 
-def _minimum(lhs: Array, rhs: Array) -> Array:
-    return np.where(lhs == rhs, _on_bits(operator.or_)(lhs, rhs), np.minimum(lhs, rhs))
+maximum, minimum = Extremum(np.maximum, np.logical_and), Extremum(np.minimum, np.logical_or)
 
 
 def _divide(lhs: Array, rhs: Array) -> Array:
@@ -214,14 +248,14 @@ LANEWISE: dict[str, Callable[..., Array]] = {
     "vexp": _precisely(np.exp),
     "vln": _precisely(np.log),
     "vsqrt": _precisely(np.sqrt),
-    "vrelu": lambda values: _maximum(values, np.zeros_like(values)),
+    "vrelu": lambda values: maximum(values, np.zeros_like(values)),
     "vnot": _on_bits(operator.invert),
     "vadd": np.add,
     "vsub": np.subtract,
     "vmul": np.multiply,
     "vdiv": _divide,
-    "vmax": _maximum,
-    "vmin": _minimum,
+    "vmax": maximum,
+    "vmin": minimum,
     "vand": _on_bits(operator.and_),
     "vor": _on_bits(operator.or_),
     "vxor": _on_bits(operator.xor),

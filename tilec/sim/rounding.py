@@ -32,7 +32,7 @@ def convert(
 ) -> Array:
     """`values` as `dtype`, rounded once. An integer result saturates or wraps; NaN gives 0."""
     if is_float(dtype):
-        return _to_float(values.astype(np.float64), dtype, rounding)
+        return _to_float(_widened(values, dtype), dtype, rounding)
     if is_float(values.dtype):
         values = np.nan_to_num(ROUNDERS[rounding](values.astype(np.float64)))
         if not saturate:
@@ -44,6 +44,18 @@ def convert(
     result[values <= limits.min] = limits.min
     result[values >= limits.max] = limits.max
     return result
+
+
+def _widened(values: Array, dtype: np.dtype[Any]) -> Array:
+    """Float64 values that round to `dtype` as `values` do.
+
+    An integer past 2^53 would be rounded twice, so its low bits are folded into the one above them.
+    """
+    wide = values.astype(np.float64)
+    if values.dtype.kind not in "iu" or values.itemsize < 8 or dtype.itemsize == 8:
+        return wide
+    low = values.dtype.type(0x7FF)
+    return np.where(np.abs(wide) < 2.0**53, wide, (values | ((values & low) + low)) & ~low)
 
 
 def round_mantissa(values: Array, bits: int, lowest_exponent: int, rounding: str) -> Array:

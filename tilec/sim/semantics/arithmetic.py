@@ -12,8 +12,10 @@ from tilec.dialects import arith, math
 from tilec.ir import Op, Value
 from tilec.ir.builtin import UnrealizedCast
 from tilec.ir.types import IntegerLike, ScalarType, TensorType, element_of, spell_shape
-from tilec.sim.dtypes import Array, dtype_of
+from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
+from tilec.sim.numerics import fused_multiply_add, maximum, minimum
+from tilec.sim.rounding import convert
 
 #: Each takes and gives float64, which is then rounded once to the op's type.
 _FLOAT_FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
@@ -23,10 +25,10 @@ _FLOAT_FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
     arith.MulF: np.multiply,
     arith.DivF: np.divide,
     arith.RemF: np.fmod,
-    arith.MaximumF: np.maximum,
-    arith.MinimumF: np.minimum,
-    arith.MaxNumF: np.fmax,
-    arith.MinNumF: np.fmin,
+    arith.MaximumF: maximum,
+    arith.MinimumF: minimum,
+    arith.MaxNumF: lambda a, b: maximum(np.where(a == a, a, b), np.where(b == b, b, a)),
+    arith.MinNumF: lambda a, b: minimum(np.where(a == a, a, b), np.where(b == b, b, a)),
     math.AbsF: np.abs,
     math.Exp: np.exp,
     math.Exp2: np.exp2,
@@ -48,7 +50,6 @@ _FLOAT_FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
     math.RoundEven: np.rint,
     math.PowF: np.power,
     math.CopySign: np.copysign,
-    math.Fma: lambda a, b, c: a * b + c,
 }
 
 _INT_FUNCTIONS: dict[type[Op], Callable[[Array, Array], Any]] = {
@@ -104,6 +105,8 @@ def _result(op: Op, values: Any) -> Any:
     dtype, array = dtype_of(_element(result)), np.asarray(values)
     if dtype == np.bool_ and array.dtype.kind in "iu":
         array = array & 1
+    if is_float(dtype) and array.dtype != dtype:
+        array = convert(array, dtype)
     array = np.asarray(array).astype(dtype)
     if isinstance(result.type, TensorType):
         return array
@@ -139,6 +142,12 @@ def magnitude(op: math.AbsI, run: Run) -> Any:
 def floating(op: arith.FloatOp, run: Run) -> Any:
     operands = [array.astype(np.float64) for array in _arrays(op, run)]
     return _result(op, _FLOAT_FUNCTIONS[type(op)](*operands))
+
+
+@executes
+def fused(op: math.Fma, run: Run) -> Any:
+    lhs, rhs, addend = _arrays(op, run)
+    return _result(op, fused_multiply_add(addend, lhs, rhs))
 
 
 @executes

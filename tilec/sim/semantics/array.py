@@ -13,11 +13,12 @@ from tilec.ir.types import Shape, spell_shape
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Memory, Window
+from tilec.sim.numerics import maximum, minimum
 
 MAX_TEMPORARY_BYTES = 4 << 30
 
 _UNWRITTEN = object()
-_COMBINERS: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "min": np.minimum}
+_COMBINERS: dict[str, Any] = {"sum": np.add, "max": maximum, "min": minimum}
 
 
 def _spell(shape: Shape) -> str:

@@ -20,7 +20,7 @@ from tilec.ir.types import FloatType
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Scatter, Window
-from tilec.sim.numerics import LANEWISE, compare, power
+from tilec.sim.numerics import LANEWISE, compare, maximum, minimum, power
 from tilec.sim.rounding import ROUNDERS, convert
 from tilec.sim.tiles import (
     Extents,
@@ -55,13 +55,13 @@ _MEANINGS: dict[Callable[..., Array], tuple[type[Op], ...]] = {
     np.sqrt: (pto.TSqrt,),
     _precisely(lambda x: 1 / np.sqrt(x)): (pto.TRsqrt,),
     lambda x: LANEWISE["vdiv"](np.ones_like(x), x): (pto.TRecip,),
-    lambda x: np.maximum(x, 0): (pto.TRelu,),
+    lambda x: maximum(x, 0): (pto.TRelu,),
     np.add: (pto.TAdd, pto.TAddS, pto.TRowExpandAdd, pto.TColExpandAdd, pto.TPartAdd),
     np.subtract: (pto.TSub, pto.TSubS, pto.TRowExpandSub, pto.TColExpandSub),
     np.multiply: (pto.TMul, pto.TMulS, pto.TRowExpandMul, pto.TColExpandMul, pto.TPartMul),
     LANEWISE["vdiv"]: (pto.TDiv, pto.TDivS, pto.TRowExpandDiv, pto.TColExpandDiv),
-    np.maximum: (pto.TMax, pto.TMaxS, pto.TRowExpandMax, pto.TColExpandMax, pto.TPartMax),
-    np.minimum: (pto.TMin, pto.TMinS, pto.TRowExpandMin, pto.TColExpandMin, pto.TPartMin),
+    maximum: (pto.TMax, pto.TMaxS, pto.TRowExpandMax, pto.TColExpandMax, pto.TPartMax),
+    minimum: (pto.TMin, pto.TMinS, pto.TRowExpandMin, pto.TColExpandMin, pto.TPartMin),
     _exp_of_difference: (pto.TRowExpandExpDif, pto.TColExpandExpDif),
     np.bitwise_and: (pto.TAnd, pto.TAndS),
     np.bitwise_or: (pto.TOr, pto.TOrS),
@@ -77,10 +77,10 @@ _FUNCTIONS = {kind: function for function, kinds in _MEANINGS.items() for kind i
 _REDUCERS: dict[type[Op], Callable[..., Array]] = {
     pto.TRowSum: np.sum,
     pto.TColSum: np.sum,
-    pto.TRowMax: np.max,
-    pto.TColMax: np.max,
-    pto.TRowMin: np.min,
-    pto.TColMin: np.min,
+    pto.TRowMax: maximum.reduce,
+    pto.TColMax: maximum.reduce,
+    pto.TRowMin: minimum.reduce,
+    pto.TColMin: minimum.reduce,
     pto.TRowProd: np.prod,
     pto.TColProd: np.prod,
     pto.TRowArgMax: np.argmax,

@@ -19,7 +19,7 @@ from tilec.sim.buffers import operand_window, read_operand
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Scatter
-from tilec.sim.numerics import power
+from tilec.sim.numerics import maximum, minimum, power
 from tilec.sim.rounding import convert
 from tilec.sim.semantics.tile_memory import clobber_padding, number
 
@@ -28,7 +28,7 @@ FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
     tile.Fill: lambda x: x,
     tile.Neg: np.negative,
     tile.Abs: np.abs,
-    tile.Relu: lambda x: np.maximum(x, 0),
+    tile.Relu: lambda x: maximum(x, 0),
     tile.Exp: np.exp,
     tile.Log: np.log,
     tile.Sqrt: np.sqrt,
@@ -39,15 +39,15 @@ FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
     tile.Sub: np.subtract,
     tile.Mul: np.multiply,
     tile.Div: np.divide,
-    tile.Max: np.maximum,
-    tile.Min: np.minimum,
+    tile.Max: maximum,
+    tile.Min: minimum,
     tile.Pow: power,
     tile.BitwiseAnd: np.bitwise_and,
     tile.BitwiseOr: np.bitwise_or,
     tile.BitwiseXor: np.bitwise_xor,
-    tile.Clamp: lambda x, low, high: np.minimum(np.maximum(x, low), high),
-    tile.ClampMax: np.minimum,
-    tile.ClampMin: np.maximum,
+    tile.Clamp: lambda x, low, high: minimum(maximum(x, low), high),
+    tile.ClampMax: minimum,
+    tile.ClampMin: maximum,
     tile.Round: np.rint,
 }
 
