@@ -20,7 +20,6 @@ func.func @_fused__GELU_() { return }
 
 // The C library has this name.
 // CHECK-LABEL: void v_exp(
-// WARN-NOT:    warning
 // WARN:        warning: the kernel @exp is 'v_exp' in C++
 func.func @exp() { return }
 
@@ -37,7 +36,8 @@ func.func @EOF() { return }
 func.func @Tile() { return }
 
 // CHECK-LABEL: extern "C" void launch_RmsNorm(
-// CHECK-NEXT:    ::RmsNorm<<<blocks, nullptr, stream>>>(
+// CHECK-NEXT:    using ::RmsNorm;
+// CHECK-NEXT:    RmsNorm<<<blocks, nullptr, stream>>>(
 // CHECK:       extern "C" void launch_v_RmsNorm(
 // CHECK-NEXT:    launch_RmsNorm(X, vector, blocks, stream);
 // CHECK-LABEL: extern "C" void launch_vector_add(

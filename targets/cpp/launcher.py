@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from tilec.arch import A2A3, Space
 from tilec.dialects.func import Func, reachable_ops
 from tilec.dialects.interfaces import BufferType
@@ -13,7 +11,7 @@ from tilec.dialects.pto.tiles import GetSubblockIdx
 from tilec.ir import Value
 from tilec.ir.types import ScalarType
 from tilec.targets.cpp.emitter import CppEmitter
-from tilec.targets.cpp.reserved import has_library_style
+from tilec.targets.cpp.reserved import has_library_style, may_be_a_class
 from tilec.targets.names import stem_of
 
 
@@ -103,9 +101,10 @@ def _launcher(out: CppEmitter, kernel: Func, name: str, alias: str | None) -> No
         out.line(f"// The kernel declares {BLOCKS.get(kernel.attrs)} for `{blocks}`.")
     signature = ", ".join([*parameters, f"uint32_t {blocks}", f"void* {stream}"])
     arguments = ", ".join(_passed(out, each) for each in kernel.args)
-    # A library's namespace may hold a class of the kernel's name.
-    callee = re.sub("^(?=[A-Z])", "::", out.function_names[kernel])
+    callee = out.function_names[kernel]
     with out.braces(f'extern "C" void {name}({signature})'):
+        if may_be_a_class(callee):
+            out.line(f"using ::{callee};")
         out.line(f"{callee}<<<{blocks}, nullptr, {stream}>>>({arguments});")
     if alias:
         out.line("// The name that tilec 0.1 gave this function.")

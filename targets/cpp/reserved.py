@@ -48,6 +48,15 @@ _GLOBALS = frozenset(
     """.split()
 )
 
+#: pto-isa's headers bring all of `std` into the global namespace.
+_STANDARD_CLASSES = frozenset(
+    """
+    any array atomic bitset byte complex deque divides function greater hash identity less list map
+    minus modulus multiplies negate optional pair plus queue rank ratio set span stack string thread
+    tuple variant vector
+    """.split()
+)
+
 #: Families of global names, none of which a kernel is likely to want.
 _GLOBAL_FAMILIES = re.compile(
     r"""
@@ -101,3 +110,8 @@ def is_global(name: str) -> bool:
     """Whether the headers are known to define the name outside any namespace."""
     is_function = name in _FUNCTIONS or name.removesuffix("f") in _FUNCTIONS
     return is_function or name in _GLOBALS or _GLOBAL_FAMILIES.fullmatch(name) is not None
+
+
+def may_be_a_class(name: str) -> bool:
+    """Whether a namespace that is in use may have a class of this name, which makes a call ambiguous."""
+    return name[0].isupper() or name in _STANDARD_CLASSES
