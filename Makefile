@@ -13,13 +13,17 @@ ifeq ($(shell uname -s),Linux)
 TRITON := $(VENV)/.triton
 endif
 
-.PHONY: demo test lint docs models fuzz tools clean
+.PHONY: demo test lit lint docs models fuzz tools clean
 
 demo: $(VENV)/.base $(TRITON)
 	@sh scripts/demo.sh
 
 test: $(VENV)/.dev $(TRITON) tools
 	$(WITH_CXX) $(BIN)/pytest -q -n auto --dist worksteal $(PYTEST_FLAGS)
+
+# The lit suite alone. For a part of it: make lit LIT=lit_tests/cse
+lit: $(VENV)/.dev $(TRITON)
+	$(BIN)/lit -sv $(or $(LIT),lit_tests)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

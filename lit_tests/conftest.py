@@ -1,34 +1,16 @@
 """Makes each lit test a pytest item, so that one command runs and counts everything."""
 
-from functools import cache
 from pathlib import Path
 
-import lit.discovery
-import lit.LitConfig
 import pytest
+
+from lit_tests.in_process import CONFIG, find_tests
 
 
 def pytest_collect_file(parent, file_path):
-    if file_path.suffix == ".mlir" and "Inputs" not in file_path.parts:
+    if file_path.suffix in (".mlir", ".pto") and "Inputs" not in file_path.parts:
         return LitFile.from_parent(parent, path=file_path)
     return None
-
-
-@cache
-def lit_config():
-    return lit.LitConfig.LitConfig(
-        progname="lit",
-        path=[],
-        diagnostic_level="error",
-        useValgrind=False,
-        valgrindLeakCheck=False,
-        valgrindArgs=[],
-        noExecute=False,
-        debug=False,
-        isWindows=False,
-        order="lexical",
-        params={},
-    )
 
 
 class LitFile(pytest.File):
@@ -38,9 +20,9 @@ class LitFile(pytest.File):
 
 class LitItem(pytest.Item):
     def runtest(self):
-        (test,) = lit.discovery.find_tests_for_inputs(lit_config(), [str(self.path)])
+        (test,) = find_tests([self.path])
         Path(test.getExecPath()).parent.mkdir(parents=True, exist_ok=True)
-        result = test.config.test_format.execute(test, lit_config())
+        result = test.config.test_format.execute(test, CONFIG)
         if result.code.name != "PASS":
             pytest.fail(f"{result.code.name}\n{result.output}", pytrace=False)
 
