@@ -59,6 +59,23 @@ def _float(op: arith.FloatOp, *operands: Tile) -> Tile:
 
 
 @_recipes
+def _to_whole(op: math.RoundEven | math.Floor | math.Ceil, x: Tile) -> Tile:
+    x = x.cast(f32)
+    whole = floats.ROUNDINGS[type(op)](x)
+    return rounded(exact.copysign(whole, x) if _shows_sign(op.result) else whole, _element(op))
+
+
+def _shows_sign(zero: Value[Any], depth: int = 4) -> bool:
+    """Whether the sign of a zero can matter. It cannot on the way to an integer, as in quantising."""
+    hand_on = arith.MaximumF, arith.MinimumF, arith.AddF, arith.SubF, arith.ExtF, arith.TruncF
+    return not all(
+        isinstance(user, arith.FloatToInt | arith.CmpF)
+        or (depth and isinstance(user, hand_on) and not _shows_sign(user.results[0], depth - 1))
+        for user in zero.users
+    )
+
+
+@_recipes
 def _fused_multiply_add(op: math.Fma, *operands: Tile) -> Tile:
     a, b, c = (each.cast(f32) for each in operands)
     return rounded(exact.fused_multiply_add(a, b, c, _element(op)), _element(op))

@@ -116,7 +116,6 @@ IN_F32: dict[type[Op], Callable[..., Tile]] = {
     math.Rsqrt: _native(tile.Rsqrt),
     math.Sin: _native(tile.Sin),
     math.Cos: _native(tile.Cos),
-    math.RoundEven: _native(tile.Round),
     math.PowF: partial(binary, tile.Pow),
     math.Exp2: _exp2,
     math.ExpM1: _expm1,
@@ -125,12 +124,17 @@ IN_F32: dict[type[Op], Callable[..., Tile]] = {
     math.Log1p: _log1p,
     math.Tanh: _tanh,
     math.Erf: _erf,
-    math.Floor: _floor,
-    math.Ceil: lambda x: -_floor(-x),
     math.Trunc: lambda x: copysign(_floor(x.apply(tile.Abs)), x),
     math.Round: _round,
     math.CopySign: copysign,
     arith.RemF: remainder,
+}
+#: The roundings to whole numbers, in f32. The vector unit's rounding turns -0.0 into 0.0, so a
+#: result that is zero may lack its sign.
+ROUNDINGS: dict[type[Op], Callable[[Tile], Tile]] = {
+    math.RoundEven: _native(tile.Round),
+    math.Floor: _floor,
+    math.Ceil: lambda x: -_floor(-x),
 }
 
 #: An unordered comparison holds where the opposite ordered one does not.

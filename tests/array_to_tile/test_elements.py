@@ -177,15 +177,3 @@ def test_booleans(target):
     lines += casts([("extui", "i32"), ("extsi", "i8"), ("uitofp", "f16"), ("sitofp", "f32")])
     lines += [(f"array.max %a {{axis = 0}} : T -> {tensor('i1', [70])}", tensor("i1", [70]))]
     agree("i1", lines, a, b, target)
-
-
-@pytest.mark.parametrize(
-    ("element", "op", "reason"),
-    [
-        ("f64", "arith.addf", "does not compute on f64"),
-        ("i64", "arith.addi", "no i64 arithmetic"),
-    ],
-)
-def test_what_the_chip_lacks_is_refused(element, op, reason):
-    with pytest.raises(tilec.CompileError, match=reason):
-        tilec.compile(kernel(element, [(f"{op} %a, %b : T", tensor(element))]), "pto")

@@ -168,3 +168,22 @@ def test_powers_of_two_are_exact():
     powers = np.ldexp(np.float32(1), exponents.astype(int))
     check("math.exp2", [exponents], "f32", powers)
     check("math.log2", [powers], "f32", exponents)
+
+
+@pytest.mark.parametrize(
+    "op", ["math.fma %v, %s, %r", "math.fma %s, %r, %s", "arith.remf %s, %v", "arith.remf %v, %r"]
+)
+def test_operands_that_are_repeated(op):
+    """A scalar and a column stay as small as they are for as long as a recipe allows."""
+    text = f"""!t = tensor<5x40xf32>
+    func.func @f(%x: memref<5x40xf32>, %column: memref<5xf32>, %k: f32) {{
+      %v = mem.load %x : memref<5x40xf32> -> !t
+      %c = mem.load %column : memref<5xf32> -> tensor<5xf32>
+      %r = array.broadcast %c, %v {{axes = [1]}} : tensor<5xf32>, !t -> !t
+      %s = array.broadcast %k, %v : f32, !t -> !t
+      %y = {op} : !t
+      mem.store %y, %x : !t, memref<5x40xf32>
+      return }}"""
+    wanted, *lowered = (tilec.run(text, ["rand", "rand", 7.3], **route)[0] for route in ROUTES)
+    for got in lowered:
+        np.testing.assert_array_equal(got, wanted)

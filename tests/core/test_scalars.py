@@ -1,5 +1,6 @@
 """Scalar arithmetic means the same to the folder, to NumPy and to a C++ compiler."""
 
+import itertools
 import math
 import subprocess
 
@@ -67,6 +68,67 @@ def test_printed_cpp_gives_the_simulators_values(tmp_path):
     printed = subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout.split()
     wanted = [each for seed in range(60) for each in results(scalar_program(seed)[0])]
     assert list(map(int, printed)) == wanted
+
+
+#: Each is the body of a function from the f32 %a and %b, and the i64 %n, to an f32 %r.
+FLOAT_BODIES = [
+    *(f"%r = arith.{op}f %a, %b : f32" for op in ("maximum", "minimum", "maxnum", "minnum")),
+    "%r = arith.negf %a : f32",
+    "%r = math.absf %a : f32",
+    # A compiler that fuses the product into the difference gives the product's rounding error.
+    "%p = arith.mulf %a, %a : f32  %r = arith.subf %p, %b : f32",
+    *(
+        f"%h = arith.{op} %n : i64 to bf16  %r = arith.extf %h : bf16 to f32"
+        for op in ("sitofp", "uitofp")
+    ),
+    *(
+        f"%m = arith.trunci %n : i64 to i32  %h = arith.{op} %m : i32 to bf16 "
+        "%r = arith.extf %h : bf16 to f32"
+        for op in ("sitofp", "uitofp")
+    ),
+]
+
+
+def test_printed_floats_have_the_simulators_bits(tmp_path):
+    """With every contraction that the compiler and this processor allow."""
+    head = "func.func private @f{}(%a: f32, %b: f32, %n: i64) -> f32"
+    text = "".join(
+        f"{head.format(n)} {{ {body}  return %r : f32 }}\n" for n, body in enumerate(FLOAT_BODIES)
+    )
+    floats = [0.0, -0.0, 1 + 2**-12, 1 + 2**-11, -3.0, math.nan]
+    integers = [
+        sign * ((257 << k) + d) for k in range(14, 55, 5) for d in (-1, 1) for sign in (1, -1)
+    ]
+    cases = [
+        (a, b, n) for (a, b), n in zip(itertools.product(floats, repeat=2), integers, strict=True)
+    ]
+    printer = PlainCpp(module := tilec.parse(text))
+    printer.all_functions()
+    calls = "".join(f'printf("%a ", f{n}(a, b, n));' for n in range(len(FLOAT_BODIES)))
+    (tmp_path / "main.cpp").write_text(f"""#include <cstdint>
+        #include <cstdio>
+        struct bfloat16_t {{  // Like the library's, it is made from a float.
+          uint32_t bits;
+          bfloat16_t(float x) : bits(__builtin_bit_cast(uint32_t, x)) {{
+            bits = (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000;
+          }}
+          operator float() const {{ return __builtin_bit_cast(float, bits); }}
+        }};
+        {printer.text()}
+        int main() {{
+          float a, b;
+          for (long long n; scanf("%a %a %lld", &a, &b, &n) == 3;) {{ {calls} }}
+        }}""")
+    flags = ["-O2", "-march=native", "-ffp-contract=fast"]
+    subprocess.run([require_tool("g++", "clang++"), *flags, "main.cpp"], cwd=tmp_path, check=True)
+    given = " ".join(f"{a.hex()} {b.hex()} {n}" for a, b, n in cases)
+    printed = subprocess.check_output([tmp_path / "a.out"], input=given, text=True).split()
+    wanted = [
+        float(tilec.run(module, case, entry=f"f{n}").returned[0])
+        for case in cases
+        for n in range(len(FLOAT_BODIES))
+    ]
+    assert [float.fromhex(each).hex() for each in printed] == [each.hex() for each in wanted]
 
 
 @pytest.mark.parametrize("op", BINARY + DIVISIONS + SHIFTS)

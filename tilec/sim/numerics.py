@@ -8,9 +8,10 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -190,7 +191,8 @@ def _on_bits(function: Callable[..., Array]) -> Callable[..., Array]:
     return apply
 
 
-class Extremum(NamedTuple):
+@dataclass(frozen=True)
+class Extremum:
     """A maximum or minimum in which NaN wins and -0 is less than 0, to be used like its ufunc.
 
     The vector unit and `arith` both order the zeros so, while NumPy gives either.
