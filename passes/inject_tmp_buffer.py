@@ -1,4 +1,4 @@
-"""Gives each call the workspace that the table says it needs on the module's target and arch.
+"""Gives each call the workspace that its lowering asks for on the module's target and arch.
 
 A call with an arena gets views on that arena. The calls without one share a hidden allocation, as
 large as the largest of their needs. A call that needs nothing loses its `tmp`. Every view is marked
@@ -27,12 +27,13 @@ from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
 from tilec.dialects.pto import tiles as pto
-from tilec.dialects.workspace import Need, need_of, workspace_of
+from tilec.dialects.workspace import Need
 from tilec.dialects.workspace.pto_calls import tile_type
 from tilec.ir import Builder, CompileError, Module, Op, Value, module_pass
 from tilec.ir.diagnostics import raise_together
 from tilec.ir.types import ui8
 from tilec.passes._kernels import for_each_kernel
+from tilec.passes._tile_lowering import need_of
 from tilec.passes.plan_memory import plan_kernel
 
 Call = tile.Compute | pto.HasTmp
@@ -130,10 +131,12 @@ def _checked_needs(
             if isinstance(call, pto.HasTmp):
                 if not call.tmp:
                     yield call, need_of(call, target, arch)
-            elif call.tmp and tile.is_workspace(call.tmp[0]):
-                workspace_of(call, target, arch)
             else:
                 need = need_of(call, target, arch)
+                if call.tmp and tile.is_workspace(call.tmp[0]):
+                    if need.is_met_by(call.tmp):
+                        continue
+                    _take_views_back(call)
                 if call.tmp:
                     _check_size(call, need, f"{target} on {arch.name}")
                     _check_apart(call, effects())
@@ -141,6 +144,16 @@ def _checked_needs(
         except CompileError as error:
             errors.append(error)
     raise_together(errors)
+
+
+def _take_views_back(call: tile.Compute) -> None:
+    """Undoes the pass for a call whose views were made for another target, arch or release."""
+    views, first = call.tmp, call.tmp[0].owner
+    arena = first.source if isinstance(first, tile.View) else None
+    call.tmp = [arena] if arena and not tile.is_workspace(arena) else []
+    for value in (*views, arena):
+        if value and not value.users and isinstance(value.owner, Op) and value.owner.parent:
+            value.owner.erase()
 
 
 def _check_size(call: tile.Compute, need: Need, where: str) -> None:

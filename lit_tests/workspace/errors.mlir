@@ -84,18 +84,6 @@ func.func @what_the_target_lacks() {
 
 // -----
 
-!row = !tile.buf<64xf32, ub>
-func.func @views_that_were_made_for_another_target() {
-  %x = tile.alloc : !row
-  %arena = tile.alloc : !row
-  %view = tile.view %arena {tile.workspace} : !row -> !tile.buf<256xui8, ub>
-  // expected-error @below {{does not have the workspace views that it needs for pto on a2a3}}
-  tile.sigmoid ins(%x : !row) outs(%x : !row) tmp(%view : !tile.buf<256xui8, ub>)
-  return
-}
-
-// -----
-
 // With such a tmp, the library returns without writing its result.
 !wide = !pto.tile_buf<vec, 8x104xf32>
 !tmp = !pto.tile_buf<vec, 16x32xf32>

@@ -1,7 +1,8 @@
-"""What `tile-to-pto` and `tile-to-ascendc` share: index arithmetic, and the clipping of transfers."""
+"""What `tile-to-pto` and `tile-to-ascendc` share: workspace, index arithmetic and clipping."""
 
 from tilec.passes._tile_lowering.discards import mark_discards
 from tilec.passes._tile_lowering.indices import Indices
+from tilec.passes._tile_lowering.lowering import Lowering, need_of
 from tilec.passes._tile_lowering.windows import Window, clip, lower_extents
 
-__all__ = ["Indices", "Window", "clip", "lower_extents", "mark_discards"]
+__all__ = ["Indices", "Lowering", "Window", "clip", "lower_extents", "mark_discards", "need_of"]

@@ -17,10 +17,9 @@ from typing import Any
 from tilec.arch import Space
 from tilec.dialects import arith, tile
 from tilec.dialects.func import Func, kernels
-from tilec.dialects.module import Level, levels_in
+from tilec.dialects.module import Level, arch_of, levels_in
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.common import KERNEL_KIND, GetBlockIdx, GetBlockNum, PtrType
-from tilec.dialects.workspace import workspace_of
 from tilec.dialects.workspace.pto_calls import tile_type
 from tilec.ir import Builder, Module, Op, Value, erase_dead_ops, module_pass
 from tilec.ir.types import MemRefType, index
@@ -28,9 +27,9 @@ from tilec.passes._kernels import for_each_kernel
 from tilec.passes._tile_lowering import lower_extents, mark_discards
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
-from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
+from tilec.passes.tile_to_pto.emitter import Emitter
 from tilec.passes.tile_to_pto.fusion import fuse_broadcasts
-from tilec.passes.tile_to_pto.transfers import lower_load, lower_store
+from tilec.passes.tile_to_pto.transfers import lower_transfer
 
 
 @module_pass("tile-to-pto")
@@ -55,12 +54,12 @@ def _lower_kernel(function: Func) -> None:
     fuse_broadcasts(function)
     mark_discards(function)
     lower_extents(function)
-    emit = Emitter(function)
+    emit = Emitter(function, arch_of(function))
     for op in function.walk():
-        if isinstance(op, tile.Compute | tile.Transfer):
-            emit.before(op)
-            _lower(op, emit)
-            op.erase()
+        if isinstance(op, tile.Compute):
+            emit.lower(op)
+        elif isinstance(op, tile.Transfer):
+            lower_transfer(op, emit)
     erase_dead_ops(function.body)
     # Patches are worked out from the types of buffers, so those change last.
     for op in function.walk():
@@ -68,22 +67,6 @@ def _lower_kernel(function: Func) -> None:
     function.update_type()
     KERNEL_KIND.set(function.attrs, "vector")
     cse(function)
-
-
-def _lower(op: tile.Compute | tile.Transfer, emit: Emitter) -> None:
-    if isinstance(op, tile.Transfer) and op.buffer.type.count == 0:
-        return
-    if isinstance(op, tile.Load):
-        lower_load(op, emit)
-    elif isinstance(op, tile.Write):
-        lower_store(op, emit)
-    elif isinstance(op, tile.Compute):
-        views = workspace_of(op, "pto", emit.arch)
-        workspace = {name: emit.patch(view) for name, view in views.items()}
-        dst, result = emit.patch(op.dst), workspace.get("result")
-        lowers.all_for(op)[0](op, emit, Call(result or dst, workspace))
-        if result:
-            emit.copy_in_order(dst, result, op.written)
 
 
 def _retype(op: Op) -> None:

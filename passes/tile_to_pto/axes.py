@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
+from tilec.dialects.workspace.overlap import Overlap, clashes, may_overlap, overlap
+from tilec.dialects.workspace.pto_calls import row_reduce_shape
 from tilec.ir import Op
 from tilec.ir.types import FloatType
 from tilec.passes.tile_to_pto.elementwise import combine
-from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
+from tilec.passes.tile_to_pto.emitter import Emitter, is_ragged, lowers
 
 #: The op for each axis.
 _BY_AXIS: dict[type[Op], tuple[type[pto.TileOp], type[pto.TileOp]]] = {
@@ -22,12 +24,21 @@ _BY_AXIS: dict[type[Op], tuple[type[pto.TileOp], type[pto.TileOp]]] = {
 
 
 @lowers
-def reduce(op: tile.Reduce, emit: Emitter, call: Call) -> None:
-    kind, source = _BY_AXIS[type(op)][op.is_last_axis], emit.patch(op.src)
-    output = call.workspace.get("output", call.dst)
+def reduce(op: tile.Reduce, emit: Emitter) -> None:
+    """With `clear = false` it reduces into the piece `output`, and combines that with `dst`."""
+    kind, source, tmp = _BY_AXIS[type(op)][op.is_last_axis], emit.patch(op.src), None
     if op.is_last_axis:
-        column = output if source.rows == 1 else output.column()
-        emit.call(kind, source, tmp=call.workspace.get("tmp"), dst=column)
+        is_sum, is_plain = isinstance(op, tile.ReduceSum), tile.geometry(op.src).is_dense
+        shape = source.rows, source.cols
+        extent = row_reduce_shape(op.element, shape, emit.arch, is_sum=is_sum, is_plain=is_plain)
+        tmp = emit.piece("tmp", op.element, *extent) if extent else None
+    if op.clear:
+        output = emit.result(op, clashes(op) or (not op.is_last_axis and is_ragged(op)))
+    else:
+        output = emit.like("output", op.dst)
+    if op.is_last_axis:
+        emit.require(op.element, getattr(kind.elements, emit.arch.name))
+        emit.call(kind, source, tmp=tmp, dst=output if source.rows == 1 else output.column())
     elif isinstance(op.element, FloatType):
         emit.call(kind, source, dst=output)
     else:
@@ -36,19 +47,26 @@ def reduce(op: tile.Reduce, emit: Emitter, call: Call) -> None:
         for row in emit.each(1, source.rows, "row"):
             combine(emit, op.combine, output, output, source.line(row))
     if not op.clear:
-        combine(emit, op.combine, call.dst, call.dst, output)
+        combine(emit, op.combine, emit.patch(op.dst), emit.patch(op.dst), output)
 
 
 @lowers
-def broadcast(op: tile.Broadcast, emit: Emitter, call: Call) -> None:
-    source, dst = emit.patch(op.src), call.dst
-    rows, cols = op.source_shape
-    if (rows, cols) == (dst.rows, dst.cols):
+def flat_sum(op: tile.FlatSum | tile.BilinearInterpolation, emit: Emitter) -> None:
+    raise emit.unsupported(op, "pto-isa has no such call; it compiles for ascendc")
+
+
+@lowers
+def broadcast(op: tile.Broadcast, emit: Emitter) -> None:
+    source, (rows, cols) = emit.patch(op.src), op.source_shape
+    if (rows, cols) == (op.dst.type.rows, op.dst.type.cols):
         if source.rows == rows:
-            emit.copy(dst, source)
+            emit.copy(emit.result(op), source)
         else:
-            emit.call(pto.TRowExpand, source.column(), dst=dst)
-    elif rows == dst.rows:
+            emit.call(pto.TRowExpand, source.column(), dst=emit.result(op))
+        return
+    writes_blocks = rows < op.dst.type.rows or op.element.size == 1
+    dst = emit.result(op, clashes(op) or (writes_blocks and is_ragged(op)))
+    if rows == dst.rows:
         emit.call(pto.TRowExpand, source.column() if source.rows < rows else source, dst=dst)
     elif cols == dst.cols:
         emit.call(pto.TColExpand, source, dst=dst)
@@ -58,7 +76,8 @@ def broadcast(op: tile.Broadcast, emit: Emitter, call: Call) -> None:
 
 
 @lowers
-def broadcast_binary(op: tile.BroadcastBinary, emit: Emitter, call: Call) -> None:
+def broadcast_binary(op: tile.BroadcastBinary, emit: Emitter) -> None:
+    dst = emit.result(op, overlap(op.dst, op.lhs) is Overlap.PARTIAL or may_overlap(op.dst, op.rhs))
     rhs = emit.patch(op.rhs)
     repeated = rhs.column() if op.axis == 1 else rhs
-    emit.call(_BY_AXIS[type(op)][op.axis], emit.patch(op.lhs), repeated, dst=call.dst)
+    emit.call(_BY_AXIS[type(op)][op.axis], emit.patch(op.lhs), repeated, dst=dst)

@@ -4,12 +4,28 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from tilec.arch import A2A3
+from tilec.arch import A2A3, BLOCK_BYTES, Arch
 from tilec.dialects import arith, tile
 from tilec.dialects.pto import tiles as pto
+from tilec.dialects.workspace.overlap import Overlap, clashes
 from tilec.ir import Op, Value
-from tilec.ir.types import FloatType, i8, i16, signless
-from tilec.passes.tile_to_pto.emitter import Call, Emitter, Source, lowers
+from tilec.ir.types import (
+    FloatType,
+    ScalarType,
+    bf16,
+    f8E4M3FN,
+    f8E5M2,
+    f16,
+    f32,
+    i8,
+    i16,
+    i32,
+    i64,
+    signless,
+    ui8,
+    ui32,
+)
+from tilec.passes.tile_to_pto.emitter import Emitter, Source, is_ragged, lowers
 from tilec.passes.tile_to_pto.patches import Patch
 
 _UNARY: dict[type[Op], type[pto.TileOp]] = {
@@ -50,71 +66,119 @@ def count_up(emit: Emitter, dst: Patch, start: Value) -> None:
 
 
 @lowers
-def fill(op: tile.Fill, emit: Emitter, call: Call) -> None:
-    emit.fill(call.dst, op.value)
+def fill(op: tile.Fill, emit: Emitter) -> None:
+    emit.fill(emit.result(op), op.value)
 
 
 @lowers
-def iota(op: tile.Iota, emit: Emitter, call: Call) -> None:
-    count_up(emit, call.dst, op.start)
+def iota(op: tile.Iota, emit: Emitter) -> None:
+    count_up(emit, emit.result(op), op.start)
 
 
 @lowers
-def copy(op: tile.Copy, emit: Emitter, call: Call) -> None:
-    emit.copy(call.dst, emit.patch(op.src))
+def copy(op: tile.Copy, emit: Emitter) -> None:
+    emit.copy(emit.result(op), emit.patch(op.src))
+
+
+#: The conversions of one `TCVT` that both archs have, and that honour every rounding mode.
+_CONVERSIONS: dict[ScalarType, tuple[ScalarType, ...]] = {
+    f32: (f16, bf16, i16, i32, i64),
+    f16: (f32, i32, i16, i8, ui8),
+    bf16: (f32, i32),
+    i16: (f16, f32),
+    i32: (f32, i16, i64),
+    i64: (f32, i32),
+    i8: (f16,),
+    ui8: (f16,),
+}
+_FP8 = (f8E4M3FN, f8E5M2)
+
+
+def conversion_steps(source: ScalarType, result: ScalarType, arch: Arch) -> list[ScalarType] | None:
+    """The types between `source` and `result`, chosen so that only one step rounds."""
+    source, result = signless(source), signless(result)
+    if source is result or result in _CONVERSIONS.get(source, ()):
+        return []
+    if arch is not A2A3 and f32 in (source, result) and (source in _FP8 or result in _FP8):
+        return []
+    if source in (i8, ui8):
+        middle: ScalarType = f16
+    elif result in (i8, ui8):
+        middle = f16 if source is i16 else i16
+    elif source is i64 and result is i16:
+        middle = i32
+    elif source in (f16, bf16, i16, *_FP8) or result is f16:
+        middle = f32
+    else:
+        return None
+    if middle in (source, result):
+        return None
+    before, after = conversion_steps(source, middle, arch), conversion_steps(middle, result, arch)
+    return None if before is None or after is None else [*before, middle, *after]
 
 
 @lowers
-def cast(op: tile.Cast, emit: Emitter, call: Call) -> None:
+def cast(op: tile.Cast, emit: Emitter) -> None:
     source = emit.patch(op.src)
     if signless(source.element) is signless(op.element):
-        emit.copy(call.dst, source)
+        emit.copy(emit.result(op), source)
         return
-    steps = [piece for name, piece in call.workspace.items() if name != "result"]
-    for given, wanted in pairwise([source, *steps, call.dst]):
+    types = conversion_steps(source.element, op.element, emit.arch)
+    if types is None:
+        raise emit.unsupported(op, f"it cannot convert {source.element} to {op.element} there")
+    steps = [emit.piece(f"step{n}", each, *op.dst.type.shape) for n, each in enumerate(types)]
+    dst = emit.patch(op.dst) if steps else emit.result(op)
+    for given, wanted in pairwise([source, *steps, dst]):
         emit.convert(wanted, given, op.rounding)
 
 
 @lowers
-def unary(op: tile.Neg | tile.Exp | tile.Log | tile.Sqrt, emit: Emitter, call: Call) -> None:
-    emit.map(_UNARY[type(op)], call.dst, emit.patch(op.src))
+def unary(op: tile.Neg | tile.Exp | tile.Log | tile.Sqrt, emit: Emitter) -> None:
+    emit.map(_UNARY[type(op)], emit.result(op), emit.patch(op.src))
 
 
 @lowers
-def absolute(op: tile.Abs, emit: Emitter, call: Call) -> None:
+def absolute(op: tile.Abs, emit: Emitter) -> None:
     source = emit.patch(op.src)
-    if negated := call.workspace.get("negated"):
+    if not (emit.has(pto.TAbs, op.element) or isinstance(op.element, FloatType)):
+        negated = emit.like("negated", op.dst)
         emit.map(pto.TNeg, negated, source)
-        emit.map(pto.TMax, call.dst, source, negated)
+        emit.map(pto.TMax, emit.result(op), source, negated)
     else:
-        emit.map(pto.TAbs, call.dst, source)
+        emit.map(pto.TAbs, emit.result(op), source)
 
 
 @lowers
-def relu(op: tile.Relu, emit: Emitter, call: Call) -> None:
-    if signless(op.element) in getattr(pto.TRelu.elements, emit.arch.name):
-        emit.map(pto.TRelu, call.dst, emit.patch(op.src))
+def relu(op: tile.Relu, emit: Emitter) -> None:
+    if emit.has(pto.TRelu, op.element):
+        emit.map(pto.TRelu, emit.result(op), emit.patch(op.src))
     else:
-        emit.map(pto.TMaxS, call.dst, emit.patch(op.src), 0)
+        emit.map(pto.TMaxS, emit.result(op), emit.patch(op.src), 0)
 
 
 @lowers
-def binary(op: tile.Binary, emit: Emitter, call: Call) -> None:
-    combine(emit, type(op), call.dst, emit.patch(op.lhs), emit.source(op.rhs))
+def binary(op: tile.Binary, emit: Emitter) -> None:
+    combine(emit, type(op), emit.result(op), emit.patch(op.lhs), emit.source(op.rhs))
 
 
 @lowers
-def bitwise(op: tile.Bitwise, emit: Emitter, call: Call) -> None:
-    """Not every release of pto-isa has them for other widths than 16 bits."""
-    fields = {"lhs": emit.patch(op.lhs), "rhs": emit.patch(op.rhs), "dst": call.dst}
-    if tmp := call.workspace.get("tmp"):
-        fields["tmp"] = tmp
+def bitwise(op: tile.Bitwise, emit: Emitter) -> None:
+    """It works on 16-bit words, the only width that every release of pto-isa has. So a row with an
+    odd number of bytes takes one more byte with it."""
+    is_xor = isinstance(op, tile.BitwiseXor)
+    spills = op.dst.type.row_bytes % 2 == 1 and is_ragged(op)
+    dst = emit.result(op, spills or clashes(op, Overlap.NONE if is_xor else Overlap.EXACT))
+    fields = {"lhs": emit.patch(op.lhs), "rhs": emit.patch(op.rhs), "dst": dst}
+    if is_xor and emit.arch is A2A3:
+        fields["tmp"] = emit.like("tmp", op.dst)
     emit.call(_BITWISE[type(op)], **{name: patch.viewed(i16) for name, patch in fields.items()})
 
 
 @lowers
-def clamp(op: tile.Clamp | tile.ClampMax | tile.ClampMin, emit: Emitter, call: Call) -> None:
-    parts = zip(call.dst.prefix(op.written), emit.patch(op.src).prefix(op.written), strict=True)
+def clamp(op: tile.Clamp | tile.ClampMax | tile.ClampMin, emit: Emitter) -> None:
+    parts = zip(
+        emit.result(op).prefix(op.written), emit.patch(op.src).prefix(op.written), strict=True
+    )
     for dst, src in parts:
         if isinstance(op, tile.Clamp):
             emit.map(pto.TMaxS, dst, src, op.low)
@@ -124,12 +188,15 @@ def clamp(op: tile.Clamp | tile.ClampMax | tile.ClampMin, emit: Emitter, call: C
 
 
 @lowers
-def compare(op: tile.Compare, emit: Emitter, call: Call) -> None:
-    mask, lhs, rhs = call.dst, emit.patch(op.lhs), emit.source(op.rhs)
+def compare(op: tile.Compare, emit: Emitter) -> None:
+    """a2a3 tests integers only for equality, so an order is tested as `max(a, b) == b`."""
+    mask = emit.result(op, clashes(op) or is_ragged(op))
+    lhs, rhs = emit.patch(op.lhs), emit.source(op.rhs)
     predicate, inverts = op.predicate, False
     if emit.arch is A2A3 and not isinstance(lhs.element, FloatType):
         predicate, inverts = "eq", op.predicate in ("ne", "lt", "gt")
-    if extreme := call.workspace.get("extreme"):
+    if predicate == "eq" and op.predicate not in ("eq", "ne"):
+        extreme = emit.like("extreme", op.lhs)
         combine(emit, tile.Min if op.predicate in ("ge", "lt") else tile.Max, extreme, lhs, rhs)
         lhs = extreme
     kind = pto.TCmp if isinstance(rhs, Patch) else pto.TCmpS
@@ -149,13 +216,23 @@ def _clear_spare_bits(emit: Emitter, mask: Patch, used: int) -> None:
         )
 
 
+def choose(emit: Emitter, dst: Patch, mask: Patch, on_true: Patch, on_false: Patch) -> None:
+    emit.call(pto.TSel, mask, on_true, on_false, tmp=_select_tmp(emit), dst=dst)
+
+
+def _select_tmp(emit: Emitter) -> Patch | None:
+    """On a2a3, TSEL keeps the address of a row's mask in its `tmp`."""
+    return emit.piece("tmp", ui32, 1, BLOCK_BYTES // ui32.size) if emit.arch is A2A3 else None
+
+
 @lowers
-def select(op: tile.Select, emit: Emitter, call: Call) -> None:
+def select(op: tile.Select, emit: Emitter) -> None:
     """A scalar is spread over a tile first. On a2a3, TSELS would store it to `tmp` from the scalar
     unit, without waiting for the vector ops that may still use those bytes."""
-    on_false = emit.source(op.on_false)
+    dst, on_false = emit.result(op), emit.source(op.on_false)
     if not isinstance(on_false, Patch):
-        on_false = call.workspace.get("scalar", call.dst)
+        on_false = dst
+        if clashes(op) and not clashes(op, Overlap.EXACT):
+            on_false = emit.patch(emit.scratch("scalar", op.dst.type, last=True))
         emit.fill(on_false, op.on_false)
-    mask, on_true = emit.patch(op.mask), emit.patch(op.on_true)
-    emit.call(pto.TSel, mask, on_true, on_false, tmp=call.workspace.get("tmp"), dst=call.dst)
+    choose(emit, dst, emit.patch(op.mask), emit.patch(op.on_true), on_false)

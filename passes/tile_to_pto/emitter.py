@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any
 
-from tilec.arch import Arch
+from tilec.arch import BLOCK_BYTES, Arch
 from tilec.dialects import arith, tile
 from tilec.dialects.func import Func
-from tilec.dialects.module import arch_of
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.tile import Index
-from tilec.ir import OpTable, Value
-from tilec.ir.types import IntegerType, ScalarType
-from tilec.passes._tile_lowering import Indices
+from tilec.dialects.workspace.overlap import Overlap, clashes
+from tilec.ir import Op, OpTable, Value
+from tilec.ir.diagnostics import one_of
+from tilec.ir.types import IntegerType, ScalarType, signless
+from tilec.passes._tile_lowering import Lowering
 from tilec.passes.tile_to_pto.masks import MaskReaders
 from tilec.passes.tile_to_pto.patches import Patch
 
@@ -23,11 +23,57 @@ from tilec.passes.tile_to_pto.patches import Patch
 Source = Patch | Value[Any] | float
 
 
-class Emitter(Indices):
-    def __init__(self, function: Func) -> None:
-        super().__init__(function)
-        self.arch: Arch = arch_of(function)
+def is_ragged(op: tile.Compute) -> bool:
+    """Whether what the op writes ends inside a 32-byte block that holds other elements."""
+    rest = op.written % op.dst.type.cols * op.element.size
+    return rest % BLOCK_BYTES != 0 or not tile.geometry(op.dst).owns_padding
+
+
+class Emitter(Lowering, target="pto"):
+    def __init__(self, function: Func, arch: Arch) -> None:
+        super().__init__(function, arch)
         self.mask_readers = MaskReaders(function)
+        self._op: Op = function
+        self._staged: Patch | None = None
+
+    def apply(self, op: tile.Compute) -> None:
+        rule = lowers.find(op)
+        if rule is None:
+            raise self.unsupported(op, "there is no rule that lowers it")
+        self._op, self._staged = op, None
+        rule(op, self)
+        if self._staged:
+            self.copy_in_order(self.patch(op.dst), self._staged, op.written)
+
+    def piece(self, name: str, element: ScalarType, *shape: int) -> Patch:
+        """A piece of the op's workspace."""
+        return self.patch(self.scratch(name, tile.BufType(shape, element)))
+
+    def like(self, name: str, buffer: Value[tile.BufType]) -> Patch:
+        """A piece of the op's workspace that has the type of `buffer`."""
+        return self.patch(self.scratch(name, buffer.type))
+
+    def result(
+        self, op: tile.Compute, is_staged: bool | None = None, shape: tuple[int, ...] = ()
+    ) -> Patch:
+        """Where the rule computes its result: in `dst`, or in a piece that is copied there after it.
+
+        A result is staged if writing `dst` would spoil a source that is still to be read, or the
+        elements next to `dst`. The default suits calls that work in place and write nothing more.
+        """
+        if not (clashes(op, Overlap.EXACT) if is_staged is None else is_staged):
+            return self.patch(op.dst)
+        type = tile.BufType(shape or op.dst.type.shape, op.element)
+        self._staged = self.patch(self.scratch("result", type, last=True))
+        return self._staged
+
+    def has(self, kind: type[pto.TileOp], element: ScalarType) -> bool:
+        """Whether the arch has the call for that element type."""
+        return signless(element) in getattr(kind.elements, self.arch.name)
+
+    def require(self, element: ScalarType, allowed: Collection[ScalarType]) -> None:
+        if signless(element) not in allowed:
+            raise self.unsupported(self._op, f"it takes {one_of(allowed)} there, not {element}")
 
     def patch(self, value: Value[tile.BufType]) -> Patch:
         return Patch.of(value, self)
@@ -44,6 +90,9 @@ class Emitter(Indices):
 
     def call(self, kind: type[pto.TileOp], *ins: Any, **fields: Any) -> None:
         """Emits one op. A patch among its operands stands for its tile."""
+        data = ins[0] if kind in (pto.TCmp, pto.TCmpS) else fields["dst"]
+        if isinstance(data, Patch) and kind not in (pto.TCvt, pto.TLoad):
+            self.require(data.element, getattr(kind.elements, self.arch.name))
         tile_of = cache(Patch.tile)
 
         def operand(each: Any) -> Any:
@@ -76,8 +125,7 @@ class Emitter(Indices):
 
     def copy(self, dst: Patch, src: Patch) -> None:
         """Copies the bits of a patch to one of its shape, and changes no element besides."""
-        is_movable = dst.element in getattr(pto.TMov.elements, self.arch.name)
-        if dst.owns_padding and dst.is_packed and src.is_packed and is_movable:
+        if dst.owns_padding and dst.is_packed and src.is_packed and self.has(pto.TMov, dst.element):
             self.call(pto.TMov, src, dst=dst)
         elif dst.element.size > 1:
             self.map(pto.TAddS, dst.words(), src.words(), 0)
@@ -140,14 +188,5 @@ class Emitter(Indices):
         )
 
 
-@dataclass(frozen=True)
-class Call:
-    """What the lowering of a compute op writes to."""
-
-    #: The op's `dst`, or the piece `result` if it has that.
-    dst: Patch
-    workspace: dict[str, Patch]
-
-
-#: `@lowers` registers `def f(op: SomeComputeOp, emit: Emitter, call: Call)`.
-lowers: OpTable[Callable[[Any, Emitter, Call], None]] = OpTable()
+#: `@lowers` registers the rule `def f(op: SomeComputeOp, emit: Emitter)`.
+lowers: OpTable[Callable[[Any, Emitter], None]] = OpTable()

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 
+from tilec.arch import A2A3
 from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
-from tilec.ir.types import f32
-from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
+from tilec.dialects.workspace.overlap import clashes
+from tilec.ir.types import FloatType, f16, f32
+from tilec.passes.tile_to_pto.emitter import Emitter, lowers
 from tilec.passes.tile_to_pto.patches import Patch
 
 #: An f32 of this size has no fraction bits, so adding it rounds a small number to a whole one.
@@ -19,45 +21,54 @@ _SINE_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(6)
 
 
 @lowers
-def sigmoid(op: tile.Sigmoid, emit: Emitter, call: Call) -> None:
-    divisor = call.workspace.get("divisor", call.dst)
+def sigmoid(op: tile.Sigmoid, emit: Emitter) -> None:
+    """On a2a3, TRECIP does not work in place."""
+    divisor = emit.like("divisor", op.dst) if emit.arch is A2A3 else emit.result(op)
     emit.map(pto.TMulS, divisor, emit.patch(op.src), -1)
     emit.map(pto.TExp, divisor, divisor)
     emit.map(pto.TAddS, divisor, divisor, 1)
-    if divisor is call.dst:
-        emit.map(pto.TDivS, call.dst, 1, divisor)
+    if emit.arch is A2A3:
+        emit.map(pto.TRecip, emit.patch(op.dst), divisor)
     else:
-        emit.map(pto.TRecip, call.dst, divisor)
+        emit.map(pto.TDivS, divisor, 1, divisor)
 
 
 @lowers
-def rsqrt(op: tile.Rsqrt, emit: Emitter, call: Call) -> None:
+def rsqrt(op: tile.Rsqrt, emit: Emitter) -> None:
     """On a2a3, TRSQRT is only an estimate."""
-    if divisor := call.workspace.get("divisor"):
+    if emit.arch is A2A3:
+        divisor = emit.like("divisor", op.dst)
         emit.map(pto.TSqrt, divisor, emit.patch(op.src))
-        emit.map(pto.TRecip, call.dst, divisor)
+        emit.map(pto.TRecip, emit.patch(op.dst), divisor)
     else:
-        emit.map(pto.TRsqrt, call.dst, emit.patch(op.src))
+        emit.map(pto.TRsqrt, emit.result(op), emit.patch(op.src))
 
 
 @lowers
-def power(op: tile.Pow, emit: Emitter, call: Call) -> None:
+def power(op: tile.Pow, emit: Emitter) -> None:
+    has_tmp = emit.arch is A2A3 and isinstance(op.element, FloatType)
+    tmp = emit.like("tmp", op.dst) if has_tmp else None
     lhs, rhs = emit.patch(op.lhs), emit.patch(op.rhs)
-    emit.call(pto.TPow, lhs, rhs, tmp=call.workspace.get("tmp"), dst=call.dst)
+    emit.call(pto.TPow, lhs, rhs, tmp=tmp, dst=emit.result(op, clashes(op)))
 
 
 @lowers
-def round_(op: tile.Round, emit: Emitter, call: Call) -> None:
-    parts = zip(call.dst.prefix(op.written), emit.patch(op.src).prefix(op.written), strict=True)
+def round_(op: tile.Round, emit: Emitter) -> None:
+    emit.require(op.element, (f32,))
+    parts = zip(
+        emit.result(op).prefix(op.written), emit.patch(op.src).prefix(op.written), strict=True
+    )
     for dst, src in parts:
         emit.convert(dst, src)
 
 
 @lowers
-def sine(op: tile.Sin | tile.Cos, emit: Emitter, call: Call) -> None:
+def sine(op: tile.Sin | tile.Cos, emit: Emitter) -> None:
     """With k = rint(x / pi + s) and r = x - (k - s) * pi, the result is (-1) ** k * sin(r). The
     shift s is 0 for a sine and 1/2 for a cosine."""
-    turns, angle, term = (call.workspace[name] for name in ("turns", "angle", "term"))
+    emit.require(op.element, (f16, f32))
+    shape, dst = op.dst.type.shape, emit.patch(op.dst)
+    turns, angle, term = (emit.piece(name, f32, *shape) for name in ("turns", "angle", "term"))
     x, shift = emit.patch(op.src), 0.5 if isinstance(op, tile.Cos) else 0
     if op.element is not f32:
         emit.convert(angle, x)
@@ -98,7 +109,7 @@ def sine(op: tile.Sin | tile.Cos, emit: Emitter, call: Call) -> None:
         emit.map(pto.TMul, series, series, square)
         add(series, series, coefficient)
     if op.element is f32:
-        emit.map(pto.TMul, call.dst, series, angle)
+        emit.map(pto.TMul, dst, series, angle)
     else:
         emit.map(pto.TMul, series, series, angle)
-        emit.convert(call.dst, series)
+        emit.convert(dst, series)

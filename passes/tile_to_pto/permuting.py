@@ -3,28 +3,71 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from tilec.arch import MASK_PATTERNS
+from tilec.arch import A2A3, MASK_PATTERNS, align_up
 from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
-from tilec.dialects.workspace.pto import Merge, gathered_shape, indices_of, merge_rounds
+from tilec.dialects.workspace.overlap import clashes
 from tilec.ir import Value
-from tilec.ir.types import f32, i32, ui8, ui32
-from tilec.passes.tile_to_pto.elementwise import count_up
-from tilec.passes.tile_to_pto.emitter import Call, Emitter, lowers
+from tilec.ir.types import bf16, f16, f32, i16, i32, ui8, ui16, ui32
+from tilec.passes.tile_to_pto.elementwise import choose, count_up
+from tilec.passes.tile_to_pto.emitter import Emitter, is_ragged, lowers
 from tilec.passes.tile_to_pto.patches import Patch
 
 #: An index goes through the sort as 2 ** 23 + i. The chip keeps its bits and one release of the CPU
 #: simulator converts it to f32, but either way the low 23 bits are i.
 _INDEX_BITS = 23
 _ODD_BITS = 0xAAAA
+#: The most records in one list of a merge.
+_LONGEST_LIST = 4095
+
+
+class Merge(NamedTuple):
+    """Makes one sorted list of each `len(lists)` that follow each other. It counts records."""
+
+    start: int
+    lists: Sequence[int]
+    times: int = 1
+
+    @property
+    def records(self) -> int:
+        return sum(self.lists) * self.times
+
+    @property
+    def is_even(self) -> bool:
+        """Whether it is of four equal lists, which the library merges without a `tmp`."""
+        return list(self.lists) == [self.lists[0]] * 4
+
+
+def merge_rounds(count: int) -> Iterator[list[Merge]]:
+    """The rounds that make one list of `count` records, which are sorted in groups of 32."""
+    run = tile.SORT_GROUP
+    while run < count:
+        times, rest = divmod(count, 4 * run)
+        merges = [Merge(0, [run] * 4, times)] if times else []
+        if rest == 2 * run and run > tile.SORT_GROUP:
+            # The halves of a sorted list are sorted lists too.
+            merges.append(Merge(count - rest, [run // 2] * 4))
+        elif rest:
+            merges.append(Merge(count - rest, [min(run, rest - at) for at in range(0, rest, run)]))
+        yield merges
+        run *= 4
 
 
 @lowers
-def sort(op: tile.SortValues, emit: Emitter, call: Call) -> None:
-    records, spare = call.workspace["records"], call.workspace["spare"]
-    count = records.cols // 2
+def sort(op: tile.SortValues, emit: Emitter) -> None:
+    """The records go back and forth between the pieces `records` and `spare`."""
+    emit.require(op.element, (f16, f32))
+    count = align_up(op.sorted, tile.SORT_GROUP)
+    rounds = list(merge_rounds(count))
+    every = [merge for merges in rounds for merge in merges]
+    if any(merge.lists[0] > _LONGEST_LIST for merge in every):
+        raise emit.unsupported(op, f"it sorts at most 8192 elements there, not {op.sorted}")
+    records, spare = (emit.piece(name, f32, 2 * count) for name in ("records", "spare"))
+    uneven = [merge.records for merge in every if len(merge.lists) > 1 and not merge.is_even]
+    merged = emit.piece("merged", f32, 2 * max(uneven)) if uneven else None
     values, indices = spare.span(0, count), spare.span(count, count).viewed(ui32)
     source = emit.patch(op.src).span(0, op.sorted)
     if op.sorted < count:
@@ -37,11 +80,11 @@ def sort(op: tile.SortValues, emit: Emitter, call: Call) -> None:
         values = source
     count_up(emit, indices, emit.scalar(1 << _INDEX_BITS, i32))
     emit.call(pto.TSort32, values, indices, dst=records)
-    for merges in merge_rounds(count):
+    for merges in rounds:
         for merge in merges:
-            _merge(emit, merge, spare, records, call.workspace.get("merged"))
+            _merge(emit, merge, spare, records, merged)
         records, spare = spare, records
-    _write_pairs(emit, call, records.span(0, op.written), spare.span(0, op.written))
+    _write_pairs(emit, emit.patch(op.dst), records.span(0, op.written), spare.span(0, op.written))
 
 
 def _merge(emit: Emitter, merge: Merge, dst: Patch, src: Patch, tmp: Patch | None) -> None:
@@ -63,44 +106,78 @@ def _merge_lists(emit: Emitter, dst: Patch, lists: list[Patch], tmp: Patch) -> N
     emit.call(pto.TMrgSort, sources, dst=dst, tmp=tmp, counts=pto.merge_counts(emit.builder))
 
 
-def _write_pairs(emit: Emitter, call: Call, records: Patch, spare: Patch) -> None:
+def _write_pairs(emit: Emitter, dst: Patch, records: Patch, spare: Patch) -> None:
     """Turns every element into an index as a float, and keeps that at the odd positions."""
     unused_bits = 32 - _INDEX_BITS
     emit.map(pto.TShlS, spare.viewed(i32), records.viewed(i32), unused_bits)
     emit.convert(spare, spare.viewed(i32))
     emit.map(pto.TMulS, spare, spare, 2.0**-unused_bits)
-    odd, dst = call.workspace["odd"], call.dst.span(0, records.cols)
+    odd, dst = emit.piece("odd", i16, -(-records.cols // 16)), dst.span(0, records.cols)
     emit.fill(odd, _ODD_BITS)
     pairs = dst if dst.element is f32 else spare
-    emit.call(pto.TSel, odd.viewed(ui8), spare, records, tmp=call.workspace.get("tmp"), dst=pairs)
+    choose(emit, pairs, odd.viewed(ui8), spare, records)
     if pairs is not dst:
         emit.convert(dst, pairs)
 
 
 @lowers
-def merge_sort(op: tile.MergeSort, emit: Emitter, call: Call) -> None:
-    lists = [emit.patch(source) for source in op.sources]
-    _merge_lists(emit, call.dst.span(0, op.written), lists, call.workspace["tmp"])
+def merge_sort(op: tile.MergeSort, emit: Emitter) -> None:
+    emit.require(op.element, (f32,))
+    for source in op.sources:
+        if source.type.count > 2 * _LONGEST_LIST:
+            raise emit.unsupported(
+                op, f"a list has at most {_LONGEST_LIST} pairs there, but {source} is {source.type}"
+            )
+    tmp = emit.piece("tmp", f32, sum(source.type.nbytes for source in op.sources) // f32.size)
+    dst = emit.result(op, clashes(op) or is_ragged(op)).span(0, op.written)
+    _merge_lists(emit, dst, [emit.patch(source) for source in op.sources], tmp)
+
+
+def indices_of(op: tile.Gather | tile.GatherMask) -> Value[tile.BufType] | None:
+    return op.offsets if isinstance(op, tile.Gather) else op.indices
+
+
+def gathered_shape(op: tile.Gather | tile.GatherMask) -> tuple[int, int]:
+    """The rows and columns that a gather by index works on."""
+    indices, result = indices_of(op), op.dst.type
+    assert indices is not None
+    if indices.type.cols == result.cols:
+        return op.written // result.cols, result.cols
+    return 1, op.written
 
 
 @lowers
-def gather(op: tile.Gather | tile.GatherMask, emit: Emitter, call: Call) -> None:
+def gather(op: tile.Gather | tile.GatherMask, emit: Emitter) -> None:
+    """TGATHER writes whole blocks, and takes element indices that count the source's padding. The
+    piece `indices` holds those, unless the op's own will do."""
+    emit.require(op.element, (f16, bf16, f32, i16, ui16, i32, ui32))
     source, given = emit.patch(op.src), indices_of(op)
     if given is None:
         assert isinstance(op, tile.GatherMask) and op.pattern
-        _gather_pattern(emit, call.dst, source, op.pattern, op.written)
+        _gather_pattern(emit, emit.result(op, clashes(op)), source, op.pattern, op.written)
         return
-    shape = gathered_shape(op)
+    rows, cols = shape = gathered_shape(op)
+    width = align_up(cols, source.lanes)
+
+    def fits(buffer: Value[tile.BufType]) -> bool:
+        layout = tile.geometry(buffer)
+        return layout.is_dense if rows == 1 else layout.is_whole
+
     indices = emit.patch(given).viewed(i32)
-    if staged := call.workspace.get("indices"):
-        if staged.cols > shape[1]:
+    if source.is_dense and isinstance(op, tile.GatherMask) and fits(given) and width == cols:
+        indices = _first(indices, shape)
+    else:
+        staged = emit.piece("indices", i32, rows, width)
+        if width > cols:
             emit.fill(staged, 0)
-        _stage_indices(op, emit, staged.span(0, shape[1]), indices)
-        if rows := call.workspace.get("rows"):
-            _skip_padding(emit, staged, rows, source)
-    dst = _first(call.dst, shape).widened()
-    tmp = call.workspace.get("tmp")
-    emit.call(pto.TGather, source, dst=dst, indices=staged or _first(indices, shape), tmp=tmp)
+        _stage_indices(op, emit, staged.span(0, cols), indices)
+        if not source.is_dense:
+            _skip_padding(emit, staged, emit.piece("rows", i32, rows, width), source)
+        indices = staged
+    has_tmp = emit.arch is A2A3 and op.element.size == 2
+    tmp = emit.piece("tmp", i32, rows, width) if has_tmp else None
+    dst = emit.result(op, not fits(op.dst) or is_ragged(op) or clashes(op), shape)
+    emit.call(pto.TGather, source, dst=_first(dst, shape).widened(), indices=indices, tmp=tmp)
 
 
 def _first(patch: Patch, shape: tuple[int, int]) -> Patch:

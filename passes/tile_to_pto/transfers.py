@@ -10,7 +10,6 @@ from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.common import AddPtr, PtrType
 from tilec.dialects.tile import Index
-from tilec.dialects.workspace import unsupported
 from tilec.ir import Value
 from tilec.ir.types import FloatType, IntegerType, bf16, f16, f32, i8, i16, i32
 from tilec.passes._tile_lowering import Window, clip
@@ -22,10 +21,19 @@ _MAX_ROWS = 4095
 _ATOMIC_ELEMENTS = (f16, bf16, f32, i8, i16, i32)
 
 
-def lower_store(op: tile.Write, emit: Emitter) -> None:
+def lower_transfer(op: tile.Transfer, emit: Emitter) -> None:
+    emit.before(op)
+    if op.buffer.type.count and isinstance(op, tile.Load):
+        _load(op, emit)
+    elif op.buffer.type.count:
+        _store(op, emit)
+    op.erase()
+
+
+def _store(op: tile.Transfer, emit: Emitter) -> None:
     element, is_atomic = op.buffer.type.element, isinstance(op, tile.AtomicAdd)
     if is_atomic and element not in _ATOMIC_ELEMENTS:
-        raise unsupported(op, "pto", emit.arch, f"it cannot add {element} there")
+        raise emit.unsupported(op, f"it cannot add {element} there")
     for band, window in _bands(emit, emit.patch(op.buffer), clip(op, emit), _MAX_ROWS):
         for _ in emit.when(*window.conditions):
             source = band.tile((window.rows, window.cols))
@@ -33,7 +41,7 @@ def lower_store(op: tile.Write, emit: Emitter) -> None:
             emit.call(pto.TStore, source, dst=_partition(emit, op.memref, window), atomic=atomic)
 
 
-def lower_load(op: tile.Load, emit: Emitter) -> None:
+def _load(op: tile.Load, emit: Emitter) -> None:
     """A DMA writes whole blocks, so a buffer that shares its last block is loaded through another.
     TFILLPAD writes the gaps between rows too, so such rows are loaded and padded one by one."""
     buffer = staged = emit.patch(op.buffer)

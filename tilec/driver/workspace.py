@@ -9,10 +9,11 @@ from tilec.dialects import tile
 from tilec.dialects.func import Func, functions
 from tilec.dialects.module import arch_of, target_of
 from tilec.dialects.pto import tiles as pto
-from tilec.dialects.workspace import Need, need_of
+from tilec.dialects.workspace import Need
 from tilec.driver.compiling import prepare
 from tilec.driver.loading import Program, parse
 from tilec.ir.pass_manager import run_pipeline
+from tilec.passes._tile_lowering import need_of
 from tilec.targets import Options
 
 INJECTION = "inject-tmp-buffer"

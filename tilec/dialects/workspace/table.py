@@ -62,6 +62,10 @@ class Need(NamedTuple):
     def preferred(self) -> int:
         return sum(piece.most for piece in self.pieces)
 
+    def is_met_by(self, views: Sequence[Value[tile.BufType]]) -> bool:
+        """Whether those are views that `inject-tmp-buffer` could have made for it."""
+        return len(views) == len(self.pieces) and all(map(_serves, views, self.pieces))
+
     def split(self, capacity: int) -> list[tuple[Piece, int, tile.BufType]]:
         """Each piece with its byte offset and its type, within `capacity` bytes."""
         assert capacity >= self.minimum
@@ -81,6 +85,9 @@ Rule = Callable[[Any, Arch], Sequence[Piece]]
 
 def need_of(op: Op, target: str, arch: Arch) -> Need:
     """What `op` needs, whether or not it has a `tmp` operand."""
+    if target == "pto" and isinstance(op, tile.Compute):
+        need: Need = import_module("tilec.passes._tile_lowering").need_of(op, target, arch)
+        return need
     rows = "pto_calls" if op.level == Level.PTO else target
     rules: OpTable[Rule] = import_module(f"{__package__}.{rows}").RULES
     rule = rules.find(op)
