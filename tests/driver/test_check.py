@@ -8,8 +8,9 @@ import pytest
 import tilec
 from support import EXAMPLES, corpus
 from support.commands import command, environment
-from tilec.dialects import tile
+from tilec.dialects import scf, tile
 from tilec.dialects.interfaces import Allocation, SyncOp
+from tilec.driver.comparing import first_difference
 from tilec.ir.pass_manager import PASSES
 from tilec.passes import find_pass
 
@@ -124,3 +125,33 @@ def test_the_golden_qwen3_cases_pass_through_the_commands(flags):
     words = [sys.executable, runner, *flags, corpus() / "qwen3"]
     done = subprocess.run(words, capture_output=True, text=True, env=environment())
     assert done.stdout == "3 passed, 0 failed\n"
+
+
+TWO_PRECISIONS = """func.func @k(%x: memref<64xf32>, %exact: memref<64xf32>, %rough: memref<64xbf16>) {
+  %v = mem.load %x : memref<64xf32> -> tensor<64xf32>
+  %h = arith.truncf %v : tensor<64xf32> to tensor<64xbf16>
+  mem.store %v, %exact : tensor<64xf32>, memref<64xf32>
+  mem.store %h, %rough : tensor<64xbf16>, memref<64xbf16>
+  return
+}"""
+
+
+def test_each_output_is_judged_by_what_flows_into_it():
+    x, exact, rough = wanted = tilec.run(TWO_PRECISIONS)
+    off = (rough.astype("f4") * 1.01).astype(rough.dtype)
+    assert first_difference(wanted.kernel, wanted, [x, exact, off]) is None
+    assert "(%exact) differ" in first_difference(wanted.kernel, wanted, [x, exact * 1.001, rough])
+
+
+@pytest.mark.parametrize("version", range(3))
+def test_a_fault_in_any_one_tiling_is_found(version, monkeypatch):
+    def spoil_one_version(root):
+        branch = next(op for op in root.find(scf.If) if op.otherwise.first)
+        inner = next(op for op in branch.otherwise if isinstance(op, scf.If))
+        for op in (branch.then, inner.then, inner.otherwise)[version].walk():
+            if isinstance(op, tile.Store):
+                op.erase()
+
+    spoil(monkeypatch, "array-to-tile", spoil_one_version)
+    _, lowered = tilec.check(EXAMPLES / "softmax.mlir", targets=["ascendc"])
+    assert lowered.culprit == "array-to-tile"

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from importlib.util import find_spec
+from itertools import chain
 from typing import Any
 
 from tilec.dialects.func import Func, kernels
-from tilec.driver.comparing import first_difference
+from tilec.driver.comparing import finite_shares, first_difference
 from tilec.driver.compiling import lower_in_place, prepare
-from tilec.driver.invention import NeedsArgument
-from tilec.driver.launch import Launch
+from tilec.driver.coverage import Coverage, Path
+from tilec.driver.exploring import Explorer
+from tilec.driver.invention import Inventor, NeedsArgument, spell_arguments
+from tilec.driver.launch import Launch, Outcome
 from tilec.driver.loading import Program, parse
+from tilec.driver.pins import Pins
 from tilec.driver.running import find_kernel, prepare_launch, record_blocks
 from tilec.ir import CompileError, Module
+from tilec.ir.diagnostics import count
 from tilec.ir.pass_manager import run_pipeline
 from tilec.sim import Trap
 from tilec.targets import Options, level_of, targets_for
@@ -40,11 +45,12 @@ class Verdict:
     kernel: str
     target: str
     status: Status
+    #: What went wrong or, for a check that passed, what it could not try.
     detail: str = ""
     error: CompileError | None = None
     #: The first pass whose output traps or gives other values.
     culprit: str | None = None
-    #: What each argument was, in words.
+    #: What each argument was in the first run, and how each later run differed, in words.
     arguments: Sequence[str] = field(default=())
 
     def __bool__(self) -> bool:
@@ -69,6 +75,7 @@ def check(
 ) -> list[Verdict]:
     """Runs each kernel as written and lowered for each target, on the same data.
 
+    With no `args`, it varies the data until each branch and each loop's second trip has run.
     A verdict is true unless it failed, so `all(check(...))` asks whether everything passed. Only a
     program that does not parse or verify raises. The other parameters are those of `run`.
     """
@@ -77,87 +84,203 @@ def check(
     candidates = kernels(module) if entry is None and args is None else []
     verdicts = []
     for kernel in candidates or [find_kernel(module, entry)]:
-        name = kernel.sym_name
         record_blocks(kernel, blocks)
         try:
-            launch = prepare_launch(kernel, args, blocks, seed, max_steps)
-            wanted = launch.expected or launch.run(kernel)
+            job = _Check(Launch(kernel, [], (), blocks, max_steps, is_traced=True), args, seed)
             chosen = targets or targets_for(level_of(module))
+            lowerings = [_Lowering(module, kernel, each, Options(**options)) for each in chosen]
+            for each in lowerings:
+                each.start(may_skip=not targets)
+            verdicts += job.run(lowerings)
         except CompileError as error:
-            verdicts.append(_failed(name, AS_WRITTEN, error))
-            continue
-        detail = "" if wanted.written or wanted.returned else "it wrote nothing to compare"
-        described = [
-            f"{each}: {origin}" for each, origin in zip(kernel.args, launch.origins, strict=False)
-        ]
-        verdicts.append(Verdict(name, AS_WRITTEN, Status.OK, detail, arguments=described))
-        for target in chosen:
-            if (
-                target == "triton"
-                and not targets
-                and not (find_spec("torch") and find_spec("triton"))
-            ):
-                verdicts.append(Verdict(name, target, Status.SKIPPED, "needs torch and triton"))
-            else:
-                verdicts.append(
-                    _Comparison(
-                        module, kernel, launch, wanted, target, Options(**options)
-                    ).verdict()
-                )
+            verdicts.append(_failed(kernel.sym_name, AS_WRITTEN, error))
     return verdicts
 
 
 def _failed(kernel: str, target: str, error: CompileError) -> Verdict:
-    kinds = {Trap: Status.TRAP, Mismatch: Status.MISMATCH, NeedsArgument: Status.NEEDS_ARGUMENT}
+    kinds = {Mismatch: Status.MISMATCH, NeedsArgument: Status.NEEDS_ARGUMENT}
+    status = Status.TRAP if isinstance(error, Trap) else kinds.get(type(error), Status.ERROR)
     first = error.diagnostics[0]
     detail = f"line {first.loc.line}: {first.message}"
     detail = detail if len(detail) <= 100 else detail[:97] + "..."
-    return Verdict(kernel, target, kinds.get(type(error), Status.ERROR), detail, error)
+    return Verdict(kernel, target, status, detail, error)
+
+
+class _Check:
+    """The runs of one kernel. Each is compared as soon as it is made, so that few are in memory."""
+
+    def __init__(self, template: Launch, args: Sequence[Any] | None, seed: int) -> None:
+        self.kernel = kernel = template.kernel
+        self.coverage, self.pins = Coverage(kernel), Pins(kernel)
+        self.explorer: Explorer | None = None
+        if args is None:
+            inventor = Inventor(template, seed)
+            trial = inventor.first()
+            self.first, self.explorer = trial.launch, Explorer(inventor, trial, self.coverage)
+        else:
+            given = prepare_launch(kernel, args, template.blocks, seed, template.max_steps)
+            self.first = replace(given, is_traced=True)
+            self.first.expected = self.first.run(kernel)
+        origins = zip(kernel.args, self.first.origins, strict=False)
+        self.described = [f"{argument}: {origin}" for argument, origin in origins]
+        self.has_output = False
+        #: For each buffer of floats that a run changed, whether any run gave it a finite number.
+        self.is_finite: dict[int, bool] = {}
+
+    def run(self, lowerings: list[_Lowering]) -> list[Verdict]:
+        self._compare(self.first, lowerings)
+        if explorer := self.explorer:
+            for launch in chain(explorer.variations(), explorer.launches_for(self.coverage)):
+                self._compare(launch, lowerings)
+            for each in lowerings:
+                for launch in self._launches_for(each, explorer):
+                    self._compare(launch, [each])
+                    if each.failure is not None:
+                        break
+        written = Verdict(self.kernel.sym_name, AS_WRITTEN, Status.OK, self._remarks())
+        lowered = (each.verdict(self._remark_on(each)) for each in lowerings)
+        return [replace(written, arguments=self.described), *lowered]
+
+    def _launches_for(self, lowering: _Lowering, explorer: Explorer) -> Iterator[Launch]:
+        if lowering.failure is None and not lowering.is_simulated:
+            yield from explorer.blind_launches()
+        elif lowering.failure is None:
+            for coverage in lowering.coverages.values():
+                yield from explorer.launches_for(coverage, self.coverage.missed())
+
+    def _compare(self, launch: Launch, lowerings: list[_Lowering]) -> None:
+        wanted = launch.expected
+        assert wanted is not None
+        self.coverage.add(wanted.trace)
+        self.pins.warn_of_overlaps(wanted.trace)
+        self.has_output |= wanted.written or bool(wanted.returned)
+        for number, share in finite_shares(launch.values, wanted).items():
+            self.is_finite[number] = self.is_finite.get(number, False) or share > 0
+        outcomes = [wanted, *(got for each in lowerings for got in each.compare(launch))]
+        if self.explorer:
+            for outcome in outcomes:
+                self.explorer.record(launch, outcome.trace)
+            if launch is not self.first:
+                self.described.append(f"then with {self.explorer.changes_in(launch)}")
+
+    def _remarks(self) -> str:
+        remarks = [] if self.has_output else ["it wrote nothing to compare"]
+        if lost := [str(self.kernel.args[n]) for n, finite in self.is_finite.items() if not finite]:
+            remarks.append(f"only NaN or infinity was compared in {', '.join(lost)}")
+        return "; ".join(filter(None, [*remarks, self._unreached(self.coverage.missed())]))
+
+    def _remark_on(self, lowering: _Lowering) -> str:
+        """The paths that only the lowering has, and that other arguments might have reached."""
+        known = {(path.fork.loc, path.name) for path in self.coverage.missed()}
+        paths = [
+            path
+            for coverage in lowering.coverages.values()
+            for path in coverage.missed_by_choice()
+            if (path.fork.loc, path.name) not in known
+        ]
+        remark = self._unreached(paths)
+        return remark and f"in the lowered code, {remark}"
+
+    def _unreached(self, paths: list[Path]) -> str:
+        obstacles = self.explorer.obstacles if self.explorer else {}
+        names = [
+            f"{path} ({obstacles[path]})" if path in obstacles else str(path)
+            for path in paths
+            if path.name
+        ]
+        names = list(dict.fromkeys(names))
+        names[3:] = [count(len(names) - 3, "other path")] if len(names) > 3 else []
+        return f"never ran {', '.join(names)}" if names else ""
 
 
 @dataclass
-class _Comparison:
+class _Lowering:
+    """A kernel lowered for one target, and how it has fared so far."""
+
     module: Module
     kernel: Func
-    launch: Launch
-    wanted: Any
     target: str
     options: Options
+    failure: Verdict | None = None
+    #: What has run of each variant of the lowered kernel, by the variant's name.
+    coverages: dict[str, Coverage] = field(default_factory=dict)
 
-    def verdict(self) -> Verdict:
+    def start(self, *, may_skip: bool) -> None:
         name = self.kernel.sym_name
+        if (
+            self.target == "triton"
+            and may_skip
+            and not (find_spec("torch") and find_spec("triton"))
+        ):
+            self.failure = Verdict(name, self.target, Status.SKIPPED, "needs torch and triton")
+            return
         try:
-            lowered = parse(self.module, target=self.target)
-            route = lower_in_place(lowered, self.options)
-            kernel = find_kernel(lowered, name)
-            self._compare(self.launch.run_lowered(kernel, route, self.options))
-            route.print(lowered, self.options)  # Last, because only a run can tell the culprit.
-        except (Trap, Mismatch) as error:
-            culprit = self._culprit()
-            blame = (
-                f"the first pass at fault is '{culprit}'"
-                if culprit
-                else "the printed code is at fault"
-            )
-            error.note(self.kernel.loc, f"for {self.target}, {blame}")
-            return replace(_failed(name, self.target, error), detail=blame, culprit=culprit)
+            self._lowered = parse(self.module, target=self.target)
+            self._route = lower_in_place(self._lowered, self.options)
+            variants = self._variants(find_kernel(self._lowered, name))
+            self.coverages = {name: Coverage(function) for name, function in variants.items()}
         except CompileError as error:
-            return _failed(name, self.target, error)
-        return Verdict(name, self.target, Status.OK)
+            self.failure = _failed(name, self.target, error)
 
-    def _compare(self, got: Any) -> None:
-        sides = [[*each, *each.returned] for each in (self.wanted, got)]
+    @property
+    def is_simulated(self) -> bool:
+        return self._route.execute is None
+
+    def _variants(self, lowered: Func) -> dict[str, Func]:
+        """The functions that must each give the kernel's results. A lone one needs no name."""
+        return {"": lowered}
+
+    def compare(self, launch: Launch) -> Iterator[Outcome]:
+        """Runs each variant, and yields the outcomes that agree with the kernel as written."""
+        for variant, coverage in self.coverages.items():
+            if self.failure is not None:
+                return
+            try:
+                got = launch.run_lowered(coverage.function, self._route, self.options)
+                self._require_equal(launch, got)
+            except (Trap, Mismatch) as error:
+                self.failure = self._blame(launch, variant, error)
+            except CompileError as error:
+                self.failure = _failed(self.kernel.sym_name, self.target, error)
+            else:
+                coverage.add(got.trace)
+                yield got
+
+    def verdict(self, remark: str) -> Verdict:
+        if self.failure is not None:
+            return self.failure
+        try:
+            self._route.print(self._lowered, self.options)  # Last: only a run can tell the culprit.
+        except CompileError as error:
+            return _failed(self.kernel.sym_name, self.target, error)
+        return Verdict(self.kernel.sym_name, self.target, Status.OK, remark)
+
+    def _require_equal(self, launch: Launch, got: Outcome) -> None:
+        assert launch.expected is not None
+        sides = [[*each, *each.returned] for each in (launch.expected, got)]
         if difference := first_difference(self.kernel, *sides):
             raise Mismatch(self.kernel.loc, f"lowered for {self.target}, {difference}")
 
-    def _culprit(self) -> str | None:
+    def _blame(self, launch: Launch, variant: str, error: CompileError) -> Verdict:
+        culprit = self._culprit(launch)
+        blame = (
+            f"the first pass at fault is '{culprit}'" if culprit else "the printed code is at fault"
+        )
+        blame += variant and f", in the variant '{variant}'"
+        error.note(self.kernel.loc, f"for {self.target}, {blame}")
+        if launch.choices:
+            error.note(self.kernel.loc, f"the arguments were made up: {spell_arguments(launch)}")
+        failure = _failed(self.kernel.sym_name, self.target, error)
+        return replace(failure, detail=blame, culprit=culprit)
+
+    def _culprit(self, launch: Launch) -> str | None:
         """Runs the IR after each pass. Before sync is inserted, it runs in program order."""
         module = parse(self.module, target=self.target)
         route, steps = prepare(module, self.options)
         for step in steps:
             try:
                 run_pipeline(module, [step])
-                self._compare(self.launch.run(find_kernel(module, self.kernel.sym_name)))
+                self._require_equal(launch, launch.run(find_kernel(module, self.kernel.sym_name)))
             except CompileError:
                 return step.definition.name
         if route.execute is not None:

@@ -9,18 +9,21 @@ import numpy as np
 
 from tilec.dialects.func import Func
 from tilec.dialects.module import Level, levels_in
+from tilec.dialects.scf import yielded
+from tilec.driver.flow import Flow
+from tilec.ir import Value
 from tilec.ir.types import FloatType
 from tilec.sim.dtypes import Array, is_float
 
 #: The least relative tolerance. It covers another order of summation, and approximate functions.
 _FLOOR = 1e-4
-#: How many roundings in the kernel's coarsest float type a result may be off by.
+#: How many roundings in the coarsest float type that flows into it a result may be off by.
 _ROUNDINGS = 4
 
 
-def _coarsest_step(kernel: Func) -> float:
-    """The relative spacing of the coarsest float type that the kernel computes in."""
-    types = {value.type for op in kernel.walk() for value in (*op.results, *op.operands)}
+def _coarsest_step(kernel: Func, output: Value[Any]) -> float:
+    """The relative spacing of the coarsest float type that flows into an output."""
+    types = {value.type for value in Flow(kernel).contents_of(output)}
     elements = (getattr(type, "element", type) for type in types)
     # An 8-bit float is only ever stored, and its spacing would excuse anything.
     steps = [
@@ -33,11 +36,12 @@ def _coarsest_step(kernel: Func) -> float:
 
 def first_difference(kernel: Func, wanted: Sequence[Any], got: Sequence[Any]) -> str | None:
     """Describes the first argument or result that differs by more than rounding explains."""
-    levels, step = levels_in(kernel), _coarsest_step(kernel)
+    levels, outputs = levels_in(kernel), (*kernel.args, *yielded(kernel.body))
     for number, (want, have) in enumerate(zip(wanted, got, strict=True)):
         want, have = np.atleast_1d(want), np.atleast_1d(have)
         if np.array_equal(want.view(np.uint8), have.view(np.uint8)):
             continue
+        step = _coarsest_step(kernel, outputs[number])
         if is_float(want.dtype):
             # Lowering from these levels keeps every rounding, so only a sum may differ.
             keeps_roundings = not levels & {Level.ARRAY, Level.TILE}
@@ -55,6 +59,17 @@ def first_difference(kernel: Func, wanted: Sequence[Any], got: Sequence[Any]) ->
                 f"the first at {list(where)}: {have[where]}, not {want[where]}"
             )
     return None
+
+
+def finite_shares(before: Sequence[Any], after: Sequence[Any]) -> dict[int, float]:
+    """For each buffer of floats that a run changed, the share of its new elements that are finite."""
+    shares = {}
+    for number, (old, new) in enumerate(zip(before, after, strict=True)):
+        if isinstance(new, np.ndarray) and is_float(new.dtype):
+            bits = f"u{new.itemsize}"
+            if (changed := new[old.view(bits) != new.view(bits)]).size:
+                shares[number] = float(np.isfinite(changed).mean())
+    return shares
 
 
 def _floats_differ(want: Array, have: Array, tolerance: float) -> Array:

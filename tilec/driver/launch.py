@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from tilec.arch import Space
 from tilec.dialects.func import Func
 from tilec.dialects.module import BLOCKS, Level, levels_in
 from tilec.driver.arguments import is_buffer, with_extents
-from tilec.ir import CompileError
+from tilec.ir import CompileError, Op
 from tilec.ir.types import MemRefType
-from tilec.sim import execute
+from tilec.sim import Trap, execute
 from tilec.sim.dtypes import dtype_of
 from tilec.sim.interpreter import MAX_STEPS
 from tilec.sim.machine import Machine
@@ -32,6 +33,8 @@ class Outcome(list[Any]):
     returned: Sequence[Any] = ()
     #: Whether the simulator saw it write to any argument.
     written: bool = False
+    #: The ops that the simulator executed, in order, if the launch asked for them.
+    trace: Sequence[Op] = ()
 
 
 @dataclass
@@ -43,6 +46,10 @@ class Launch:
     max_steps: int | None = None
     #: The outcome of the kernel as written, if choosing the values has already shown it.
     expected: Outcome | None = None
+    #: Whether each outcome gets a trace.
+    is_traced: bool = False
+    #: The choices that the values were made up from, if they were.
+    choices: dict[Any, Any] = field(default_factory=dict)
 
     def _fresh(self) -> Outcome:
         outcome = Outcome(
@@ -60,23 +67,37 @@ class Launch:
     ) -> Outcome:
         """Simulates the kernel, or a lowered form of it, on copies of the values."""
         outcome = self._fresh()
-        blocks = BLOCKS.get(function.attrs) if self.blocks is None else self.blocks
-        if blocks < 1:
-            raise CompileError(function.loc, f"a kernel needs at least 1 block, not {blocks}")
-        if Level.ARRAY in levels_in(function):
-            blocks = 1  # It is the whole computation. Only its lowering is spread over blocks.
+        trace: list[Op] | None = [] if self.is_traced else None
         arguments = _bind(function, outcome)
         outcome.returned = execute(
             function,
             arguments,
-            blocks=blocks,
+            blocks=self._blocks_for(function),
             strict=strict,
             max_steps=self.max_steps or MAX_STEPS,
             machine_class=machine_class,
+            trace=trace,
         )
+        outcome.trace = trace or ()
         memories = (each.memory for each in arguments if isinstance(each, Window | Pointer))
         outcome.written = any(memory.is_written for memory in memories)
         return outcome
+
+    def rehearse(self, function: Func, only: Container[Op]) -> list[Op]:
+        """The ops that a run would come to, found by executing only some, which must write nothing."""
+        trace: list[Op] = []
+        arguments, blocks = _bind(function, self.values), self._blocks_for(function)
+        with suppress(Trap):
+            steps = self.max_steps or MAX_STEPS
+            execute(function, arguments, blocks=blocks, max_steps=steps, trace=trace, only=only)
+        return trace
+
+    def _blocks_for(self, function: Func) -> int:
+        blocks = BLOCKS.get(function.attrs) if self.blocks is None else self.blocks
+        if blocks < 1:
+            raise CompileError(function.loc, f"a kernel needs at least 1 block, not {blocks}")
+        # An array program is the whole computation. Only its lowering is spread over blocks.
+        return 1 if Level.ARRAY in levels_in(function) else blocks
 
     def run_lowered(self, function: Func, route: Route, options: Options) -> Outcome:
         if route.execute is None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from tilec.analysis.shapes import Shapes
 from tilec.dialects import arith, scf
@@ -17,23 +18,46 @@ _MATRIX_EXTENTS = (781, 13)
 _HIGHER_EXTENTS = (37, 5, 3, 2)
 
 
-def memref_shapes(kernel: Func) -> dict[int, tuple[int, ...]]:
-    """A shape for each memref argument, in which the extents that must agree do."""
-    shapes = Shapes(kernel)
-    ranks = {
-        n: each.type.rank for n, each in enumerate(kernel.args) if isinstance(each.type, MemRefType)
-    }
-    choices = _MATRIX_EXTENTS if max(ranks.values(), default=0) <= 2 else _HIGHER_EXTENTS
-    chosen: dict[tuple[int, int], int] = {}
-    groups = [(extent.size, extent.sources) for extent in shapes.extents]
-    groups += [(None, tuple(kernel.extents_held_by(n))) for n in range(len(kernel.args))]
-    for size, sources in groups:
-        sources = tuple((number, axis) for number, axis in sources if axis < ranks.get(number, 0))
-        if sources:
-            number, axis = max(sources, key=lambda source: ranks[source[0]])
-            distance = min(ranks[number] - 1 - axis, len(choices) - 1)
-            chosen |= dict.fromkeys(sources, choices[distance] if size is None else size)
-    return {n: tuple(chosen[n, axis] for axis in range(rank)) for n, rank in ranks.items()}
+#: An axis of an argument: the argument's number, and the axis.
+Axis = tuple[int, int]
+
+
+class Extents:
+    """The extents of a kernel's memref arguments. Dynamic ones that must agree have one leader."""
+
+    def __init__(self, kernel: Func) -> None:
+        self.ranks = {
+            n: each.type.rank
+            for n, each in enumerate(kernel.args)
+            if isinstance(each.type, MemRefType)
+        }
+        self._sizes: dict[Axis, int] = {}
+        #: For each dynamic axis, the one of its group that is in the argument of the highest rank.
+        self.leaders: dict[Axis, Axis] = {}
+        groups = [(extent.size, extent.sources) for extent in Shapes(kernel).extents]
+        groups += [(None, tuple(kernel.extents_held_by(n))) for n in range(len(kernel.args))]
+        for size, sources in groups:
+            axes = [(number, axis) for number, axis in sources if axis < self.ranks.get(number, 0)]
+            if size is not None:
+                self._sizes |= dict.fromkeys(axes, size)
+            elif axes:
+                self.leaders |= dict.fromkeys(axes, max(axes, key=lambda a: self.ranks[a[0]]))
+
+    def from_last(self, sizes: Sequence[int]) -> dict[Axis, int]:
+        """A size for each leader, by its distance from the last axis. The last size repeats."""
+        return {
+            (number, axis): sizes[min(self.ranks[number] - 1 - axis, len(sizes) - 1)]
+            for number, axis in self.leaders.values()
+        }
+
+    def shapes(self, chosen: Mapping[Any, Any]) -> dict[int, tuple[int, ...]]:
+        """A shape for each memref, given the sizes of any of the leaders."""
+        is_matrix = max(self.ranks.values(), default=0) <= 2
+        usual = self.from_last(_MATRIX_EXTENTS if is_matrix else _HIGHER_EXTENTS)
+        sizes = self._sizes | {
+            axis: chosen.get(leader, usual[leader]) for axis, leader in self.leaders.items()
+        }
+        return {n: tuple(sizes[n, axis] for axis in range(rank)) for n, rank in self.ranks.items()}
 
 
 def viewed_elements(

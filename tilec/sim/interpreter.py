@@ -7,7 +7,7 @@ their own values.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from tilec.dialects.func import Func, reachable_ops
 from tilec.dialects.interfaces import PipeOp, SyncOp
 from tilec.dialects.module import ALIGNMENT, arch_of
 from tilec.dialects.scf import For
-from tilec.ir import Block, Module, OpTable, Value
+from tilec.ir import Block, Module, Op, OpTable, Value
 from tilec.sim.blocks import BlockLog
 from tilec.sim.machine import Machine, Trap
 from tilec.sim.memory import Pointer
@@ -30,6 +30,10 @@ executes: OpTable[Callable[[Any, Run], Any]] = OpTable()
 
 #: The value of a scalar that was read from undefined memory. Pure ops pass it on.
 UNDEFINED: Any = object()
+
+
+class TooLong(Trap):
+    """A run that is past the limit on executed ops."""
 
 
 class _UndefinedUse(Exception):
@@ -51,6 +55,10 @@ class Run:
         self.values: dict[Value, Any] = {}
         #: What a dialect's semantics keep between ops, under a key of their own.
         self.state: dict[object, Any] = {}
+        #: If set, each op is appended to it as it starts.
+        self.trace: list[Op] | None = None
+        #: If set, every other op is skipped, and its results are `UNDEFINED`.
+        self.only: Container[Op] | None = None
         self._depth = 0
         self._fewest_steps: dict[Block, int] = {}
 
@@ -63,10 +71,16 @@ class Run:
 
     def region(self, block: Block, arguments: Sequence[Any] = ()) -> list[Any]:
         """Executes a block, and returns the operands of its terminator."""
-        values, machine = self.values, self.machine
+        values, machine, trace, only = self.values, self.machine, self.trace, self.only
         values.update(zip(block.args, arguments, strict=True))
         for op in block:
             self.steps_left -= 1
+            if trace is not None:
+                trace.append(op)
+            if only is not None and op not in only and not op.terminator:
+                for result in op.results:
+                    values[result] = UNDEFINED
+                continue
             machine.begin(op, op.runs_on() if isinstance(op, PipeOp) else None)
             if self.steps_left < 0:
                 raise self._past_limit()
@@ -98,7 +112,10 @@ class Run:
                 raise self._past_limit()
 
     def _past_limit(self) -> Trap:
-        return self.machine.trap("is past the limit on executed ops; --max-steps raises it")
+        here = self.machine.trap("")
+        return TooLong(
+            here.op, here.step, "is past the limit on executed ops; --max-steps raises it"
+        )
 
     def call(self, function: Func, arguments: Sequence[Any]) -> list[Any]:
         if function.is_declaration:
@@ -143,10 +160,13 @@ def execute(
     strict: bool = False,
     max_steps: int = MAX_STEPS,
     machine_class: Callable[..., Machine] = Machine,
+    trace: list[Op] | None = None,
+    only: Container[Op] | None = None,
 ) -> list[Any]:
     """Runs each block in turn, and returns what the last one returned.
 
-    Unless `strict`, a kernel with no sync op runs in program order and cannot race.
+    Unless `strict`, a kernel with no sync op runs in program order and cannot race. `trace` and
+    `only` are those of `Run`.
     """
     ordered = not strict and not _synchronises(kernel)
     machine = machine_class(arch_of(kernel.enclosing(Module) or kernel), kernel, ordered=ordered)
@@ -155,6 +175,7 @@ def execute(
     with np.errstate(all="ignore"):
         for block_index in range(blocks):
             run = Run(machine, block_index, blocks, max_steps)
+            run.trace, run.only = trace, only
             if block_index == 0:
                 run.require_steps(kernel.body, blocks)
             returned = run.call(kernel, arguments)

@@ -1,0 +1,79 @@
+"""The paths through a kernel's loops and branches, and which of them some run has taken."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from tilec.dialects.arith import constant_value
+from tilec.dialects.func import Func, reachable_ops
+from tilec.dialects.scf import For, If
+from tilec.driver.flow import Flow
+from tilec.ir import Op, Value
+
+
+class Path(NamedTuple):
+    """One way to go at a loop or a branch. A run takes it if `step` are two ops in a row."""
+
+    fork: For | If
+    step: tuple[Op, Op | None]
+    #: What a remark calls it. A path that only skips code is tried too, but has no name.
+    name: str = ""
+
+    @property
+    def controls(self) -> Sequence[Value[Any]]:
+        """The condition, or the bounds and the step."""
+        return self.fork.operands[:3]
+
+    def __str__(self) -> str:
+        return f"{self.name} at line {self.fork.loc.line}"
+
+
+class Coverage:
+    def __init__(self, function: Func) -> None:
+        self.function = function
+        self._paths = [path for op in reachable_ops(function) for path in _paths_of(op)]
+        self._steps: set[tuple[Op, Op | None]] = set()
+        self._ran: set[Op] = set()
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.function)
+
+    def add(self, trace: Sequence[Op]) -> None:
+        """Records a run, given as the ops that it executed."""
+        self._steps.update(pairwise(trace))
+        self._ran.update(trace)
+
+    def has_run(self, op: Op) -> bool:
+        return op in self._ran
+
+    def missed(self) -> list[Path]:
+        """The paths that no run took, though one came to where they start."""
+        return [
+            path
+            for path in self._paths
+            if path.step[0] in self._ran and path.step not in self._steps
+        ]
+
+    def missed_by_choice(self) -> list[Path]:
+        """Of those, the ones in which an argument has a say. No launch could take the others."""
+        arguments = set(self.function.args)
+        return [p for p in self.missed() if not arguments.isdisjoint(self.flow.behind(p.controls))]
+
+
+def _paths_of(op: Op) -> Iterator[Path]:
+    if isinstance(op, If):
+        known = constant_value(op.condition) is not None
+        if not known or constant_value(op.condition):
+            yield Path(op, (op, op.then.first), "the 'then' branch")
+        if not known or not constant_value(op.condition):
+            other = op.otherwise.first
+            has_code = other is not None and bool(not other.terminator or other.operands)
+            yield Path(op, (op, other or op.next), "the 'else' branch" * has_code)
+    elif isinstance(op, For) and op.trip_count is None and op.body.last:
+        yield Path(op, (op, op.body.first), "the loop")
+        yield Path(op, (op.body.last, op.body.first), "a second trip of the loop")
+        yield Path(op, (op, op.next))
