@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 from tilec.analysis.ranges import Ranges
 from tilec.dialects import arith, scf
@@ -24,25 +25,33 @@ def _folded(number: Index) -> Index:
 
 class Indices:
     """Inserts with `builder`, which `before`, `when` and `each` move. An `Index` is an int if it is
-    known, and else a value. Constants go to the top of the function; `cse` merges the rest."""
+    known, and else a value. Constants go to the top of `body`; `cse` merges the rest.
 
-    def __init__(self, function: Func) -> None:
+    `body` is code for `function` that is not yet in it. By default it is the function's own.
+    """
+
+    def __init__(self, function: Func, body: Block | None = None) -> None:
         self.function = function
+        self.body = body or function.body
         self.ranges = Ranges(function)
-        self.builder = Builder.at_start(function.body)
+        self.builder = Builder.at_start(self.body)
         self._constants: dict[tuple[str, ScalarType], Value[Any]] = {}
-        self._last_constant: Op | None = None
 
     def before(self, op: Op) -> None:
         self.builder = Builder.before(op)
 
+    def at(self, builder: Builder) -> Self:
+        """The same constants and ranges, with a place of its own to insert at."""
+        twin = copy(self)
+        twin.builder = builder
+        return twin
+
     def constant(self, number: float, type: ScalarType = index) -> Value[Any]:
         key = repr(number), type
         if key not in self._constants:
-            last = self._last_constant
-            top = Builder.after(last) if last else Builder.at_start(self.function.body)
+            last = next(reversed(self._constants.values())).owner if self._constants else None
+            top = Builder.after(last) if isinstance(last, Op) else Builder.at_start(self.body)
             self._constants[key] = arith.constant(top, number, type)
-            self._last_constant = top.anchor.prev if top.anchor else None
         return self._constants[key]
 
     def value(self, number: Index) -> Value[Any]:
@@ -67,14 +76,19 @@ class Indices:
             return 0
         return rhs if lhs == 1 else lhs if rhs == 1 else self._emit(arith.MulI, lhs, rhs)
 
-    def div(self, lhs: Index, rhs: int) -> Index:
+    def div(self, lhs: Index, rhs: Index) -> Index:
         """`lhs` is not negative."""
-        lhs = _folded(lhs)
+        lhs, rhs = _folded(lhs), _folded(rhs)
         return lhs if rhs == 1 else self._emit(arith.DivSI, lhs, rhs)
 
-    def rem(self, lhs: Index, rhs: int) -> Index:
+    def ceil_div(self, lhs: Index, rhs: int) -> Index:
         """`lhs` is not negative."""
-        return 0 if rhs == 1 else self._emit(arith.RemSI, _folded(lhs), rhs)
+        return self.div(self.add(lhs, rhs - 1), rhs)
+
+    def rem(self, lhs: Index, rhs: Index) -> Index:
+        """`lhs` is not negative."""
+        lhs, rhs = _folded(lhs), _folded(rhs)
+        return 0 if rhs == 1 else self._emit(arith.RemSI, lhs, rhs)
 
     def is_at_most(self, lhs: Index, rhs: Index) -> bool:
         """Whether `lhs <= rhs` always holds."""

@@ -7,22 +7,43 @@ type whose lifetimes do not meet become one.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
-from tilec.dialects import arith, scf, tile
-from tilec.dialects.interfaces import View, root_of
-from tilec.ir import Block, Builder, Op, Value, erase_dead_ops
+from tilec.analysis.effects import Effects
+from tilec.analysis.liveness import Liveness
+from tilec.dialects import scf, tile
+from tilec.dialects.func import Func
+from tilec.dialects.interfaces import root_of, users_of
+from tilec.ir import Block, Op, Value, erase_dead_ops
 from tilec.ir.rewriter import is_dead
+from tilec.passes._in_place import merge_in_place
+from tilec.passes.double_buffer import innermost_moving, is_transferred, write_out_two_trips
 
 
-def _accesses(buffer: Value[Any]) -> Iterator[Op]:
-    for user in buffer.users:
-        yield from _accesses(user.results[0]) if isinstance(user, View) else (user,)
-
-
-def _is_transferred(buffer: Value[Any]) -> bool:
-    return any(isinstance(op, tile.Transfer) for op in _accesses(buffer))
+def economise(function: Func, body: Block, loops: Sequence[scf.For]) -> tuple[int, bool]:
+    """Shrinks the buffers of `body`, which is code for `function`, and double-buffers the innermost
+    of `loops`. Returns the bytes that the buffers take, and whether any loop was double-buffered."""
+    _erase_unread(body)
+    # A buffer that is being loaded or stored holds up another pipe, so it takes no other's place.
+    is_busy = cache(lambda buffer: bool(loops) and is_transferred(buffer))
+    merge_in_place(
+        Liveness(Effects(function, body)),
+        lambda _, source, dst: not (is_busy(source) or is_busy(dst)),
+    )
+    for op in body.walk():
+        if isinstance(op, tile.Copy) and op.src is op.dst:
+            op.erase()
+    moving = innermost_moving([loop for loop in loops if loop.parent])
+    trips = {block for loop in moving for block in (loop.body, write_out_two_trips(loop, {}))}
+    buffers = _share(Liveness(Effects(function, body)), trips)
+    for buffer in reversed(buffers):
+        assert isinstance(buffer.owner, Op)
+        if buffer.owner is not body.first:
+            body.insert(buffer.owner, body.first)
+    erase_dead_ops(body)
+    return sum(buffer.type.nbytes for buffer in buffers), bool(trips)
 
 
 def _result_of(op: Op) -> Value[Any] | None:
@@ -31,125 +52,38 @@ def _result_of(op: Op) -> Value[Any] | None:
     return None
 
 
-def erase_unread(block: Block) -> None:
+def _erase_unread(block: Block) -> None:
     for op in reversed(block):
         for region in op.regions:
-            erase_unread(region)
+            _erase_unread(region)
         result = _result_of(op)
-        if is_dead(op) or (
-            result and all(_result_of(each) is result for each in _accesses(result))
-        ):
+        if is_dead(op) or (result and all(_result_of(each) is result for each in users_of(result))):
             op.erase()
 
 
-class _Lifetimes:
-    """For each buffer of one block: the first and the last op there that uses it, at any depth."""
+def _share(liveness: Liveness, trips: set[Block]) -> list[Value[Any]]:
+    """Replaces each buffer by one of its kind that is no longer in use. Returns those that stay.
 
-    def __init__(self, block: Block) -> None:
-        self.ops = list(block)
-        numbers = {op: number for number, op in enumerate(self.ops)}
-        self.of: dict[Value[Any], tuple[int, int]] = {}
-        for op in self.ops:
-            if isinstance(op, tile.Alloc):
-                uses = [_outermost(each, numbers) for each in _accesses(op.result)]
-                self.of[op.result] = min(uses, default=0), max(uses, default=0)
-
-
-def _outermost(op: Op | None, numbers: dict[Op, int]) -> int:
-    while op not in numbers:
-        assert op is not None
-        op = op.parent_op
-    return numbers[op]
-
-
-def compute_in_place(block: Block, *, keep_transfers_apart: bool) -> None:
-    """A buffer that is being loaded or stored holds up another pipe, so by default none is merged."""
-    lifetimes = _Lifetimes(block)
-    lives = lifetimes.of
-    if keep_transfers_apart:
-        lives = {buffer: life for buffer, life in lives.items() if not _is_transferred(buffer)}
-    for number, op in enumerate(lifetimes.ops):
-        for region in op.regions:
-            compute_in_place(region, keep_transfers_apart=keep_transfers_apart)
-        if not (isinstance(op, tile.Compute) and op.in_place and op.dst in lives):
-            continue
-        dst = op.dst
-        dying = (
-            source
-            for source in op.sources
-            if source in lives and lives[source][1] == number and source.type is dst.type
-        )
-        if lives[dst][0] == number and (source := next(dying, dst)) is not dst:
-            lives[source] = lives[source][0], lives.pop(dst)[1]
-            dst.replace_uses_with(source)
-            if isinstance(op, tile.Copy):
-                op.erase()
-
-
-def double_buffer(loops: Iterable[scf.For]) -> set[Block]:
-    """Writes out two trips of each innermost loop that moves data, each with buffers of its own.
-    One tile is then loaded and stored while the other is computed. Returns the trips' blocks."""
-    moving = [loop for loop in loops if loop.parent and loop.find(tile.Transfer)]
-    among = set(moving)
-    innermost = [loop for loop in moving if among.isdisjoint(loop.body.walk())]
-    blocks = set()
-    for loop in innermost:
-        body, step, trips = list(loop.body)[:-1], loop.step, loop.trip_count
-        builder = Builder.at_end(loop.body, loop.loc)
-        following = builder.value(arith.AddI(loop.induction, step), f"next_{loop.induction.hint}")
-        if trips is None or trips % 2:
-            exists = builder.value(arith.CmpI(following, loop.upper, predicate="slt"))
-            builder = Builder.at_end(builder.insert(scf.If.build(exists)).then)
-        mapping: dict[Value[Any], Value[Any]] = {loop.induction: following}
-        for op in body:
-            builder.insert(op.clone(mapping))
-        blocks |= {loop.body, builder.block}
-        loop.step = Builder.before(loop).value(arith.AddI(step, step))
-    return blocks
-
-
-class _Kind(NamedTuple):
-    """What buffers must have in common to be merged."""
-
-    type: tile.BufType
-    is_transferred: bool
-
-
-class Pool:
-    """Merges the buffers of a block, and moves the allocations that are left to its start."""
-
-    def __init__(self, block: Block, doubled: set[Block]) -> None:
-        self.buffers: list[Value[tile.BufType]] = []
-        self._doubled = doubled
-        self._free: dict[_Kind, list[Value[Any]]] = {}
-        self._share(block)
-        for buffer in reversed(self.buffers):
-            assert isinstance(buffer.owner, Op)
-            if buffer.owner is not block.first:
-                block.insert(buffer.owner, block.first)
-        erase_dead_ops(block)
-
-    def _share(self, block: Block) -> None:
-        lifetimes = _Lifetimes(block)
-        starting: dict[int, list[tuple[Value[Any], _Kind, int]]] = {}
-        for buffer, (first, last) in lifetimes.of.items():
-            kind = _Kind(buffer.type, _is_transferred(buffer))
-            if kind.is_transferred and block in self._doubled:
-                last = len(lifetimes.ops) - 1  # Another pipe has it for the rest of the trip.
-            if buffer.users:
-                starting.setdefault(first, []).append((buffer, kind, last))
-        ending: dict[int, list[tuple[Value[Any], _Kind]]] = {}
-        for number, op in enumerate(lifetimes.ops):
-            for buffer, kind, last in starting.get(number, ()):
-                ending.setdefault(last, []).append((self._take(buffer, kind), kind))
-            for region in op.regions:
-                self._share(region)
-            for buffer, kind in ending.get(number, ()):
-                self._free.setdefault(kind, []).append(buffer)
-
-    def _take(self, buffer: Value[Any], kind: _Kind) -> Value[Any]:
-        if self._free.get(kind):
-            buffer.replace_uses_with(free := self._free[kind].pop())
-            return free
-        self.buffers.append(buffer)
-        return buffer
+    `trips` are the blocks of the double-buffered loops.
+    """
+    #: A time, whether the buffer's life ends or starts then, the buffer, and its kind.
+    events: list[tuple[int, bool, Value[Any], tuple[tile.BufType, bool]]] = []
+    for op in liveness.effects.allocations:
+        buffer = op.results[0]
+        if life := liveness.lifetime(buffer):
+            start, end = life
+            is_moved = is_transferred(buffer)
+            if is_moved and op.parent in trips and op.parent_op:
+                end = liveness.end_time[op.parent_op]  # Another pipe has it for the whole trip.
+            kind = buffer.type, is_moved
+            events += (start, False, buffer, kind), (end, True, buffer, kind)
+    free: dict[tuple[tile.BufType, bool], list[Value[Any]]] = {}
+    heirs: dict[Value[Any], Value[Any]] = {}
+    for _, is_end, buffer, kind in sorted(events, key=lambda event: event[:2]):
+        spare = free.setdefault(kind, [])
+        if is_end:
+            spare.append(heirs[buffer])
+        else:
+            heirs[buffer] = spare.pop() if spare else buffer
+            buffer.replace_uses_with(heirs[buffer])
+    return list(dict.fromkeys(heirs.values()))

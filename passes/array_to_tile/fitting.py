@@ -12,7 +12,8 @@ from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
 from tilec.ir import Block, CompileError
-from tilec.passes.array_to_tile import buffers
+from tilec.passes._tile_lowering import Indices
+from tilec.passes.array_to_tile.buffers import economise
 from tilec.passes.array_to_tile.elements import unsupported
 from tilec.passes.array_to_tile.prepare import extent_value
 from tilec.passes.array_to_tile.scopes import Emission
@@ -134,7 +135,8 @@ class Fitter:
         for refused, error in self._refused:
             if refused == tiling:
                 raise error
-        emission = Emission(self.target, self.arch, self.patience, loc=self.function.loc)
+        indices = Indices(self.function, Block())
+        emission = Emission(self.target, self.arch, self.patience, indices, self.function.loc)
         block = emission.block
         statements = Statements(self.function, self.space, tiling, self.extents, emission)
         try:
@@ -143,10 +145,8 @@ class Fitter:
             self._refused.append((tiling, problem))
             discard(block)
             raise
-        buffers.erase_unread(block)
-        buffers.compute_in_place(block, keep_transfers_apart=doubled and bool(emission.tile_loops))
-        trips = buffers.double_buffer(emission.tile_loops) if doubled else set()
-        pool = buffers.Pool(block, trips)
+        loops = emission.tile_loops if doubled else []
+        buffer_bytes, is_doubled = economise(self.function, block, loops)
         calls = {
             (op.name, op.operands, *op.attrs.values()): op
             for op in block.walk()
@@ -158,7 +158,7 @@ class Fitter:
             bounds,
             tiling,
             statements.spread,
-            bool(trips),
-            sum(buffer.type.nbytes for buffer in pool.buffers),
+            is_doubled,
+            buffer_bytes,
             max((emission.need(op).preferred for op in calls.values()), default=0),
         )

@@ -100,7 +100,7 @@ class Reduction:
         form, scope = x.form._replace(cols=width), x.scope
         if form not in self._ramps:
             self._ramps[form] = expand(ramp(width, self._root).cast(f32), form, self._root)
-        first = scope.index(arith.SubI, valid, scope.index(arith.RemSI, valid, width))
+        first = scope.indices.sub(valid, scope.indices.rem(valid, width))
         buffer, identity = x.value, self.identity
         if self.element is i32:
             buffer = x.bitcast(f32).value
@@ -185,7 +185,7 @@ def _reduce_once(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
 
 def _valid(span: Span, scope: Scope) -> Index:
     """How many elements of the axis there are from the tile's start on."""
-    return scope.index(arith.SubI, span.extent, span.start)
+    return scope.indices.sub(span.extent, span.start)
 
 
 def _part(scope: Scope, buffer: Value[Any], at: list[Index], shape: tuple[int, ...]) -> Value[Any]:

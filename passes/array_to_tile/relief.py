@@ -19,6 +19,7 @@ from tilec.passes.array_to_tile.space import Layout, Space
 from tilec.passes.array_to_tile.values import NeedsWholeAxis
 
 #: A loop that cannot carry its tensors in UB is written out if it has at most this many trips.
+#: The trips of nested loops multiply, and the limit is on their product.
 _UNROLLED_TRIPS = 8
 #: A chain of dependent reductions is cut after so many, as each recomputes all that came before.
 _CHAINED_REDUCTIONS = 8
@@ -29,6 +30,8 @@ class Relief:
         self.function = function
         self.has_cut_chains = False
         self._saved: set[Value[Any]] = set()
+        #: The loops of the nests that would grow too much if they were written out.
+        self._rolled = _rolled_loops(function)
 
     def apply(self, problem: NeedsWholeAxis, space: Space) -> bool:
         """Returns whether it changed anything. It saves no tensor twice, so it comes to an end."""
@@ -98,7 +101,7 @@ class Relief:
     def _lighten(self, loop: scf.For, space: Space) -> bool:
         """Makes a loop carry no tensor that is looped over."""
         trips = loop.trip_count
-        if trips is not None and trips <= _UNROLLED_TRIPS:
+        if trips is not None and trips <= _UNROLLED_TRIPS and loop not in self._rolled:
             _unroll(loop, trips)
             return True
         long = [each for each in loop.results if not set(space.of(each)) <= set(space.parallel)]
@@ -106,6 +109,22 @@ class Relief:
             buffer = _free_output(loop, result, space) or self._scratch(result, space)
             _carry_in_memory(loop, result, buffer)
         return bool(long)
+
+
+def _rolled_loops(function: Func) -> set[Op]:
+    """The loops of each nest whose short loops, all written out, would copy an op too often."""
+    ops = function.walk()[1:]
+    copies: dict[Op | None, int] = {function: 1}
+    #: For each op in a short loop that carries a tensor, the outermost such loop.
+    nests: dict[Op | None, Op] = {}
+    for op in ops:
+        trips = op.trip_count if isinstance(op, scf.For) and any(map(is_tensor, op.results)) else 0
+        is_short = trips and trips <= _UNROLLED_TRIPS
+        copies[op] = copies[op.parent_op] * (trips if trips and is_short else 1)
+        if is_short or op.parent_op in nests:
+            nests[op] = nests.get(op.parent_op, op)
+    too_large = {nests[op] for op in ops if copies[op] > _UNROLLED_TRIPS}
+    return {op for op in ops if isinstance(op, scf.For) and nests.get(op) in too_large}
 
 
 def _unroll(loop: scf.For, trips: int) -> None:

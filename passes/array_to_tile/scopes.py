@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tilec.arch import Arch
-from tilec.dialects import arith, scf, tile
+from tilec.dialects import scf, tile
 from tilec.dialects.tile import Index
 from tilec.dialects.workspace import Need, need_of
 from tilec.ir import UNKNOWN, Block, Builder, Location, Op, Value
 from tilec.ir.core import OpT
 from tilec.ir.types import ScalarType, index
+from tilec.passes._tile_lowering import Indices
 from tilec.passes.array_to_tile.space import Axis
 
 
@@ -25,23 +26,22 @@ class Emission:
     arch: Arch
     #: How many more tiles may be computed.
     patience: float
-    #: Holds everything that is emitted.
-    block: Block = field(default_factory=Block)
+    #: Builds the constants and the index arithmetic. Its `body` holds everything that is emitted.
+    indices: Indices
     #: The op that is being lowered, which new ops and errors point at.
     loc: Location = UNKNOWN
     #: The loops that step from tile to tile.
     tile_loops: list[scf.For] = field(default_factory=list)
-    _constants: dict[tuple[str, ScalarType], Value[Any]] = field(default_factory=dict)
+
+    @property
+    def block(self) -> Block:
+        return self.indices.body
 
     def constant(self, number: float, type: ScalarType = index) -> Value[Any]:
-        key = repr(number), type
-        if key not in self._constants:
-            builder = Builder.at_start(self.block, self.loc)
-            self._constants[key] = arith.constant(builder, number, type)
-        return self._constants[key]
+        return self.indices.constant(number, type)
 
     def value(self, number: Index) -> Value[Any]:
-        return self.constant(number) if isinstance(number, int) else number
+        return self.indices.value(number)
 
     def need(self, op: Op) -> Need:
         """The workspace of an op. It raises if the target does not have the op."""
@@ -90,10 +90,10 @@ class Scope:
     def alloc(self, shape: tuple[int, ...], element: ScalarType) -> Value[tile.BufType]:
         return self.value(tile.Alloc(result=tile.BufType(shape, element)))
 
-    def index(self, kind: type[arith.IntBinary], lhs: Index, rhs: Index) -> Index:
-        if isinstance(lhs, int) and isinstance(rhs, int):
-            return int(kind.function(lhs, rhs))
-        return self.value(kind(self.emission.value(lhs), self.emission.value(rhs)))
+    @property
+    def indices(self) -> Indices:
+        """Builds index arithmetic at the end of this block."""
+        return self.emission.indices.at(Builder(self.block, None, self.emission.loc))
 
     @contextmanager
     def loop(

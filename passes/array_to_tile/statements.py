@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from tilec.dialects import arith, array, scf, tile
+from tilec.dialects import array, scf, tile
 from tilec.dialects.func import Func
 from tilec.dialects.tile import Index
 from tilec.ir import Block, Op, Value
@@ -33,15 +33,15 @@ def _spread(
     """Deals the tiles of some axes out to the blocks in turn. Gives the start along each axis."""
     total: Index = 1
     for count in counts:
-        total = count if total == 1 else scope.index(arith.MulI, total, count)
+        total = scope.indices.mul(total, count)
     first, stride = scope.value(tile.BlockIdx(), "block"), scope.value(tile.BlockNum(), "blocks")
     with scope.loop(first, total, stride, "tile", over_tiles=bool(counts)) as (body, number):
         rest: Index = number
         starts: list[Index] = []
         for count, step in zip(counts[:0:-1], steps[:0:-1], strict=True):
-            starts.append(body.index(arith.MulI, body.index(arith.RemSI, rest, count), step))
-            rest = body.index(arith.DivSI, rest, count)
-        starts += [body.index(arith.MulI, rest, step) for step in steps[:1]]
+            starts.append(body.indices.mul(body.indices.rem(rest, count), step))
+            rest = body.indices.div(rest, count)
+        starts += [body.indices.mul(rest, step) for step in steps[:1]]
         yield body, starts[::-1]
 
 
@@ -96,7 +96,7 @@ class Statements:
     def _deal(self, scope: Scope, axes: Sequence[Axis]) -> Iterator[tuple[Scope, list[Span]]]:
         steps = [self.values.step(axis) for axis in axes]
         counts = [
-            scope.index(arith.DivSI, scope.index(arith.AddI, self.extents[axis], step - 1), step)
+            scope.indices.ceil_div(self.extents[axis], step)
             for axis, step in zip(axes, steps, strict=True)
         ]
         with _spread(scope, counts, steps) as (body, starts):

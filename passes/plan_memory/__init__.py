@@ -12,18 +12,18 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.analysis.effects import Effects
-from tilec.analysis.liveness import Liveness, space_of
+from tilec.analysis.liveness import Liveness, is_private, space_of
 from tilec.analysis.origins import origins
 from tilec.arch import BLOCK_BYTES, Arch, Space
 from tilec.dialects.arith import constant_int
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import Allocation, BufferType, View, root_of
+from tilec.dialects.interfaces import Allocation, BufferType, PipeOp, View, root_of
 from tilec.dialects.module import arch_of
 from tilec.dialects.scf import For, yielded
 from tilec.dialects.tile import Discard
 from tilec.ir import WRITE, Module, Op, Value, module_pass
+from tilec.passes._in_place import merge_in_place
 from tilec.passes._kernels import for_each_kernel
-from tilec.passes.plan_memory.in_place import join_accumulators, join_sources
 from tilec.passes.plan_memory.planning import Planner
 from tilec.passes.plan_memory.workspace import split_workspace
 
@@ -41,7 +41,7 @@ def plan_memory(module: Module) -> None:
 
 def plan_kernel(function: Func) -> None:
     ops = function.walk()
-    if join_accumulators(ops):
+    if _join_accumulators(function, ops):
         ops = function.walk()
     if place_buffers(function, ops):
         ops = function.walk()
@@ -70,7 +70,7 @@ def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
     addresses: dict[Allocation, int] = {}
     for space in spaces:
         found = Planner(liveness, space).plan()
-        for make_room in (split_workspace, join_sources):
+        for make_room in (split_workspace, _join_sources):
             if found is None and make_room(liveness, space):
                 liveness = Liveness(function)
                 found = Planner(liveness, space).plan()
@@ -80,6 +80,19 @@ def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
     for allocation, address in addresses.items():
         allocation.place(address)
     return liveness
+
+
+def _join_accumulators(function: Func, ops: list[Op]) -> bool:
+    """Gives an op that works only in place one buffer. Says whether any two became one."""
+    sources = [op.must_overwrite() for op in ops if isinstance(op, PipeOp)]
+    return any(each and is_private(each) for each in sources) and merge_in_place(
+        Liveness(function), lambda op, source, _: op.must_overwrite() is source
+    )
+
+
+def _join_sources(liveness: Liveness, space: Space) -> bool:
+    """Makes every op that can do so work in place. Says whether any two buffers became one."""
+    return merge_in_place(liveness, lambda op, source, _: source.type.space is space)
 
 
 def _check_bounds(op: Allocation, arch: Arch) -> None:

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tilec.analysis.liveness import Span
+from tilec.analysis.liveness import Period, Span
 from tilec.arch import BLOCK_BYTES
 
 #: How often a packing is tried again with the buffer that did not fit put first.
 _RETRIES = 4
-
-#: A first and a last time.
-Period = tuple[int, int]
 
 
 class Request(NamedTuple):

@@ -11,13 +11,13 @@ from bisect import bisect_left, bisect_right
 from typing import Any, NamedTuple
 
 from tilec.analysis.effects import Access
-from tilec.analysis.liveness import Liveness, Span
+from tilec.analysis.liveness import Liveness, Period, Span
 from tilec.arch import BLOCK_BYTES, Pipe, Space, align_up
 from tilec.dialects.interfaces import Allocation, PipeOp
 from tilec.dialects.scf import For, If
 from tilec.dialects.tile import WORKSPACE
 from tilec.ir import READ, WRITE, Block, CompileError, Op, Value
-from tilec.passes.plan_memory.packing import Bin, Period, Request, merged
+from tilec.passes.plan_memory.packing import Bin, Request, merged
 
 #: An error lists so many live buffers.
 _MAX_NOTES = 12

@@ -5,12 +5,12 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import Any
 
-from tilec.analysis.liveness import Liveness
+from tilec.analysis.liveness import Liveness, Period
 from tilec.arch import Space, align_up
-from tilec.dialects.interfaces import Allocation, PipeOp, View, root_of
+from tilec.dialects.interfaces import Allocation, PipeOp, View, root_of, users_of, views_of
 from tilec.dialects.tile import WORKSPACE, Discard
 from tilec.ir import Builder, Op, Value
-from tilec.passes.plan_memory.packing import Period, merged
+from tilec.passes.plan_memory.packing import merged
 
 
 def split_workspace(liveness: Liveness, space: Space) -> bool:
@@ -25,7 +25,8 @@ def split_workspace(liveness: Liveness, space: Space) -> bool:
 
 def _split(allocation: Allocation, liveness: Liveness) -> bool:
     (hidden,) = allocation.results
-    views, users = _views_and_users(hidden)
+    views = views_of(hidden)
+    users = [op for op in users_of(hidden) if not isinstance(op, Discard)]
     if any(not isinstance(op, PipeOp) or hidden in op.operands for op in users):
         return False
     stretches = _stretches(hidden, liveness)
@@ -42,20 +43,6 @@ def _split(allocation: Allocation, liveness: Liveness) -> bool:
             op.erase()
     allocation.erase()
     return True
-
-
-def _views_and_users(hidden: Value[Any]) -> tuple[list[Op], list[Op]]:
-    views: list[Op] = []
-    users: dict[Op, None] = {}
-    pending = list(hidden.users)
-    while pending:
-        op = pending.pop()
-        if isinstance(op, View):
-            views.append(op)
-            pending += op.results[0].users
-        elif not isinstance(op, Discard):
-            users[op] = None
-    return views, list(users)
 
 
 def _stretches(hidden: Value[Any], liveness: Liveness) -> list[Period]:

@@ -27,7 +27,7 @@ from tilec.dialects.interfaces import (
 )
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.common import PtrType
-from tilec.ir import SCRATCH, Effect, Op, Value
+from tilec.ir import SCRATCH, Block, Effect, Op, Value
 from tilec.ir.core import UnregisteredOp
 from tilec.ir.types import MemRefType, ScalarType
 
@@ -73,8 +73,11 @@ class Placement(NamedTuple):
 
 
 class Effects:
-    def __init__(self, function: Func) -> None:
+    """`body` is code for `function` that is not yet in it. By default it is the function's own."""
+
+    def __init__(self, function: Func, body: Block | None = None) -> None:
         self.function = function
+        self.body = body or function.body
         self.arch = arch_of(function)
         self.arithmetic = Arithmetic()
         self.allocations: list[Allocation] = []
@@ -86,7 +89,7 @@ class Effects:
         self._extents: dict[tuple[Memory, int], Extent] = {}
         self._named: dict[Value[Any], list[tuple[Extent, bool]]] = {}
         self._foreign: dict[Space, Value[Any]] = {}
-        for op in function.body.walk():
+        for op in self.body.walk():
             if isinstance(op, PipeOp):
                 self.accesses[op] = self._accesses_of(op)
             elif isinstance(op, Allocation):

@@ -18,12 +18,15 @@ from typing import Any, NamedTuple
 from tilec.analysis.effects import Access, Effects, Memory
 from tilec.arch import BLOCK_BYTES, Space
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import Allocation, BufferType, PipeOp
+from tilec.dialects.interfaces import Allocation, BufferType, PipeOp, users_of
 from tilec.dialects.scf import For, If
 from tilec.dialects.tile import Discard
 from tilec.ir import READ, SCRATCH, WRITE, Block, Op, Value
 
 _EVERYTHING = -1
+
+#: A first and a last time.
+Period = tuple[int, int]
 
 
 class Span(NamedTuple):
@@ -49,13 +52,33 @@ class _Event:
     needed: int = 0
 
 
-class _Compound(NamedTuple):
-    """A branch or a loop. Each of its regions starts with an event that does nothing."""
+@dataclass(slots=True)
+class _Compound:
+    """A branch or a loop. Each of its regions starts with an event that does nothing.
+
+    It sums up its effect in the terms of an event, so that a pass over a loop knows what comes
+    round from the last iteration without a second pass, however deep the loops are nested.
+    """
 
     regions: list[list[_Event | _Compound]]
     end: _Event
     repeats: bool
     may_skip: bool
+    #: The blocks that it may read before it replaces them, and those that it may leave written.
+    reads: int = 0
+    writes: int = 0
+    replaces: int = 0
+
+    def __post_init__(self) -> None:
+        self.replaces = 0 if self.may_skip else _EVERYTHING
+        for region in self.regions:
+            writes = replaces = 0
+            for item in region:
+                self.reads |= item.reads & ~replaces
+                writes = writes & ~item.replaces | item.writes
+                replaces |= item.replaces
+            self.writes |= writes
+            self.replaces &= replaces
 
 
 _Items = list[_Event | _Compound]
@@ -78,7 +101,7 @@ class Liveness:
         #: The time at which each op that has regions is over.
         self.end_time: dict[Op, int] = {}
         self.duration = 0
-        self._items = self._gather(self.effects.function.body)
+        self._items = self._gather(self.effects.body)
         self._spans: dict[Memory, list[Span]] = {}
 
     @property
@@ -92,11 +115,16 @@ class Liveness:
             _forward(items, 0)
             _backward(items, 0)
             found = self._spans[memory] = []
-            for event, following in pairwise([*_flatten(items), _Event(self.duration)]):
+            for event, following in pairwise([*_flatten(items, []), _Event(self.duration)]):
                 live = event.held & event.needed
                 _extend(found, Span(event.time, event.time, live | event.touches))
                 _extend(found, Span(event.time + 1, following.time - 1, live))
         return self._spans[memory]
+
+    def lifetime(self, memory: Memory) -> Period | None:
+        """From the first to the last time that any of a memory is in use, if it ever is."""
+        spans = self.spans(memory)
+        return (spans[0].start, spans[-1].end) if spans else None
 
     def blocks_at(self, memory: Memory, time: int) -> int:
         spans = self.spans(memory)
@@ -182,51 +210,60 @@ def space_of(memory: Memory) -> Space:
     return memory.type.space if isinstance(memory.type, BufferType) else Space.GM
 
 
+def is_private(buffer: Value[Any]) -> bool:
+    """Whether a buffer has no address yet, and goes only to ops that state their effects on it.
+    Such a buffer can be exchanged for another without any op noticing."""
+    owner = buffer.owner
+    return (
+        isinstance(owner, Allocation)
+        and not owner.is_pinned
+        and all(isinstance(user, PipeOp | Discard) for user in users_of(buffer))
+    )
+
+
 def _is_filled(operand: Value[Any] | None) -> bool:
     """Whether a write replaces all that can be read. To a tile that is valid only in part it does,
     if that part never changes and nothing else names the tile's bytes."""
     if operand is None or not isinstance(owner := operand.owner, Allocation):
         return operand is None or bool(operand.type.is_full)
-    is_private = not owner.is_pinned and all(isinstance(user, PipeOp) for user in operand.users)
-    return is_private or owner.is_full()
+    is_alone = not owner.is_pinned and all(isinstance(user, PipeOp) for user in operand.users)
+    return is_alone or owner.is_full()
 
 
-def _forward(items: _Items, held: int, *, settle: bool = True) -> int:
-    """Fills in `held`. One pass from nothing gives what a loop's body adds for the next pass."""
+def _forward(items: _Items, held: int) -> None:
+    """Fills in `held`, given the blocks that may have been written before the first item."""
     for item in items:
+        entry, held = held, held & ~item.replaces | item.writes
         if isinstance(item, _Event):
-            held = item.held = held & ~item.replaces | item.writes
+            item.held = held
             continue
-        entry, held = held, held if item.may_skip else 0
-        for region in item.regions:
-            again = _forward(region, 0, settle=False) if item.repeats and settle else 0
-            held |= _forward(region, entry | again, settle=settle)
         item.end.held = held
-    return held
+        for region in item.regions:
+            _forward(region, entry | item.writes if item.repeats else entry)
 
 
-def _backward(items: _Items, needed: int, *, settle: bool = True) -> int:
+def _backward(items: _Items, needed: int) -> None:
+    """Fills in `needed`, given the blocks that may be read after the last item."""
     for item in reversed(items):
         if isinstance(item, _Event):
             item.needed = needed
-            needed = needed & ~item.replaces | item.reads
-            continue
-        item.end.needed = after = needed
-        needed = after if item.may_skip else 0
-        for region in item.regions:
-            again = _backward(region, 0, settle=False) if item.repeats and settle else 0
-            needed |= _backward(region, after | again, settle=settle)
-    return needed
+        else:
+            item.end.needed = needed
+            for region in item.regions:
+                _backward(region, needed | item.reads if item.repeats else needed)
+        needed = needed & ~item.replaces | item.reads
 
 
-def _flatten(items: _Items) -> Iterator[_Event]:
+def _flatten(items: _Items, events: list[_Event]) -> list[_Event]:
+    """Appends the events to `events`, in the order of the text."""
     for item in items:
         if isinstance(item, _Event):
-            yield item
+            events.append(item)
         else:
             for region in item.regions:
-                yield from _flatten(region)
-            yield item.end
+                _flatten(region, events)
+            events.append(item.end)
+    return events
 
 
 def _extend(spans: list[Span], span: Span) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from tilec.arch import Pipe, Space
+from tilec.arch import Arch, Pipe, Space
 from tilec.ir import CompileError, Op, Type, Value
 from tilec.ir.types import ScalarType
 
@@ -55,10 +55,25 @@ class PipeOp(Op):
     """
 
     pipe: ClassVar[Pipe] = Pipe.V
+    #: Whether it means the same when its result is exactly the bytes of one of its sources.
+    in_place: ClassVar[bool] = False
 
     def runs_on(self) -> Pipe:
         """An op whose pipe depends on its operands overrides this."""
         return self.pipe
+
+    @property
+    def is_transfer(self) -> bool:
+        """Whether its pipe only moves data, and so can work while another pipe computes."""
+        return self.runs_on() not in (Pipe.V, Pipe.M, Pipe.S)
+
+    def may_overwrite(self, source: Value[Any], arch: Arch) -> bool:
+        """Whether its result may be the very bytes of that source."""
+        return self.in_place
+
+    def must_overwrite(self) -> Value[Any] | None:
+        """The source whose bytes the hardware updates to give the result, if there is one."""
+        return None
 
     def box(self) -> Box | None:
         """The part of its memref or pointer operand that it touches. None means all of it."""
@@ -165,3 +180,17 @@ def root_of(value: Value) -> Value:
     while isinstance(value.owner, View):
         value = value.owner.viewed
     return value
+
+
+def views_of(value: Value) -> list[View]:
+    """The views of a value, and the views of those. Each comes after the one that it views."""
+    views = [user for user in value.users if isinstance(user, View)]
+    for view in views:
+        views += [user for user in view.results[0].users if isinstance(user, View)]
+    return views
+
+
+def users_of(value: Value) -> list[Op]:
+    """The ops that use a value, directly or through views. The views themselves are left out."""
+    names = [value, *(view.results[0] for view in views_of(value))]
+    return list({op: None for name in names for op in name.users if not isinstance(op, View)})

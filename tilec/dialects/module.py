@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import StrEnum
 
 from tilec.arch import A2A3, A5, ARCHES, Arch
-from tilec.ir import Attribute, IntegersAttribute, Module, Op, dialect_attribute
+from tilec.ir import Attribute, FlagAttribute, IntegersAttribute, Module, Op, dialect_attribute
 from tilec.ir.fields import AttributeField
 
 TARGETS = ("pto", "ascendc", "triton")
@@ -16,6 +16,8 @@ ARCH = dialect_attribute("pto.target_arch", Attribute(str, None, choices=ARCHES)
 BLOCKS = dialect_attribute("tile.blocks", Attribute(int, 1))
 #: On a function: how `array-to-tile` cut it, with one dictionary for each version that it made.
 TILING = dialect_attribute("tile.tiling", Attribute(tuple, ()))
+#: On a loop: its body holds two trips, each with buffers of its own.
+DOUBLE_BUFFERED = dialect_attribute("tile.double_buffered", FlagAttribute())
 #: On a buffer argument that a pass added, whose contents mean nothing before or after the kernel:
 #: its shape. An extent of -1 is held by an argument.
 SCRATCH_SHAPE = dialect_attribute("tile.scratch", IntegersAttribute(()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any, ClassVar
 
-from tilec.arch import align_up
+from tilec.arch import Arch, align_up
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import Level
 from tilec.dialects.tile import BufType, element_type, geometry
@@ -84,6 +84,10 @@ class Call(PipeOp):
     def has_gaps(self) -> bool:
         """Whether it skips some of the bytes inside its extents."""
         return False
+
+    def may_overwrite(self, source: Value[Any], arch: Arch) -> bool:
+        """With gaps, the operands may advance at different rates."""
+        return self.in_place and not self.has_gaps() and source in self.data.values()
 
     def step_of(self, buffer: Value[BufType]) -> int:
         """The bytes by which an operand moves from one of the `rows` calls to the next."""

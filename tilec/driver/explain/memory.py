@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tilec.analysis.effects import Effects, Extent
-from tilec.analysis.liveness import Liveness, space_of
+from tilec.analysis.liveness import Liveness, Period, space_of
 from tilec.arch import Space
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import Allocation, root_of
@@ -19,7 +19,7 @@ from tilec.driver.explain.memory_picture import svg
 from tilec.driver.explain.topic import Entry, Section, Stages
 from tilec.ir import Module
 from tilec.passes.plan_memory import place_buffers
-from tilec.passes.plan_memory.packing import Period, merged
+from tilec.passes.plan_memory.packing import merged
 
 __all__ = ["describe", "render", "svg"]
 

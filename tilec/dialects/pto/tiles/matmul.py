@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tilec.arch import A2A3, Arch, Pipe
-from tilec.dialects.pto.tiles.base import TileOp, destination, ins_outs, source, unit_flag
+from tilec.dialects.pto.tiles.base import Tile, TileOp, destination, ins_outs, source, unit_flag
 from tilec.dialects.pto.tiles.types import Loc, TileType
 from tilec.ir import Operand
 from tilec.ir.types import bf16, f8E4M3FN, f8E5M2, f16, f32, i8, i32, signless
@@ -55,6 +55,9 @@ class TMatmulAcc(Product, name="pto.tmatmul.acc"):
     rhs = source()
     dst = destination()
     syntax = ins_outs("acc", "lhs", "rhs")
+
+    def must_overwrite(self) -> Tile:
+        return self.acc
 
     def verify_types(self, arch: Arch) -> None:
         super().verify_types(arch)
