@@ -19,6 +19,8 @@ def check(ops: list[Op], arch: Arch) -> None:
     passed_on: set[pto.Tile] = set()
     addresses: dict[Value, int] = {}
     for op in ops:
+        if isinstance(op, pto.TileOp):
+            op.verify_for_library(arch)
         if isinstance(op, pto.AllocTile):
             if op.address is not None:
                 addresses[op.result] = op.address

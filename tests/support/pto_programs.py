@@ -13,9 +13,10 @@ def tile_type(spec):
     return parse_type(f"!pto.tile_buf<{'vec, ' * spec[0].isdigit()}{spec}>")
 
 
-def kernel(body, ins=None, outs=None, others=None, arch="a2a3"):
+def kernel(body, ins=None, outs=None, others=None, arch="a2a3", values=None):
     """Each of `ins`, `outs` and `others` maps a name to a tile type, and `@address` pins it. The
-    arguments are the valid parts of `ins`, then of `outs`.
+    arguments are the valid parts of `ins`, then of `outs`, then `values`, which maps names to
+    types. A name there that starts with `=` is no argument: the body defines it.
 
     In `body`, `ins(%a, %b)` and `outs(%d)` get their types added, `!a` is the type of `%a`, and a
     value such as `%c3`, `%c3_i32` or `%c2.5_f32` is that constant.
@@ -41,6 +42,9 @@ def kernel(body, ins=None, outs=None, others=None, arch="a2a3"):
             f"pto.tload ins(%{name}.window) outs(%{tile})" if name == tile
             else f"pto.tstore ins(%{tile}) outs(%{name}.window)",
         ])  # fmt: skip
+    for name, type in (values or {}).items():
+        types[name.lstrip("=")] = type
+        arguments += [f"%{name}: {type}"] * (name[0] != "=")
     text = "\n".join([*head, body, *tail])
     constants = sorted(set(re.findall(r"%c(-?\d[\d.]*)(?:_(\w+))?\b", text)))
     lines = []

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 from tilec.arch import A2A3, BLOCK_BYTES, Arch
 from tilec.dialects.pto.tiles.base import (
-    ARITHMETIC,
-    FLOATS,
-    QUOTIENTS,
-    Elements,
     HasTmp,
     Precision,
     Tile,
@@ -20,10 +16,24 @@ from tilec.dialects.pto.tiles.base import (
     source,
     spell_group,
 )
+from tilec.dialects.pto.tiles.elements import (
+    ARITHMETIC,
+    BF16_ON_A5,
+    BYTES,
+    FLOATS,
+    FP8_ON_A5,
+    PRODUCTS,
+    QUOTIENTS,
+    SIGNED,
+)
 from tilec.dialects.pto.tiles.types import Loc, TileType
 from tilec.dialects.pto.tiles.views import KnownShapes
 from tilec.ir import Attribute, Op, Operand, Parser, Printer
-from tilec.ir.types import f16, i32, ui32
+from tilec.ir.types import (
+    f16,
+    i32,
+    ui32,
+)
 
 #: The largest count up to which f16 holds every whole number.
 _EXACT_IN_F16 = 2048
@@ -60,7 +70,7 @@ class RowReduction(Reduction, HasTmp):
     tmp = scratch()
     dst = destination()
     syntax = ins_outs("src", "tmp?")
-    elements = ARITHMETIC
+    elements = SIGNED
     in_place = False
 
     def verify_types(self, arch: Arch) -> None:
@@ -78,15 +88,17 @@ class TRowSum(RowReduction, name="pto.trowsum"):
 class TRowMax(RowReduction, name="pto.trowmax"):
     """dst[i, 0] = the maximum of the valid part of row i"""
 
+    elements = SIGNED.unprinted(*BYTES)
+
 
 class TRowMin(RowReduction, name="pto.trowmin"):
     """dst[i, 0] = the minimum of the valid part of row i"""
 
+    elements = TRowMax.elements
+
 
 class TRowProd(RowReduction, name="pto.trowprod"):
     """dst[i, 0] = the product of the valid part of row i, in no fixed order"""
-
-    elements = Elements(ARITHMETIC.a2a3, ARITHMETIC.a2a3)
 
 
 class RowSearch(Search, RowReduction):
@@ -147,6 +159,8 @@ class TColMin(ColumnReduction, name="pto.tcolmin"):
 class TColProd(ColumnReduction, name="pto.tcolprod"):
     """dst[0, j] = the product of the valid part of column j"""
 
+    elements = PRODUCTS
+
 
 class ColumnSearch(Search, ColumnReduction):
     tmp = scratch()
@@ -174,6 +188,7 @@ class TColArgMin(ColumnSearch, name="pto.tcolargmin"):
 class TRowExpand(TileOp, name="pto.trowexpand"):
     """dst[i, j] = src[i, 0]"""
 
+    ptoas_lacks = FP8_ON_A5
     src = source()
     dst = destination()
     syntax = ins_outs("src")
@@ -188,6 +203,7 @@ class TRowExpand(TileOp, name="pto.trowexpand"):
 class TColExpand(TileOp, name="pto.tcolexpand"):
     """dst[i, j] = src[0, j]"""
 
+    ptoas_lacks = FP8_ON_A5
     src = source()
     dst = destination()
     syntax = ins_outs("src")
@@ -208,6 +224,7 @@ class RowBroadcast(HasTmp):
     dst = destination()
     syntax = ins_outs("lhs", "rhs", "tmp?")
     elements = ARITHMETIC
+    ptoas_lacks = BF16_ON_A5
 
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.dst, self.lhs)
@@ -267,6 +284,7 @@ class ColumnBroadcast(TileOp):
     dst = destination()
     syntax = ins_outs("lhs", "rhs")
     elements = ARITHMETIC
+    ptoas_lacks = BF16_ON_A5
 
     def may_overwrite(self, source: Tile, arch: Arch) -> bool:
         """Every row needs `rhs`, so the first must not replace it."""

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
-from tilec.arch import Arch
+from tilec.arch import A2A3, Arch
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import Level, arch_of
+from tilec.dialects.pto.tiles.elements import (
+    MOVABLE,
+    Elements,
+    Types,
+)
 from tilec.dialects.pto.tiles.types import Loc, TileType, spell_valid
 from tilec.ir import (
     READ,
@@ -25,46 +30,11 @@ from tilec.ir.diagnostics import one_of
 from tilec.ir.types import (
     FloatType,
     ScalarType,
-    bf16,
-    f8E4M3FN,
-    f8E5M2,
-    f16,
-    f32,
-    i8,
-    i16,
-    i32,
-    i64,
     signless,
     spell_types,
-    ui8,
-    ui16,
-    ui32,
-    ui64,
 )
 
 Tile = Value[TileType]
-
-
-class Elements(NamedTuple):
-    """The element types that pto-isa implements an op for, on each arch."""
-
-    a2a3: tuple[ScalarType, ...]
-    a5: tuple[ScalarType, ...]
-
-
-_F = (f16, f32)
-_WORDS = (i16, ui16, i32, ui32)
-_INTEGERS = (i8, ui8, *_WORDS)
-_NUMBERS = (f16, bf16, f32, *_INTEGERS, i64, ui64)
-
-FLOATS = Elements(_F, _F)
-ARITHMETIC = Elements((*_F, i16, i32), _NUMBERS)
-QUOTIENTS = Elements(_F, (*_F, *_WORDS, i64, ui64))
-INTEGERS = Elements(_INTEGERS, (*_INTEGERS, i64, ui64))
-WORDS = Elements(_WORDS, INTEGERS.a5)
-#: For ops that only move elements.
-MOVABLE = Elements((f16, bf16, f32, *_INTEGERS), (*_NUMBERS, f8E4M3FN, f8E5M2))
-MOVABLE_WORDS = Elements((f16, bf16, f32, *_WORDS), MOVABLE.a5)
 
 
 def source() -> Operand[TileType]:
@@ -134,9 +104,21 @@ class TileOp(PipeOp):
     """
 
     level = Level.PTO
+    #: The element types that pto-isa has the op for.
     elements: ClassVar[Elements] = MOVABLE
+    #: Those of them that the verifier of `ptoas` refuses.
+    ptoas_lacks: ClassVar[Elements] = Elements()
     #: Whether it reads each element before it writes the same element of `dst`, and no later.
     in_place: ClassVar[bool] = True
+
+    @classmethod
+    def portable_elements(cls, arch: Arch) -> Types:
+        """The element types that both pto-isa and `ptoas` take, to which a lowering keeps."""
+        return tuple(each for each in cls.elements.on(arch) if each not in cls.ptoas_lacks.on(arch))
+
+    @classmethod
+    def takes(cls, element: ScalarType, arch: Arch) -> bool:
+        return signless(element) in cls.portable_elements(arch)
 
     def may_overwrite(self, source: Tile, arch: Arch) -> bool:
         """Whether `dst` may be the very bytes of that source."""
@@ -144,13 +126,28 @@ class TileOp(PipeOp):
 
     def verify(self) -> None:
         arch = arch_of(self)
-        key = (type(self), arch, self.bounds, *[operand.type for operand in self.operands])
+        types = [operand.type for operand in self.operands]
+        key = (type(self), arch, self.bounds, self.allowed(), *types)
         if key not in _well_typed:
             self.verify_types(arch)
             _well_typed.add(key)
 
     def verify_types(self, arch: Arch) -> None:
         """The rules that depend on nothing but the operands' types, so are checked once."""
+
+    def verify_for_library(self, arch: Arch) -> None:
+        """The rules for printing the op. `verify` is laxer, so that stored IR is still read."""
+        if data := self.data():
+            self.require_element(data, self.allowed().on(arch), arch)
+
+    def data(self) -> Tile | None:
+        """The tile whose element type `allowed` is about, if there is one."""
+        tiles = (getattr(self, name, None) for name in ("src", "lhs", "dst"))
+        return next((each for each in tiles if each and isinstance(each.type, TileType)), None)
+
+    def allowed(self) -> Elements:
+        """An op whose element types depend on its form overrides this."""
+        return self.elements
 
     def require_loc(self, tile: Tile, *locs: Loc) -> None:
         if tile.type.loc not in locs:
@@ -176,7 +173,9 @@ class TileOp(PipeOp):
                     f"needs one element type, but {first} holds {first.type.element} "
                     f"and {other} holds {other.type.element}"
                 )
-        self.require_element(first, getattr(self.elements, arch.name), arch)
+        allowed = self.allowed()
+        if arch is A2A3 or signless(first.type.element) not in allowed.a5_unprinted:
+            self.require_element(first, allowed.on(arch), arch)
 
     def require_scalar(self, scalar: Value[Any], tile: Tile) -> None:
         if isinstance(scalar.type, FloatType) != isinstance(tile.type.element, FloatType):

@@ -3,13 +3,8 @@
 from __future__ import annotations
 
 from tilec.arch import A2A3, Arch, Pipe
+from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
-    ARITHMETIC,
-    FLOATS,
-    INTEGERS,
-    QUOTIENTS,
-    WORDS,
-    Elements,
     HasTmp,
     Precision,
     Tile,
@@ -19,9 +14,22 @@ from tilec.dialects.pto.tiles.base import (
     scratch,
     source,
 )
+from tilec.dialects.pto.tiles.elements import (
+    ARITHMETIC,
+    BF16_ON_A5,
+    BYTES,
+    FLOATS,
+    FP8,
+    INTEGERS,
+    MOVABLE,
+    PRODUCTS,
+    QUOTIENTS,
+    SIGNED,
+    WORDS,
+    Elements,
+)
 from tilec.dialects.pto.tiles.types import Loc, TileType
-from tilec.ir import READ, Effect, EnumAttribute, Op, Operand, Parser, Value
-from tilec.ir.diagnostics import one_of
+from tilec.ir import READ, Effect, Operand, Value
 from tilec.ir.types import (
     ScalarType,
     bf16,
@@ -30,14 +38,12 @@ from tilec.ir.types import (
     i8,
     i16,
     i32,
-    i64,
-    signless,
-    ui8,
     ui16,
+    ui32,
 )
 
-#: On a2a3 the library would turn i32 sources into f32 where they lie, and so change large ones.
-_REMAINDERS = Elements((f32,), (f16, f32, *WORDS.a2a3))
+_BITWISE = INTEGERS._replace(a2a3=(*BYTES, i16, ui16))
+_REMAINDERS = Elements((f32,), QUOTIENTS.a5)
 
 
 class Elementwise(TileOp):
@@ -62,13 +68,13 @@ class Unary(Elementwise):
 class TAbs(Unary, name="pto.tabs"):
     """dst = |src|"""
 
-    elements = Elements(FLOATS.a2a3, (f16, f32, i8, i16, i32))
+    elements = FLOATS.unprinted(i8, i16, i32)
 
 
 class TNeg(Unary, name="pto.tneg"):
     """dst = -src"""
 
-    elements = ARITHMETIC
+    elements = PRODUCTS.unprinted(ui16, ui32)
 
 
 class TExp(Unary, name="pto.texp"):
@@ -100,8 +106,9 @@ class TRsqrt(Unary, HasTmp, name="pto.trsqrt"):
 class TRecip(Unary, name="pto.trecip"):
     """dst = 1 / src. On a2a3 the two must not share memory."""
 
+    ptoas_lacks = WORDS
     precision = Precision("recip")
-    elements = Elements(ARITHMETIC.a2a3, QUOTIENTS.a5)
+    elements = QUOTIENTS._replace(a2a3=SIGNED.a2a3)
 
     def may_overwrite(self, source: Tile, arch: Arch) -> bool:
         return arch is not A2A3
@@ -116,7 +123,7 @@ class TRelu(Unary, name="pto.trelu"):
 class TNot(Unary, name="pto.tnot"):
     """dst = ~src"""
 
-    elements = Elements((i16, ui16), INTEGERS.a5)
+    elements = INTEGERS._replace(a2a3=(i16, ui16))
 
 
 class Binary(Elementwise):
@@ -134,9 +141,14 @@ class TAdd(Binary, name="pto.tadd"):
 class TSub(Binary, name="pto.tsub"):
     """dst = lhs - rhs"""
 
+    ptoas_lacks = BF16_ON_A5
+
 
 class TMul(Binary, name="pto.tmul"):
     """dst = lhs * rhs"""
+
+    elements = PRODUCTS
+    ptoas_lacks = BF16_ON_A5
 
 
 class TDiv(Binary, name="pto.tdiv"):
@@ -149,6 +161,8 @@ class TDiv(Binary, name="pto.tdiv"):
 class TMax(Binary, name="pto.tmax"):
     """dst = max(lhs, rhs)"""
 
+    ptoas_lacks = BF16_ON_A5
+
 
 class TMin(Binary, name="pto.tmin"):
     """dst = min(lhs, rhs)"""
@@ -157,18 +171,18 @@ class TMin(Binary, name="pto.tmin"):
 class TAnd(Binary, name="pto.tand"):
     """dst = lhs & rhs"""
 
-    elements = INTEGERS
+    elements = _BITWISE
 
 
 class TOr(Binary, name="pto.tor"):
     """dst = lhs | rhs"""
 
-    elements = INTEGERS
+    elements = _BITWISE
 
 
 class _Xor(HasTmp):
     tmp = scratch()
-    elements = INTEGERS
+    elements = _BITWISE
 
     def may_overwrite(self, source: Tile, arch: Arch) -> bool:
         return arch is not A2A3
@@ -192,14 +206,27 @@ class TShr(Binary, name="pto.tshr"):
     elements = INTEGERS
 
 
-class TPow(Binary, HasTmp, name="pto.tpow"):
-    """dst = lhs ** rhs"""
-
+class _Power(HasTmp):
     tmp = scratch()
     precision = Precision("pow")
-    syntax = ins_outs("lhs", "rhs", "tmp?")
-    elements = Elements((f32, *INTEGERS.a2a3), (f16, bf16, f32, *INTEGERS.a2a3))
+    elements = Elements((f32, *INTEGERS.a2a3), (f16, f32, *INTEGERS.a5), (bf16,))
     in_place = False
+
+    def allowed(self) -> Elements:
+        if self.precision == "default":
+            return self.elements
+        return self.elements._replace(a5=(f16, bf16, f32), a5_unprinted=())
+
+    def verify(self) -> None:
+        super().verify()
+        if self.precision != "default" and arch_of(self) is A2A3:
+            raise self.error("has no high_precision on a2a3, where the library would ignore it")
+
+
+class TPow(_Power, Binary, name="pto.tpow"):
+    """dst = lhs ** rhs"""
+
+    syntax = ins_outs("lhs", "rhs", "tmp?")
 
 
 class TRem(Binary, HasTmp, name="pto.trem"):
@@ -239,6 +266,8 @@ class TSubS(WithScalar, name="pto.tsubs"):
 class TMulS(WithScalar, name="pto.tmuls"):
     """dst = src * scalar"""
 
+    elements = TNeg.elements
+
 
 class TMaxS(WithScalar, name="pto.tmaxs"):
     """dst = max(src, scalar)"""
@@ -251,13 +280,13 @@ class TMinS(WithScalar, name="pto.tmins"):
 class TAndS(WithScalar, name="pto.tands"):
     """dst = src & scalar"""
 
-    elements = INTEGERS
+    elements = _BITWISE
 
 
 class TOrS(WithScalar, name="pto.tors"):
     """dst = src | scalar"""
 
-    elements = INTEGERS
+    elements = _BITWISE
 
 
 class TXorS(_Xor, WithScalar, name="pto.txors"):
@@ -278,14 +307,10 @@ class TShrS(WithScalar, name="pto.tshrs"):
     elements = WORDS
 
 
-class TPowS(WithScalar, HasTmp, name="pto.tpows"):
+class TPowS(_Power, WithScalar, name="pto.tpows"):
     """dst = src ** scalar"""
 
-    tmp = scratch()
-    precision = Precision("pow")
     syntax = ins_outs("src", "scalar", "tmp?")
-    elements = TPow.elements
-    in_place = False
 
 
 class TRemS(WithScalar, HasTmp, name="pto.trems"):
@@ -318,7 +343,7 @@ class TDivS(Elementwise, name="pto.tdivs"):
     dst = destination()
     precision = Precision("div")
     syntax = ins_outs("lhs", "rhs")
-    elements = Elements(ARITHMETIC.a2a3, QUOTIENTS.a5)
+    elements = QUOTIENTS._replace(a2a3=SIGNED.a2a3)
 
     def effects(self) -> list[tuple[Value, Effect]]:
         tiles = [(each, READ) for each in self.operands[:2] if isinstance(each.type, TileType)]
@@ -333,6 +358,8 @@ class TDivS(Elementwise, name="pto.tdivs"):
 class TExpandS(TileOp, name="pto.texpands"):
     """dst = scalar"""
 
+    elements = MOVABLE.unprinted(*FP8)
+    ptoas_lacks = Elements(BYTES)
     scalar = Operand(ScalarType)
     dst = destination()
     syntax = ins_outs("scalar")
@@ -344,57 +371,3 @@ class TExpandS(TileOp, name="pto.texpands"):
         self.require_loc(self.dst, Loc.VEC, Loc.MAT)
         self.require_elements(arch, self.dst)
         self.require_scalar(self.scalar, self.dst)
-
-
-ROUND_MODES = ("NONE", "RINT", "ROUND", "FLOOR", "CEIL", "TRUNC", "ODD", "CAST_RINT")
-_A2A3_CONVERSIONS: dict[ScalarType, tuple[ScalarType, ...]] = {
-    f32: (f16, bf16, f32, i16, i32, i64),
-    f16: (f32, i32, i16, i8, ui8),
-    bf16: (f32, i32),
-    i16: (f16, f32),
-    i32: (f32, i16, i64, f16),
-    i64: (f32, i32),
-    i8: (f16,),
-    ui8: (f16,),
-}
-#: The library saturates every other conversion, whatever the call asks for.
-_A2A3_WRAPPING = ((f16, i8), (f16, ui8), (f16, i16), (f32, i16), (i32, i16), (i64, i32))
-
-
-class TCvt(HasTmp, name="pto.tcvt"):
-    """Converts each element. `rmode` rounds: RINT (the default) and NONE to the nearest with ties
-    to even, ROUND with ties away from zero, and FLOOR, CEIL, TRUNC and ODD as named; f32 to f32
-    rounds to a whole number. `satmode` ON clamps the result to its range. OFF (the default) keeps
-    the low bits of an integer, but on a2a3 only from f16 to i8, ui8 or i16, from f32 or i32 to
-    i16, and from i64 to i32."""
-
-    src = source()
-    tmp = scratch()
-    dst = destination()
-    rmode = EnumAttribute("#pto<round_mode {}>", ROUND_MODES, "RINT")
-    satmode = EnumAttribute("#pto<saturation_mode {}>", ("ON", "OFF"), "OFF")
-    syntax = ins_outs("src", "tmp?", attributes_inside=True)
-
-    def wraps(self, arch: Arch) -> bool:
-        """Whether an integer result that is out of range keeps its low bits."""
-        given, wanted = (signless(tile.type.element) for tile in (self.src, self.dst))
-        return self.satmode == "OFF" and (arch is not A2A3 or (given, wanted) in _A2A3_WRAPPING)
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Op:
-        op = super().parse(parser)
-        if "sat_mode" in op.attrs and "satmode" not in op.attrs:
-            op.attrs["satmode"] = op.attrs.pop("sat_mode")
-        return op
-
-    def verify_types(self, arch: Arch) -> None:
-        self.require_row_major(self.src, self.dst)
-        self.require_same_valid(self.src, self.dst)
-        if arch is A2A3:
-            self.require_element(self.src, _A2A3_CONVERSIONS, arch)
-            given, wanted = (signless(tile.type.element) for tile in (self.src, self.dst))
-            if wanted not in (allowed := _A2A3_CONVERSIONS[given]):
-                raise self.error(f"converts {given} to {one_of(allowed)} on a2a3, not to {wanted}")
-        else:
-            self.require_elements(arch, self.src)
-            self.require_elements(arch, self.dst)

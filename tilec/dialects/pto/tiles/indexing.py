@@ -8,10 +8,6 @@ from tilec.arch import A2A3, MASK_PATTERNS, Arch, Pipe
 from tilec.dialects.arith import Constant, constant_int
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
-    FLOATS,
-    MOVABLE_WORDS,
-    WORDS,
-    Elements,
     HasTmp,
     Tile,
     TileOp,
@@ -22,6 +18,16 @@ from tilec.dialects.pto.tiles.base import (
     scratch,
     source,
     spell_group,
+)
+from tilec.dialects.pto.tiles.elements import (
+    BF16_ON_A5,
+    BYTES,
+    FLOATS,
+    FP8,
+    MOVABLE,
+    MOVABLE_WORDS,
+    WORDS,
+    Elements,
 )
 from tilec.dialects.pto.tiles.types import TileType
 from tilec.dialects.pto.tiles.views import require_whole_rows
@@ -40,7 +46,15 @@ from tilec.ir import (
     Verbatim,
 )
 from tilec.ir.attributes import quote, spell_attribute
-from tilec.ir.types import IntegerLike, VectorType, i16, i32, ui16, ui32
+from tilec.ir.types import (
+    IntegerLike,
+    VectorType,
+    i16,
+    i32,
+    signless,
+    ui16,
+    ui32,
+)
 
 #: A sorted record: the value in its low bytes, and the 32 bits of its index in the high four.
 RECORD_BYTES = 8
@@ -50,7 +64,7 @@ MERGE_COUNTS = VectorType((4,), i16)
 
 class TCi(HasTmp, name="pto.tci"):
     """dst[0, j] = start + j, or start - j if `descending`. It is a scalar loop, unless it has `tmp`
-    on a2a3."""
+    on a2a3. On a5 `tmp` is not used."""
 
     start = Operand(IntegerLike)
     tmp = scratch()
@@ -64,6 +78,8 @@ class TCi(HasTmp, name="pto.tci"):
 
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.dst)
+        if self.tmp and arch is A2A3 and signless(self.dst.type.element) not in (i16, i32):
+            raise self.error(f"takes i16 or i32 with a tmp on a2a3, not {self.dst.type.element}")
 
 
 class TGather(HasTmp, name="pto.tgather"):
@@ -80,7 +96,12 @@ class TGather(HasTmp, name="pto.tgather"):
     tmp = scratch()
     pattern = EnumAttribute("#pto.mask_pattern<{}>", MASK_PATTERNS, "", key="maskPattern")
     axis = Attribute(str, "row", choices=["row"])
-    elements = MOVABLE_WORDS
+    #: With a pattern it takes all of `MOVABLE_WORDS`, and so does `ptoas`.
+    elements = MOVABLE_WORDS.unprinted(*BYTES, *FP8)
+    ptoas_lacks = BF16_ON_A5
+
+    def allowed(self) -> Elements:
+        return self.elements if self.indices else MOVABLE_WORDS
 
     def may_overwrite(self, source: Tile, arch: Arch) -> bool:
         return source is not self.src or self.indices is None
@@ -95,7 +116,10 @@ class TGather(HasTmp, name="pto.tgather"):
         if self.indices:
             self.require_elements(arch, self.src, self.dst)
             self.require_row_major(self.indices)
-            self.require_element(self.indices, (i32, ui32) if arch is A2A3 else WORDS.a2a3, arch)
+            # a5 reads indices as wide as the data, or 16 bits for bytes, whatever the tile holds.
+            size = self.src.type.element.size
+            short = (i16, ui16) * (size <= 2 and arch is not A2A3)
+            self.require_element(self.indices, (*short, *(i32, ui32) * (size > 1)), arch)
             self.require_same_valid(self.indices, self.dst)
         else:
             self.require_elements(arch, self.src)
@@ -134,6 +158,7 @@ class TScatter(TileOp, name="pto.tscatter"):
     """Clears all of `dst`, then puts src[i, j] in the element that is stored indices[i, j] elements
     from its start. It works on the valid shape of `indices`."""
 
+    elements = MOVABLE.unprinted(*FP8)
     src = source()
     indices = source()
     dst = destination()

@@ -5,9 +5,6 @@ from __future__ import annotations
 from tilec.arch import A2A3, Arch
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
-    ARITHMETIC,
-    MOVABLE_WORDS,
-    Elements,
     HasTmp,
     Tile,
     TileOp,
@@ -18,10 +15,18 @@ from tilec.dialects.pto.tiles.base import (
     source,
     spell_group,
 )
+from tilec.dialects.pto.tiles.elements import (
+    ARITHMETIC,
+    FP8,
+    FP8_ON_A5,
+    MOVABLE_WORDS,
+    Elements,
+)
 from tilec.ir import EnumAttribute, Op, Operand, Parser, Printer
 from tilec.ir.types import (
     IntegerLike,
     ScalarType,
+    bf16,
     f16,
     f32,
     i16,
@@ -59,7 +64,7 @@ class TCmp(Comparison, name="pto.tcmp"):
     rhs = source()
     dst = destination()
     syntax = ins_outs("lhs", "rhs", attributes_inside=True)
-    elements = Elements((f16, f32, i32), ARITHMETIC.a5)
+    elements = ARITHMETIC.unprinted(bf16)._replace(a2a3=(f16, f32, i32))
 
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.rhs, self.lhs)
@@ -73,7 +78,7 @@ class TCmpS(Comparison, name="pto.tcmps"):
     scalar = Operand(ScalarType)
     dst = destination()
     syntax = ins_outs("src", "scalar", attributes_inside=True)
-    elements = Elements((f16, f32, i16, ui16, i32), ARITHMETIC.a5)
+    elements = TCmp.elements._replace(a2a3=(f16, f32, i16, ui16, i32))
 
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.src)
@@ -91,6 +96,7 @@ class TSel(HasTmp, name="pto.tsel"):
     dst = destination()
     syntax = ins_outs("mask", "lhs", "rhs", "tmp?")
     elements = MOVABLE_WORDS
+    ptoas_lacks = FP8_ON_A5
 
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.dst, self.lhs, self.rhs)
@@ -106,7 +112,8 @@ class TSelS(HasTmp, name="pto.tsels"):
     tmp = scratch()
     scalar = Operand(ScalarType)
     dst = destination()
-    elements = MOVABLE_WORDS
+    elements = MOVABLE_WORDS.unprinted(bf16, *FP8)
+    ptoas_lacks = Elements((bf16,))
 
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.dst, self.src)

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from tilec.arch import A2A3, Arch, Pipe
+from tilec.arch import Arch, Pipe
 from tilec.dialects.pto.tiles.base import Tile, TileOp, destination, ins_outs, source, unit_flag
+from tilec.dialects.pto.tiles.elements import (
+    FP8,
+    Elements,
+)
 from tilec.dialects.pto.tiles.types import Loc, TileType
 from tilec.ir import Operand
-from tilec.ir.types import bf16, f8E4M3FN, f8E5M2, f16, f32, i8, i32, signless
+from tilec.ir.types import (
+    bf16,
+    f16,
+    f32,
+    i8,
+    i32,
+    signless,
+)
 
 _FACTORS = (i8, f16, bf16, f32)
-_FP8 = (f8E4M3FN, f8E5M2)
 
 
 class Product(TileOp):
@@ -21,14 +31,15 @@ class Product(TileOp):
     dst: Operand[TileType]
     phase = unit_flag("acc")
     pipe = Pipe.M
+    elements = Elements(_FACTORS, _FACTORS + FP8)
 
     def verify_types(self, arch: Arch) -> None:
         for tile, loc in ((self.lhs, Loc.LEFT), (self.rhs, Loc.RIGHT), (self.dst, Loc.ACC)):
             self.require_loc(tile, loc)
         lhs, rhs, dst = self.lhs.type, self.rhs.type, self.dst.type
-        self.require_element(self.lhs, _FACTORS if arch is A2A3 else _FACTORS + _FP8, arch)
+        self.require_elements(arch, self.lhs)
         factor = signless(lhs.element)
-        self.require_element(self.rhs, _FP8 if factor in _FP8 else [factor], arch)
+        self.require_element(self.rhs, FP8 if factor in FP8 else [factor], arch)
         self.require_element(self.dst, [i32 if factor is i8 else f32], arch)
         if lhs.cols != rhs.rows or lhs.rows > dst.rows or rhs.cols > dst.cols:
             raise self.error(

@@ -15,10 +15,32 @@ from tilec.dialects.pto.tiles.base import (
     source,
     unit_flag,
 )
+from tilec.dialects.pto.tiles.elements import (
+    ANY,
+    FP8,
+    FP8_ON_A5,
+    LONGS,
+    MOVABLE,
+    WORDS,
+    Elements,
+    Types,
+)
 from tilec.dialects.pto.tiles.types import Loc, Major, Pad, PartitionType, TileType
 from tilec.dialects.pto.tiles.views import library_type, require_whole_rows
 from tilec.ir import READ, UPDATE, WRITE, EnumAttribute, Operand, Value
-from tilec.ir.types import bf16, f16, f32, index
+from tilec.ir.types import (
+    bf16,
+    f16,
+    f32,
+    i8,
+    i16,
+    i32,
+    index,
+    signless,
+    ui8,
+    ui16,
+    ui32,
+)
 
 #: The pipe that copies from one kind of tile to another.
 _PATHS = {
@@ -32,6 +54,12 @@ _PATHS = {
     (Loc.ACC, Loc.VEC): Pipe.FIX,
 }
 _A5_PATHS = ((Loc.VEC, Loc.MAT), (Loc.ACC, Loc.VEC))
+#: What the cube unit multiplies, and so what the ways to it carry.
+_FACTORS = Elements((f16, bf16, f32, i8), (f16, bf16, f32, *FP8, i8))
+_SUMS = Elements((f32, i32), (f32, i32))
+#: What a5 copies a part of, or puts into boxes.
+_PARTS = MOVABLE.unprinted(ui8, i16, ui16, ui32)
+_ADDABLE = (f16, bf16, f32, i8, i16, i32)
 
 
 def _relu() -> EnumAttribute:
@@ -63,6 +91,10 @@ class TLoad(TileOp, name="pto.tload"):
     dst = destination()
     syntax = ins_outs("src")
     pipe = Pipe.MTE2
+    elements = ANY
+
+    def allowed(self) -> Elements:
+        return MOVABLE if self.dst.type.is_boxed else self.elements
 
     def verify_types(self, arch: Arch) -> None:
         self.require_loc(self.dst, Loc.VEC, Loc.MAT)
@@ -81,6 +113,12 @@ class TStore(TileOp, name="pto.tstore"):
     relu = _relu()
     phase = unit_flag("st")
     syntax = ins_outs("src")
+    elements = ANY
+
+    def allowed(self) -> Elements:
+        if self.src.type.loc is Loc.ACC:
+            return _SUMS
+        return Elements(_ADDABLE, _ADDABLE) if self.atomic == "atomic_add" else self.elements
 
     def runs_on(self) -> Pipe:
         return Pipe.FIX if self.src.type.loc is Loc.ACC else Pipe.MTE3
@@ -90,8 +128,11 @@ class TStore(TileOp, name="pto.tstore"):
         _verify_relu(self)
 
     def verify_types(self, arch: Arch) -> None:
-        self.require_loc(self.src, Loc.VEC, Loc.MAT, Loc.ACC)
+        self.require_loc(self.src, Loc.VEC, *[Loc.MAT] * (arch is A2A3), Loc.ACC)
         _require_same_size(self, self.src, self.dst)
+        if self.src.type.loc is Loc.ACC:
+            self.require_elements(arch, self.src)
+            self.require_element(self.dst, (f16, bf16, f32, i32), arch)
 
 
 class Transfer(TileOp):
@@ -114,10 +155,34 @@ class Transfer(TileOp):
         if path not in _PATHS or (arch is A2A3 and path in _A5_PATHS):
             ours, theirs = (f"{'an' if loc is Loc.ACC else 'a'} {loc}" for loc in path)
             raise self.error(f"has no path from {ours} to {theirs} tile on {arch.name}")
-        if path[0] is Loc.ACC or path[1] is Loc.SCALING:
-            _require_same_size(self, self.src, self.dst)
-        elif path[1] is not Loc.BIAS:
+        if path[0] is Loc.ACC or path[1] in (Loc.BIAS, Loc.SCALING):
+            self.require_elements(arch, self.src)
+            if path[1] is not Loc.BIAS:
+                _require_same_size(self, self.src, self.dst)
+            self.require_element(self.dst, self._results(arch), arch)
+        else:
             self.require_elements(arch, self.src, self.dst)
+
+    def allowed(self) -> Elements:
+        src, dst = self.src.type, self.dst.type
+        if src.loc is Loc.ACC:
+            return _SUMS._replace(a2a3=(f32,))
+        if dst.loc is Loc.BIAS:
+            return Elements((f16, f32, i32), (f16, bf16, f32, i32))
+        if dst.loc is Loc.SCALING:
+            return Elements(LONGS, LONGS, MOVABLE.a5)
+        if dst.loc is Loc.VEC:
+            return _PARTS if dst.is_boxed else self.elements
+        return _FACTORS
+
+    def _results(self, arch: Arch) -> Types:
+        """What `dst` may hold, on a path that can convert."""
+        given = signless(self.src.type.element)
+        if self.dst.type.loc is Loc.SCALING:
+            return ANY.on(arch)
+        if given is i32 or self.dst.type.loc is Loc.BIAS:
+            return (i32 if given is i32 else f32,)
+        return (f16, bf16) if arch is A2A3 else (f16, bf16, f32)
 
 
 class TMov(Transfer, name="pto.tmov"):
@@ -126,6 +191,10 @@ class TMov(Transfer, name="pto.tmov"):
     src = source()
     dst = destination()
     syntax = ins_outs("src")
+
+    def allowed(self) -> Elements:
+        is_whole_operand = self.dst.type.loc in (Loc.LEFT, Loc.RIGHT)
+        return _FACTORS._replace(a2a3=MOVABLE.a2a3) if is_whole_operand else super().allowed()
 
     def verify_types(self, arch: Arch) -> None:
         super().verify_types(arch)
@@ -150,6 +219,18 @@ class TExtract(Transfer, name="pto.textract"):
     col = Operand(index)
     dst = destination()
     syntax = ins_outs("src", "row", "col")
+    elements = _PARTS
+    ptoas_lacks = Elements(WORDS.a2a3, (i32,))
+
+    def allowed(self) -> Elements:
+        return Elements((f32,), (f32,)) if self.src.type.loc is Loc.ACC else super().allowed()
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_loc(self.dst, Loc.VEC, Loc.MAT, Loc.LEFT, Loc.RIGHT)
+        super().verify_types(arch)
+        src, dst = self.src.type, self.dst.type
+        if src.loc is dst.loc and (src.blayout, src.slayout) != (dst.blayout, dst.slayout):
+            raise self.error(f"cannot change the layout of a vec tile, from {src} to {dst}")
 
 
 class TInsert(Transfer, name="pto.tinsert"):
@@ -161,7 +242,12 @@ class TInsert(Transfer, name="pto.tinsert"):
     col = Operand(index)
     dst = Operand(TileType, UPDATE)
     syntax = ins_outs("src", "row", "col")
+    elements = _PARTS
+    ptoas_lacks = Elements(WORDS.a2a3)
     in_place = False
+
+    def allowed(self) -> Elements:
+        return self.elements if self.src.type.loc is Loc.VEC else super().allowed()
 
     def verify(self) -> None:
         super().verify()
@@ -184,6 +270,7 @@ class TInsert(Transfer, name="pto.tinsert"):
 class TTrans(HasTmp, name="pto.ttrans"):
     """dst[j, i] = src[i, j] on the valid shape of `src`"""
 
+    ptoas_lacks = FP8_ON_A5
     src = source()
     tmp = scratch()
     dst = destination()
@@ -205,6 +292,7 @@ def _require_room(op: TileOp, dst: TileType, rows: int, cols: int) -> None:
 class TConcat(TileOp, name="pto.tconcat"):
     """Each row of `dst` is the valid columns of `lhs`, then those of `rhs`."""
 
+    elements = MOVABLE.unprinted(*FP8)
     lhs = source()
     rhs = source()
     dst = destination()

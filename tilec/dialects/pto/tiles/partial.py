@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from tilec.arch import Arch
-from tilec.dialects.pto.tiles.base import ARITHMETIC, Tile, TileOp, destination, ins_outs, source
+from tilec.dialects.pto.tiles.base import Tile, TileOp, destination, ins_outs, source
+from tilec.dialects.pto.tiles.elements import (
+    ARITHMETIC,
+)
 from tilec.dialects.pto.tiles.types import Valid, spell_valid
 from tilec.dialects.pto.tiles.views import KnownShapes, require_whole_rows
 

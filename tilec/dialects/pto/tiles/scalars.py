@@ -9,10 +9,19 @@ from tilec.dialects.interfaces import Box, PipeOp
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.tiles.base import TileOp, ins_outs, source
+from tilec.dialects.pto.tiles.elements import (
+    ANY,
+    FP8,
+)
 from tilec.dialects.pto.tiles.types import Loc, LocalArrayType, TileType
 from tilec.ir import READ, UPDATE, WRITE, Op, Operand, Operands, Result, Value, typed
 from tilec.ir.diagnostics import count
-from tilec.ir.types import ScalarType, i64, index, signless
+from tilec.ir.types import (
+    ScalarType,
+    i64,
+    index,
+    signless,
+)
 
 
 def _require_element_of(op: Op, container: Value[Any], scalar: Value[Any]) -> None:
@@ -56,6 +65,7 @@ class StoreScalar(PipeOp, name="pto.store_scalar"):
 class TGetVal(TileOp, name="pto.tgetval"):
     """The element of a vec tile that is stored `offset` elements from its start."""
 
+    elements = ANY.unprinted(*FP8)
     src = source()
     offset = Operand(index)
     result = Result(ScalarType)
@@ -71,6 +81,7 @@ class TGetVal(TileOp, name="pto.tgetval"):
 class TSetVal(TileOp, name="pto.tsetval"):
     """Writes the element of a vec tile that is stored `offset` elements from its start."""
 
+    elements = ANY.unprinted(*FP8)
     dst = Operand(TileType, UPDATE)
     offset = Operand(index)
     value = Operand(ScalarType)

@@ -1,6 +1,5 @@
 """VPTO: the A5's vector registers and instructions, in the syntax of PTOAS."""
 
-# ruff: noqa: F403 - the modules are one dialect, used as `vpto.Vadd`.
 from tilec.dialects.pto.vpto.arithmetic import *
 from tilec.dialects.pto.vpto.base import PLAN as PLAN
 from tilec.dialects.pto.vpto.base import Instruction as Instruction

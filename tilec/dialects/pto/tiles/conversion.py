@@ -1,0 +1,97 @@
+"""The conversion between element types, and the pairs of types that each arch has."""
+
+from __future__ import annotations
+
+from tilec.arch import A2A3, Arch
+from tilec.dialects.pto.tiles.base import HasTmp, destination, ins_outs, scratch, source
+from tilec.dialects.pto.tiles.elements import (
+    FP8,
+    Elements,
+    Types,
+)
+from tilec.ir import EnumAttribute, Op, Parser
+from tilec.ir.diagnostics import one_of
+from tilec.ir.types import (
+    ScalarType,
+    bf16,
+    f16,
+    f32,
+    i8,
+    i16,
+    i32,
+    i64,
+    signless,
+    ui8,
+    ui16,
+    ui32,
+)
+
+ROUND_MODES = ("NONE", "RINT", "ROUND", "FLOOR", "CEIL", "TRUNC", "ODD", "CAST_RINT")
+#: What each element type converts to. On a2a3 any other pair compiles, and writes nothing.
+_RESULTS: dict[ScalarType, Elements] = {
+    f32: Elements((f16, bf16, f32, i16, i32, i64), (f16, bf16, f32, *FP8, i16, i32, i64)),
+    f16: Elements((f32, i32, i16, i8, ui8), (f32, i32, i16, i8, ui8)),
+    bf16: Elements((f32, i32), (f16, f32, i32)),
+    i16: Elements((f16, f32), (f16, f32, ui8, i32, ui32)),
+    i32: Elements((f32, i16, i64, f16), (f32, ui8, i16, ui16, i64)),
+    i64: Elements((f32, i32), (f32, i32)),
+    i8: Elements((f16,), (f16, i16, i32)),
+    ui8: Elements((f16,), (f16, ui16)),
+    ui32: Elements(a5=(ui8, i16, ui16)),
+    **dict.fromkeys(FP8, Elements(a5=(f32,))),
+}
+#: The library saturates every other conversion, whatever the call asks for.
+_A2A3_WRAPPING = ((f16, i8), (f16, ui8), (f16, i16), (f32, i16), (i32, i16), (i64, i32))
+
+
+class TCvt(HasTmp, name="pto.tcvt"):
+    """Converts each element. `rmode` rounds: RINT (the default) and NONE to the nearest with ties
+    to even, ROUND with ties away from zero, and FLOOR, CEIL, TRUNC and ODD as named; f32 to f32
+    rounds to a whole number. `satmode` ON clamps the result to its range. OFF (the default) keeps
+    the low bits of an integer, but on a2a3 only from f16 to i8, ui8 or i16, from f32 or i32 to
+    i16, and from i64 to i32. From i16 to ui32 a negative number always gives 0."""
+
+    src = source()
+    tmp = scratch()
+    dst = destination()
+    rmode = EnumAttribute("#pto<round_mode {}>", ROUND_MODES, "RINT")
+    satmode = EnumAttribute("#pto<saturation_mode {}>", ("ON", "OFF"), "OFF")
+    syntax = ins_outs("src", "tmp?", attributes_inside=True)
+    elements = Elements(
+        tuple(given for given, results in _RESULTS.items() if results.a2a3), tuple(_RESULTS)
+    )
+
+    @staticmethod
+    def results_from(given: ScalarType, arch: Arch) -> Types:
+        """The element types that one call converts `given` to."""
+        return _RESULTS.get(signless(given), Elements()).on(arch)
+
+    @classmethod
+    def converts(cls, given: ScalarType, wanted: ScalarType, arch: Arch) -> bool:
+        return signless(wanted) in cls.results_from(given, arch)
+
+    @property
+    def pair(self) -> tuple[ScalarType, ScalarType]:
+        return signless(self.src.type.element), signless(self.dst.type.element)
+
+    def wraps(self, arch: Arch) -> bool:
+        """Whether an integer result that is out of range keeps its low bits."""
+        can_wrap = self.pair in _A2A3_WRAPPING if arch is A2A3 else self.pair != (i16, ui32)
+        return self.satmode == "OFF" and can_wrap
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        op = super().parse(parser)
+        if "sat_mode" in op.attrs and "satmode" not in op.attrs:
+            op.attrs["satmode"] = op.attrs.pop("sat_mode")
+        return op
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.src, self.dst)
+        self.require_same_valid(self.src, self.dst)
+        self.require_elements(arch, self.src)
+        given, wanted = self.pair
+        if wanted not in (allowed := self.results_from(given, arch)):
+            raise self.error(
+                f"converts {given} to {one_of(allowed)} on {arch.name}, not to {wanted}"
+            )
