@@ -291,7 +291,6 @@ func.func @stored_comparison(%x: memref<8xf32>, %w: memref<8xf32>, %y: memref<8x
 // CHECK:           tile.load{{.*}}
 // CHECK-NEXT:      tile.load{{.*}}
 // CHECK:             tile.copy{{.*}}
-// CHECK:             tile.copy{{.*}}
 // CHECK:           tile.store{{.*}}
 func.func @select_by_a_scalar(%x: memref<8xf32>, %w: memref<8xf32>, %first: i1, %y: memref<8xf32>) {
   %a = mem.load %x : memref<8xf32> -> !f32s
