@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from tilec.analysis.scopes import Side, Sides, is_register
+from tilec.analysis.scopes import Side, Sides, is_register, passes_registers
 from tilec.dialects.func import Func, functions, kernels
 from tilec.dialects.pto import vpto
 from tilec.ir import Block, Builder, Module, Op, Value, module_pass
@@ -27,13 +27,9 @@ def form_vecscopes(module: Module) -> None:
     sides, launched = Sides(module), set(kernels(module))
     for function in functions(module):
         is_host = function in launched or Side.OUTSIDE in sides[function]
-        if is_host and Side.INSIDE in sides[function] and not _passes_registers(function):
+        if is_host and Side.INSIDE in sides[function] and not passes_registers(function):
             _wrap(function.body, sides)
             _localise(function)
-
-
-def _passes_registers(function: Func) -> bool:
-    return any(map(is_register, (*function.args, *(function.body.last or function).operands)))
 
 
 def _wrap(block: Block, sides: Sides) -> None:

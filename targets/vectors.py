@@ -12,8 +12,10 @@ from tilec.targets import Options, Route
 #: `licm` takes the constant masks and indices out of loops, and `cse` then merges their copies.
 _FROM_VMI = ["order-copies", "vmi-to-vpto", "licm", "form-vecscopes", "cse"]
 
+_Printer = Callable[[Module, Options], str]
 
-def vector_routes(printer: Callable[[Module, Options], str]) -> dict[Level, Route]:
+
+def vector_routes(printer: _Printer, print_ir: _Printer | None = None) -> dict[Level, Route]:
     """Registers that the user wrote are printed as they are, with a warning for a doubtful order."""
 
     def print_checked(module: Module, options: Options) -> str:
@@ -25,6 +27,8 @@ def vector_routes(printer: Callable[[Module, Options], str]) -> dict[Level, Rout
         return printer(module, options)
 
     return {
-        Level.VMI: Route(lambda _: _FROM_VMI, printer),
-        Level.VPTO: Route(lambda _: ["order-copies", "form-vecscopes"], print_checked),
+        Level.VMI: Route(lambda _: _FROM_VMI, printer, print_ir=print_ir),
+        Level.VPTO: Route(
+            lambda _: ["order-copies", "form-vecscopes"], print_checked, print_ir=print_ir
+        ),
     }

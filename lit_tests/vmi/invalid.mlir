@@ -169,3 +169,35 @@ module attributes {pto.target_arch = "a2a3"} {
     return
   }
 }
+
+// -----
+
+func.func @constant_of_another_length() {
+  // expected-error @+1 {{needs 32 lanes in the result, not 64}}
+  %x = "pto.vmi.constant"() {value = dense<1.0> : tensor<32xf32>} : () -> !pto.vmi.vreg<64xf32>
+  return
+}
+
+// -----
+
+func.func @constant_of_another_element() {
+  // expected-error @+1 {{has a value of type tensor<64xi32>, but gives lanes of f32}}
+  %x = "pto.vmi.constant"() {value = dense<1> : tensor<64xi32>} : () -> !pto.vmi.vreg<64xf32>
+  return
+}
+
+// -----
+
+func.func @fptoui_to_signed(%x: !pto.vmi.vreg<64xf16>) {
+  // expected-error @+1 {{gives ui8, not si8}}
+  %y = pto.vmi.fptoui %x : !pto.vmi.vreg<64xf16> -> !pto.vmi.vreg<64xsi8>
+  return
+}
+
+// -----
+
+func.func @fptosi_to_unsigned(%x: !pto.vmi.vreg<64xf16>) {
+  // expected-error @+1 {{gives si8, not ui8}}
+  %y = pto.vmi.fptosi %x : !pto.vmi.vreg<64xf16> -> !pto.vmi.vreg<64xui8>
+  return
+}

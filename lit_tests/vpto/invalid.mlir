@@ -172,3 +172,11 @@ func.func @copy_without_rows(%g: !pto.ptr<f32, gm>, %u: !pto.ptr<f32, ub>, %n: i
   pto.mte_ub_gm %u, %g, %n nburst(%n) : !pto.ptr<f32, ub>, !pto.ptr<f32, gm>, i64, i64
   return
 }
+
+// -----
+
+func.func @narrow_shift_counts(%x: !pto.vreg<64xui32>, %n: !pto.vreg<128xsi16>, %m: !pto.mask<b32>) {
+  // expected-error @+1 {{needs counts of type si32, not si16}}
+  %y = pto.vshl %x, %n, %m : !pto.vreg<64xui32>, !pto.vreg<128xsi16>, !pto.mask<b32> -> !pto.vreg<64xui32>
+  return
+}

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from tilec.dialects import arith
 from tilec.dialects.pto import vpto
-from tilec.dialects.pto.vmi import CONTIGUOUS, MaskType, VectorType, arithmetic, fused
+from tilec.dialects.pto.vmi import CONTIGUOUS, MaskType, VectorType, arithmetic, fused, lanes
 from tilec.ir import Op, Value
 from tilec.ir.registry import OPS
-from tilec.ir.types import IntegerType, ScalarType, bf16, f32, i16, ui16
+from tilec.ir.types import IntegerType, ScalarType, bf16, f32, i16, index, ui16
 from tilec.passes.vmi_to_vpto.conversions import Converter
 from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
 from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers
@@ -32,6 +33,8 @@ def lower_arithmetic(op: arithmetic.Arithmetic, lowering: Lowering) -> None:
         lowering.define(result, [emit.op(_ON_MASKS[op.instruction], *row) for row in rows])
         return
     columns = [_column(op, lowering, each, form) for each in op.inputs]
+    if op.instruction in ("vshl", "vshr"):
+        columns[1] = [_signed_counts(op, emit, each) for each in columns[1]]
     mask = lowering.mask(op.governor)
     masks = mask(form) if mask else [emit.all(form.size)] * len(form.table)
     registers = [
@@ -51,7 +54,7 @@ def _column(
     emit = lowering.emit
     if not isinstance(operand.type, VectorType):
         is_count = op.instruction in ("vshls", "vshrs")
-        return [emit.resized(operand, i16) if is_count else operand] * len(form.table)
+        return [_scalar_count(emit, operand) if is_count else operand] * len(form.table)
     if operand.type.size != form.size:
         spread = lowering.spread(op.results[0])
         narrow = lowering.vector(operand, spread.layout(operand.type.size))
@@ -60,6 +63,24 @@ def _column(
     if op.instruction in _SIGN_BLIND:
         return registers
     return [as_read(emit, register, op.reads_as) for register in registers]
+
+
+def _signed_counts(op: arithmetic.Arithmetic, emit: Emitter, counts: Register) -> Register:
+    """The chip reads shift counts as signed, so unsigned ones are first cut down to the width."""
+    element, maker = counts.type.element, op.inputs[1].owner
+    signed = IntegerType(element.width, "s")
+    constant = arith.constant_int(maker.source) if isinstance(maker, lanes.Broadcast) else None
+    if element.is_unsigned and (constant is None or signed.wrap(constant) < 0):
+        counts = emit.apply(vpto.Vmins, counts, emit.scalar(element.width, element))
+    return emit.view(counts, signed)
+
+
+def _scalar_count(emit: Emitter, count: Value[Any]) -> Value[Any]:
+    """The instruction takes an i16, so any other count is first clamped, lest it wrap."""
+    if count.type is i16:
+        return count
+    whole = emit.resized(count, index, signed=not count.type.is_unsigned)
+    return emit.resized(emit.compute(arith.MaxSI, emit.compute(arith.MinSI, whole, 64), -1), i16)
 
 
 def _compute(

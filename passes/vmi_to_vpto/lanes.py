@@ -47,18 +47,22 @@ def make_iota(op: lanes.Iota, emit: Emitter, form: Form) -> Sequence[Register]:
     is_one_ramp = form.layout == CONTIGUOUS and form.lanes == group_size <= type.lanes
     if is_one_ramp and vpto.Vci.supports(element):
         return [emit.op(vpto.Vci, op.base, order=op.order, result=type)]
-    sign = -1 if op.order == "DESC" else 1
+    counts_down, is_float = op.order == "DESC", not isinstance(element, IntegerType)
+    sign = -1 if counts_down and not is_float else 1
     steps = [sign * (lane % group_size) for lane in range(form.lanes)]
     if (start := arith.constant_int(op.base)) is not None:
         return [emit.numbers(element, row) for row in form.mapped([start + n for n in steps])]
     whole = IntegerType(element.width, "s")
     ramps = [emit.numbers(whole, row) for row in form.mapped(steps)]
-    if not isinstance(element, IntegerType):
+    if is_float:
         convert = Converter(op, emit, Spread.contiguous(element.size)).convert
         ramps = [
             convert(Vector([ramp], CONTIGUOUS, type.lanes), whole, element).registers[0]
             for ramp in ramps
         ]
+    if is_float and counts_down:  # Adding a step of 0 would turn a base of -0 into 0.
+        base = emit.op(vpto.Vbr, op.base, result=type)
+        return [emit.apply(vpto.Vsub, base, ramp) for ramp in ramps]
     return [emit.apply(vpto.Vadds, emit.view(ramp, element), op.base) for ramp in ramps]
 
 

@@ -65,6 +65,10 @@ class _Reduction:
     def group_bytes(self) -> int:
         return self.group_size * self.vector.layout.stride * self.vector.element.size
 
+    @property
+    def _adds_floats(self) -> bool:
+        return self.op.kind == "add" and not isinstance(self.vector.element, IntegerType)
+
     def run(self) -> Vector:
         if not is_power_of_two(self.group_size):
             self._pad_groups()
@@ -111,6 +115,16 @@ class _Reduction:
         registers = arrange(self.emit, self._with_identity(), moves)
         self._update(registers + registers[:1] * (len(form.table) - len(registers)), form.lanes)
         self.masks = form.masks(self.emit, bits)
+        if self._adds_floats:
+            self._fill_padding(self.masks)
+
+    def _fill_padding(self, occupied: Sequence[Register]) -> None:
+        """Puts -0 in the lanes that are not `occupied`. The 0 that an inactive lane counts as would
+        turn a sum of negative zeros into 0."""
+        neutral = self.emit.splat(-0.0, self.vector.element)
+        pairs = zip(occupied, self.vector.registers, strict=True)
+        self._update([self.emit.select(mask, register, neutral) for mask, register in pairs])
+        self.masks = None
 
     def _fold_parts(self) -> None:
         """The parts of a deinterleaved vector hold neighbours in the same lane."""
@@ -126,7 +140,13 @@ class _Reduction:
         self._update([emit.apply(self.combine, *each) for each in halves], self.vector.lanes // 2)
 
     def _reduced(self, instruction: type[vpto.Instruction]) -> list[Register]:
-        masks = self.masks or self.vector.form.masks(self.emit)
+        form = self.vector.form
+        masks = self.masks or form.masks(self.emit)
+        has_gaps = instruction is self.by_register or form.layout.stride > 1
+        if self._adds_floats and has_gaps and any(None in row for row in form.table):
+            self._update(self._with_identity())
+            self._fill_padding(form.masks(self.emit))
+            masks = [self.emit.all(form.size)] * len(masks)
         pairs = zip(self.vector.registers, masks, strict=True)
         return [self.emit.op(instruction, register, mask) for register, mask in pairs]
 
@@ -144,8 +164,7 @@ class _Reduction:
             starts = range(0, len(registers), count)
             return [fold_pairs(self.emit, self.combine, registers[n : n + count]) for n in starts]
 
-        is_associative = self.op.kind != "add" or isinstance(element, IntegerType)
-        if is_associative and len(self.vector.registers) > groups:
+        if not self._adds_floats and len(self.vector.registers) > groups:
             span = vpto.VRegType(element).lanes // self.vector.layout.stride
             self.vector = Vector(
                 per_group(self._with_identity()), self.vector.layout, groups * span

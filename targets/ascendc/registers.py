@@ -313,6 +313,9 @@ def _captures(scope: vpto.Scope, out: RegEmitter) -> dict[str, Value[Any]]:
 
 @emits
 def scope(op: vpto.Scope, out: RegEmitter) -> None:
+    if out.in_scope:  # Its function is already a part of the caller's scope.
+        out.scope_body(op)
+        return
     name = out.globals.fresh(f"{out.function_name}_vf")
     while out.names.has(name):
         name = out.globals.fresh(name)
@@ -334,10 +337,8 @@ def scope(op: vpto.Scope, out: RegEmitter) -> None:
 @emits
 def copy(op: vpto.Copy, out: RegEmitter) -> None:
     """The hint for the L2 cache has no place in the call, and changes no result."""
-    with out.copy_loops(op) as (source, destination, unit):
-        layout = [
-            out[each] for each in (op.rows, op.length, op.source_stride, op.destination_stride)
-        ]
+    with out.copy_loops(op) as (source, destination, rows, unit):
+        layout = [rows, *(out[e] for e in (op.length, op.source_stride, op.destination_stride))]
         if not isinstance(op, vpto.MteGmUb):
             out.call("CopyOut", destination, source, *layout)
             return

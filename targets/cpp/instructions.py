@@ -42,7 +42,7 @@ def entry_for(op: Op, table: Mapping[type[Op], T]) -> T:
 
 def _lanes_of(op: vpto.Instruction, field: str, element: ScalarType) -> ScalarType:
     """The element that the call has for that register."""
-    is_count = isinstance(op, vpto.Vshl | vpto.Vshr) and field == "rhs"
+    is_count = isinstance(op, vpto.Shift) and field == "rhs"
     if isinstance(element, IntegerType) and (is_count or isinstance(op, vpto.Vci | vpto.Vsunpack)):
         return IntegerType(element.width, "s")
     is_number = vpto.kind_of(element) in NUMBERS or isinstance(op, vpto.Vcvt)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
-from tilec.analysis.addresses import callers_first
+from tilec.analysis.addresses import UB_BYTES, callers_first
 from tilec.analysis.alignment import Alignment, require_alignment
 from tilec.analysis.scopes import Side, Sides, is_register
 from tilec.arch import A5, Space
@@ -21,8 +21,11 @@ from tilec.targets.cpp.emitter import CppEmitter, Emitters
 
 #: The control bit that makes conversions ignore their own saturation mode. It is set by default.
 GLOBAL_SATURATION_BIT = 60
-#: A hardware loop counts in 16 bits, and so does a copy its rows.
+#: A hardware loop counts in 16 bits.
 _MAX_COUNT = 0xFFFF
+#: One call copies at most 4095 rows. A longer copy goes in runs of a multiple of 32 rows, so that
+#: each run starts on a block even if the rows follow each other without a gap.
+_MAX_ROWS, _RUN_ROWS = 4095, 4064
 
 
 def new_table() -> Emitters:
@@ -149,10 +152,14 @@ class VectorEmitter(CppEmitter):
 
     def block(self, block: Block) -> None:
         for op in block:
-            if op.regions and not isinstance(op, vpto.Scope):
+            if op.regions and (self.in_scope or not isinstance(op, vpto.Scope)):
                 continue
             if self.in_scope and Side.OUTSIDE in self.sides[op]:
-                raise op.error("cannot run in a vector scope, which has only registers and UB")
+                error = op.error("cannot run in a vector scope, which has only registers and UB")
+                if (function := op.enclosing(func.Func)) and self._runs_in_scope(function):
+                    reason = "runs in one, as it passes registers or a scope calls it"
+                    error.note(function.loc, f"this function {reason}")
+                raise error
             if not self.in_scope and Side.INSIDE in self.sides[op]:
                 raise op.error("uses registers outside a vector scope")
         super().block(block)
@@ -160,9 +167,9 @@ class VectorEmitter(CppEmitter):
     def scope_body(self, scope: vpto.Scope) -> None:
         for argument, captured in zip(scope.body.args, scope.operands, strict=True):
             self.bind(argument, self[captured])
-        self.in_scope = True
+        outer, self.in_scope = self.in_scope, True
         self.block(scope.body)
-        self.in_scope = False
+        self.in_scope = outer
 
     def wraps_conversions(self, holder: Op) -> bool:
         """Whether it runs a `NOSAT` conversion, which needs `GLOBAL_SATURATION_BIT` cleared."""
@@ -175,28 +182,41 @@ class VectorEmitter(CppEmitter):
     # Copies.
 
     @contextmanager
-    def copy_loops(self, op: vpto.Copy) -> Iterator[tuple[str, str, IntegerType]]:
-        """Prints the copy's outer loops. Gives its source and destination inside them, as pointers
-        to the unit that it pads in, and that unit."""
-        if not 0 <= (arith.constant_int(op.rows) or 0) <= _MAX_COUNT:
-            raise op.error(f"can copy {_MAX_COUNT} rows at most")
+    def copy_loops(self, op: vpto.Copy) -> Iterator[tuple[str, str, str, IntegerType]]:
+        """Prints the loops around a copy's call. Gives what the call takes inside them: the source
+        and the destination as pointers to the unit that it pads in, the rows, and that unit."""
+        if fault := op.overflow(arith.constant_int):
+            raise op.error(fault)
         pad = op.pad_value if isinstance(op, vpto.MteGmUb) else None
         unit = vpto.bits_of(pad.type) if pad else ui8
-        sides = [op.source, op.destination]
-        addresses = [self.pointer(side, unit if len(op.repeats) == 1 else ui8) for side in sides]
+        sides, rows = [op.source, op.destination], self[op.rows]
+        levels = [(each, "repeat", 1) for each in reversed(op.repeats[1:])]
+        if self._most_rows(op) > _MAX_ROWS:
+            levels.append((op.repeats[0], "row", _RUN_ROWS))
+        addresses = [self.pointer(side, ui8 if levels else unit) for side in sides]
         with ExitStack() as loops:
-            for times, *strides in reversed(op.repeats[1:]):
-                i = self.names.fresh("repeat")
+            for (times, *strides), hint, step in levels:
+                i = self.names.fresh(hint)
+                advance = f"++{i}" if step == 1 else f"{i} += {step}"
                 loops.enter_context(
-                    self.braces(f"for (int64_t {i} = 0; {i} < {self[times]}; ++{i})")
+                    self.braces(f"for (int64_t {i} = 0; {i} < {self[times]}; {advance})")
                 )
                 addresses = [
                     f"{a} + {i} * {self[s]}" for a, s in zip(addresses, strides, strict=True)
                 ]
-            if len(op.repeats) > 1 and unit is not ui8:
+                if step > 1:
+                    left = f"{rows} - {i}"
+                    rows = self.temporary("uint16_t", "rows", f"{left} < {step} ? {left} : {step}")
+            if levels and unit is not ui8:
                 types = (self.type(PtrType(unit, side.type.space), op) for side in sides)
                 addresses = [f"({t})({a})" for t, a in zip(types, addresses, strict=True)]
-            yield addresses[0], addresses[1], unit
+            yield addresses[0], addresses[1], rows, unit
+
+    def _most_rows(self, op: vpto.Copy) -> int:
+        """A bound on a copy's rows: that of the operand, or the number that fits in UB."""
+        stride = op.destination_stride if isinstance(op, vpto.MteGmUb) else op.source_stride
+        most, shortest = self.addresses.of(op.rows).bounds[1], self.addresses.of(stride).bounds[0]
+        return min(most, -(-UB_BYTES // shortest)) if shortest > 0 else most
 
 
 def _can_launch(function: func.Func) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tilec.dialects.module import Level
-from tilec.ir import Module
+from tilec.ir import Module, print_ir
 from tilec.targets import Options, Route
 from tilec.targets.vectors import vector_routes
 
@@ -29,9 +29,16 @@ def _print_registers(module: Module, options: Options) -> str:
     return print_registers(module, options)
 
 
+def _print_register_ir(module: Module, options: Options) -> str:
+    from tilec.passes.legalize_vpto import legalize_vpto
+
+    legalize_vpto(module)
+    return print_ir(module)
+
+
 ROUTES: dict[Level, Route] = {
     Level.ARRAY: Route(lambda _: ["array-to-tile", *_FROM_TILES], _print_tiles, print_ir=_print_ir),
     Level.TILE: Route(lambda _: _FROM_TILES, _print_tiles, print_ir=_print_ir),
     Level.PTO: Route(lambda _: ["inject-tmp-buffer", *_FINISH], _print_tiles, print_ir=_print_ir),
-    **vector_routes(_print_registers),
+    **vector_routes(_print_registers, _print_register_ir),
 }

@@ -188,6 +188,9 @@ def buffer_sync(op: vpto.BufferSync, out: CceEmitter) -> None:
 
 @emits
 def scope(op: vpto.Scope, out: CceEmitter) -> None:
+    if out.in_scope:  # Its function is already a part of the caller's scope.
+        out.scope_body(op)
+        return
     if wraps := out.wraps_conversions(op):
         saved = out.temporary("uint64_t", "control", "get_ctrl()")
         out.line(
@@ -201,20 +204,19 @@ def scope(op: vpto.Scope, out: CceEmitter) -> None:
 
 @emits
 def copy_in(op: vpto.MteGmUb, out: CceEmitter) -> None:
-    with out.copy_loops(op) as (source, destination, unit):
+    with out.copy_loops(op) as (source, destination, rows, unit):
         if op.pad_value:
             out.call("set_mov_pad_val", out.scalar(op.pad_value, unit))
         counts = [out[each] if each else 0 for each in (op.left_padding, op.right_padding)]
         padding = *counts, "true" if op.pad_value else "false"
-        rows = out[op.rows], out[op.length]
         strides = out[op.source_stride], out[op.destination_stride]
-        arguments = destination, source, 0, *rows, *padding, out[op.cache], *strides
+        arguments = destination, source, 0, rows, out[op.length], *padding, out[op.cache], *strides
         out.call("copy_gm_to_ubuf_align_v2", *arguments)
 
 
 @emits
 def copy_out(op: vpto.MteUbGm, out: CceEmitter) -> None:
-    with out.copy_loops(op) as (source, destination, _):
-        rows, cache = (out[op.rows], out[op.length]), out[op.cache] if op.cache else 0
+    with out.copy_loops(op) as (source, destination, rows, _):
+        length, cache = out[op.length], out[op.cache] if op.cache else 0
         strides = out[op.destination_stride], out[op.source_stride]
-        out.call("copy_ubuf_to_gm_align_v2", destination, source, 0, *rows, cache, *strides)
+        out.call("copy_ubuf_to_gm_align_v2", destination, source, 0, rows, length, cache, *strides)

@@ -492,3 +492,32 @@ def test_an_offset_may_be_an_integer(k, type):
 
 def test_a_cast_to_the_same_type_changes_nothing(k):
     assert_same(k.result(k.op("vcvt", [k.given([np.inf, np.nan], "f16")]), "f16"), [np.inf, np.nan])
+
+
+@pytest.mark.parametrize("name", ["vshl", "vshr"])
+def test_an_unsigned_count_with_its_top_bit_set_shifts_everything_out(k, name):
+    counts = LANE.astype(np.uint8)
+    x, n = k.given(np.full(LANES, 255), "u8"), k.given(counts, "u8")
+    got = k.result(k.op(name, [x, n]), "u8")
+    assert not got[counts >= 8].any() and got[counts < 8].all()
+
+
+def test_a_scalar_count_does_not_wrap_at_16_bits(k):
+    count = k.line("arith.index_cast %n : index to i32", "i32")
+    count = k.line(f"arith.muli {count}, %c65536_i32 : i32", "i32")
+    shifted = k.op("vshls", [k.given(LANE + 1, "u32"), count, k.prefix(LANES, LANES)])
+    assert not k.result(shifted, "u32").any()
+
+
+@pytest.mark.parametrize("element", ["f32", "f16", "bf16"])
+@pytest.mark.parametrize(("lanes", "groups"), [(3, 1), (32, 1), (100, 1), (24, 8), (256, 2)])
+def test_a_sum_of_negative_zeros_is_negative(k, element, lanes, groups):
+    operands = [k.given(np.full(lanes, -0.0), element), k.prefix(lanes, ACTIVE + 100)]
+    total = k.op("vcadd", operands, vreg(groups, element), attrs=f"group = {groups}, reassoc")
+    assert np.signbit(k.result(total, element).astype(np.float32)).all()
+
+
+@pytest.mark.parametrize("lanes", [64, LANES])
+def test_counting_down_starts_at_the_base_even_if_that_is_negative_zero(k, lanes):
+    ramp = k.op("vci", ["%c-0.0_f32"], vreg(lanes, "f32"), attrs='order = "DESC"')
+    assert k.result(ramp, "f32").tobytes() == (-np.arange(lanes, dtype=np.float32)).tobytes()

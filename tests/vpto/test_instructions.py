@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from support.vector import memory_of, run_vector
-from support.vector_cases import CASES, operands
+import tilec
+from support.vector import kernel, memory_of, run_vector
+from support.vector_cases import ACCESSES, CASES, operands
 
 
 def as_bytes(expected):
@@ -26,3 +27,24 @@ def test_instruction_gives_what_numpy_gives(name):
             np.testing.assert_array_equal(got.view(each.dtype), each)
         else:
             np.testing.assert_array_equal(got, as_bytes(each))
+
+
+REWRITTEN = ("vsh", "vsel", "vdup", "vnot", "vcgadd", "vgather2", "vsts-PK")
+BODIES = {name: each[1] for name, each in CASES.items()} | {n: a[0] for n, a in ACCESSES.items()}
+
+
+@pytest.mark.parametrize("name", [name for name in BODIES if name.startswith(REWRITTEN)])
+def test_the_text_for_ptoas_changes_no_bit(name):
+    short = CASES[name][0] if name in CASES else "u8"
+    a, b, c, m = operands(short)
+    memory, source = memory_of(a, b, c, m.astype(f"u{a.itemsize}")), kernel(BODIES[name])
+    text = tilec.compile(source, target="pto", emit="ir")
+    assert tilec.run(text, [memory])[0].tobytes() == tilec.run(source, [memory])[0].tobytes()
+
+
+def test_the_chip_reads_unsigned_shift_counts_as_signed():
+    body = """%n = pto.vbr %c200_i8 : i8 -> !u8
+      %r = pto.vshl %n, %n, %all8 : !u8, !u8, !b8 -> !u8
+      pto.vsts %r, %pu8[%c0], %all8 : !u8, !pu8, !b8"""
+    with pytest.raises(tilec.CompileError, match="undefined"):
+        run_vector(body, memory_of())

@@ -109,3 +109,28 @@ def test_a_doubtful_order_in_written_registers_is_a_warning():
         tilec.compile(kernel(body.format("")), target="pto")
     with warnings.catch_warnings(action="error"):
         tilec.compile(kernel(body.format('pto.mem_bar "VST_VLD"')), target="pto")
+
+
+def copy(rows=2, stride=32, cache=0, loops=1):
+    numbers = {"rows": rows, "stride": stride, "cache": cache, "loops": loops, "z": 0, "n": 32}
+    constants = "\n".join(f"%{key} = arith.constant {n} : i64" for key, n in numbers.items())
+    return f"""func.func @k(%g: !pto.ptr<ui8>) {{
+      {constants}
+      %u = pto.castptr %z : i64 -> !pto.ptr<ui8, ub>
+      pto.mte_gm_ub %g, %u, %cache, %n nburst(%rows, %stride, %z) loop(%loops, %z, %z)
+        : !pto.ptr<ui8>, !pto.ptr<ui8, ub>, i64, i64, i64, i64, i64, loop i64, i64, i64
+      return
+    }}"""
+
+
+@pytest.mark.parametrize(
+    ("field", "bits"), [("rows", 16), ("stride", 40), ("cache", 4), ("loops", 21)]
+)
+def test_each_field_of_a_copy_has_its_limit(field, bits):
+    assert "copy_gm_to_ubuf" in tilec.compile(copy(**{field: 2**bits - 1}), target="pto")
+    text, message = copy(**{field: 2**bits}), f"the chip takes 0 to {2**bits - 1}"
+    for target, emit in [("pto", "source"), ("pto", "ir"), ("ascendc", "source")]:
+        with pytest.raises(tilec.CompileError, match=message):
+            tilec.compile(text, target=target, emit=emit)
+    with pytest.raises(tilec.CompileError, match=message):
+        tilec.run(text, ["zeros:64"])

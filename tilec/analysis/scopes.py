@@ -23,6 +23,13 @@ def is_register(value: Value) -> bool:
     return isinstance(value.type, vpto.VRegType | vpto.MaskType | vpto.AlignType)
 
 
+def passes_registers(function: Func | None) -> bool:
+    """Whether it takes or returns registers. Only a vector scope can call such a function, so the
+    scopes that it holds are parts of that one."""
+    values = (*function.args, *(function.body.last or function).operands) if function else ()
+    return any(map(is_register, values))
+
+
 class Sides:
     """The side of each op, with all that it holds or calls."""
 
@@ -38,7 +45,9 @@ class Sides:
     def _derive(self, op: Op) -> Side:
         if isinstance(op, vpto.Instruction | vpto.MemBar):
             return Side.INSIDE
-        if isinstance(op, vpto.Scope | PipeOp | SyncOp):
+        if isinstance(op, PipeOp | SyncOp):
+            return Side.OUTSIDE
+        if isinstance(op, vpto.Scope) and not passes_registers(op.enclosing(Func)):
             return Side.OUTSIDE
         values = op.args if isinstance(op, Func) else (*op.operands, *op.results)
         side = Side.INSIDE if any(map(is_register, values)) else Side.EITHER

@@ -76,7 +76,7 @@ def compute(op: arithmetic.Arithmetic, run: Run) -> Data:
         return choose(mask, _combine_masks(name, [run[each] for each in op.inputs]))
     inputs = [read(run, each, op.reads_as) for each in op.inputs]
     if name in ("vshls", "vshrs"):
-        inputs[1] = _known(np.array([run[op.inputs[1]]]).astype(np.int16))
+        inputs[1] = _known(np.array([min(run[op.inputs[1]], 64)]))
     values = numerics.LANEWISE[name](*(each.values for each in inputs))
     defined = _all_defined(inputs) & numerics.has_meaning(name, inputs[-1].values)
     return choose(mask, _typed(result, Data(values, defined)), read_optional(run, op.kept))
@@ -172,8 +172,8 @@ def constant(op: lanes.Constant, run: Run) -> Data:
 def iota(op: lanes.Iota, run: Run) -> Data:
     type = op.results[0].type
     base = read(run, op.base, type.element).values
-    steps = np.arange(type.lanes) % (type.lanes // op.groups) * (-1 if op.order == "DESC" else 1)
-    return _known(base + steps.astype(base.dtype))
+    steps = (np.arange(type.lanes) % (type.lanes // op.groups)).astype(base.dtype)
+    return _known(base - steps if op.order == "DESC" else base + steps)
 
 
 @executes

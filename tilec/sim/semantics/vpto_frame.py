@@ -70,6 +70,8 @@ def _rows(op: vpto.Copy, run: Run, side: Value[Any], length: int) -> Window:
 
 @executes
 def copy(op: vpto.Copy, run: Run) -> None:
+    if fault := op.overflow(lambda operand: max(run[operand], 0)):
+        raise run.machine.trap(fault)
     length = run[op.length]
     values, defined = run.machine.read(_rows(op, run, op.source, length))
     if isinstance(op, vpto.MteGmUb) and op.pad_value is not None:

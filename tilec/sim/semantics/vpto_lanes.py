@@ -16,7 +16,7 @@ from tilec.arch import BLOCK_BYTES
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vpto import REGISTER_BYTES
 from tilec.ir import Op, Value
-from tilec.ir.types import i32
+from tilec.ir.types import i16, i32
 from tilec.sim import numerics
 from tilec.sim.dtypes import Array, dtype_of
 from tilec.sim.interpreter import Run, executes
@@ -46,14 +46,16 @@ def _splat(run: Run, scalar: Value, register: Value[vpto.VRegType]) -> Array:
 def _inputs(op: vpto.Lanewise, run: Run) -> tuple[list[Array], Array, Data]:
     """The lanes of the register and scalar operands, where all are defined, and the mask."""
     first = op.operands[0]
-    arrays, defined = [], np.ones(first.type.lanes, np.bool_)
+    arrays: list[Array] = []
+    defined = np.ones(first.type.lanes, np.bool_)
     for operand in op.operands:
         if isinstance(operand.type, vpto.VRegType):
             values, known = lanes_of(run, operand)
-            arrays.append(values)
+            is_count = isinstance(op, vpto.Shift) and bool(arrays)
+            arrays.append(values.view(f"i{values.itemsize}") if is_count else values)
             defined &= known
         elif isinstance(op, vpto.ScalarShift) and operand is op.scalar:
-            arrays.append(np.full(first.type.lanes, run[operand]))
+            arrays.append(np.full(first.type.lanes, i16.wrap(run[operand])))
         elif not isinstance(operand.type, vpto.MaskType):
             arrays.append(_splat(run, operand, first))
     return arrays, defined, run[op.mask].active(_size(first))

@@ -249,6 +249,8 @@ def load_unaligned(op: vpto.Vldus, run: Run) -> list[Any]:
     (start, advanced), stream = _locate(op, run), run[op.state]
     if not isinstance(stream, _LoadStream):
         raise run.machine.trap("needs a state that 'pto.vldas' has started")
+    if op.increment and run[op.increment] < 0:
+        raise run.machine.trap(f"advances by {run[op.increment]}, but the increment is unsigned")
     if head := -start.address % BLOCK_BYTES:
         memory, address = stream.position
         if memory is not start.memory or address // BLOCK_BYTES != start.address // BLOCK_BYTES:

@@ -92,6 +92,10 @@ class Convert(VmiOp):
         source, result = self.source.type.element, self.result.type.element
         if self.purpose and not self.purpose[1](source, result):
             raise self.error(f"converts {self.purpose[0]}, not {source} to {result}")
+        if self.signed is not None and not is_integer(source):
+            wanted = with_sign(result, self.signed)
+            if resolve_sign(result, self.signed) is not wanted:
+                raise self.error(f"gives {wanted}, not {result}")
         widths = {PAIRS.get(source), PAIRS.get(result)}
         if widths not in ({None}, {16, 4}):
             raise self.error(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from tilec.dialects.pto.vmi.base import (
     plain,
     pmode_attribute,
     read_literal,
+    with_sign,
 )
 from tilec.dialects.pto.vmi.types import CONTIGUOUS, LogicalType, MaskType, VectorType
 from tilec.ir import (
@@ -31,7 +33,7 @@ from tilec.ir import (
     Verbatim,
 )
 from tilec.ir.tokens import Cursor
-from tilec.ir.types import FloatType, ScalarType, spell_types
+from tilec.ir.types import FloatType, ScalarType, ShapedType, spell_types
 
 
 class Constant(VmiOp, name="pto.vmi.constant"):
@@ -57,6 +59,11 @@ class Constant(VmiOp, name="pto.vmi.constant"):
         element = self.result.type.element
         if not is_integer(element) and not isinstance(element, FloatType):
             raise self.error(f"needs integers or floats, not {element}")
+        written = self.attrs["value"].type
+        if isinstance(written, ShapedType) and None not in written.shape:
+            self.require_lanes(self.result, math.prod(extent or 0 for extent in written.shape))
+            if with_sign(written.element, True) is not with_sign(element, True):
+                raise self.error(f"has a value of type {written}, but gives lanes of {element}")
         if len(self.value) > 1:
             self.require_lanes(self.result, len(self.value))
         try:
@@ -67,7 +74,7 @@ class Constant(VmiOp, name="pto.vmi.constant"):
 
 
 class Iota(VmiOp, name="pto.vmi.iota"):
-    """base + i, or base - i for the order "DESC"."""
+    """base + i, or base - i for the order "DESC", where i is first rounded to the element type."""
 
     base = Operand(ScalarType)
     order = Attribute(str, "ASC", choices=("ASC", "DESC"))

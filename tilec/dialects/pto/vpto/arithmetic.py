@@ -156,17 +156,26 @@ class Vxor(Bitwise, name="pto.vxor"):
     """`lhs ^ rhs`, on the bits of any element."""
 
 
-class Vshl(Binary, name="pto.vshl"):
-    """`lhs << rhs`. A count past the width gives 0, and a negative one an undefined lane."""
+class Shift(Binary):
+    """The chip reads the counts in `rhs` as signed, whatever the sign of their type."""
 
     elements = INTEGERS
 
+    def verify(self) -> None:
+        self.require_supported(self.lhs)
+        counts, width = self.rhs.type.element, self.lhs.type.element.width
+        if not isinstance(counts, IntegerLike) or counts.width != width:
+            raise self.error(f"needs counts of type si{width}, not {counts}")
 
-class Vshr(Binary, name="pto.vshr"):
-    """`lhs >> rhs`, which keeps the sign unless the lanes are unsigned. A count past the width
-    gives 0 or -1, and a negative one an undefined lane."""
 
-    elements = INTEGERS
+class Vshl(Shift, name="pto.vshl"):
+    """`lhs << rhs`. Counts are signed: one past the width gives 0, and a negative one an undefined
+    lane."""
+
+
+class Vshr(Shift, name="pto.vshr"):
+    """`lhs >> rhs`, which keeps the sign unless the lanes are unsigned. Counts are signed: one past
+    the width gives 0 or -1, and a negative one an undefined lane."""
 
 
 class Vsel(Binary, name="pto.vsel"):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple
 
-from tilec.arch import Pipe
+from tilec.arch import Pipe, Space
 from tilec.dialects.interfaces import PipeOp, SyncOp
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType
@@ -68,6 +68,7 @@ class Copy(PipeOp):
 
     source: Operand[Any]
     destination: Operand[Any]
+    cache: Any
     length: Operand[Any]
     rows: Operand[Any]
     source_stride: Operand[Any]
@@ -82,6 +83,21 @@ class Copy(PipeOp):
         strides = self.loop_source_strides, self.loop_destination_strides
         loops = map(Repeat, self.loop_counts, *strides)
         return [Repeat(self.rows, self.source_stride, self.destination_stride), *loops]
+
+    def overflow(self, known: Callable[[Value[Any]], int | None]) -> str | None:
+        """Says which operand does not fit its field of the instruction, of those whose number is
+        `known`. The chip would drop the high bits, or take them for the next field."""
+        fields = [("a length", self.length, 21), ("a cache hint", self.cache, 4)]
+        for level, (times, *strides) in enumerate(self.repeats):
+            fields.append(("a loop count", times, 21) if level else ("a row count", times, 16))
+            if known(times) not in (0, 1):  # Otherwise no stride is taken.
+                for side, stride in zip((self.source, self.destination), strides, strict=True):
+                    bits = 40 if side.type.space is Space.GM else 21
+                    fields.append((f"a stride in {side.type.space.name}", stride, bits))
+        for noun, operand, bits in fields:
+            if operand and (number := known(operand)) and number >> bits:
+                return f"has {noun} of {number}, but the chip takes 0 to {(1 << bits) - 1}"
+        return None
 
     def verify(self) -> None:
         groups = self.loop_counts, self.loop_source_strides, self.loop_destination_strides
