@@ -33,7 +33,8 @@ def is_pass(name: str) -> bool:
 
 def find_pass(name: str) -> Pass:
     if not is_pass(name):
-        raise CompileError(UNKNOWN, f"unknown pass '{name}'{did_you_mean(name, pass_names())}")
+        hint = did_you_mean(name, pass_names(), loosely=True)
+        raise CompileError(UNKNOWN, f"unknown pass '{name}'{hint}")
     return PASSES[_MLIR_NAMES.get(name, name)]
 
 

@@ -7,11 +7,14 @@ Bad input raises `CompileError`, whose text is the diagnostic that the commands 
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
+# `typing` is slow to import, and the commands cannot handle Ctrl-C until this file is done.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from tilec.driver.checking import check
     from tilec.driver.compiling import compile, lower, optimize
     from tilec.driver.explain import explain
@@ -48,7 +51,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     if name not in _HOMES:
         raise AttributeError(f"module 'tilec' has no attribute '{name}'")
     return getattr(import_module(f"tilec.{_HOMES[name]}"), name)

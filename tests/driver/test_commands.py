@@ -2,8 +2,11 @@
 
 import os
 import pty
+import signal
 import subprocess
 import sys
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -11,6 +14,7 @@ import tilec
 from support import EXAMPLES, triton_modules
 from support.commands import command, environment
 
+ARENA = EXAMPLES / "arena.mlir"
 BROKEN = b"func.func @f() {\n  return %x : i32\n}\n"
 
 
@@ -106,6 +110,63 @@ def test_a_closed_pipe_is_quiet():
     done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, env=environment())
     os.close(writer)
     assert done.stderr == b""
+
+
+@pytest.mark.parametrize(
+    ("words", "redirection", "message"),
+    [
+        ("tilec compile $F", "> /dev/full", "cannot write standard output: No space left"),
+        ("tilec run $F", ">&-", "cannot write standard output: Bad file"),
+        ("tilec check", "<&-", "cannot read standard input: Bad file"),
+        ("tilec explain $F", "> /dev/full", "cannot write standard output: No space left"),
+        ("tilec-opt", "<&-", "cannot read standard input: Bad file"),
+        ("tilec-opt --help", "> /dev/full", "cannot write standard output: No space left"),
+    ],
+)
+def test_a_full_or_closed_stream_is_a_plain_error(words, redirection, message):
+    done = command("bash", "-c", f"{words} {redirection}", env=environment(F=str(ARENA)))
+    assert done.returncode == 1
+    assert done.stderr.startswith(f"tilec: error: {message}")
+    assert done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2> /dev/full"])
+def test_a_broken_standard_error_loses_only_the_messages(redirection):
+    done = command("bash", "-c", f"tilec-opt --mlir-timing {ARENA} {redirection}")
+    assert done.returncode == 0
+    assert "@two_row_sums" in done.stdout
+
+
+@pytest.mark.parametrize("module", ["click", "numpy"], ids=["at start-up", "at work"])
+def test_ctrl_c_is_one_line(module, tmp_path):
+    (tmp_path / f"{module}.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    env = environment()
+    env["PYTHONPATH"] += f"{os.pathsep}{tmp_path}"
+    default = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    done = command("tilec", "run", ARENA, env=env, preexec_fn=default)
+    assert (done.returncode, done.stderr.strip()) == (1, "tilec: interrupted")
+
+
+def test_only_a_terminal_gets_a_progress_bar(tmp_path):
+    """The second file is a pipe, which is fed only once the bar has shown that it is waited for."""
+    os.mkfifo(late := tmp_path / "late.mlir")
+    screen, terminal = pty.openpty()
+    env = environment(TERM="xterm", COLUMNS="300")
+    words = ["tilec", "check", "--target=pto", ARENA, late]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=terminal, env=env) as process:
+        os.close(terminal)
+        shown = b""
+        while b"late.mlir" not in shown:
+            shown += os.read(screen, 4096)
+        late.write_text(ARENA.read_text())
+        with suppress(OSError):
+            while os.read(screen, 4096):
+                pass
+        assert process.stdout.read().endswith(b"2 files: 4 ok\n")
+    os.close(screen)
+    assert b"Checking" in shown
+    assert b"1/2" in shown
+    assert command(*words[:-1], ARENA).stderr == ""
 
 
 def test_a_terminal_gets_colour():

@@ -37,6 +37,18 @@ def test_a_saved_file_reads_as_the_clean_one(how, tmp_path):
     assert str(tilec.parse(path)) == str(tilec.parse(CLEAN))
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [(word, "utf-8") for word in ("é", "µs ±1", "копия", "模型", "😀")]
+    + [("копия", f"utf-{form}") for form in ("8-sig", "16", "16-le", "16-be", "32")]
+    + [("模型", "gbk"), ("，", "gbk"), ("Café", "latin-1")],  # noqa: RUF001
+)
+def test_a_string_keeps_its_letters(word, encoding, tmp_path):
+    text = f'#a=1 module attributes {{a.b = "{word}"}} {{}}'
+    (path := tmp_path / "saved.mlir").write_bytes(text.encode(encoding))
+    assert loading.read_file(str(path)).text == text
+
+
 def test_the_caret_stands_under_the_fault_after_tabs_and_wide_characters():
     with pytest.raises(tilec.CompileError) as caught:
         tilec.parse('\n\tmodule attributes {user.name = "模型"} oops')

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from threading import Timer
 
 from tilec.cli.terminal import write_output
 from tilec.driver.explain.topic import Section
 from tilec.ir.diagnostics import printable
 
-T = TypeVar("T")
+#: The seconds that work may take without a progress bar.
+_PATIENCE = 0.5
 
 
 def show(sections: Iterable[Section], output: str = "-") -> None:
@@ -59,10 +62,28 @@ def _draw(sections: Iterable[Section]) -> None:
         console.print()
 
 
-def with_progress(items: Sequence[T], description: str) -> Iterable[T]:
-    if len(items) < 2 or not sys.stderr.isatty():
-        return items
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[[str], None]]:
+    """Shows a bar on a terminal, once the work has taken a while. It gives a function to call with
+    the name of each of the `total` items as it starts. With no total, the bar only shows activity."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
     from rich.console import Console
-    from rich.progress import track
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-    return track(items, description, console=Console(stderr=True), transient=True)
+    counter = [MofNCompleteColumn()] if total else []
+    columns = [TextColumn(description), BarColumn(), *counter, TimeElapsedColumn()]
+    columns.append(TextColumn("{task.description}", markup=False))
+    console = Console(stderr=True, soft_wrap=True)
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task, started = bar.add_task("", total=total), count()
+    delay = Timer(_PATIENCE, bar.start)
+    delay.start()
+    try:
+        yield lambda name: bar.update(task, description=printable(name), completed=next(started))
+    finally:
+        delay.cancel()
+        delay.join()
+        if bar.live.is_started:
+            bar.stop()

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from tilec.cli import terminal
-from tilec.cli.display import show
+from tilec.cli.display import progress, show
 from tilec.driver.explain import cost, explain, sections
 from tilec.driver.explain.topic import Entry, Section
 from tilec.ir import UNKNOWN, CompileError, Source
@@ -15,7 +15,8 @@ from tilec.ir import UNKNOWN, CompileError, Source
 def explain_file(
     source: Source, output: str, as_json: bool, svg: str | None, trace: str | None, **options: Any
 ) -> None:
-    report = explain(source, timeline=trace is not None, **options)
+    with progress("Explaining"):
+        report = explain(source, timeline=trace is not None, **options)
     entries = report["functions"]
     if svg is not None:
         terminal.write_output(svg, _ub_map(entries))

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import click
-
+from tilec.cli.terminal import say
 from tilec.ir import CompileError, Module
 from tilec.ir.pass_manager import Step
 
@@ -28,9 +27,7 @@ class Dumps:
         title = "".join(
             word.upper() if word in ("cse", "licm") else word.title() for word in name.split("-")
         )
-        click.echo(
-            f"// -----// IR Dump {heading.format(title)} ({name}) //----- //\n{text}", err=True
-        )
+        say(f"// -----// IR Dump {heading.format(title)} ({name}) //----- //\n{text}")
 
     @contextmanager
     def __call__(self, step: Step, module: Module) -> Iterator[None]:

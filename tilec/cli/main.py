@@ -103,9 +103,12 @@ def compile(
 @_route_options()
 def run(file: str, output: str, args: tuple[str, ...], save: str | None, **options: Any) -> None:
     """Execute a kernel. With no --arg, the data is made up."""
+    from tilec.cli.display import progress
     from tilec.cli.outcomes import save_buffers, show_outcome
 
-    outcome = tilec.run(terminal.read_input(file), args or None, **options)
+    source = terminal.read_input(file)
+    with progress("Running"):
+        outcome = tilec.run(source, args or None, **options)
     if save is not None:
         save_buffers(outcome, args, save)
     show_outcome(outcome, output)

@@ -154,9 +154,9 @@ class _Job:
         if not failed or flags.output == "-":
             terminal.write_output(flags.output, f"{MARKER}\n".join(texts))
         if flags.mlir_timing:
-            click.echo(self.timer, err=True)
+            terminal.say(self.timer)
         if flags.mlir_pass_statistics:
-            click.echo(self.statistics, err=True)
+            terminal.say(self.statistics)
         return int(failed)
 
     def transform(self, source: Source) -> str:

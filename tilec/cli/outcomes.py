@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -10,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from tilec.cli import terminal
-from tilec.cli.display import show, with_progress
+from tilec.cli.display import progress, show
 from tilec.driver import npy
 from tilec.driver.checking import Status, Verdict, check
 from tilec.driver.explain.topic import Section
 from tilec.driver.launch import Outcome
-from tilec.ir import UNKNOWN, CompileError
+from tilec.ir import UNKNOWN, CompileError, Source
 from tilec.ir.diagnostics import count
 
 
@@ -61,18 +62,29 @@ def show_outcome(outcome: Outcome, output: str) -> None:
     show([Section(f"@{outcome.kernel.sym_name} ran", lines, columns, rows)], output)
 
 
+def _check_file(file: str, typed: Source | None, options: dict[str, Any]) -> list[Verdict]:
+    with terminal.reporting_warnings():
+        try:
+            verdicts = check(typed or terminal.read_input(file), **options)
+        except CompileError as error:
+            verdicts = [Verdict("", "", Status.ERROR, "does not parse or verify", error)]
+    for verdict in verdicts:
+        terminal.report(verdict.error.diagnostics if verdict.error else ())
+    return verdicts
+
+
 def check_files(files: Sequence[str], output: str, **options: Any) -> int:
     """Checks each file, whatever becomes of the others, and returns the exit status."""
     results: list[tuple[str, Verdict]] = []
-    for file in with_progress(files, "Checking"):
-        with terminal.reporting_warnings():
-            try:
-                verdicts = check(terminal.read_input(file), **options)
-            except CompileError as error:
-                verdicts = [Verdict("", "", Status.ERROR, "does not parse or verify", error)]
-        for verdict in verdicts:
-            results.append((file, verdict))
-            terminal.report(verdict.error.diagnostics if verdict.error else ())
+    # Standard input is read first, so that no bar is drawn over what is being typed.
+    typed = terminal.read_input("-") if "-" in files and sys.stdin.isatty() else None
+    with progress("Checking", len(files) if len(files) > 1 else None) as start:
+        for file in files:
+            start(file)
+            results += (
+                (file, verdict)
+                for verdict in _check_file(file, typed if file == "-" else None, options)
+            )
     sections = []
     if len(files) == 1 and not options["args"]:
         chosen = {each.kernel: each.arguments for _, each in results if each.arguments}

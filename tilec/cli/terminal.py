@@ -5,14 +5,17 @@ from __future__ import annotations
 import gc
 import os
 import re
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, NoReturn, TypeVar
+from contextlib import contextmanager, suppress
+from traceback import walk_tb
+from typing import Any, NoReturn, TextIO, TypeVar
 
 import click
 
 from tilec.arch import ARCHES
+from tilec.cli import stop_at_once
 from tilec.dialects.module import TARGETS
 from tilec.driver.loading import read_file, read_source
 from tilec.driver.plugins import load_plugin
@@ -28,7 +31,7 @@ _COLOURS = {"error": "red", "warning": "magenta", "note": "cyan", "remark": "blu
 
 class Choice(click.Choice[str]):
     def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
-        hint = did_you_mean(str(value), self.choices)
+        hint = did_you_mean(str(value), self.choices, loosely=True)
         return f"'{value}' is not {one_of(self.choices)}{hint}"
 
 
@@ -62,16 +65,48 @@ def target_option(help: str, **settings: Any) -> Callable[[F], F]:
 
 
 def read_input(path: str) -> Source:
-    return read_source(sys.stdin.buffer, "<stdin>") if path == "-" else read_file(path)
+    if path != "-":
+        return read_file(path)
+    try:
+        return read_source(sys.stdin.buffer, "<stdin>")
+    except OSError as problem:
+        raise CompileError(UNKNOWN, f"cannot read standard input: {problem.strerror}") from None
+
+
+@contextmanager
+def _writing_standard_output() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as problem:
+        _discard(sys.stdout)
+        if isinstance(problem, BrokenPipeError):
+            raise
+        raise CompileError(UNKNOWN, f"cannot write standard output: {problem.strerror}") from None
+
+
+def _discard(stream: TextIO) -> None:
+    """Sends a broken stream nowhere, or Python would report it again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def say(text: object) -> None:
+    """Writes a line to standard error. If that fails there is nowhere to say so, and work goes on."""
+    try:
+        click.echo(text, sys.stderr)
+    except OSError:
+        _discard(sys.stderr)
 
 
 def write_output(path: str, content: str | bytes) -> None:
     """Writes a file whole or not at all. `-` is standard output."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
     if path == "-":
-        sys.stdout.flush()
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
+        with _writing_standard_output():
+            sys.stdout.flush()
+            rest = memoryview(data)
+            while rest:  # An unbuffered stream may take only a part.
+                rest = rest[sys.stdout.buffer.write(rest) :]
         return
     real = os.path.realpath(path)
     is_replaceable = os.path.isfile(real) or not os.path.exists(path)
@@ -86,9 +121,11 @@ def write_output(path: str, content: str | bytes) -> None:
     except BrokenPipeError:
         raise
     except OSError as problem:
-        if is_replaceable and os.path.exists(staged):
-            os.unlink(staged)
         raise CompileError(UNKNOWN, f"cannot write '{path}': {problem.strerror}") from None
+    finally:
+        if is_replaceable:
+            with suppress(OSError):
+                os.unlink(staged)
 
 
 def report(diagnostics: Iterable[Diagnostic]) -> None:
@@ -97,7 +134,7 @@ def report(diagnostics: Iterable[Diagnostic]) -> None:
         if sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
             text = re.sub(r"(?m)^(.*?: )(error|warning|note|remark):(.*)$", _coloured, text)
             text = re.sub(r"(?m)(?<=\s)\^$", click.style("^", "green", bold=True), text)
-        click.echo(text, err=True)
+        say(text)
 
 
 def _coloured(line: re.Match[str]) -> str:
@@ -116,25 +153,64 @@ def reporting_warnings() -> Iterator[None]:
 
 def launch(command: click.Command, name: str, arguments: Callable[[], list[str]]) -> NoReturn:
     """Runs a command and exits with status 0 or 1, whatever went wrong."""
-    gc.set_threshold(100_000, 50, 100)  # The IR is large and long-lived, so scan it rarely.
+    _replace_closed_streams()
     status = 1
     try:
-        with reporting_warnings(), blaming("internal error"):
-            try:
-                status = command.main(arguments(), name, standalone_mode=False) or 0
-            except click.exceptions.NoArgsIsHelpError as error:
-                error.show()
-            except click.ClickException as error:
-                raise CompileError(UNKNOWN, error.format_message()) from None
-            except click.Abort:
-                click.echo(f"{name}: interrupted", err=True)
-        sys.stdout.flush()
+        with _interruptible(), reporting_warnings(), blaming("internal error"):
+            status = _run(command, name, arguments())
     except CompileError as error:
         report(error.diagnostics)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # The reader has all that it wants.
+    except KeyboardInterrupt:
+        say(f"{name}: interrupted")
     except MemoryError:
-        click.echo(f"{name}: error: out of memory", err=True)
+        say(f"{name}: error: out of memory")
     if "triton" not in sys.modules:  # Its bindings report whatever is not freed as a leak.
         gc.freeze()  # Spares the interpreter a last scan of the IR on its way out.
     sys.exit(status)
+
+
+def _run(command: click.Command, name: str, arguments: list[str]) -> int:
+    try:
+        return command.main(arguments, name, standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        say(error.format_message())
+        return 1
+    except click.ClickException as error:
+        raise CompileError(UNKNOWN, error.format_message()) from None
+    except click.Abort:
+        raise KeyboardInterrupt from None
+    except OSError as problem:
+        # Click prints the help and the version itself.
+        if any(frame.f_code is click.echo.__code__ for frame, _ in walk_tb(problem.__traceback__)):
+            with _writing_standard_output():
+                raise
+        raise
+    finally:
+        with _writing_standard_output():
+            pass  # It flushes what a plugin has printed.
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Lets Ctrl-C unwind the work, so that temporary files go and the terminal is restored."""
+    if signal.getsignal(signal.SIGINT) is not stop_at_once:
+        yield
+        return
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, stop_at_once)
+
+
+def _replace_closed_streams() -> None:
+    """Python leaves a closed stream as None. Each gets one that fails when it is used."""
+    for name, mode, flags in (
+        ("stdin", "r", os.O_WRONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_RDONLY),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from itertools import chain
 from typing import Any
 
-from tilec.dialects.func import Func, kernels
+from tilec.dialects.func import Func, functions, kernels, reachable_ops
 from tilec.driver.comparing import finite_shares, first_difference
 from tilec.driver.compiling import lower_in_place, prepare
 from tilec.driver.coverage import Coverage, Path
@@ -87,14 +87,23 @@ def check(
         record_blocks(kernel, blocks)
         try:
             job = _Check(Launch(kernel, [], (), blocks, max_steps, is_traced=True), args, seed)
-            chosen = targets or targets_for(level_of(module))
-            lowerings = [_Lowering(module, kernel, each, Options(**options)) for each in chosen]
+            chosen, alone = targets or targets_for(level_of(module)), _alone(module, kernel)
+            lowerings = [_Lowering(alone, kernel, each, Options(**options)) for each in chosen]
             for each in lowerings:
                 each.start(may_skip=not targets)
             verdicts += job.run(lowerings)
         except CompileError as error:
             verdicts.append(_failed(kernel.sym_name, AS_WRITTEN, error))
     return verdicts
+
+
+def _alone(module: Module, kernel: Func) -> Module:
+    """A copy with only the kernel and what it calls, so that no other kernel slows or fails it."""
+    needed, copy = set(reachable_ops(kernel)), module.clone()
+    for original, function in zip(functions(module), functions(copy), strict=True):
+        if original not in needed:
+            function.erase()
+    return copy
 
 
 def _failed(kernel: str, target: str, error: CompileError) -> Verdict:

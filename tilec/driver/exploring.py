@@ -137,10 +137,16 @@ class Explorer:
                 if (trial := self._run(choices)) and trial.trap:
                     where = f"with {self.changes_in(trial.launch)}, line {trial.trap.op.loc.line}"
                     self.obstacles.setdefault(path, f"{where} traps")
-                elif trial:
+                    trial = self._run(self._with_room(choices, trial.trap))
+                if trial and not trial.trap:
                     yield trial.launch
                     if path not in coverage.missed():
                         break
+
+    def _with_room(self, choices: Choices, trap: Trap) -> Choices:
+        """Raises the scalars behind a trap that are still 1, since more trips need greater lengths."""
+        knobs = self._knobs(self._kernel, self._written.flow.behind(trap.op.operands))
+        return self._changed(choices, {k: 1024 for k in knobs if choices.get(k) == 1})
 
     def _promising(self, flow: Flow, path: Path) -> Iterator[Choices]:
         """Choices with which a rehearsal takes the path."""
@@ -172,7 +178,7 @@ class Explorer:
     def _changes(
         self, knobs: list[Knob], constants: list[float], base: Choices
     ) -> Iterator[Choices]:
-        """One knob at a time, and then several, which a condition with an `and` needs."""
+        """One knob at a time, and then random mixtures, which a condition with an `and` needs."""
         whole = [int(each) for each in constants if each not in (0, 1)]
         # Three times a step is tried first, since a kernel may take only whole tiles.
         integers = [n for c in whole for n in (3 * c, 2 * c, c + 1, c, c - 1)]
@@ -192,14 +198,18 @@ class Explorer:
                 return [*integers[:10], *(base[knob] + n for n in steps), *integers[10:]]
             return [each for n in integers for each in (range(n, n + 1), range(max(n, 2)))]
 
-        singles = [[{knob: each} for each in values_of(knob)] for knob in knobs]
+        values = {knob: values_of(knob) for knob in knobs}
+        singles = [[{knob: each} for each in values[knob]] for knob in knobs]
+        for kind in (int, range):  # All the integers at once, as a minimum of two needs.
+            alike = [knob for knob in knobs if isinstance(values[knob][0], kind)]
+            singles += [[dict.fromkeys(alike, each) for each in values[k][:10]] for k in alike[1:2]]
         yield from filter(None, chain.from_iterable(zip_longest(*singles)))
         random = Random(0)
         likely = [int(c) + offset for c in constants for offset in (0, 0, 1, -1)] or [0, 2]
         for _ in range(_COMBINATIONS if len(knobs) > 1 else 0):
             yield {
                 knob: random.choice(likely if isinstance(each[0], int) else each)
-                for knob, each in zip(knobs, map(values_of, knobs), strict=True)
+                for knob, each in values.items()
                 if random.random() < 0.8
             }
 

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import codecs
+import json
+import math
 import os
 from typing import BinaryIO
+
+import charset_normalizer
 
 from tilec.dialects.module import ARCH, TARGET, modules_in
 from tilec.grammar import read
@@ -14,13 +18,6 @@ from tilec.ir import UNKNOWN, CompileError, Location, Malformed, Module, Source,
 Program = str | os.PathLike[str] | Source | Module
 
 MAX_FILE_BYTES = 64 << 20
-
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def parse(
@@ -88,23 +85,26 @@ def read_source(file: BinaryIO, name: str) -> Source:
         )
     if data.startswith(b"ML\xefR"):
         raise CompileError(start, "this is MLIR bytecode; print it as text with mlir-opt first")
-    return Source(name, _normalized(_decode(data)))
+    return Source(name, _normalized(_decode(data.removeprefix(codecs.BOM_UTF8))))
 
 
 def _decode(data: bytes) -> str:
-    """Code is ASCII, so a wrong guess can spoil only comments and strings."""
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
-    if b"\0" in data[:2] and len(data) % 2 == 0:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    for encoding in ("utf-8", "gb18030"):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return data.decode("latin-1")
+    """Reads Unicode if it can, else GBK, else Latin-1, in which any bytes are valid.
+
+    The library's statistics are for prose, and take some code for another encoding. A sample of two
+    bytes and thresholds out of reach turn them off, so that it judges by validity.
+    """
+    return str(
+        charset_normalizer.from_bytes(
+            data,
+            cp_isolation=[json.detect_encoding(data), "gb18030", "latin_1"],
+            preemptive_behaviour=False,
+            steps=1,
+            chunk_size=2,
+            threshold=math.inf,
+            language_threshold=math.inf,
+        ).best()
+    )
 
 
 def _normalized(text: str) -> str:

@@ -20,14 +20,17 @@ from tilec.ir.diagnostics import warn
 class Pins:
     def __init__(self, kernel: Func) -> None:
         spans = {op: _span(op) for op in kernel.find(Allocation) if op.address is not None}
-        #: For each op, the pinned buffers that it touches: how, and which of their blocks.
-        self._accesses: dict[Op, list[tuple[Op, Effect, int]]] = defaultdict(list)
+        #: For each op, the pinned buffers that it touches: how, which of their blocks, and
+        #: whether those are certain. A run-time offset makes them a guess, which warns of nothing.
+        self._accesses: dict[Op, list[tuple[Op, Effect, int, bool]]] = defaultdict(list)
         for op, accesses in Effects(kernel).accesses.items() if len(spans) > 1 else ():
-            for extent, effect, operand, _ in sorted(accesses, key=lambda a: READ not in a.effect):
+            for extent, effect, operand, is_exact in sorted(
+                accesses, key=lambda a: READ not in a.effect
+            ):
                 owner = operand and root_of(operand).owner
                 if isinstance(owner, Allocation) and owner in spans and effect != SCRATCH:
-                    self._accesses[op].append((owner, effect, extent.blocks))
-        read = {pin for each in self._accesses.values() for pin, how, _ in each if READ in how}
+                    self._accesses[op].append((owner, effect, extent.blocks, is_exact))
+        read = {pin for each in self._accesses.values() for pin, how, *_ in each if READ in how}
         #: For each pinned buffer, those that a write to it may spoil.
         self._victims: dict[Op, list[Op]] = defaultdict(list)
         for (writer, ours), (victim, theirs) in permutations(spans.items(), 2):
@@ -42,14 +45,14 @@ class Pins:
         held: dict[Op, int] = defaultdict(int)
         spoiled: dict[Op, dict[tuple[Op, Op], int]] = defaultdict(dict)
         for op in trace if self._victims else ():
-            for pin, effect, blocks in self._accesses.get(op, ()):
+            for pin, effect, blocks, is_exact in self._accesses.get(op, ()):
                 for (writer, other), lost in spoiled[pin].items():
-                    if READ in effect and lost & blocks:
+                    if READ in effect and is_exact and lost & blocks:
                         _warn(writer, other, pin, op)
                     spoiled[pin][writer, other] = lost & ~blocks
                 if WRITE in effect:
                     held[pin] |= blocks
-                    for victim in self._victims.get(pin, ()):
+                    for victim in self._victims.get(pin, ()) if is_exact else ():
                         earlier = spoiled[victim].get((op, pin), 0)
                         spoiled[victim][op, pin] = earlier | held[victim] & blocks
 

@@ -163,14 +163,45 @@ def collect_warnings() -> Iterator[list[Diagnostic]]:
         _collected.reset(token)
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A suffix for a message that names the closest known word, or nothing if none is close."""
-    from difflib import get_close_matches
+def did_you_mean(word: str, known: Iterable[str], *, loosely: bool = False) -> str:
+    """A suffix for a message that names the known word that was meant, or nothing.
 
-    names = sorted(known)
-    matches = [name for name in names if name.endswith(f".{word}")]  # It lacks only its dialect.
-    matches = get_close_matches(word[:100], matches or names, n=1, cutoff=0 if matches else 0.6)
-    return f"; did you mean '{matches[0]}'?" if matches else ""
+    Ops, types and modes that differ by one letter mean different things, as `tan` and `tanh` do, so
+    it offers only a word that this one is a slip for. Where a wrong guess changes no maths, it
+    offers the closest word: if asked to, and for flags and the user's own names.
+    """
+    names, word = sorted(set(known)), word[:100]
+    if loosely or word.startswith(("%", "#", "-")):
+        from difflib import get_close_matches
+
+        matches = get_close_matches(word, names, n=1)
+    else:
+        matches = [name for name in names if name.partition(".")[2] == word]  # It lacks a dialect.
+        matches = matches or [name for name in names if _is_slip(_letters(word), _letters(name))]
+    offered = [f"'{name}'" for name in matches if name != word]
+    return f"; did you mean {one_of(offered)}?" if 0 < len(offered) <= 3 else ""
+
+
+def _letters(word: str) -> str:
+    return re.sub("[-_!]", "", word.lower())
+
+
+def _is_slip(typed: str, name: str) -> bool:
+    """Whether they are equal but for two swapped letters, a doubled one, a final s, or a letter
+    that is missing or extra in the dialect or well inside a long word."""
+    short, long = sorted((typed, name), key=len)
+    if len(long) - len(short) > 1:
+        return False
+    at = next((n for n, letter in enumerate(short) if letter != long[n]), len(short))
+    if len(short) == len(long):
+        pair = long[at : at + 2]
+        return short == long[:at] + pair[::-1] + long[at + 2 :] and not pair.isdigit()
+    if short != long[:at] + long[at + 1 :] or long[at].isdigit():
+        return False
+    start = long.rfind(".") + 1
+    is_inside = len(long) - start >= 6 and start + 2 <= at < len(long) - 1
+    is_doubled = long[at - 1 : at] == long[at] and (long is typed or at < len(long) - 1)
+    return at < start or is_inside or is_doubled or long[at:] == "s"
 
 
 def count(number: int, noun: str) -> str:

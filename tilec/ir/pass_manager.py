@@ -44,7 +44,7 @@ class Pass(NamedTuple):
         for item in text.replace(",", " ").split():
             key, _, value = item.partition("=")
             if key not in self.options:
-                hint = did_you_mean(key, self.options)
+                hint = did_you_mean(key, self.options, loosely=True)
                 raise CompileError(UNKNOWN, f"pass '{self.name}' has no option '{key}'{hint}")
             options[key] = self._convert(key, value.strip("\"'"))
         return Step(self, options)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.dialects.func import Func, reachable_ops
+from tilec.dialects.func import Call, Func, reachable_ops
 from tilec.dialects.interfaces import PipeOp, SyncOp
 from tilec.dialects.module import ALIGNMENT, arch_of
 from tilec.dialects.scf import For
@@ -60,7 +60,7 @@ class Run:
         #: If set, every other op is skipped, and its results are `UNDEFINED`.
         self.only: Container[Op] | None = None
         self._depth = 0
-        self._fewest_steps: dict[Block, int] = {}
+        self._fewest: dict[Block, int] = {}
 
     def __getitem__(self, value: Value) -> Any:
         """The value of an operand. If that is `UNDEFINED`, the op traps unless it is pure."""
@@ -105,11 +105,20 @@ class Run:
 
     def require_steps(self, block: Block, times: int) -> None:
         """Traps at once if running `block` so many times is certain to pass the limit."""
-        if times > 1:
-            if block not in self._fewest_steps:
-                self._fewest_steps[block] = _fewest_steps(block)
-            if times * self._fewest_steps[block] > self.steps_left:
-                raise self._past_limit()
+        if times > 0 and times * self._fewest_steps(block) > self.steps_left:
+            raise self._past_limit()
+
+    def _fewest_steps(self, block: Block, depth: int = 0) -> int:
+        if block not in self._fewest and depth < 2 * MAX_CALL_DEPTH:
+            self._fewest[block] = steps = 0  # It ends a recursion, which traps for its depth.
+            for op in block:
+                steps += 1
+                if isinstance(op, For):
+                    steps += (op.trip_count or 0) * self._fewest_steps(op.body, depth + 1)
+                elif isinstance(op, Call):
+                    steps += self._fewest_steps(op.function.body, depth + 1)
+            self._fewest[block] = steps
+        return self._fewest.get(block, 0)
 
     def _past_limit(self) -> Trap:
         here = self.machine.trap("")
@@ -143,13 +152,6 @@ class Run:
                 raise self.machine.trap(
                     f"passes {value} as {argument}, whose '{ALIGNMENT.key}' promises a multiple of {stated}"
                 )
-
-
-def _fewest_steps(block: Block) -> int:
-    loops = (op for op in block if isinstance(op, For))
-    return sum(1 for _ in block) + sum(
-        (op.trip_count or 0) * _fewest_steps(op.body) for op in loops
-    )
 
 
 def execute(
