@@ -3,6 +3,15 @@
 from tilec.passes._tile_lowering.discards import mark_discards
 from tilec.passes._tile_lowering.indices import Indices
 from tilec.passes._tile_lowering.lowering import Lowering, need_of
-from tilec.passes._tile_lowering.windows import Window, clip, lower_extents
+from tilec.passes._tile_lowering.windows import Window, clip, lower_extents, reachable_rows
 
-__all__ = ["Indices", "Lowering", "Window", "clip", "lower_extents", "mark_discards", "need_of"]
+__all__ = [
+    "Indices",
+    "Lowering",
+    "Window",
+    "clip",
+    "lower_extents",
+    "mark_discards",
+    "need_of",
+    "reachable_rows",
+]

@@ -3,25 +3,35 @@
 A rule asks for each piece of workspace where it uses it, with `scratch`. To learn what an op needs,
 `need_of` runs the rule on an emitter whose output is thrown away, and notes what it asks for.
 `inject-tmp-buffer` gives the op one view for each piece, and `lower` runs the rule on those views.
+An op that the rule refuses takes the first of its `detours` whose steps the target has.
 """
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import Arch
 from tilec.dialects import arith, tile, workspace
 from tilec.dialects.func import Func
 from tilec.dialects.workspace import Need, Piece, unsupported
-from tilec.ir import CompileError, Op, Value
+from tilec.ir import CompileError, Malformed, Op, Value
 from tilec.ir.types import FunctionType
+from tilec.passes._tile_lowering.detours import Detour, detours_for
 from tilec.passes._tile_lowering.indices import Indices
 
 Buffer = Value[tile.BufType]
 
+
+class Plan(NamedTuple):
+    """How an op is lowered: by a detour, or by the target's own rule if that is None."""
+
+    detour: Detour | None
+    need: Need
+
+
 _LOWERINGS: dict[str, type[Lowering]] = {}
-_known_needs: dict[object, Need] = {}
+_known_plans: dict[object, Plan] = {}
 _MOST_KNOWN = 4096
 
 
@@ -40,6 +50,8 @@ class Lowering(Indices):
     def __init__(self, function: Func, arch: Arch) -> None:
         super().__init__(function)
         self.arch = arch
+        #: How many detours the op that is being lowered is a step of.
+        self._depth = 0
         self._views: dict[Piece, Buffer] = {}
         #: While it only records: whether each piece that was asked for goes after the others.
         self._asked: dict[Piece, bool] | None = None
@@ -59,6 +71,8 @@ class Lowering(Indices):
         The pieces lie in the order of asking, except that those with `last` follow the others. A
         call that works in chunks states its `minimum` bytes, and may then get a shorter buffer.
         """
+        # The steps of a detour share their pieces with each other, but not with the detour.
+        name = f"{name}_{self._depth}" if self._depth else name
         piece = Piece(name, type.element, type.shape, minimum)
         if self._asked is not None and piece not in self._asked:
             self._asked[piece] = last
@@ -69,7 +83,7 @@ class Lowering(Indices):
 
     def lower(self, op: tile.Compute) -> None:
         """Replaces `op`, which `inject-tmp-buffer` has given its views."""
-        need = need_of(op, self.target, self.arch)
+        need = self.plan(op, self.arch).need
         if not need.is_met_by(op.tmp):
             raise op.error(
                 f"does not have the workspace views that it needs for {self.target} on "
@@ -77,18 +91,61 @@ class Lowering(Indices):
             )
         self._views = dict(zip(need.pieces, op.tmp, strict=True))
         self.before(op)
-        self.apply(op)
+        self._follow(self.plan(op, self.arch).detour, op)
         op.erase()
 
+    def compute(self, step: tile.Compute) -> None:
+        """Lowers a new op that is a step of a detour. It may take a detour of its own."""
+        self._step(step, may_detour=True)
+
+    def compute_natively(self, step: tile.Compute) -> None:
+        """Lowers a step of a detour by the target's own rule, or raises."""
+        self._step(step, may_detour=False)
+
+    def _step(self, step: tile.Compute, may_detour: bool) -> None:
+        step.loc = self.builder.loc
+        self._depth += 1
+        try:
+            self._follow(self.plan(step, self.arch).detour if may_detour else None, step)
+        finally:
+            self._depth -= 1
+            step.erase()
+
+    def _follow(self, detour: Detour | None, op: tile.Compute) -> None:
+        if detour is None:
+            self.apply(op)
+        else:
+            detour(op, self)
+
     @classmethod
-    def record(cls, op: tile.Compute, arch: Arch) -> Need:
-        """What the rule asks for when it lowers `op` into a function that is then thrown away."""
+    def plan(cls, op: tile.Compute, arch: Arch) -> Plan:
+        """The first way to lower `op` that works. If none does, it raises the rule's own error."""
+        key = _signature(op), cls, arch.name
+        if key not in _known_plans:
+            if len(_known_plans) >= _MOST_KNOWN:
+                _known_plans.clear()
+            errors = []
+            for detour in (None, *detours_for(op)):
+                try:
+                    _known_plans[key] = Plan(detour, cls._record(detour, op, arch))
+                    break
+                except CompileError as error:
+                    errors.append(error)
+            else:
+                raise errors[0]
+        return _known_plans[key]
+
+    @classmethod
+    def _record(cls, detour: Detour | None, op: tile.Compute, arch: Arch) -> Need:
+        """What is asked for when `op` is lowered into a function that is then thrown away."""
         sketch = cls(Func(sym_name="sketch", function_type=FunctionType((), ())), arch)
         sketch.builder.loc = op.loc
         asked: dict[Piece, bool] = {}
         sketch._asked = asked
         try:
-            sketch.apply(op)
+            sketch._follow(detour, op)
+        except Malformed as fault:
+            raise sketch.unsupported(op, str(fault)) from None
         finally:
             sketch.function.erase()
         return Need(sorted(asked, key=asked.__getitem__))
@@ -102,12 +159,7 @@ def need_of(op: Op, target: str, arch: Arch) -> Need:
         import_module(f"tilec.passes.tile_to_{target}")
     if target not in _LOWERINGS:
         return workspace.need_of(op, target, arch)
-    key = _signature(op), target, arch.name
-    if key not in _known_needs:
-        if len(_known_needs) >= _MOST_KNOWN:
-            _known_needs.clear()
-        _known_needs[key] = _LOWERINGS[target].record(op, arch)
-    return _known_needs[key]
+    return _LOWERINGS[target].plan(op, arch).need
 
 
 def _signature(op: tile.Compute) -> object:

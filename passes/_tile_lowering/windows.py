@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tilec.dialects import tile
+from tilec.dialects import scf, tile
 from tilec.dialects.func import Func
 from tilec.dialects.shape import MemRefDim
 from tilec.dialects.tile import Index
@@ -95,3 +95,41 @@ def clip(op: tile.Transfer, indices: Indices) -> Window:
         return Window(0, (1, extents[-1]), extents[-1], (0, offsets[-1]), rows, cols, conditions)
     shape, origin = (extents[row_axis], extents[-1]), (offsets[row_axis], offsets[-1])
     return Window(base, shape, strides[row_axis], origin, rows, cols, conditions)
+
+
+def reachable_rows(
+    window: Window, height: int, longest_stride: int, indices: Indices
+) -> Iterator[tuple[Index | None, Window]]:
+    """The transfers that move a window of up to `height` rows, where a copy engine can step at most
+    `longest_stride` elements from row to row. The caller builds each where it is yielded.
+
+    That is `(None, window)` if the stride is short enough, and else `(row, that row's window)` in a
+    loop. A stride that is known only at run time gets both, in the two arms of a branch.
+    """
+
+    def one_row(row: Index) -> Window:
+        start = indices.add(window.offset(indices), indices.mul(row, window.stride))
+        return Window(start, (1, window.cols), window.cols, (0, 0), 1, window.cols, ())
+
+    def row_by_row() -> Iterator[tuple[Index, Window]]:
+        bounds = indices.value(0), indices.value(window.rows), indices.value(1)
+        loop = indices.builder.insert(scf.For.build(*bounds, (), "row"))
+        with indices._inside(loop.body):
+            yield loop.induction, one_row(loop.induction)
+
+    if height == 1:
+        is_long = isinstance(window.stride, int) and window.stride > longest_stride
+        yield None, one_row(0) if is_long else window
+        return
+    is_short = indices.less(window.stride, longest_stride + 1)
+    if is_short is True:
+        yield None, window
+    elif is_short is False:
+        yield from row_by_row()
+    else:
+        is_short.hint = "rows_are_near"
+        branch = indices.builder.insert(scf.If.build(is_short, with_else=True))
+        with indices._inside(branch.then):
+            yield None, window
+        with indices._inside(branch.otherwise):
+            yield from row_by_row()

@@ -8,6 +8,7 @@ from tilec.dialects.workspace.overlap import Overlap, clashes, may_overlap, over
 from tilec.dialects.workspace.pto_calls import row_reduce_shape
 from tilec.ir import Op
 from tilec.ir.types import FloatType
+from tilec.passes.tile_to_pto.elements import elements_of
 from tilec.passes.tile_to_pto.elementwise import combine
 from tilec.passes.tile_to_pto.emitter import Emitter, is_ragged, lowers
 
@@ -37,7 +38,7 @@ def reduce(op: tile.Reduce, emit: Emitter) -> None:
     else:
         output = emit.like("output", op.dst)
     if op.is_last_axis:
-        emit.require(op.element, getattr(kind.elements, emit.arch.name))
+        emit.require(op.element, elements_of(kind, emit.arch))
         emit.call(kind, source, tmp=tmp, dst=output if source.rows == 1 else output.column())
     elif isinstance(op.element, FloatType):
         emit.call(kind, source, dst=output)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from tilec.arch import A2A3, BLOCK_BYTES, Arch
+from tilec.arch import A2A3, BLOCK_BYTES, Arch, align_up
 from tilec.dialects import arith, tile
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace.overlap import Overlap, clashes
@@ -25,6 +25,7 @@ from tilec.ir.types import (
     ui8,
     ui32,
 )
+from tilec.passes.tile_to_pto.elements import elements_of
 from tilec.passes.tile_to_pto.emitter import Emitter, Source, is_ragged, lowers
 from tilec.passes.tile_to_pto.patches import Patch
 
@@ -59,7 +60,7 @@ def combine(emit: Emitter, kind: type[tile.Binary], dst: Patch, lhs: Patch, rhs:
 def count_up(emit: Emitter, dst: Patch, start: Value) -> None:
     """dst[j] = start + j"""
     done = min(dst.cols, _COUNTED_BY_SCALAR)
-    emit.call(pto.TCi, start, dst=dst.span(0, done))
+    emit.call(pto.TCi, start, dst=dst.span(0, done).bits())
     while more := min(done, dst.cols - done):
         emit.map(pto.TAddS, dst.span(done, more).words(), dst.span(0, more).words(), done)
         done += more
@@ -189,22 +190,47 @@ def clamp(op: tile.Clamp | tile.ClampMax | tile.ClampMin, emit: Emitter) -> None
 
 @lowers
 def compare(op: tile.Compare, emit: Emitter) -> None:
-    """a2a3 tests integers only for equality, so an order is tested as `max(a, b) == b`."""
-    mask = emit.result(op, clashes(op) or is_ragged(op))
+    """a2a3 tests integers only for equality, so an order is tested as `max(a, b) == b`. Its `ne` does
+    not hold for NaN, so that is the inverse of `eq`."""
     lhs, rhs = emit.patch(op.lhs), emit.source(op.rhs)
     predicate, inverts = op.predicate, False
-    if emit.arch is A2A3 and not isinstance(lhs.element, FloatType):
+    if emit.arch is A2A3 and (predicate == "ne" or not isinstance(lhs.element, FloatType)):
         predicate, inverts = "eq", op.predicate in ("ne", "lt", "gt")
     if predicate == "eq" and op.predicate not in ("eq", "ne"):
         extreme = emit.like("extreme", op.lhs)
         combine(emit, tile.Min if op.predicate in ("ge", "lt") else tile.Max, extreme, lhs, rhs)
         lhs = extreme
-    kind = pto.TCmp if isinstance(rhs, Patch) else pto.TCmpS
-    emit.call(kind, lhs, rhs, dst=mask, mode=predicate)
+    if isinstance(rhs, Patch) and emit.arch is not A2A3:
+        mask = _compare_in_one_shape(op, emit, lhs, rhs)
+    else:
+        mask = emit.result(op, clashes(op) or is_ragged(op))
+        kind = pto.TCmp if isinstance(rhs, Patch) else pto.TCmpS
+        emit.call(kind, lhs, rhs, dst=mask, mode=predicate)
     if inverts:
         emit.map(pto.TNot, mask.words(), mask.words())
     if lhs.cols % 8 and emit.mask_readers.may_see_spare_bits(op):
         _clear_spare_bits(emit, mask.viewed(i8), lhs.cols % 8)
+
+
+def _compare_in_one_shape(op: tile.Compare, emit: Emitter, lhs: Patch, rhs: Patch) -> Patch:
+    """On a5, PTOAS wants the mask's tile to have the shape of the sources', so a byte for each bit.
+    It returns the mask. A source whose rows are shorter than that tile's is copied first."""
+    rows, width = lhs.rows, align_up(lhs.cols, BLOCK_BYTES)
+
+    def padded(name: str, source: Patch) -> pto.Tile:
+        if source.width == width and source.is_packed:
+            return source.tile()
+        copy = emit.piece(name, source.element, rows, width)
+        emit.copy(copy.span(0, source.cols), source)
+        return copy.tile((rows, source.cols))
+
+    emit.require(lhs.element, elements_of(pto.TCmp, emit.arch))
+    sources = padded("lhs", lhs), padded("rhs", rhs)
+    cols = op.dst.type.cols
+    is_direct = width == BLOCK_BYTES and tile.geometry(op.dst).is_whole and not clashes(op)
+    mask = emit.result(op, not is_direct, (rows, width), cols)
+    emit.builder.insert(pto.TCmp(*sources, dst=mask.tile((rows, cols)), mode=op.predicate))
+    return mask.span(0, cols)
 
 
 def _clear_spare_bits(emit: Emitter, mask: Patch, used: int) -> None:

@@ -14,8 +14,10 @@ from tilec.dialects.tile import Index
 from tilec.dialects.workspace.overlap import Overlap, clashes
 from tilec.ir import Op, OpTable, Value
 from tilec.ir.diagnostics import one_of
-from tilec.ir.types import IntegerType, ScalarType, signless
+from tilec.ir.types import IntegerType, ScalarType, i16, signless
 from tilec.passes._tile_lowering import Lowering
+from tilec.passes._tile_lowering.scalars import bits_of
+from tilec.passes.tile_to_pto.elements import elements_of
 from tilec.passes.tile_to_pto.masks import MaskReaders
 from tilec.passes.tile_to_pto.patches import Patch
 
@@ -54,22 +56,27 @@ class Emitter(Lowering, target="pto"):
         return self.patch(self.scratch(name, buffer.type))
 
     def result(
-        self, op: tile.Compute, is_staged: bool | None = None, shape: tuple[int, ...] = ()
+        self,
+        op: tile.Compute,
+        is_staged: bool | None = None,
+        shape: tuple[int, ...] = (),
+        cols: int = 0,
     ) -> Patch:
         """Where the rule computes its result: in `dst`, or in a piece that is copied there after it.
 
         A result is staged if writing `dst` would spoil a source that is still to be read, or the
         elements next to `dst`. The default suits calls that work in place and write nothing more.
+        The piece may have another `shape`, of which only the first `cols` columns then count.
         """
         if not (clashes(op, Overlap.EXACT) if is_staged is None else is_staged):
             return self.patch(op.dst)
         type = tile.BufType(shape or op.dst.type.shape, op.element)
-        self._staged = self.patch(self.scratch("result", type, last=True))
-        return self._staged
+        staged = self.patch(self.scratch("result", type, last=True))
+        self._staged = staged.span(0, cols) if cols else staged
+        return staged
 
     def has(self, kind: type[pto.TileOp], element: ScalarType) -> bool:
-        """Whether the arch has the call for that element type."""
-        return signless(element) in getattr(kind.elements, self.arch.name)
+        return signless(element) in elements_of(kind, self.arch)
 
     def require(self, element: ScalarType, allowed: Collection[ScalarType]) -> None:
         if signless(element) not in allowed:
@@ -89,13 +96,15 @@ class Emitter(Lowering, target="pto"):
         return self.constant(number, element)
 
     def call(self, kind: type[pto.TileOp], *ins: Any, **fields: Any) -> None:
-        """Emits one op. A patch among its operands stands for its tile."""
+        """Emits one op, or refuses its element type. A patch among its operands stands for its tile."""
         data = ins[0] if kind in (pto.TCmp, pto.TCmpS) else fields["dst"]
-        if isinstance(data, Patch) and kind not in (pto.TCvt, pto.TLoad):
-            self.require(data.element, getattr(kind.elements, self.arch.name))
+        if isinstance(data, Patch):
+            self.require(data.element, elements_of(kind, self.arch))
         tile_of = cache(Patch.tile)
 
         def operand(each: Any) -> Any:
+            if isinstance(each, Value) and isinstance(each.type, IntegerType):
+                return bits_of(each, self)  # PTOAS takes only signless scalars.
             return tile_of(each) if isinstance(each, Patch) else each
 
         operands = list(map(operand, ins))
@@ -107,21 +116,35 @@ class Emitter(Lowering, target="pto"):
         self.call(kind, *sources, dst=dst, **fields)
 
     def convert(self, dst: Patch, src: Patch, rounding: str = "rint") -> None:
-        saturates = isinstance(dst.element, IntegerType)
-        self.map(pto.TCvt, dst, src, rmode=rounding.upper(), satmode="ON" if saturates else None)
+        """PTOAS wants one shape for the two tiles, so the one with more padding is cut short."""
+        width = min(dst.width, src.width)
+        source = src.tile(width=width)
+        result = source if dst == src else dst.tile(width=width)
+        satmode = "ON" if isinstance(dst.element, IntegerType) else None
+        self.call(pto.TCvt, source, dst=result, rmode=rounding.upper(), satmode=satmode)
 
     def fill(self, dst: Patch, value: Value[Any] | float) -> None:
         scalar = value if isinstance(value, Value) else self.scalar(value, dst.element)
+        if dst.element.size == 1 or isinstance(dst.element, IntegerType):
+            dst, scalar = dst.bits(), bits_of(scalar, self)
         if dst.owns_padding:
             dst = dst.widened()
         elif dst.element.size == 1 and dst.cols % 2:
-            # Bytes are filled in pairs.
             for row in self.each(0, dst.rows, "row"):
                 self.set_element(dst.tile(), self.element_at(dst, row, dst.cols - 1), scalar)
             if dst.cols == 1:
                 return
             dst = dst.span(0, dst.cols - 1)
+        if dst.element.size == 1:
+            dst, scalar = dst.words(), self._twice(scalar)
         self.call(pto.TExpandS, scalar, dst=dst)
+
+    def _twice(self, byte: Value[Any]) -> Value[Any]:
+        """A byte in both halves of a 16-bit word, because bytes are filled in pairs."""
+        if (number := arith.constant_int(byte)) is not None:
+            return self.scalar(number % 256 * 0x0101, i16)
+        low = self.builder.value(arith.ExtUI(byte, result=i16))
+        return self.builder.value(arith.MulI(low, self.scalar(0x0101, i16)), "pair")
 
     def copy(self, dst: Patch, src: Patch) -> None:
         """Copies the bits of a patch to one of its shape, and changes no element besides."""
@@ -136,8 +159,8 @@ class Emitter(Lowering, target="pto"):
             if last:
                 self.copy(dst.span(0, last), src.span(0, last))
             for row in self.each(0, dst.rows, "row"):
-                byte = self.get_element(src.tile(), self.element_at(src, row, last))
-                self.set_element(dst.tile(), self.element_at(dst, row, last), byte)
+                byte = self.get_element(src.bits().tile(), self.element_at(src, row, last))
+                self.set_element(dst.bits().tile(), self.element_at(dst, row, last), byte)
 
     def copy_in_order(self, dst: Patch, src: Patch, count: int) -> None:
         """Copies the first `count` elements in row-major order, whatever the two shapes are."""
@@ -158,7 +181,7 @@ class Emitter(Lowering, target="pto"):
             row, col = self.div(number, patch.cols), self.rem(number, patch.cols)
             return self.element_at(patch, row, col)
 
-        source, result = src.tile(), dst.tile()
+        source, result = src.bits().tile(), dst.bits().tile()
         for number in self.each(numbers.start, numbers.stop):
             value = self.get_element(source, stored_at(src, which(number)))
             self.set_element(result, stored_at(dst, number), value)
@@ -169,7 +192,9 @@ class Emitter(Lowering, target="pto"):
 
     def get_element(self, source: pto.Tile, offset: Index) -> Value[Any]:
         element = source.type.element
-        return self.builder.value(pto.TGetVal(source, self.value(offset), result=element))
+        return self.builder.value(
+            pto.TGetVal(source, self.value(offset), result=element), "element"
+        )
 
     def set_element(self, result: pto.Tile, offset: Index, value: Value[Any]) -> None:
         self.builder.insert(pto.TSetVal(dst=result, offset=self.value(offset), value=value))

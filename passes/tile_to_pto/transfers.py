@@ -11,8 +11,8 @@ from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.common import AddPtr, PtrType
 from tilec.dialects.tile import Index
 from tilec.ir import Value
-from tilec.ir.types import FloatType, IntegerType, bf16, f16, f32, i8, i16, i32
-from tilec.passes._tile_lowering import Window, clip
+from tilec.ir.types import FloatType, bf16, f16, f32, i8, i16, i32
+from tilec.passes._tile_lowering import Window, clip, reachable_rows
 from tilec.passes.tile_to_pto.emitter import Emitter
 from tilec.passes.tile_to_pto.patches import Patch
 
@@ -36,9 +36,8 @@ def _store(op: tile.Transfer, emit: Emitter) -> None:
         raise emit.unsupported(op, f"it cannot add {element} there")
     for band, window in _bands(emit, emit.patch(op.buffer), clip(op, emit), _MAX_ROWS):
         for _ in emit.when(*window.conditions):
-            source = band.tile((window.rows, window.cols))
-            atomic = "atomic_add" if is_atomic else None
-            emit.call(pto.TStore, source, dst=_partition(emit, op.memref, window), atomic=atomic)
+            for source, part in _copies(emit, op.memref, band, window):
+                emit.call(pto.TStore, source, dst=part, atomic="atomic_add" if is_atomic else None)
 
 
 def _load(op: tile.Load, emit: Emitter) -> None:
@@ -53,8 +52,8 @@ def _load(op: tile.Load, emit: Emitter) -> None:
     for band, window in _bands(emit, staged, whole, height):
         moved = emit.mul(window.rows, window.cols) if op.pad is not None else 0
         for _ in emit.when(*window.conditions):
-            loaded = band.tile((window.rows, window.cols))
-            emit.call(pto.TLoad, _partition(emit, op.memref, window), dst=loaded)
+            for loaded, part in _copies(emit, op.memref, band, window):
+                emit.call(pto.TLoad, part, dst=loaded)
             if op.pad is not None:
                 for _ in emit.when(emit.less(moved, band.rows * band.cols)):
                     _pad(emit, band, (window.rows, window.cols), op.pad)
@@ -83,6 +82,17 @@ def _bands(
             conditions=[*window.conditions, exists],
         )
         yield buffer.part(start, 0, rows, buffer.cols), part
+
+
+def _copies(
+    emit: Emitter, memref: Value[Any], band: Patch, window: Window
+) -> Iterator[tuple[pto.Tile, Value[Any]]]:
+    """The tile and the part of the memref for each DMA. pto-isa keeps a row stride in an `int`, and
+    the bytes from row to row in 32 bits."""
+    longest = min((1 << 31) - 1, ((1 << 32) - 1) // band.element.size)
+    for row, part in reachable_rows(window, band.rows, longest, emit):
+        rows = band if row is None else band.line(row)
+        yield rows.tile((part.rows, part.cols)), _partition(emit, memref, part)
 
 
 def _partition(emit: Emitter, memref: Value[Any], window: Window) -> Value[Any]:
@@ -114,7 +124,7 @@ def _pad(emit: Emitter, buffer: Patch, valid: tuple[Index, Index], number: float
         # The CPU simulator may not know the infinity of a 16-bit type.
         kind, bits = pto.Pad.MAX if number > 0 else pto.Pad.MIN, 0
     else:
-        buffer = buffer.viewed(IntegerType(element.width))
+        buffer = buffer.bits()
     size = buffer.element.size
     if valid == (0, 0) and size < 8:
         emit.fill(buffer, bits)

@@ -35,6 +35,9 @@ WORKSPACE = dialect_attribute("tile.workspace", FlagAttribute())
 #: In `static_offsets`: the offset is the next operand. MLIR uses the same number.
 DYNAMIC = -(1 << 63)
 
+#: A larger buffer is refused at once. Smaller ones that do not fit are left to `plan-memory`.
+_MOST_BYTES = 1 << 24
+
 #: An element offset: a literal or an `index` value.
 Index = int | Value[Any]
 
@@ -115,6 +118,8 @@ class Alloc(Allocation, name="tile.alloc"):
         self.addr = address
 
     def verify(self) -> None:
+        if (size := self.result.type.nbytes) > _MOST_BYTES:
+            raise self.error(f"needs {size} bytes, far more than any on-chip memory has")
         if self.addr is not None and self.addr < 0:
             raise self.error(f"has the negative address {self.addr}")
         if self.addr is not None and self.addr % BLOCK_BYTES:

@@ -39,6 +39,13 @@ class SortValues(Sorting):
     def verify_operands(self) -> None:
         super().verify_operands()
         self.require_range("n", self.sorted, 1, self.src.type.count)
+        assert isinstance(self.element, FloatType)
+        exact, last = 2 << self.element.mantissa_bits, max(self.sorted, self.written // 2) - 1
+        if last > exact:
+            raise self.error(
+                f"writes indices up to {last} as {self.element}, which is exact only up to {exact}; "
+                "cast the values to f32 first"
+            )
 
 
 class Sort(SortValues, name="tile.sort"):

@@ -32,6 +32,8 @@ def overlap(first: Value[Any], second: Value[Any]) -> Overlap:
     """The worst way in which the two can overlap at run time."""
     if not (isinstance(first.type, tile.BufType) and isinstance(second.type, tile.BufType)):
         return Overlap.NONE
+    if _is_in_workspace(first) != _is_in_workspace(second):
+        return Overlap.NONE  # `inject-tmp-buffer` keeps workspace apart from the call's operands.
     (root, start), (other_root, other_start) = tile.start_of(first), tile.start_of(second)
     one, other = _elements(first), _elements(second)
     alike = one == other and first.type.element.size == second.type.element.size
@@ -62,6 +64,12 @@ def overlap(first: Value[Any], second: Value[Any]) -> Overlap:
         if alike and one.rows == 1 and column == 0:
             return Overlap.EXACT
     return Overlap.PARTIAL
+
+
+def _is_in_workspace(value: Value[Any]) -> bool:
+    while not tile.is_workspace(value) and isinstance(value.owner, tile.Slice | tile.View):
+        value = value.owner.viewed
+    return tile.is_workspace(value)
 
 
 def _elements(value: Value[tile.BufType]) -> Footprint:

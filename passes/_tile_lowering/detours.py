@@ -1,0 +1,289 @@
+"""Computes a tile op through other element types, where a target lacks it for its own.
+
+A detour is a function that builds the op from other tile ops, with the same result. It knows nothing
+of targets: `Lowering` tries those that `detours_for` lists, and takes the first that the target has.
+
+                                          tile.cast %a, %b -> %lhs, %rhs : f32
+    tile.mul ins(%a, %b) : bf16    ->     tile.mul ins(%lhs, %rhs) outs(%wide)
+                                          tile.cast ins(%wide) outs(%dst)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from tilec.dialects import arith, tile
+from tilec.ir import Value
+from tilec.ir.builtin import UnrealizedCast
+from tilec.ir.types import FloatType, IntegerType, ScalarType, bf16, f16, f32, i16, i32, i64, ui8
+from tilec.passes._tile_lowering.scalars import bits_of, widened
+
+if TYPE_CHECKING:
+    from tilec.passes._tile_lowering.lowering import Buffer, Lowering
+
+Detour = Callable[[Any, "Lowering"], None]
+
+#: They move elements, and never look at them.
+_MOVING = tile.Copy | tile.Fill | tile.Select | tile.Broadcast | tile.Gather | tile.GatherMask
+#: On integers they wrap, so the low bits of the result follow from the low bits of the operands.
+_WRAPPING = (
+    tile.Add | tile.Sub | tile.Mul | tile.Neg | tile.Iota | tile.ReduceSum | tile.BroadcastBinary
+)
+#: They depend only on the order of their operands.
+_ORDERING = tile.Max | tile.Min | tile.Counted | tile.Compare | tile.ReduceMax | tile.ReduceMin
+#: They count bytes, so their elements must keep their size.
+_COUNTING_BYTES = tile.Gather | tile.ReduceSumMaskExperiment | tile.BilinearInterpolation
+#: The operands that hold no data, and keep their type.
+_CONTROLS = ("mask", "indices", "offsets", "base_operand")
+
+
+def detours_for(op: tile.Compute) -> Iterator[Detour]:
+    """The detours that give the result of `op`, the cheapest first."""
+    if isinstance(op, tile.Cast):
+        yield from _cast_detours(op.src.type.element, op.element)
+        return
+    element = op.lhs.type.element if isinstance(op, tile.Compare) else op.element
+    bits = IntegerType(element.width)
+    if isinstance(op, _MOVING):
+        alike: list[ScalarType] = [bits, *(t for t in (f16, f32) if t.size == element.size)]
+        yield from (partial(_same_bits, type=type) for type in alike if type is not element)
+        if isinstance(op, tile.Fill) and element.size == 8:
+            yield _fill_halves
+        if element.size == 1 and not isinstance(op, _COUNTING_BYTES):
+            yield _bytes_as_halves
+    elif element in (f16, bf16) and not isinstance(op, _COUNTING_BYTES):
+        # An f32 has over twice the digits, so rounding to it first changes no sum or product.
+        yield partial(_wider, type=f32)
+    elif isinstance(element, IntegerType):
+        if element.is_unsigned and isinstance(op, tile.Abs | tile.Relu):
+            yield _unchanged
+        if element is not bits and isinstance(op, _WRAPPING | tile.Bitwise):
+            yield partial(_same_bits, type=bits)
+        wider = (f16, i16, f32, i32) if isinstance(op, _ORDERING | tile.Relu) else (i16, i32)
+        yield from (partial(_wider, type=type) for type in wider if type.size > element.size)
+        if element.is_unsigned and isinstance(op, _ORDERING):
+            yield _offset_by_half
+
+
+def _cast_detours(source: ScalarType, result: ScalarType) -> Iterator[Detour]:
+    if isinstance(source, IntegerType) and source.is_unsigned and source.size in (2, 4):
+        yield _from_unsigned
+    elif isinstance(result, IntegerType) and result.is_unsigned and result.size in (2, 4):
+        yield _to_unsigned
+    elif isinstance(source, IntegerType) and isinstance(result, FloatType) and result.size < 4:
+        yield _through_odd
+
+
+# The parts that detours are made of.
+
+
+def _viewed(buffer: Buffer, element: ScalarType, emit: Lowering) -> Buffer:
+    """The same bytes as elements that are no wider. A slice stays one, and so keeps its pitch."""
+    given, owner = buffer.type, buffer.owner
+    if element is given.element:
+        return buffer
+    factor = given.element.size // element.size
+    type = tile.BufType((*given.shape[:-1], given.cols * factor), element)
+    if isinstance(owner, tile.Slice):
+        *rows, column = owner.offsets
+        source, offsets = _viewed(owner.source, element, emit), [*rows, emit.mul(column, factor)]
+        region: tile.Slice | tile.View = tile.Slice.at(offsets, source=source, result=type)
+    else:
+        region = tile.View(buffer, result=type)
+        tile.WORKSPACE.set(region.attrs, tile.is_workspace(buffer))
+    return emit.builder.value(region, buffer.name or buffer.hint)
+
+
+def _as_bits(value: Value[Any], emit: Lowering) -> Value[Any]:
+    if isinstance(value.type, tile.BufType):
+        return _viewed(value, IntegerType(value.type.element.width), emit)
+    return bits_of(value, emit)
+
+
+def _like(name: str, buffer: Buffer, element: ScalarType, emit: Lowering) -> Buffer:
+    return emit.scratch(name, tile.BufType(buffer.type.shape, element))
+
+
+def _twin(
+    op: tile.Compute, change: Callable[[str, Value[Any]], Value[Any]], dst: Buffer
+) -> tile.Compute:
+    """The same op into `dst`, with `change(name, operand)` for each operand that holds data."""
+    changed: dict[Value[Any], Value[Any]] = {}
+    groups = []
+    for field, group in zip(op.operand_fields[:-2], op.operand_groups(), strict=False):
+        if field.name not in _CONTROLS:
+            changed |= {each: change(field.name, each) for each in group if each not in changed}
+            group = tuple(changed[each] for each in group)
+        groups.append(group)
+    twin = op.clone()
+    twin.set_operand_groups([*groups, [dst], []])
+    return twin
+
+
+def _keep_low_bits(buffer: Buffer, width: int, emit: Lowering) -> None:
+    mask = emit.scratch("low_bits", buffer.type)
+    emit.compute(tile.Fill(emit.constant((1 << width) - 1, buffer.type.element), dst=mask))
+    emit.compute(tile.BitwiseAnd(buffer, mask, dst=buffer))
+
+
+def _wrap_into(dst: Buffer, wide: Buffer, emit: Lowering) -> None:
+    """A cast saturates, so this first wraps the numbers to a range that it leaves alone."""
+    width, type = dst.type.element.width, wide.type.element
+    if width == 8:
+        _keep_low_bits(wide, width, emit)
+        emit.compute(tile.Cast(wide, dst=_viewed(dst, ui8, emit)))
+        return
+    half = emit.constant(1 << (width - 1), type)
+    emit.compute(tile.Add(wide, half, dst=wide))
+    _keep_low_bits(wide, width, emit)
+    emit.compute(tile.Sub(wide, half, dst=wide))
+    emit.compute(tile.Cast(wide, dst=_as_bits(dst, emit)))
+
+
+# The detours.
+
+
+def _unchanged(op: tile.Abs | tile.Relu, emit: Lowering) -> None:
+    """|x| and max(x, 0) are x for unsigned integers."""
+    emit.compute(tile.Copy(op.src, dst=op.dst))
+
+
+def _same_bits(op: tile.Compute, emit: Lowering, type: ScalarType) -> None:
+    """The op on the same bytes, seen as another type of their size."""
+
+    def change(name: str, value: Value[Any]) -> Value[Any]:
+        if not isinstance(value.type, tile.BufType) and isinstance(type, FloatType):
+            # A float scalar that is a NaN may not keep its bits on the way to the call.
+            spread = emit.scratch(name, op.dst.type)
+            emit.compute_natively(tile.Fill(bits_of(value, emit), dst=_as_bits(spread, emit)))
+            value = spread
+        is_buffer = isinstance(value.type, tile.BufType)
+        return _viewed(value, type, emit) if is_buffer else bits_of(value, emit)
+
+    if isinstance(op, tile.Fill) and isinstance(type, FloatType):
+        raise emit.unsupported(op, "a float may not keep the bits of an integer")
+    emit.compute_natively(_twin(op, change, _viewed(op.dst, type, emit)))
+
+
+def _wider(op: tile.Compute, emit: Lowering, type: ScalarType) -> None:
+    """The op in a type that holds all the values of its own, then rounded or wrapped back."""
+
+    def change(name: str, value: Value[Any]) -> Value[Any]:
+        if not isinstance(value.type, tile.BufType):
+            return widened(value, type, emit)
+        wide = _like(name, value, type, emit)
+        emit.compute(tile.Cast(value, dst=wide))
+        return wide
+
+    if isinstance(op, tile.Compare):
+        emit.compute_natively(_twin(op, change, op.dst))
+        return
+    name = _result_name(op)
+    wide = change(name, op.dst) if op.keeps_dst else _like(name, op.dst, type, emit)
+    emit.compute_natively(_twin(op, change, wide))
+    if isinstance(type, IntegerType) and not isinstance(op, _ORDERING | tile.Relu):
+        _wrap_into(op.dst, wide, emit)
+    else:
+        emit.compute(tile.Cast(wide, dst=op.dst))
+
+
+def _result_name(op: tile.Compute) -> str:
+    """The piece for the result. An op that works in place overwrites that of its first source."""
+    first = op.operand_fields[0].name
+    shares = op.in_place and not op.keeps_dst and first not in _CONTROLS
+    return first if shares else "wide"
+
+
+def _bytes_as_halves(op: tile.Compute, emit: Lowering) -> None:
+    """Bytes of any type are moved as the f16 numbers 0 to 255."""
+
+    def change(name: str, value: Value[Any]) -> Value[Any]:
+        if isinstance(value.type, tile.BufType):
+            return _viewed(value, ui8, emit)
+        bits = bits_of(value, emit)
+        if (number := arith.constant_int(bits)) is not None:
+            return emit.constant(number % 256, ui8)
+        return emit.builder.value(UnrealizedCast([bits], outputs=[ui8]))
+
+    on_bytes = _twin(op, change, _viewed(op.dst, ui8, emit))
+    try:
+        _wider(on_bytes, emit, f16)
+    finally:
+        on_bytes.erase()
+
+
+def _offset_by_half(op: tile.Compute, emit: Lowering) -> None:
+    """Adding half the range, with wrapping, turns the unsigned order into the signed one."""
+    type = IntegerType(op.sources[0].type.element.width)
+    half = emit.constant(-(1 << (type.width - 1)), type)
+
+    def change(name: str, value: Value[Any]) -> Value[Any]:
+        if not isinstance(value.type, tile.BufType):
+            return emit.builder.value(arith.AddI(bits_of(value, emit), half))
+        signed = _like(name, value, type, emit)
+        emit.compute(tile.Add(_as_bits(value, emit), half, dst=signed))
+        return signed
+
+    if isinstance(op, tile.Compare):
+        emit.compute(_twin(op, change, op.dst))
+        return
+    name = _result_name(op)
+    signed = change(name, op.dst) if op.keeps_dst else _like(name, op.dst, type, emit)
+    emit.compute(_twin(op, change, signed))
+    emit.compute(tile.Add(signed, half, dst=_as_bits(op.dst, emit)))
+
+
+def _fill_halves(op: tile.Fill, emit: Lowering) -> None:
+    """Fills with the low half of a 64-bit scalar, and then the odd words with its high half."""
+    words, bits = _viewed(op.dst, i32, emit), bits_of(op.value, emit)
+    if (number := arith.constant_int(bits)) is not None:
+        low, high = (emit.constant(i32.wrap(half), i32) for half in (number, number >> 32))
+    else:
+        upper = emit.builder.value(arith.ShRUI(bits, emit.constant(32, i64)))
+        low, high = (emit.builder.value(arith.TruncI(half, result=i32)) for half in (bits, upper))
+    emit.compute(tile.Fill(low, dst=words))
+    if high is not low:
+        even = emit.scratch("even", tile.mask_type(words.type))
+        emit.compute(tile.Fill(emit.constant(0x55, ui8), dst=even))
+        emit.compute(tile.Select(even, words, high, dst=words))
+
+
+def _from_unsigned(op: tile.Cast, emit: Lowering) -> None:
+    """Reads the source as signed, widens that, and clears the copies of the sign bit."""
+    width = op.src.type.element.width
+    wide = _like("wide", op.src, IntegerType(2 * width), emit)
+    emit.compute(tile.Cast(_as_bits(op.src, emit), dst=wide))
+    _keep_low_bits(wide, width, emit)
+    emit.compute(tile.Cast(wide, dst=op.dst, rounding=op.rounding))
+
+
+def _to_unsigned(op: tile.Cast, emit: Lowering) -> None:
+    """Saturates to i32, clamps that to the unsigned range, and keeps its low bits."""
+    source = op.src.type.element
+    is_word = op.element.size == 4
+    if is_word and (isinstance(source, FloatType) or source.size > 4):
+        raise emit.unsupported(op, "an i32 does not hold the result")
+    wide = _like("wide", op.src, i32, emit)
+    emit.compute(tile.Cast(op.src, dst=wide, rounding=op.rounding))
+    emit.compute(tile.Relu(wide, dst=_as_bits(op.dst, emit) if is_word else wide))
+    if not is_word:
+        emit.compute(tile.Min(wide, emit.constant(0xFFFF, i32), dst=wide))
+        _wrap_into(op.dst, wide, emit)
+
+
+def _through_odd(op: tile.Cast, emit: Lowering) -> None:
+    """Rounds an integer to whichever f32 neighbour is odd, which no later rounding takes for a tie.
+
+    That is the neighbour nearer to zero, with its last bit set if that of either neighbour is.
+    """
+    below, above, odd = (_like(name, op.src, f32, emit) for name in ("below", "above", "odd"))
+    emit.compute(tile.Cast(op.src, dst=below, rounding="floor"))
+    emit.compute(tile.Cast(op.src, dst=above, rounding="ceil"))
+    one, other, result = (_as_bits(each, emit) for each in (below, above, odd))
+    emit.compute(tile.Min(one, other, dst=result))
+    emit.compute(tile.BitwiseOr(one, other, dst=one))
+    _keep_low_bits(one, 1, emit)
+    emit.compute(tile.BitwiseOr(result, one, dst=result))
+    emit.compute(tile.Cast(odd, dst=op.dst, rounding=op.rounding))
