@@ -29,6 +29,7 @@ from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
 from tilec.passes.tile_to_pto.emitter import Emitter
 from tilec.passes.tile_to_pto.fusion import fuse_broadcasts
+from tilec.passes.tile_to_pto.masks import MaskReaders
 from tilec.passes.tile_to_pto.transfers import lower_transfer
 
 
@@ -52,11 +53,17 @@ def tile_to_pto(module: Module) -> None:
 
 def _lower_kernel(function: Func) -> None:
     fuse_broadcasts(function)
+    readers = MaskReaders(function)
+    only_readers = set(readers.only_readers.values())
+    for select in only_readers:
+        select.tmp = []
     mark_discards(function)
     lower_extents(function)
-    emit = Emitter(function, arch_of(function))
+    emit = Emitter(function, arch_of(function), readers)
     for op in function.walk():
-        if isinstance(op, tile.Compute):
+        if isinstance(op, tile.Select) and op in only_readers:
+            elementwise.lower_only_reader(op, emit)
+        elif isinstance(op, tile.Compute):
             emit.lower(op)
         elif isinstance(op, tile.Transfer):
             lower_transfer(op, emit)
@@ -81,8 +88,11 @@ def _retype(op: Op) -> None:
         allocation.result.hint = op.result.hint
         op.replace_with(allocation.result)
     elif isinstance(op, tile.BlockIdx | tile.BlockNum):
-        number = builder.value(GetBlockIdx() if isinstance(op, tile.BlockIdx) else GetBlockNum())
-        op.replace_with(builder.value(arith.IndexCast(number, result=index)))
+        name = op.result.name or ("block" if isinstance(op, tile.BlockIdx) else "blocks")
+        number = builder.value(
+            GetBlockIdx() if isinstance(op, tile.BlockIdx) else GetBlockNum(), name
+        )
+        op.replace_with(builder.value(arith.IndexCast(number, result=index), name))
     else:
         values: list[Value[Any]] = [*op.results, *(a for block in op.regions for a in block.args)]
         for value in values:

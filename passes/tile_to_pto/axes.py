@@ -8,7 +8,7 @@ from tilec.dialects.workspace.overlap import Overlap, clashes, may_overlap, over
 from tilec.dialects.workspace.pto_calls import row_reduce_shape
 from tilec.ir import Op
 from tilec.ir.types import FloatType
-from tilec.passes.tile_to_pto.elements import elements_of
+from tilec.passes.tile_to_pto import longs
 from tilec.passes.tile_to_pto.elementwise import combine
 from tilec.passes.tile_to_pto.emitter import Emitter, is_ragged, lowers
 
@@ -38,7 +38,7 @@ def reduce(op: tile.Reduce, emit: Emitter) -> None:
     else:
         output = emit.like("output", op.dst)
     if op.is_last_axis:
-        emit.require(op.element, elements_of(kind, emit.arch))
+        emit.require(op.element, kind.portable_elements(emit.arch))
         emit.call(kind, source, tmp=tmp, dst=output if source.rows == 1 else output.column())
     elif isinstance(op.element, FloatType):
         emit.call(kind, source, dst=output)
@@ -59,6 +59,15 @@ def flat_sum(op: tile.FlatSum | tile.BilinearInterpolation, emit: Emitter) -> No
 @lowers
 def broadcast(op: tile.Broadcast, emit: Emitter) -> None:
     source, (rows, cols) = emit.patch(op.src), op.source_shape
+    if longs.is_long(emit, source):
+        width = op.dst.type.cols
+
+        def repeated(number: tile.Index) -> tile.Index:
+            row = emit.div(number, width) if rows > 1 else 0
+            return emit.add(emit.mul(row, cols), emit.rem(number, width) if cols > 1 else 0)
+
+        emit.pick(emit.result(op, clashes(op)), source, range(op.written), repeated)
+        return
     if (rows, cols) == (op.dst.type.rows, op.dst.type.cols):
         if source.rows == rows:
             emit.copy(emit.result(op), source)

@@ -25,12 +25,11 @@ from tilec.ir.types import (
     ui8,
     ui32,
 )
-from tilec.passes.tile_to_pto.elements import elements_of
+from tilec.passes.tile_to_pto import longs
 from tilec.passes.tile_to_pto.emitter import Emitter, Source, is_ragged, lowers
 from tilec.passes.tile_to_pto.patches import Patch
 
 _UNARY: dict[type[Op], type[pto.TileOp]] = {
-    tile.Neg: pto.TNeg,
     tile.Exp: pto.TExp,
     tile.Log: pto.TLog,
     tile.Sqrt: pto.TSqrt,
@@ -54,13 +53,23 @@ _COUNTED_BY_SCALAR = 16
 
 
 def combine(emit: Emitter, kind: type[tile.Binary], dst: Patch, lhs: Patch, rhs: Source) -> None:
-    emit.map(_BINARY[kind][not isinstance(rhs, Patch)], dst, lhs, rhs)
+    if longs.is_long(emit, dst):
+        longs.combine(emit, kind, dst, lhs, rhs)
+    else:
+        emit.map(_BINARY[kind][not isinstance(rhs, Patch)], dst, lhs, rhs)
+
+
+def _negate(emit: Emitter, dst: Patch, src: Patch) -> None:
+    if longs.is_long(emit, dst):
+        longs.combine(emit, tile.Sub, dst, 0, src)
+    else:
+        emit.map(pto.TNeg, dst, src)
 
 
 def count_up(emit: Emitter, dst: Patch, start: Value) -> None:
     """dst[j] = start + j"""
     done = min(dst.cols, _COUNTED_BY_SCALAR)
-    emit.call(pto.TCi, start, dst=dst.span(0, done).bits())
+    emit.call(pto.TCi, start, dst=dst.span(0, done))
     while more := min(done, dst.cols - done):
         emit.map(pto.TAddS, dst.span(done, more).words(), dst.span(0, more).words(), done)
         done += more
@@ -81,26 +90,21 @@ def copy(op: tile.Copy, emit: Emitter) -> None:
     emit.copy(emit.result(op), emit.patch(op.src))
 
 
-#: The conversions of one `TCVT` that both archs have, and that honour every rounding mode.
-_CONVERSIONS: dict[ScalarType, tuple[ScalarType, ...]] = {
-    f32: (f16, bf16, i16, i32, i64),
-    f16: (f32, i32, i16, i8, ui8),
-    bf16: (f32, i32),
-    i16: (f16, f32),
-    i32: (f32, i16, i64),
-    i64: (f32, i32),
-    i8: (f16,),
-    ui8: (f16,),
-}
 _FP8 = (f8E4M3FN, f8E5M2)
+
+
+def _converts_at_once(source: ScalarType, result: ScalarType, arch: Arch) -> bool:
+    """Whether one TCVT does it as `tile.cast` means it. Only the conversions that both archs have are
+    used, and those of FP8. The one from i32 to f16 ignores the rounding mode."""
+    is_shared = pto.TCvt.converts(source, result, A2A3) and (source, result) != (i32, f16)
+    is_fp8 = f32 in (source, result) and (source in _FP8 or result in _FP8)
+    return (is_shared or is_fp8) and pto.TCvt.converts(source, result, arch)
 
 
 def conversion_steps(source: ScalarType, result: ScalarType, arch: Arch) -> list[ScalarType] | None:
     """The types between `source` and `result`, chosen so that only one step rounds."""
     source, result = signless(source), signless(result)
-    if source is result or result in _CONVERSIONS.get(source, ()):
-        return []
-    if arch is not A2A3 and f32 in (source, result) and (source in _FP8 or result in _FP8):
+    if source is result or _converts_at_once(source, result, arch):
         return []
     if source in (i8, ui8):
         middle: ScalarType = f16
@@ -134,27 +138,32 @@ def cast(op: tile.Cast, emit: Emitter) -> None:
 
 
 @lowers
-def unary(op: tile.Neg | tile.Exp | tile.Log | tile.Sqrt, emit: Emitter) -> None:
+def negate(op: tile.Neg, emit: Emitter) -> None:
+    _negate(emit, emit.result(op), emit.patch(op.src))
+
+
+@lowers
+def unary(op: tile.Exp | tile.Log | tile.Sqrt, emit: Emitter) -> None:
     emit.map(_UNARY[type(op)], emit.result(op), emit.patch(op.src))
 
 
 @lowers
 def absolute(op: tile.Abs, emit: Emitter) -> None:
     source = emit.patch(op.src)
-    if not (emit.has(pto.TAbs, op.element) or isinstance(op.element, FloatType)):
+    if signless(op.element) in (i8, i16, i32, i64):
         negated = emit.like("negated", op.dst)
-        emit.map(pto.TNeg, negated, source)
-        emit.map(pto.TMax, emit.result(op), source, negated)
+        _negate(emit, negated, source)
+        combine(emit, tile.Max, emit.result(op), source, negated)
     else:
         emit.map(pto.TAbs, emit.result(op), source)
 
 
 @lowers
 def relu(op: tile.Relu, emit: Emitter) -> None:
-    if emit.has(pto.TRelu, op.element):
+    if pto.TRelu.takes(op.element, emit.arch):
         emit.map(pto.TRelu, emit.result(op), emit.patch(op.src))
     else:
-        emit.map(pto.TMaxS, emit.result(op), emit.patch(op.src), 0)
+        combine(emit, tile.Max, emit.result(op), emit.patch(op.src), 0)
 
 
 @lowers
@@ -194,9 +203,11 @@ def compare(op: tile.Compare, emit: Emitter) -> None:
     not hold for NaN, so that is the inverse of `eq`."""
     lhs, rhs = emit.patch(op.lhs), emit.source(op.rhs)
     predicate, inverts = op.predicate, False
+    if longs.is_long(emit, lhs):
+        lhs, rhs, predicate = longs.flags(emit, predicate, lhs, rhs), emit.scalar(1, i32), "eq"
     if emit.arch is A2A3 and (predicate == "ne" or not isinstance(lhs.element, FloatType)):
         predicate, inverts = "eq", op.predicate in ("ne", "lt", "gt")
-    if predicate == "eq" and op.predicate not in ("eq", "ne"):
+    if emit.arch is A2A3 and predicate == "eq" and op.predicate not in ("eq", "ne"):
         extreme = emit.like("extreme", op.lhs)
         combine(emit, tile.Min if op.predicate in ("ge", "lt") else tile.Max, extreme, lhs, rhs)
         lhs = extreme
@@ -224,12 +235,14 @@ def _compare_in_one_shape(op: tile.Compare, emit: Emitter, lhs: Patch, rhs: Patc
         emit.copy(copy.span(0, source.cols), source)
         return copy.tile((rows, source.cols))
 
-    emit.require(lhs.element, elements_of(pto.TCmp, emit.arch))
+    emit.require(lhs.element, pto.TCmp.portable_elements(emit.arch))
     sources = padded("lhs", lhs), padded("rhs", rhs)
     cols = op.dst.type.cols
     is_direct = width == BLOCK_BYTES and tile.geometry(op.dst).is_whole and not clashes(op)
     mask = emit.result(op, not is_direct, (rows, width), cols)
     emit.builder.insert(pto.TCmp(*sources, dst=mask.tile((rows, cols)), mode=op.predicate))
+    if not is_direct and (select := emit.mask_readers.only_readers.get(op)):
+        emit.pass_mask(select)
     return mask.span(0, cols)
 
 
@@ -262,3 +275,15 @@ def select(op: tile.Select, emit: Emitter) -> None:
             on_false = emit.patch(emit.scratch("scalar", op.dst.type, last=True))
         emit.fill(on_false, op.on_false)
     choose(emit, dst, emit.patch(op.mask), emit.patch(op.on_true), on_false)
+
+
+def lower_only_reader(op: tile.Select, emit: Emitter) -> None:
+    """Replaces one of `MaskReaders.only_readers`, whose mask may still lie in the workspace."""
+    emit.before(op)
+    mask = emit.passed_masks.get(op) or emit.patch(op.mask)
+    dst, on_true, on_false = emit.patch(op.dst), emit.patch(op.on_true), emit.source(op.on_false)
+    if isinstance(on_false, Patch):
+        choose(emit, dst, mask, on_true, on_false)
+    else:
+        emit.call(pto.TSelS, mask, on_true, scalar=on_false, dst=dst)
+    op.erase()

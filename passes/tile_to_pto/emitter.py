@@ -17,7 +17,6 @@ from tilec.ir.diagnostics import one_of
 from tilec.ir.types import IntegerType, ScalarType, i16, signless
 from tilec.passes._tile_lowering import Lowering
 from tilec.passes._tile_lowering.scalars import bits_of
-from tilec.passes.tile_to_pto.elements import elements_of
 from tilec.passes.tile_to_pto.masks import MaskReaders
 from tilec.passes.tile_to_pto.patches import Patch
 
@@ -32,11 +31,13 @@ def is_ragged(op: tile.Compute) -> bool:
 
 
 class Emitter(Lowering, target="pto"):
-    def __init__(self, function: Func, arch: Arch) -> None:
+    def __init__(self, function: Func, arch: Arch, readers: MaskReaders | None = None) -> None:
         super().__init__(function, arch)
-        self.mask_readers = MaskReaders(function)
+        self.mask_readers = readers or MaskReaders(function)
         self._op: Op = function
         self._staged: Patch | None = None
+        #: The masks that their selects read from the workspace of the comparison.
+        self.passed_masks: dict[tile.Select, Patch] = {}
 
     def apply(self, op: tile.Compute) -> None:
         rule = lowers.find(op)
@@ -75,8 +76,10 @@ class Emitter(Lowering, target="pto"):
         self._staged = staged.span(0, cols) if cols else staged
         return staged
 
-    def has(self, kind: type[pto.TileOp], element: ScalarType) -> bool:
-        return signless(element) in elements_of(kind, self.arch)
+    def pass_mask(self, select: tile.Select) -> None:
+        """Leaves the staged result where it is, for the select that alone reads it."""
+        assert self._staged is not None
+        self.passed_masks[select], self._staged = self._staged, None
 
     def require(self, element: ScalarType, allowed: Collection[ScalarType]) -> None:
         if signless(element) not in allowed:
@@ -98,13 +101,11 @@ class Emitter(Lowering, target="pto"):
     def call(self, kind: type[pto.TileOp], *ins: Any, **fields: Any) -> None:
         """Emits one op, or refuses its element type. A patch among its operands stands for its tile."""
         data = ins[0] if kind in (pto.TCmp, pto.TCmpS) else fields["dst"]
-        if isinstance(data, Patch):
-            self.require(data.element, elements_of(kind, self.arch))
+        if isinstance(data, Patch) and kind is not pto.TCvt:
+            self.require(data.element, kind.portable_elements(self.arch))
         tile_of = cache(Patch.tile)
 
         def operand(each: Any) -> Any:
-            if isinstance(each, Value) and isinstance(each.type, IntegerType):
-                return bits_of(each, self)  # PTOAS takes only signless scalars.
             return tile_of(each) if isinstance(each, Patch) else each
 
         operands = list(map(operand, ins))
@@ -116,12 +117,12 @@ class Emitter(Lowering, target="pto"):
         self.call(kind, *sources, dst=dst, **fields)
 
     def convert(self, dst: Patch, src: Patch, rounding: str = "rint") -> None:
-        """PTOAS wants one shape for the two tiles, so the one with more padding is cut short."""
-        width = min(dst.width, src.width)
-        source = src.tile(width=width)
-        result = source if dst == src else dst.tile(width=width)
-        satmode = "ON" if isinstance(dst.element, IntegerType) else None
-        self.call(pto.TCvt, source, dst=result, rmode=rounding.upper(), satmode=satmode)
+        if not pto.TCvt.converts(src.element, dst.element, self.arch):
+            raise self.unsupported(
+                self._op, f"it cannot convert {src.element} to {dst.element} there"
+            )
+        saturates = isinstance(dst.element, IntegerType)
+        self.map(pto.TCvt, dst, src, rmode=rounding.upper(), satmode="ON" if saturates else None)
 
     def fill(self, dst: Patch, value: Value[Any] | float) -> None:
         scalar = value if isinstance(value, Value) else self.scalar(value, dst.element)
@@ -148,7 +149,12 @@ class Emitter(Lowering, target="pto"):
 
     def copy(self, dst: Patch, src: Patch) -> None:
         """Copies the bits of a patch to one of its shape, and changes no element besides."""
-        if dst.owns_padding and dst.is_packed and src.is_packed and self.has(pto.TMov, dst.element):
+        if (
+            dst.owns_padding
+            and dst.is_packed
+            and src.is_packed
+            and pto.TMov.takes(dst.element, self.arch)
+        ):
             self.call(pto.TMov, src, dst=dst)
         elif dst.element.size > 1:
             self.map(pto.TAddS, dst.words(), src.words(), 0)
@@ -159,8 +165,8 @@ class Emitter(Lowering, target="pto"):
             if last:
                 self.copy(dst.span(0, last), src.span(0, last))
             for row in self.each(0, dst.rows, "row"):
-                byte = self.get_element(src.bits().tile(), self.element_at(src, row, last))
-                self.set_element(dst.bits().tile(), self.element_at(dst, row, last), byte)
+                byte = self.get_element(src.tile(), self.element_at(src, row, last))
+                self.set_element(dst.tile(), self.element_at(dst, row, last), byte)
 
     def copy_in_order(self, dst: Patch, src: Patch, count: int) -> None:
         """Copies the first `count` elements in row-major order, whatever the two shapes are."""
@@ -181,7 +187,7 @@ class Emitter(Lowering, target="pto"):
             row, col = self.div(number, patch.cols), self.rem(number, patch.cols)
             return self.element_at(patch, row, col)
 
-        source, result = src.bits().tile(), dst.bits().tile()
+        source, result = src.tile(), dst.tile()
         for number in self.each(numbers.start, numbers.stop):
             value = self.get_element(source, stored_at(src, which(number)))
             self.set_element(result, stored_at(dst, number), value)

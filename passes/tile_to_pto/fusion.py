@@ -13,7 +13,7 @@ from tilec.analysis.liveness import Liveness
 from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.workspace import Overlap, may_overlap, overlap
-from tilec.ir import Builder
+from tilec.ir import Builder, Op, Value
 from tilec.ir.types import f16, f32
 
 _FUSED = {kind.combine: kind for kind in tile.BroadcastBinary.__subclasses__()}
@@ -24,7 +24,7 @@ def fuse_broadcasts(function: Func) -> None:
     liveness = Liveness(function) if pairs else None
     for broadcast, user in pairs:
         assert liveness is not None
-        if user.dst is broadcast.dst or not _is_read_later(broadcast, user, liveness):
+        if user.dst is broadcast.dst or not is_read_later(broadcast.dst, user, liveness):
             whole = user.rhs if user.lhs is broadcast.dst else user.lhs
             axis = int(broadcast.source_shape[1] == 1)
             fused = _FUSED[type(user)](whole, broadcast.src, dst=user.dst, axis=axis)
@@ -35,9 +35,7 @@ def fuse_broadcasts(function: Func) -> None:
 
 def _fusable_user(broadcast: tile.Broadcast) -> tile.Binary | None:
     """The next op, if the two are one `BroadcastBinary` that needs no workspace."""
-    user, source, spread = broadcast.next, broadcast.src, broadcast.dst
-    while user is not None and (user.pure or user.removable):
-        user = user.next
+    user, source, spread = next_work(broadcast), broadcast.src, broadcast.dst
     if not (isinstance(user, tile.Binary) and type(user) in _FUSED and user.element in (f16, f32)):
         return None
     commutes = isinstance(user, tile.Add | tile.Mul)
@@ -54,8 +52,17 @@ def _fusable_user(broadcast: tile.Broadcast) -> tile.Binary | None:
     return user if is_apart and overlap(user.dst, whole) is not Overlap.PARTIAL else None
 
 
-def _is_read_later(broadcast: tile.Broadcast, user: tile.Binary, liveness: Liveness) -> bool:
+def next_work(op: Op) -> Op | None:
+    """The first op after `op` that does more than name or compute a value."""
+    following = op.next
+    while following is not None and (following.pure or following.removable):
+        following = following.next
+    return following
+
+
+def is_read_later(buffer: Value[tile.BufType], user: Op, liveness: Liveness) -> bool:
+    """Whether anything after `user` may read what `buffer` then holds."""
     return any(
         liveness.blocks_at(extent.memory, liveness.time[user] + 1) & extent.blocks
-        for extent, _ in liveness.effects.extents(broadcast.dst)
+        for extent, _ in liveness.effects.extents(buffer)
     )

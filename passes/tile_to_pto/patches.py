@@ -132,18 +132,18 @@ class Patch:
         return self.viewed(IntegerType(32 if self.element.size >= 4 else 16))
 
     def bits(self) -> Self:
-        """The same elements as signless integers, which is how the scalar unit moves them."""
+        """The same elements as signless integers."""
         return self.viewed(IntegerType(self.element.width))
 
     # Tiles.
 
     def tile(
-        self, valid: tuple[Index, Index] | None = None, pad: pto.Pad = pto.Pad.NULL, width: int = 0
+        self, valid: tuple[Index, Index] | None = None, pad: pto.Pad = pto.Pad.NULL
     ) -> pto.Tile:
-        """A row-major tile, with a smaller valid shape or less padding if those are given."""
+        """A row-major tile, with a smaller valid shape if one is given."""
         valid = valid or (self.rows, self.cols)
         rows, cols = map(tile.known, valid)
-        type = pto.TileType.of(self.rows, width or self.width, self.element, (rows, cols), pad=pad)
+        type = pto.TileType.of(self.rows, self.width, self.element, (rows, cols), pad=pad)
         start, row, col = self.origin, self.row, self.col
         pitch = self.stride * self.element.size
         if isinstance(row, int):
@@ -154,11 +154,9 @@ class Patch:
             grid = self._view(start, pto.TileType.of(height, self.stride, self.element, pad=pad))
             return self._subview(grid, row, col, type, valid)
         start += col * self.element.size
-        if rows is not None and cols is not None and type.cols == self.width:
+        if rows is not None and cols is not None:
             return self._view(start, type)
-        whole = pto.TileType.of(
-            self.rows, self.width, self.element, (self.rows, self.cols), pad=pad
-        )
+        whole = type.but(valid=(self.rows, self.cols))
         return self._subview(self._view(start, whole), 0, 0, type, valid)
 
     def column(self) -> pto.Tile:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from itertools import accumulate, pairwise
@@ -33,6 +34,8 @@ else:
 
     T_co = TypeVar("T_co", bound=Type, covariant=True)
 OpT = TypeVar("OpT", bound="Op")
+
+_OP_NAME = re.compile(r'"?(\w+\.[\w.]+)')
 
 
 class Value(Generic[T_co]):
@@ -354,10 +357,20 @@ class Op:
         return [self.operands[start:end] for start, end in pairwise(self.bounds)]
 
     def error(self, message: str) -> CompileError:
-        return CompileError(self.loc, f"'{self.name}' op {message}")
+        return CompileError(self.loc, self._about(message))
 
     def warn(self, message: str) -> None:
-        warn(self.loc, f"'{self.name}' op {message}")
+        warn(self.loc, self._about(message))
+
+    def _about(self, message: str) -> str:
+        """A message names the op that stands at this op's location, which is what the user wrote.
+        If a pass made this op from that one, its own name follows."""
+        source = self.loc.source
+        written = _OP_NAME.match(source.text, self.loc.offset) if source else None
+        kind = OPS.find(written[1]) if written and written[1] != self.name else None
+        if kind is None or isinstance(self, kind) or kind.isolated or self.isolated:
+            return f"'{self.name}' op {message}"
+        return f"'{kind.name}' op {message} (it was lowered to '{self.name}')"
 
     def __str__(self) -> str:
         from tilec.ir.printer import print_ir
