@@ -131,6 +131,8 @@ def cast(op: tile.Cast, emit: Emitter) -> None:
     types = conversion_steps(source.element, op.element, emit.arch)
     if types is None:
         raise emit.unsupported(op, f"it cannot convert {source.element} to {op.element} there")
+    if op.element in _FP8 and op.rounding != "rint":
+        raise emit.unsupported(op, f"it rounds to {op.element} only with 'rint' there")
     steps = [emit.piece(f"step{n}", each, *op.dst.type.shape) for n, each in enumerate(types)]
     dst = emit.patch(op.dst) if steps else emit.result(op)
     for given, wanted in pairwise([source, *steps, dst]):

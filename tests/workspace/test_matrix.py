@@ -9,7 +9,8 @@ from support.tile_calls import APIS, DTYPES, Kernel, make_call
 FLOATS, WORDS = "f16 f32", "f16 f32 i16 ui16 i32 ui32"
 INTEGERS = "i8 ui8 i16 ui16 i32 ui32"
 TRIED = f"{FLOATS} {INTEGERS}".split()
-#: The element types on a2a3, for pto and for ascendc. a5 has at least these.
+#: The element types that the library calls have on a2a3, for pto and for ascendc. a5 has at least
+#: these. The others are computed through one of them, unless `is_refused`.
 ELEMENTS = {
     "reduce_sum": ("f16 f32 i16 i32", FLOATS),
     "reduce_max": ("f16 f32 i16 i32", FLOATS),
@@ -36,6 +37,13 @@ ELEMENTS = {
 }
 SHAPE = (4, 160)
 ARENA_BYTES = 48 * 1024
+
+
+def is_refused(name, element, target):
+    op = name.partition("/")[0]
+    if op in ("reduce_sum_experiment", "reduce_sum_mask_experiment", "bilinear_interpolation"):
+        return target == "pto"
+    return op == "gather" and "8" in element
 
 
 def needs_workspace(name, element, target, arch):
@@ -92,10 +100,12 @@ def test_api(name, target, arch):
         try:
             Kernel(call).run(target, arch)
         except tilec.CompileError as error:
-            reasons = f"not supported by {target} on {arch}", "element type, not", "works on f16"
+            reasons = ["element type, not", "works on f16"]
+            if is_refused(name, element, target) or target == "ascendc":
+                reasons.append(f"not supported by {target} on {arch}")
             assert any(reason in str(error) for reason in reasons), error
         else:
-            assert arch == "a5", f"{element} is not refused"
+            assert not is_refused(name, element, target), f"{element} is not refused"
 
 
 def check_arenas(name, element, call, target, arch, every):
