@@ -3,6 +3,7 @@
 from tilec.passes._tile_lowering.discards import mark_discards
 from tilec.passes._tile_lowering.indices import Indices
 from tilec.passes._tile_lowering.lowering import Lowering, need_of
+from tilec.passes._tile_lowering.names import name_by_use
 from tilec.passes._tile_lowering.windows import Window, clip, lower_extents, reachable_rows
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "clip",
     "lower_extents",
     "mark_discards",
+    "name_by_use",
     "need_of",
     "reachable_rows",
 ]

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tilec.dialects import scf, tile
+from tilec.dialects import arith, scf, tile
 from tilec.dialects.func import Func
 from tilec.dialects.shape import MemRefDim
 from tilec.dialects.tile import Index
-from tilec.ir import Op, Value
+from tilec.ir import Block, Op, Value
 from tilec.ir.types import MemRefType
 from tilec.passes._tile_lowering.indices import Indices
+from tilec.passes._tile_lowering.names import name_of, named
 
 
 class Window(NamedTuple):
@@ -91,6 +92,11 @@ def clip(op: tile.Transfer, indices: Indices) -> Window:
         if axis != row_axis:
             base = indices.add(base, indices.mul(offsets[axis], strides[axis]))
             rows = indices.mul(rows, clipped(axis, 1))
+    name = name_of(op.memref)
+    for value, role in (rows, "rows"), (cols, "cols"), (base, "start"), (strides[0], "stride"):
+        named(value, name, role)
+    for axis, condition in enumerate(conditions):
+        named(condition, name, f"has{axis}")
     if row_axis is None:
         return Window(0, (1, extents[-1]), extents[-1], (0, offsets[-1]), rows, cols, conditions)
     shape, origin = (extents[row_axis], extents[-1]), (offsets[row_axis], offsets[-1])
@@ -109,6 +115,7 @@ def reachable_rows(
 
     def one_row(row: Index) -> Window:
         start = indices.add(window.offset(indices), indices.mul(row, window.stride))
+        named(start, "row_start")
         return Window(start, (1, window.cols), window.cols, (0, 0), 1, window.cols, ())
 
     def row_by_row() -> Iterator[tuple[Index, Window]]:
@@ -121,7 +128,8 @@ def reachable_rows(
         is_long = isinstance(window.stride, int) and window.stride > longest_stride
         yield None, one_row(0) if is_long else window
         return
-    is_short = indices.less(window.stride, longest_stride + 1)
+    is_bounded = _is_guarded(window.stride, longest_stride, indices.builder.block)
+    is_short = is_bounded or indices.less(window.stride, longest_stride + 1)
     if is_short is True:
         yield None, window
     elif is_short is False:
@@ -133,3 +141,18 @@ def reachable_rows(
             yield None, window
         with indices._inside(branch.otherwise):
             yield from row_by_row()
+
+
+def _is_guarded(number: Index, most: int, block: Block | None) -> bool:
+    """Whether `block` runs only after a test that `number` is no more than `most`."""
+    while block is not None and (around := block.parent) is not None:
+        tests = [around.condition] if isinstance(around, scf.If) and block is around.then else []
+        for test in tests:
+            if isinstance(op := test.owner, arith.AndI):
+                tests += op.operands
+            elif isinstance(op, arith.CmpI) and op.predicate in ("sle", "slt") and op.lhs is number:
+                bound = tile.known(op.rhs)
+                if bound is not None and bound <= most:
+                    return True
+        block = around.parent
+    return False

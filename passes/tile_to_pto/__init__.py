@@ -24,7 +24,7 @@ from tilec.dialects.workspace.pto_calls import tile_type
 from tilec.ir import Builder, Module, Op, Value, erase_dead_ops, module_pass
 from tilec.ir.types import MemRefType, index
 from tilec.passes._kernels import for_each_kernel
-from tilec.passes._tile_lowering import lower_extents, mark_discards
+from tilec.passes._tile_lowering import lower_extents, mark_discards, name_by_use
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
 from tilec.passes.tile_to_pto.emitter import Emitter
@@ -53,6 +53,7 @@ def tile_to_pto(module: Module) -> None:
 
 def _lower_kernel(function: Func) -> None:
     fuse_broadcasts(function)
+    name_by_use(function)
     readers = MaskReaders(function)
     only_readers = set(readers.only_readers.values())
     for select in only_readers:
@@ -68,6 +69,7 @@ def _lower_kernel(function: Func) -> None:
         elif isinstance(op, tile.Transfer):
             lower_transfer(op, emit)
     erase_dead_ops(function.body)
+    name_by_use(function)
     # Patches are worked out from the types of buffers, so those change last.
     for op in function.walk():
         _retype(op)

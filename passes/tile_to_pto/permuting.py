@@ -11,7 +11,7 @@ from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace.overlap import clashes
 from tilec.ir import Value
-from tilec.ir.types import bf16, f16, f32, i16, i32, ui8, ui16, ui32
+from tilec.ir.types import f16, f32, i16, i32, ui8, ui16, ui32
 from tilec.passes.tile_to_pto.elementwise import choose, count_up
 from tilec.passes.tile_to_pto.emitter import Emitter, is_ragged, lowers
 from tilec.passes.tile_to_pto.patches import Patch
@@ -150,7 +150,7 @@ def gathered_shape(op: tile.Gather | tile.GatherMask) -> tuple[int, int]:
 def gather(op: tile.Gather | tile.GatherMask, emit: Emitter) -> None:
     """TGATHER writes whole blocks, and takes element indices that count the source's padding. The
     piece `indices` holds those, unless the op's own will do."""
-    emit.require(op.element, (f16, bf16, f32, i16, ui16, i32, ui32))
+    emit.require(op.element, (f16, f32, i16, ui16, i32, ui32))
     source, given = emit.patch(op.src), indices_of(op)
     if given is None:
         assert isinstance(op, tile.GatherMask) and op.pattern

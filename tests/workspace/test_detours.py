@@ -74,7 +74,8 @@ def test_bf16_is_rounded_once(name, target):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(
     "pair",
-    ["i32 bf16", "i64 bf16", "ui32 bf16", "ui32 f32", "ui32 i8", "ui16 f16", "f32 ui16", "i32 ui16", "i8 ui32"],
+    ["i32 bf16", "i64 bf16", "ui32 bf16", "ui32 f32", "ui32 i8", "ui16 f16", "f32 ui16",
+     "i32 ui16", "i8 ui32"],
 )  # fmt: skip
 def test_casts_round_once_and_saturate(pair, target):
     source, result = pair.split()
