@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 from tilec.dialects.func import Call, Func, functions
 from tilec.dialects.interfaces import Allocation, PipeOp, SyncOp
-from tilec.dialects.module import Level
 from tilec.dialects.pto.common import KERNEL_KIND
 from tilec.ir import CompileError, Module, Op
 from tilec.ir.diagnostics import raise_together
@@ -21,13 +20,8 @@ _Kinds = dict[Func, set[type[Op]]]
 
 
 def for_each_kernel(module: Module, work: Callable[[Func], None]) -> None:
-    """Inlines, then calls `work` with each function that is left and is not at a vector level."""
+    """Inlines, then calls `work` with each function that is left."""
     kinds: _Kinds = {function: set(map(type, function.walk())) for function in functions(module)}
-    kinds = {
-        function: used
-        for function, used in kinds.items()
-        if not any(kind.level in (Level.VMI, Level.VPTO) for kind in used)
-    }
     if any(Call in used for used in kinds.values()):
         _inline(module, kinds)
     errors = []
@@ -60,7 +54,6 @@ def _inline(module: Module, kinds: _Kinds) -> None:
         each
         for each in on_chip
         if each in callers
-        and each in kinds
         and all(_core_of(each) in (None, _core_of(caller)) for caller in callers[each])
     }
     for function in functions(module):

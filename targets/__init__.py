@@ -55,6 +55,7 @@ _MIXTURES = {
     Level.VPTO: {Level.VPTO},
     Level.VMI: {Level.VMI, Level.VPTO},
     Level.PTO: {Level.PTO},
+    Level.MIXED: {Level.PTO, Level.VMI, Level.VPTO},
     Level.TILE: {Level.TILE},
     Level.ASC: {Level.TILE, Level.ASC},
 }
@@ -72,7 +73,8 @@ def level_of(module: Module) -> Level:
         if levels <= allowed:
             return level
     first, *others = (op for op in module.walk() if op.level)
-    other = next(op for op in others if op.level != first.level)
+    fitting = [allowed for allowed in _MIXTURES.values() if first.level in allowed]
+    other = next(op for op in others if not any(op.level in allowed for allowed in fitting))
     error = other.error(f"is at the {other.level} level, but a module is compiled from one level")
     raise error.note(first.loc, f"'{first.name}' is at the {first.level} level")
 
@@ -80,7 +82,8 @@ def level_of(module: Module) -> Level:
 def find_route(module: Module, target: str) -> Route:
     routes, level = routes_of(target), level_of(module)
     if level not in routes:
-        place = next((op for op in module.walk() if op.level == level), module)
+        wanted = Level.PTO if level is Level.MIXED else level
+        place = next((op for op in module.walk() if op.level == wanted), module)
         raise CompileError(
             place.loc,
             f"there is no route from {level} input to '{target}'; "

@@ -10,7 +10,8 @@ from tilec.ir.diagnostics import warn
 from tilec.targets import Options, Route
 
 #: `licm` takes the constant masks and indices out of loops, and `cse` then merges their copies.
-_FROM_VMI = ["order-copies", "vmi-to-vpto", "licm", "form-vecscopes", "cse"]
+TO_REGISTERS = ["vmi-to-vpto", "licm", "form-vecscopes", "cse"]
+_FROM_VMI = ["order-copies", *TO_REGISTERS]
 
 _Printer = Callable[[Module, Options], str]
 

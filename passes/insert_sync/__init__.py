@@ -13,6 +13,9 @@ added that other flags and barriers already imply, those of the user included.
 
 A flag that runs from one iteration of a loop to the next is set once before the loop and waited
 for once after it. So it balances however often the loop runs, and the pipes overlap.
+
+A vector scope is one op of the vector pipe. A kernel that has one also gets the `pto.mem_bar`s that
+its addresses call for, and it ends with flags to the scalar pipe in place of the last barrier.
 """
 
 from __future__ import annotations
@@ -20,7 +23,7 @@ from __future__ import annotations
 from tilec.analysis.effects import Effects
 from tilec.arch import Pipe
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import refuse_cross_core_ops
+from tilec.dialects.interfaces import PipeOp, refuse_cross_core_ops
 from tilec.dialects.pto.common import Barrier
 from tilec.ir import Builder, Module, Op, module_pass
 from tilec.passes._kernels import for_each_kernel
@@ -36,6 +39,7 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
     op whose effects are unknown. `barrier-after-every-op` orders all
     pipes after each op instead, which is slow and tells a fault of sync from any other.
     """
+    with_scopes: list[Func] = []
 
     def synchronise(function: Func) -> None:
         refuse_cross_core_ops(function)
@@ -43,6 +47,9 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
         effects = Effects(function)
         if not effects.accesses:
             return
+        scopes = [op for op in effects.accesses if op.regions]
+        for scope in scopes:
+            _require_one_pipe(scope, effects)
         for op in effects.opaque:
             _order_all_before(op)
             _order_all_before(op.next, op)
@@ -50,10 +57,26 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
             for op in effects.accesses:
                 _order_all_before(op.next, op)
         else:
-            order_pipes(effects, written)
-        _order_all_before(function.body.last)
+            order_pipes(effects, written, drain=bool(scopes))
+        if scopes:
+            with_scopes.append(function)
+        else:
+            _order_all_before(function.body.last)
 
     for_each_kernel(module, synchronise)
+    if with_scopes:
+        from tilec.passes.vmi_to_vpto.barriers import insert_mem_bars  # It is slow to load.
+
+        insert_mem_bars(module)
+
+
+def _require_one_pipe(scope: PipeOp, effects: Effects) -> None:
+    """No flag can stand inside a vector scope, so nothing in it may need one."""
+    for op in scope.walk():
+        is_foreign = isinstance(op, PipeOp) and op.runs_on() is not scope.runs_on()
+        if is_foreign or op in effects.opaque:
+            error = op.error("cannot be ordered with other pipes from inside a vector scope")
+            raise error.note(scope.loc, "the scope starts here")
 
 
 def _order_all_before(op: Op | None, cause: Op | None = None) -> None:

@@ -29,8 +29,9 @@ from tilec.passes.insert_sync.sweep import Sweep
 from tilec.passes.insert_sync.written import WrittenSync
 
 
-def order_pipes(effects: Effects, written: WrittenSync) -> None:
-    _Ordering(effects, written).order(effects.function.body, None, repeats=False)
+def order_pipes(effects: Effects, written: WrittenSync, *, drain: bool) -> None:
+    """With `drain`, the scalar pipe waits for every access before the function ends."""
+    _Ordering(effects, written).order(effects.function.body, None, repeats=False, drain=drain)
 
 
 class _Ordering:
@@ -56,10 +57,14 @@ class _Ordering:
         return {each for each in written if len(users[each]) > 1 or not users[each] <= ordered}
 
     def order(
-        self, block: Block, loop: For | None, *, repeats: bool
+        self, block: Block, loop: For | None, *, repeats: bool, drain: bool = False
     ) -> tuple[list[Node], list[Flag]]:
         """Adds a block's sync. Gives its nodes, and the flags that run to its next iteration."""
         nodes = [node for op in list(block) if (node := self._node(op, loop))]
+        if drain and block.last:
+            extents = {each.extent: None for ops in self._effects.accesses.values() for each in ops}
+            everything = Group(NUMBERS[Pipe.S], 0, [Touch(each, True) for each in extents])
+            nodes.append(Node(block.last, block.last, [everything]))
         if len(nodes) < 2 - repeats:
             return nodes, []
         sweep = Sweep(nodes, self._ids, lambda a, b, carried: self._meet(a, b, loop, carried))

@@ -19,9 +19,11 @@ from tilec.dialects.arith import constant_int
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import Allocation, BufferType, PipeOp, View, root_of
 from tilec.dialects.module import arch_of
+from tilec.dialects.pto.common import PtrType
 from tilec.dialects.scf import For, yielded
 from tilec.dialects.tile import Discard
 from tilec.ir import WRITE, Module, Op, Value, module_pass
+from tilec.ir.types import IntegerLike
 from tilec.passes._in_place import merge_in_place
 from tilec.passes._kernels import for_each_kernel
 from tilec.passes.plan_memory.planning import Planner
@@ -66,6 +68,7 @@ def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
     if not spaces:
         return None
     liveness = Liveness(function)
+    _refuse_taken_addresses(liveness.effects, ops)
     _warn_of_unwritten(liveness.effects)
     addresses: dict[Allocation, int] = {}
     for space in spaces:
@@ -115,6 +118,20 @@ def _check_bounds(op: Allocation, arch: Arch) -> None:
                 f"is out of bounds: it is pinned to bytes {address}..{address + type.nbytes}, "
                 f"but a kernel may use {limit}"
             )
+
+
+def _refuse_taken_addresses(effects: Effects, ops: list[Op]) -> None:
+    """Accesses cannot be followed back to a buffer through a number, so its life is unknown."""
+    for op in ops:
+        if op.pure and op.operands and isinstance(op.operands[0].type, PtrType):
+            pointer = op.operands[0]
+            if pointer.type.space is Space.UB and isinstance(op.results[0].type, IntegerLike):
+                for tile in filter(None, effects.pointers.tiles_behind(pointer)):
+                    if not all(isinstance(x.memory, Space) for x in effects.placements(tile)):
+                        raise op.error(
+                            f"turns the address of {tile} into a number, which planning cannot "
+                            "follow; move the pointer with 'pto.addptr', or pin the tile"
+                        )
 
 
 def _warn_of_unwritten(effects: Effects) -> None:

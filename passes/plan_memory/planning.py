@@ -74,6 +74,8 @@ class Planner:
         for op in self._pinned:
             for extent, _ in self._liveness.effects.extents(op.results[0]):
                 pinned |= extent.blocks
+        for span in self._liveness.spans(self._space):  # Also what numeric addresses reach.
+            pinned |= span.blocks
         apart = self._bin([Span(0, self._liveness.duration, pinned)])
         for slack in _SLACKS:
             pairs = zip(self._tight, self._transfers.values(), strict=True)

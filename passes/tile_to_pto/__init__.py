@@ -17,6 +17,7 @@ from typing import Any
 from tilec.arch import Space
 from tilec.dialects import arith, tile
 from tilec.dialects.func import Func, kernels
+from tilec.dialects.interfaces import cores_needed
 from tilec.dialects.module import Level, arch_of, levels_in
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.common import KERNEL_KIND, GetBlockIdx, GetBlockNum, PtrType
@@ -45,7 +46,10 @@ def tile_to_pto(module: Module) -> None:
             and function in launched
             and any(isinstance(argument.type, MemRefType) for argument in function.args)
         )
-        if levels - {Level.PTO} == {Level.TILE} or only_has_memrefs:
+        if foreign := [op for op in function.walk() if op.level in (Level.ARRAY, Level.ASC)]:
+            if Level.TILE in levels:
+                raise foreign[0].error(f"is at the {foreign[0].level} level, so it has no pto form")
+        elif Level.TILE in levels or only_has_memrefs:
             _lower_kernel(function)
 
     for_each_kernel(module, lower)
@@ -74,7 +78,8 @@ def _lower_kernel(function: Func) -> None:
     for op in function.walk():
         _retype(op)
     function.update_type()
-    KERNEL_KIND.set(function.attrs, "vector")
+    if len(cores := cores_needed(function.walk()) or {"vector"}) == 1:
+        KERNEL_KIND.set(function.attrs, cores.pop())
     cse(function)
 
 

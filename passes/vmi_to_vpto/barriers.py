@@ -20,6 +20,13 @@ from functools import cached_property
 from typing import Any
 
 from tilec.analysis.addresses import Addresses, callers_first
+from tilec.analysis.footprints import (
+    EVERYTHING,
+    Footprint,
+    footprint_of,
+    reads_every_byte,
+    writes_every_byte,
+)
 from tilec.analysis.lane_bounds import LaneBounds
 from tilec.arch import Pipe
 from tilec.dialects.func import Call, Func
@@ -28,13 +35,6 @@ from tilec.dialects.pto.common import Barrier, PtrType
 from tilec.dialects.pto.vpto import HAZARDS, LOAD_STORE, STORE_LOAD, STORE_STORE
 from tilec.dialects.scf import For
 from tilec.ir import Block, Builder, Module, Op, Value
-from tilec.passes.vmi_to_vpto.footprints import (
-    EVERYTHING,
-    Footprint,
-    footprint_of,
-    reads_every_byte,
-    writes_every_byte,
-)
 
 #: Past this many, the older half of a list of accesses is merged, which keeps the pass linear.
 _MAX_ACCESSES = 48

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tilec.arch import A2A3, Space
+from tilec.arch import A2A3
 from tilec.dialects.func import Func, reachable_ops
-from tilec.dialects.interfaces import BufferType
+from tilec.dialects.interfaces import cores_needed
 from tilec.dialects.module import BLOCKS, arch_of, target_of
 from tilec.dialects.pto.common import KERNEL_KIND
 from tilec.dialects.pto.tiles import GetSubblockIdx
@@ -73,10 +73,9 @@ def _require_build_flag(out: CppEmitter) -> None:
 def _core_suffix(kernel: Func) -> str:
     """`-vec` or `-cube` for a kernel that needs one kind of core, and nothing if it needs both."""
     ops = list(reachable_ops(kernel))
-    types = {each.type for op in ops for each in op.results}
-    spaces = {type.space for type in types if isinstance(type, BufferType)}
-    if KERNEL_KIND.get(kernel.attrs) == "cube" or spaces - {Space.UB}:
-        return "" if Space.UB in spaces else "-cube"
+    cores = cores_needed(ops)
+    if KERNEL_KIND.get(kernel.attrs) == "cube" or "cube" in cores:
+        return "" if "vector" in cores else "-cube"
     return "" if any(isinstance(op, GetSubblockIdx) for op in ops) else "-vec"
 
 

@@ -50,7 +50,7 @@ class VectorEmitter(CppEmitter):
             raise first.error(f"needs {A5.name}, but the module is for {arch.name}")
         require_alignment(module, alignment := Alignment(module))
         self.sides = Sides(module)
-        self.addresses = alignment.addresses
+        self.numbers = alignment.addresses
         self.kernels = {each: None for each in self.kernels if _can_launch(each)}
         self.in_scope = False
         #: The variables through which the function gives its results, if it has several.
@@ -215,7 +215,7 @@ class VectorEmitter(CppEmitter):
     def _most_rows(self, op: vpto.Copy) -> int:
         """A bound on a copy's rows: that of the operand, or the number that fits in UB."""
         stride = op.destination_stride if isinstance(op, vpto.MteGmUb) else op.source_stride
-        most, shortest = self.addresses.of(op.rows).bounds[1], self.addresses.of(stride).bounds[0]
+        most, shortest = self.numbers.of(op.rows).bounds[1], self.numbers.of(stride).bounds[0]
         return min(most, -(-UB_BYTES // shortest)) if shortest > 0 else most
 
 
@@ -240,7 +240,7 @@ def _enclosed(text: str) -> str:
 
 def loop(op: scf.For, out: VectorEmitter) -> None:
     """In a scope, only a loop that counts from 0 in 16 bits becomes a hardware loop."""
-    fewest, most = out.addresses.trips(op)
+    fewest, most = out.numbers.trips(op)
     if not out.in_scope or most > _MAX_COUNT:
         control.loop(op, out)
         return

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from tilec.arch import Space
 from tilec.dialects import arith
 from tilec.dialects.func import Func
+from tilec.dialects.interfaces import core_kind
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto import common
 from tilec.dialects.pto import tiles as pto
-from tilec.dialects.pto.tiles import Loc, Major, Pad, TileType
+from tilec.dialects.pto.tiles import Major, Pad, TileType
 from tilec.ir import Module, Op, OpTable, Type, Value
 from tilec.targets.cpp import CppEmitter, Emitters
 from tilec.targets.pto.checks import check
@@ -179,7 +180,7 @@ class TileEmitter(CppEmitter):
         for argument in (*function.args, *(function.body.last or function).operands):
             if isinstance(argument.type, TileType):
                 raise function.error("takes or returns a tile, which only a kernel's body can hold")
-        kind = _kind(function, ops) if is_kernel else ""
+        kind = (common.KERNEL_KIND.get(function.attrs) or core_kind(ops)) if is_kernel else ""
         qualifiers = "__global__ AICORE" if is_kernel else "static AICORE inline"
         head = f"{qualifiers} {self.return_type(function)} {self.function_names[function]}"
         with self.braces(f"{head}({self.parameters(function)})"):
@@ -199,14 +200,6 @@ class TileEmitter(CppEmitter):
 def _open(type: TileType, valid: Sequence[str]) -> list[str]:
     """Of the expressions for a valid shape, those that the type leaves to its constructor."""
     return [text for text, fixed in zip(valid, type.valid, strict=True) if fixed is None]
-
-
-def _kind(function: Func, ops: list[Op]) -> str:
-    """The kind of core that a kernel is for, or nothing if it could be either."""
-    if kind := common.KERNEL_KIND.get(function.attrs):
-        return kind
-    on_vector = {op.result.type.loc is Loc.VEC for op in ops if isinstance(op, pto.AllocTile)}
-    return "" if len(on_vector) != 1 else "vector" if on_vector.pop() else "cube"
 
 
 def global_tensor(

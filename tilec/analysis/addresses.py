@@ -9,6 +9,7 @@ from tilec.analysis.affine import ZERO, Affine, Arithmetic, Unknown
 from tilec.arch import A5, Space
 from tilec.dialects import arith, scf
 from tilec.dialects.func import Call, Func, functions
+from tilec.dialects.interfaces import Allocation, View
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import AddPtr, PtrType
 from tilec.ir import Module, Op, Value
@@ -17,8 +18,10 @@ from tilec.ir.types import IntegerLike
 UB_BYTES = A5.memories[Space.UB].size
 
 
-def callers_first(module: Module) -> list[Func]:
+def callers_first(module: Module | Func) -> list[Func]:
     """The functions with a body. If some are recursive, the order is that of the text."""
+    if isinstance(module, Func):
+        return [module]
     callers: dict[Func, list[Func]] = {function: [] for function in functions(module)}
     for function in callers:
         for call in function.find(Call):
@@ -32,7 +35,7 @@ def callers_first(module: Module) -> list[Func]:
 class Addresses(Arithmetic):
     """It also follows what a loop advances by a constant, and bounds the arguments of callees."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module | Func) -> None:
         super().__init__()
         calls: dict[Func, list[Call]] = {}
         for call in module.find(Call):
@@ -71,7 +74,18 @@ class Addresses(Arithmetic):
     def _origin(self, pointer: Value[Any]) -> Affine:
         if isinstance(pointer.owner, vpto.CastPtr):
             return self.of(pointer.owner.source)
+        if isinstance(pointer.owner, vpto.TileBufAddr):
+            return self._tile_start(pointer.owner.tile, pointer)
         return _anywhere(0, UB_BYTES if pointer.type.space is Space.UB else 1 << 62, pointer)
+
+    def _tile_start(self, tile: Value[Any], pointer: Value[Any]) -> Affine:
+        """A tile with no known address is anywhere that `plan-memory` could put it."""
+        start = ZERO
+        while isinstance(view := tile.owner, View) and (offset := view.offset()) is not None:
+            start, tile = start.plus(self.sum(*offset)), view.viewed
+        if isinstance(tile.owner, Allocation) and tile.owner.address_operand:
+            return start.plus(self.of(tile.owner.address_operand))
+        return _anywhere(0, A5.memories[Space.UB].safe_size, pointer)
 
     @staticmethod
     def _shortened(form: Affine, value: Value[Any]) -> Affine:

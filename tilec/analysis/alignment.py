@@ -19,9 +19,11 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from tilec.analysis.addresses import Addresses
+from tilec.analysis.origins import origins
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects import arith, scf
 from tilec.dialects.func import Call, Func, functions
+from tilec.dialects.interfaces import Allocation, View
 from tilec.dialects.module import ALIGNMENT
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import AddPtr, PtrType
@@ -173,6 +175,8 @@ class Alignment:
         if len(facts) < len(inputs):
             return None
         number = arith.constant_int(value)
+        if isinstance(op, vpto.TileBufAddr):
+            return self._tile_start(op)
         fact = Congruence.of(number) if number is not None else _transfer(op, facts)
         # The bits above a narrow integer's own depend on how it is extended, unless it is constant.
         if isinstance(value.type, IntegerLike) and value.type.width < 64:
@@ -180,6 +184,20 @@ class Alignment:
                 return Congruence.of(value.type.wrap(fact.residue))
             return Congruence.of(fact.residue, min(fact.modulus, 1 << value.type.width))
         return fact
+
+    def _tile_start(self, op: vpto.TileBufAddr) -> Congruence:
+        """A whole tile starts on a block, and a view moves that by its offset."""
+        fact = Congruence.of(0, BLOCK_BYTES)
+        tile: Value[Any] = op.tile
+        while isinstance(view := tile.owner, View) and (offset := view.offset()) is not None:
+            constant, terms = self.addresses.sum(*offset)
+            fact, tile = fact.plus(Congruence.of(constant, math.gcd(*terms.values()))), view.viewed
+        if isinstance(tile.owner, Allocation):
+            constant, terms = self.addresses.of(op.result)
+            return fact if terms else Congruence.of(constant)
+        size = op.result.type.element.size
+        is_whole = all(is_same and isinstance(x.owner, Allocation) for x, is_same in origins(tile))
+        return fact if is_whole else Congruence.of(0, size)
 
 
 def require_alignment(module: Module, alignment: Alignment) -> None:

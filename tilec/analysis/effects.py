@@ -3,13 +3,17 @@
 An operand is followed through views, and through the values that `scf` and `arith.select` pass on,
 to allocations and arguments. On chip the result is a set of 32-byte blocks. In global memory it is
 an argument, and `tilec.analysis.windows` says which part. Different arguments are taken not to overlap.
+
+A vector scope counts as one op, with the accesses of all the ops inside it. Those go through
+pointers, which `tilec.analysis.pointers` follows.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tilec.analysis.affine import Arithmetic
 from tilec.analysis.origins import alternatives, origins
@@ -30,6 +34,9 @@ from tilec.dialects.pto.common import PtrType
 from tilec.ir import SCRATCH, Block, Effect, Op, Value
 from tilec.ir.core import UnregisteredOp
 from tilec.ir.types import MemRefType, ScalarType
+
+if TYPE_CHECKING:
+    from tilec.analysis.pointers import Pointers
 
 #: What addresses count from: a space for pinned buffers, or else an allocation or an argument.
 Memory = Space | Value[Any]
@@ -89,9 +96,15 @@ class Effects:
         self._extents: dict[tuple[Memory, int], Extent] = {}
         self._named: dict[Value[Any], list[tuple[Extent, bool]]] = {}
         self._foreign: dict[Space, Value[Any]] = {}
+        inner: set[Op] = set()
         for op in self.body.walk():
             if isinstance(op, PipeOp):
-                self.accesses[op] = self._accesses_of(op)
+                if not op.regions and op not in inner:
+                    self.accesses[op] = self._accesses_of(op)
+                elif op not in inner:
+                    inner.update(steps := op.steps())
+                    accesses = (access for step in steps for access in self._accesses_of(step))
+                    self.accesses[op] = list(dict.fromkeys(accesses))
             elif isinstance(op, Allocation):
                 self.allocations.append(op)
             elif isinstance(op, View) and isinstance(op.results[0].type, BufferType):
@@ -104,20 +117,48 @@ class Effects:
         given = [
             each for each in op.operands if isinstance(each.type, BufferType | PtrType | MemRefType)
         ]
-        if extents := [extent for each in given for extent, _ in self.extents(each)]:
+        if extents := [extent for each in given for extent, _ in self._touched(op, each)]:
             self.opaque[op] = extents
 
     def _accesses_of(self, op: PipeOp) -> list[Access]:
         found = [
             Access(extent, effect, operand, exact)
             for operand, effect in op.effects()
-            for extent, exact in self.extents(operand)
+            for extent, exact in self._touched(op, operand)
         ]
         if self.arch is A2A3 and op.uses_library_scratch():
             facts = self.arch.memories[Space.UB]
             blocks = blocks_between(facts.safe_size, facts.size)
             found.append(Access(self._extent(Space.UB, blocks), SCRATCH, None, True))
         return found
+
+    def _touched(self, op: Op, operand: Value[Any]) -> list[tuple[Extent, bool]]:
+        """Like `extents`, but a pointer into UB has no end, so its bytes depend on the op."""
+        if not (isinstance(operand.type, PtrType) and operand.type.space is Space.UB):
+            return self.extents(operand)
+        limit = self.arch.memories[Space.UB].size
+        low, high, length = self.pointers.reach(op, operand)
+        found: list[tuple[Memory, int]] = []
+        for tile in self.pointers.tiles_behind(operand):
+            if tile is None:
+                end = limit if length is None else min(high + length, limit)
+                found.append((Space.UB, blocks_between(min(low, limit), end)))
+                continue
+            for place in self.placements(tile):
+                start, end = place.low, place.high + place.footprint.span
+                if isinstance(place.memory, Space) and length is not None:
+                    # A load that starts in the tile may run on into its neighbour.
+                    is_bounded = low >= 0 and high < self.arch.memories[Space.UB].safe_size
+                    last = high if is_bounded else end - 1
+                    start, end = low if is_bounded else start, last + length
+                found.append((place.memory, blocks_between(min(start, limit), min(end, limit))))
+        return [(self._extent(memory, blocks), False) for memory, blocks in found if blocks]
+
+    @cached_property
+    def pointers(self) -> Pointers:
+        from tilec.analysis.pointers import Pointers  # It loads the vector dialects, which is slow.
+
+        return Pointers(self.function)
 
     def extents(self, value: Value[Any]) -> list[tuple[Extent, bool]]:
         """What a value may name, each with whether it is exactly that."""

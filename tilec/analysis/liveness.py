@@ -19,6 +19,7 @@ from tilec.analysis.effects import Access, Effects, Memory
 from tilec.arch import BLOCK_BYTES, Space
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import Allocation, BufferType, PipeOp, users_of
+from tilec.dialects.pto.common import PtrType
 from tilec.dialects.scf import For, If
 from tilec.dialects.tile import Discard
 from tilec.ir import READ, SCRATCH, WRITE, Block, Op, Value
@@ -157,7 +158,7 @@ class Liveness:
             time = self.time[op] = self._tick()
             if isinstance(op, PipeOp):
                 events: dict[Memory, _Event] = {}
-                for access in self.effects.accesses[op]:
+                for access in self.effects.accesses.get(op, ()):
                     memory = access.extent.memory
                     if space_of(memory) is not Space.GM:
                         if memory not in events:
@@ -213,11 +214,12 @@ def space_of(memory: Memory) -> Space:
 def is_private(buffer: Value[Any]) -> bool:
     """Whether a buffer has no address yet, and goes only to ops that state their effects on it.
     Such a buffer can be exchanged for another without any op noticing."""
-    owner = buffer.owner
+    owner, users = buffer.owner, users_of(buffer)
     return (
         isinstance(owner, Allocation)
         and not owner.is_pinned
-        and all(isinstance(user, PipeOp | Discard) for user in users_of(buffer))
+        and all(isinstance(user, PipeOp | Discard) for user in users)
+        and not any(isinstance(each.type, PtrType) for user in users for each in user.results)
     )
 
 

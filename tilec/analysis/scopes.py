@@ -7,6 +7,7 @@ from enum import Flag, auto
 from tilec.analysis.addresses import callers_first
 from tilec.dialects.func import Call, Func
 from tilec.dialects.interfaces import PipeOp, SyncOp
+from tilec.dialects.module import Level
 from tilec.dialects.pto import vpto
 from tilec.ir import Module, Op, Value
 
@@ -45,9 +46,10 @@ class Sides:
     def _derive(self, op: Op) -> Side:
         if isinstance(op, vpto.Instruction | vpto.MemBar):
             return Side.INSIDE
-        if isinstance(op, PipeOp | SyncOp):
-            return Side.OUTSIDE
-        if isinstance(op, vpto.Scope) and not passes_registers(op.enclosing(Func)):
+        if isinstance(op, vpto.Scope):
+            if not passes_registers(op.enclosing(Func)):
+                return Side.OUTSIDE
+        elif isinstance(op, PipeOp | SyncOp) or op.level is Level.PTO:
             return Side.OUTSIDE
         values = op.args if isinstance(op, Func) else (*op.operands, *op.results)
         side = Side.INSIDE if any(map(is_register, values)) else Side.EITHER

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import Arch, Pipe, Space
@@ -55,6 +55,8 @@ class PipeOp(Op):
     """
 
     pipe: ClassVar[Pipe] = Pipe.V
+    #: By field name, the memories that an on-chip operand may lie in, if that is not UB alone.
+    spaces: ClassVar[Mapping[str, Sequence[Space]]] = {}
     #: Whether it means the same when its result is exactly the bytes of one of its sources.
     in_place: ClassVar[bool] = False
 
@@ -66,6 +68,16 @@ class PipeOp(Op):
     def is_transfer(self) -> bool:
         """Whether its pipe only moves data, and so can work while another pipe computes."""
         return self.runs_on() not in (Pipe.V, Pipe.M, Pipe.S)
+
+    def steps(self) -> list[PipeOp]:
+        """For an op with a region, which runs on its pipe as a whole: the pipe ops inside it."""
+        return self.find(PipeOp)[1:]
+
+    def spaces_for(self, operand: Value[Any]) -> Sequence[Space]:
+        """The memories in which that on-chip operand may lie."""
+        groups = zip(self.operand_fields, self.operand_groups(), strict=True) if self.spaces else ()
+        stated = (self.spaces.get(field.name) for field, group in groups if operand in group)
+        return next(filter(None, stated), (Space.UB,))
 
     def may_overwrite(self, source: Value[Any], arch: Arch) -> bool:
         """Whether its result may be the very bytes of that source."""
@@ -82,6 +94,31 @@ class PipeOp(Op):
     def uses_library_scratch(self) -> bool:
         """Whether on a2a3 it overwrites the part of UB that is above the safe size."""
         return False
+
+
+_CORE_OF_PIPE = {Pipe.V: "vector", Pipe.M: "cube", Pipe.MTE1: "cube", Pipe.FIX: "cube"}
+
+
+def cores_needed(ops: Iterable[Op]) -> set[str]:
+    """The kinds of core that these ops run on: "vector", "cube", both or neither.
+
+    Most pipes exist on one kind only. For the others the memory decides: only a vector core has
+    UB, and only a cube core has L1 and L0.
+    """
+    kinds = set()
+    for op in ops:
+        if isinstance(op, PipeOp) and (kind := _CORE_OF_PIPE.get(op.runs_on())):
+            kinds.add(kind)
+        elif isinstance(op, PipeOp):
+            spaces = (each.type.space for each in op.operands if isinstance(each.type, BufferType))
+            kinds.update("vector" if space is Space.UB else "cube" for space in spaces)
+    return kinds
+
+
+def core_kind(ops: Iterable[Op]) -> str:
+    """The one kind of core that these ops need, or nothing if they need both or neither."""
+    kinds = cores_needed(ops)
+    return kinds.pop() if len(kinds) == 1 else ""
 
 
 class SyncOp(Op):

@@ -37,6 +37,8 @@ class Level(StrEnum):
     PTO = "pto.t*"
     VMI = "pto.vmi"
     VPTO = "VPTO"
+    #: Of a module, never of an op: it has `pto.t*` ops beside those of the two vector levels.
+    MIXED = "mixed pto.t* and vector"
 
 
 def _setting(op: Op, attribute: AttributeField[str | None]) -> str | None:

@@ -81,7 +81,8 @@ class Run:
                 for result in op.results:
                     values[result] = UNDEFINED
                 continue
-            machine.begin(op, op.runs_on() if isinstance(op, PipeOp) else None)
+            # A pipe op with a region does its work through the ops in that region.
+            machine.begin(op, op.runs_on() if isinstance(op, PipeOp) and not op.regions else None)
             if self.steps_left < 0:
                 raise self._past_limit()
             if op.terminator:

@@ -65,7 +65,8 @@ def _neighbour(sync: FlagOp, pipe: Pipe, *, forward: bool) -> Op:
     op: Op | None = sync
     while op is not None:
         if found := [each for each in op.find(PipeOp) if each.runs_on() is pipe]:
-            return found[0 if forward else -1]
+            nearest = found[0 if forward else -1]
+            return (nearest.parent_op and nearest.parent_op.enclosing(PipeOp)) or nearest
         op = op.next if forward else op.prev
     return sync
 

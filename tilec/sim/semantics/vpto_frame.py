@@ -44,6 +44,11 @@ def cast_pointer(op: vpto.CastPtr, run: Run) -> Any:
     return Pointer(run.machine.memory(Space.UB), source)
 
 
+@executes
+def tile_address(op: vpto.TileBufAddr, run: Run) -> Pointer:
+    return Pointer(run[op.tile].memory, run[op.tile].address)
+
+
 def _rows(op: vpto.Copy, run: Run, side: Value[Any], length: int) -> Window:
     """The bytes on one side of a copy, with the outermost loop first."""
     memory, address = run[side]

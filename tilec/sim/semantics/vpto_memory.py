@@ -38,10 +38,12 @@ def _gather(op: vpto.Access, run: Run, start: Pointer, offsets: Array, wanted: D
 def _load_unmasked(op: vpto.Load, run: Run, start: Pointer, offsets: Array) -> Register:
     """A negative offset gives 0."""
     memory, address = start
-    if memory.space is Space.UB and address + op.span > memory.size:
+    # A tile with no address yet is a memory of its own. A load may run past it, into undefined bytes.
+    is_tile = memory is not run.machine.memory(Space.UB) and address < memory.size
+    if memory.space is Space.UB and address + op.span > memory.size and not is_tile:
         end = address + op.span
         raise run.machine.trap(f"reads bytes {address}..{end} of UB, which has {memory.size}")
-    is_used = offsets < op.needed
+    is_used = offsets < min(op.needed, memory.size - address)
     return _gather(op, run, start, offsets, Data(is_used & (offsets >= 0), is_used))
 
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import Pipe, Space
-from tilec.dialects.interfaces import PipeOp, SyncOp
+from tilec.dialects.interfaces import BufferType, Offset, PipeOp, SyncOp, View
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.vpto.types import GM_POINTER, UB_POINTER
@@ -16,6 +16,7 @@ from tilec.ir import (
     UPDATE,
     Attr,
     Attribute,
+    Effect,
     EnumAttribute,
     Op,
     Operand,
@@ -49,6 +50,30 @@ class CastPtr(Op, name="pto.castptr"):
             raise self.error("needs a pointer on one side")
         if spaces[0] is not spaces[-1]:
             raise self.error(f"cannot turn a pointer into {spaces[0]} into one into {spaces[1]}")
+
+
+class TileBufAddr(View, name="pto.tile_buf_addr"):
+    """A pointer to the first element of a vec tile. What is accessed through it must start inside
+    that tile."""
+
+    tile = Operand(BufferType)
+    result: Result[PtrType] = Result(UB_POINTER)
+    syntax = "$tile attr-dict : type($tile) -> type($result)"
+    level = Level.VPTO
+    pure = True
+
+    def offset(self) -> Offset:
+        return Offset()
+
+    def verify(self) -> None:
+        tile = self.tile.type
+        if tile.space is not Space.UB:
+            raise self.error(f"needs a tile in UB, but {self.tile} is in {tile.space.name}")
+        if self.result.type.element is not tile.element:
+            raise self.error(
+                f"must give a pointer to {tile.element}, not {self.result.type}; "
+                "'pto.castptr' changes the element type"
+            )
 
 
 class Repeat(NamedTuple):
@@ -219,12 +244,18 @@ class MteUbGm(Copy, name="pto.mte_ub_gm"):
         return [leading, rows, ("l2_cache_ctl", [self.cache] if self.cache else []), *loops]
 
 
-class Scope(Op):
-    """A region that the vector unit runs as one function. Its end orders no memory access."""
+class Scope(PipeOp):
+    """A region that the vector unit runs as one function. Its end orders no memory access.
+
+    To the memory passes it is one op of the vector pipe, with the effects of the ops inside it.
+    """
 
     body = Region()
     level = Level.VPTO
     transparent = True
+
+    def effects(self) -> list[tuple[Value[Any], Effect]]:
+        return [pair for op in self.steps() if not op.regions for pair in op.effects()]
 
     def verify(self) -> None:
         if self.parent_op and (outer := self.parent_op.enclosing(Scope)):

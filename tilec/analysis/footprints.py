@@ -67,7 +67,8 @@ def _carried_distance(earlier: Affine, later: Affine, loop: For) -> Affine | Non
 
 
 def _may_lie_in(number: Affine, low: int, high: int) -> bool:
-    """It cannot if its bounds miss the interval, or miss it modulo one of its factors."""
+    """Whether `number` may lie from `low` to `high`. It cannot if its bounds miss that interval,
+    or miss it modulo one of its factors."""
     least, most = number.bounds
     if most < low or least > high:
         return False

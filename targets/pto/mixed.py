@@ -1,0 +1,50 @@
+"""Prints kernels that have both `pto.t*` ops and vector scopes.
+
+The tile ops become pto-isa calls and the scopes CCE intrinsics, each as in a kernel of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tilec.dialects.func import Func
+from tilec.dialects.pto import vpto
+from tilec.ir import Op, OpTable
+from tilec.targets.pto.emitter import TileEmitter
+from tilec.targets.pto.registers import CceEmitter
+
+_Emit = Callable[[Any, Any], str | None]
+
+
+class _BothTables(OpTable[_Emit]):
+    def all_for(self, op: Op) -> list[_Emit]:
+        tables = TileEmitter.emitters, CceEmitter.emitters
+        return super().all_for(op) + [emit for table in tables for emit in table.all_for(op)]
+
+
+emits = _BothTables()
+
+
+class MixedEmitter(TileEmitter, CceEmitter):
+    emitters = emits
+
+    def call(self, op: Op | str, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
+        """The tile printer names a call by its op, and the register printer by its text."""
+        if isinstance(op, str):
+            CceEmitter.call(self, op, *arguments)
+        else:
+            TileEmitter.call(self, op, *arguments, **options)
+
+    def function(self, function: Func) -> None:
+        if self._runs_in_scope(function):
+            CceEmitter.function(self, function)
+        else:
+            self.in_scope, self.outputs = False, []
+            TileEmitter.function(self, function)
+
+
+@emits
+def tile_address(op: vpto.TileBufAddr, out: MixedEmitter) -> str:
+    constant, terms = out.address_of(op.tile)
+    return f"({out.type_of(op.result)})(uint64_t)({' + '.join([str(constant), *terms])})"
