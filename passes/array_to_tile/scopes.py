@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from tilec.arch import Arch
 from tilec.dialects import scf, tile
 from tilec.dialects.tile import Index
-from tilec.dialects.workspace import Need, need_of
+from tilec.dialects.workspace import Need
 from tilec.ir import UNKNOWN, Block, Builder, Location, Op, Value
 from tilec.ir.core import OpT
 from tilec.ir.types import ScalarType, index
-from tilec.passes._tile_lowering import Indices
+from tilec.passes._tile_lowering import Indices, need_of
 from tilec.passes.array_to_tile.space import Axis
 
 
