@@ -155,7 +155,7 @@ class _Check:
             yield from explorer.blind_launches()
         elif lowering.failure is None:
             for coverage in lowering.coverages.values():
-                yield from explorer.launches_for(coverage, self.coverage.missed())
+                yield from explorer.launches_for(coverage)
 
     def _compare(self, launch: Launch, lowerings: list[_Lowering]) -> None:
         wanted = launch.expected
@@ -179,15 +179,10 @@ class _Check:
         return "; ".join(filter(None, [*remarks, self._unreached(self.coverage.missed())]))
 
     def _remark_on(self, lowering: _Lowering) -> str:
-        """The paths that only the lowering has, and that other arguments might have reached."""
-        known = {(path.fork.loc, path.name) for path in self.coverage.missed()}
-        paths = [
-            path
-            for coverage in lowering.coverages.values()
-            for path in coverage.missed_by_choice()
-            if (path.fork.loc, path.name) not in known
-        ]
-        remark = self._unreached(paths)
+        coverages = lowering.coverages.values()
+        remark = self._unreached(
+            [p for each in coverages for p in each.missed_beyond(self.coverage)]
+        )
         return remark and f"in the lowered code, {remark}"
 
     def _unreached(self, paths: list[Path]) -> str:

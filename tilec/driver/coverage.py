@@ -7,11 +7,13 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from tilec.dialects.arith import constant_value
+from tilec.dialects.arith import constant_int, constant_value
 from tilec.dialects.func import Func, reachable_ops
 from tilec.dialects.scf import For, If
+from tilec.driver.arguments import MAX_ARGUMENT_BYTES
 from tilec.driver.flow import Flow
 from tilec.ir import Op, Value
+from tilec.ir.types import index
 
 
 class Path(NamedTuple):
@@ -58,10 +60,21 @@ class Coverage:
             if path.step[0] in self._ran and path.step not in self._steps
         ]
 
-    def missed_by_choice(self) -> list[Path]:
-        """Of those, the ones in which an argument has a say. No launch could take the others."""
-        arguments = set(self.function.args)
-        return [p for p in self.missed() if not arguments.isdisjoint(self.flow.behind(p.controls))]
+    def missed_beyond(self, written: Coverage) -> list[Path]:
+        """For a lowering: the missed paths that it added, and that some launch might take.
+
+        That leaves out those in which no argument has a say, the guards against sizes that are too
+        large to simulate, and those that only skip code, most of which guard against the impossible.
+        """
+        known = {(path.fork.loc, path.name) for path in written.missed()}
+        paths = (path for path in self.missed() if (path.fork.loc, path.name) not in known)
+        return [path for path in paths if path.name and self._is_steerable(path)]
+
+    def _is_steerable(self, path: Path) -> bool:
+        sources = self.flow.behind(path.controls)
+        limits = (constant_int(each) or 0 for each in sources if each.type is index)
+        is_too_large = max(limits, default=0) >= MAX_ARGUMENT_BYTES // 8
+        return not is_too_large and any(each.owner is self.function.body for each in sources)
 
 
 def _paths_of(op: Op) -> Iterator[Path]:

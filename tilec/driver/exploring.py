@@ -118,19 +118,16 @@ class Explorer:
                 self._base, self._ways_to = trial, {}
                 yield trial.launch
 
-    def launches_for(self, coverage: Coverage, skipped: Sequence[Path] = ()) -> Iterator[Launch]:
-        """Launches that take the paths which a function has missed. The caller adds each run to
-        `coverage`. Paths at the places of the `skipped` ones are known to be out of reach."""
+    def launches_for(self, coverage: Coverage) -> Iterator[Launch]:
+        """Launches that take the paths which the kernel, or a lowering of it, has missed. The caller
+        adds each run to `coverage`."""
         self._budget = _BUDGET
-        places = {(path.fork.loc, path.name) for path in skipped}
         done: set[Path] = set()
-
-        def is_wanted(path: Path) -> bool:
-            # A lowering guards much code against cases that cannot arise, so none skips it.
-            is_worthy = bool(path.name) or coverage is self._written
-            return is_worthy and path not in done and (path.fork.loc, path.name) not in places
-
-        while self._budget > 0 and (paths := list(filter(is_wanted, coverage.missed()))):
+        while self._budget > 0:
+            is_lowered = coverage is not self._written
+            missed = coverage.missed_beyond(self._written) if is_lowered else coverage.missed()
+            if not (paths := [each for each in missed if each not in done]):
+                return
             path = max(paths, key=lambda each: bool(each.name))
             done.add(path)
             for choices in islice(self._promising(coverage.flow, path), _RUNS_PER_PATH):
