@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tilec.arch import A2A3
 from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace.overlap import Overlap, clashes, may_overlap, overlap
@@ -12,6 +13,7 @@ from tilec.passes.tile_to_pto import longs
 from tilec.passes.tile_to_pto.elementwise import combine
 from tilec.passes.tile_to_pto.emitter import Emitter, is_ragged, lowers
 
+_MOST_REPEATS = 255
 #: The op for each axis.
 _BY_AXIS: dict[type[Op], tuple[type[pto.TileOp], type[pto.TileOp]]] = {
     tile.ReduceSum: (pto.TColSum, pto.TRowSum),
@@ -87,7 +89,18 @@ def broadcast(op: tile.Broadcast, emit: Emitter) -> None:
 
 @lowers
 def broadcast_binary(op: tile.BroadcastBinary, emit: Emitter) -> None:
+    """On a2a3, TCOLEXPANDADD and its like make one repeat of each row if `dst` has no padding. They
+    keep the number of rows, and the blocks from row to row, in a byte each and check neither."""
     dst = emit.result(op, overlap(op.dst, op.lhs) is Overlap.PARTIAL or may_overlap(op.dst, op.rhs))
-    rhs = emit.patch(op.rhs)
-    repeated = rhs.column() if op.axis == 1 else rhs
-    emit.call(_BY_AXIS[type(op)][op.axis], emit.patch(op.lhs), repeated, dst=dst)
+    kind, lhs, rhs = _BY_AXIS[type(op)][op.axis], emit.patch(op.lhs), emit.patch(op.rhs)
+    if op.axis == 1:
+        emit.call(kind, lhs, rhs.column(), dst=dst)
+    elif emit.arch is not A2A3 or dst.stride != dst.cols:
+        emit.call(kind, lhs, rhs, dst=dst)
+    elif max(dst.stride, lhs.stride) // dst.lanes > _MOST_REPEATS:
+        for row in emit.each(0, dst.rows, "row"):
+            combine(emit, op.combine, dst.line(row), lhs.line(row), rhs)
+    else:
+        for start in range(0, dst.rows, _MOST_REPEATS):
+            band = start, 0, min(dst.rows - start, _MOST_REPEATS), dst.cols
+            emit.call(kind, lhs.part(*band), rhs, dst=dst.part(*band))

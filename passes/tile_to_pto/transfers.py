@@ -18,6 +18,8 @@ from tilec.passes.tile_to_pto.patches import Patch
 
 #: The most rows in one DMA on a2a3.
 _MAX_ROWS = 4095
+#: On a2a3, TFILLPAD pads the last block of each row with at most two instructions of 255 repeats.
+_MAX_PADDED_ROWS = 510
 _ATOMIC_ELEMENTS = (f16, bf16, f32, i8, i16, i32)
 
 
@@ -48,7 +50,7 @@ def _load(op: tile.Load, emit: Emitter) -> None:
         staged = emit.patch(emit.builder.value(tile.Alloc(result=op.buffer.type), "staged"))
     whole = clip(op, emit)
     is_padded = op.pad is not None and (whole.rows, whole.cols) != (buffer.rows, buffer.cols)
-    height = 1 if is_padded and not staged.is_packed else _MAX_ROWS
+    height = _MAX_ROWS if not is_padded else _MAX_PADDED_ROWS if staged.is_packed else 1
     for band, window in _bands(emit, staged, whole, height):
         moved = emit.mul(window.rows, window.cols) if op.pad is not None else 0
         for _ in emit.when(*window.conditions):
