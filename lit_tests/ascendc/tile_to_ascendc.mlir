@@ -126,31 +126,11 @@ func.func @a_column_is_repeated_by_strides() {
 
 // -----
 
-func.func @a_cast_that_would_round_twice() {
-  %a = tile.alloc : !tile.buf<8xi32, ub>
-  %b = tile.alloc : !tile.buf<8xbf16, ub>
-  // expected-error @+1 {{no casts lead from i32 to bf16 exactly}}
-  tile.cast ins(%a : !tile.buf<8xi32, ub>) outs(%b : !tile.buf<8xbf16, ub>)
-  return
-}
-
-// -----
-
 func.func @a_list_too_long_to_merge() {
   %a = tile.alloc : !tile.buf<8192xf32, ub>
   %b = tile.alloc : !tile.buf<16384xf32, ub>
   // expected-error @+1 {{a list has at most 4095 pairs}}
   tile.merge_sort ins(%a, %a : !tile.buf<8192xf32, ub>, !tile.buf<8192xf32, ub>) outs(%b : !tile.buf<16384xf32, ub>)
-  return
-}
-
-// -----
-
-func.func @a_fill_of_64_bits() {
-  %a = tile.alloc : !tile.buf<8xi64, ub>
-  %seven = arith.constant 7 : i64
-  // expected-error @+1 {{it fills i64 only with 0 or -1}}
-  tile.fill ins(%seven : i64) outs(%a : !tile.buf<8xi64, ub>)
   return
 }
 

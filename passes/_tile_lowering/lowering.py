@@ -157,8 +157,6 @@ def need_of(op: Op, target: str, arch: Arch) -> Need:
         return workspace.need_of(op, target, arch)
     if target not in _LOWERINGS:
         import_module(f"tilec.passes.tile_to_{target}")
-    if target not in _LOWERINGS:
-        return workspace.need_of(op, target, arch)
     return _LOWERINGS[target].plan(op, arch).need
 
 

@@ -11,16 +11,23 @@ one call over all the rows where that writes nothing but padding besides, and el
 
 from __future__ import annotations
 
-from tilec.dialects import tile
+from tilec.dialects import arith, asc, tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import Level, arch_of, levels_in
-from tilec.dialects.workspace import workspace_of
 from tilec.ir import Module, module_pass
 from tilec.passes._kernels import for_each_kernel
-from tilec.passes._tile_lowering import Indices, lower_extents, mark_discards
+from tilec.passes._tile_lowering import lower_extents, mark_discards
 from tilec.passes.cse import cse
-from tilec.passes.tile_to_ascendc import axes, elementwise, permuting, transfers  # noqa: F401
-from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Calls
+from tilec.passes.tile_to_ascendc import (  # noqa: F401
+    broadcasts,
+    casts,
+    elementwise,
+    masks,
+    permuting,
+    reductions,
+    transfers,
+)
+from tilec.passes.tile_to_ascendc.calls import Calls
 
 
 @module_pass("tile-to-ascendc")
@@ -32,16 +39,17 @@ def tile_to_ascendc(module: Module) -> None:
 def _lower_kernel(function: Func) -> None:
     if not levels_in(function) & {Level.TILE, Level.ASC}:
         return
-    ops = [op for op in function.walk() if isinstance(op, tile.Compute | tile.Transfer)]
-    arch = arch_of(function)
     mark_discards(function)
     lower_extents(function)
-    indices = Indices(function)
-    for op in ops:
-        lower = LOWERINGS.find(op)
-        pieces = workspace_of(op, "ascendc", arch) if isinstance(op, tile.Compute) else {}
-        assert lower is not None, "the workspace table refuses what has no lowering"
-        indices.before(op)
-        lower(op, Calls(op, arch, indices, pieces))
-        op.erase()
+    calls = Calls(function, arch_of(function))
+    for op in function.walk():
+        if isinstance(op, tile.Compute):
+            calls.lower(op)
+        elif isinstance(op, tile.Transfer) or (isinstance(op, asc.Comparison) and op.overrun()):
+            calls.replace(op)
+    for op in broadcasts.without_stack(function):
+        calls.replace(op)
+    for constant in function.find(arith.Constant):
+        if not constant.result.users:
+            constant.erase()
     cse(function)

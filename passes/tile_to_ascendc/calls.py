@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from tilec.arch import BLOCK_BYTES, Arch, align_up
 from tilec.dialects import arith, asc, tile
+from tilec.dialects.func import Func
 from tilec.dialects.tile import BufType, geometry
 from tilec.dialects.workspace import Overlap, overlap
 from tilec.ir import Op, OpTable, Value
-from tilec.ir.builtin import UnrealizedCast
-from tilec.ir.types import FloatType, IntegerType, ScalarType, i16, i32, signless
-from tilec.passes._tile_lowering import Indices
+from tilec.ir.diagnostics import one_of
+from tilec.ir.types import FloatType, IntegerType, ScalarType, f16, i16, i32, signless, ui8
+from tilec.passes._tile_lowering import Lowering
+from tilec.passes._tile_lowering.scalars import bits_of, widened
 
 Buffer = Value[BufType]
 #: Operands and attributes of an op, by name.
 Fields = dict[str, Any]
 
-#: `@LOWERINGS` registers `def f(op: SomeTileOp, calls: Calls)`, which builds what replaces the op.
+#: `@LOWERINGS` registers `def f(op: SomeOp, calls: Calls)`, which builds what replaces the op.
 LOWERINGS: OpTable[Callable[[Any, Calls], None]] = OpTable()
 
 
@@ -32,64 +34,110 @@ def is_buffer(value: Value[Any]) -> bool:
     return isinstance(value.type, BufType)
 
 
-class Calls:
-    """Inserts in place of one tile op, whose workspace views are `pieces`."""
+class Calls(Lowering, target="ascendc"):
+    """Inserts library calls in place of one op at a time."""
 
-    def __init__(self, op: Op, arch: Arch, indices: Indices, pieces: dict[str, Buffer]) -> None:
-        self.op = op
-        self.arch = arch
-        self.indices = indices
-        self.pieces = pieces
+    def __init__(self, function: Func, arch: Arch) -> None:
+        super().__init__(function, arch)
+        #: The op that a rule is running for.
+        self.op: Op = function
+        #: While `replace` runs: the buffers that stand in for pieces of workspace.
+        self._own: dict[tuple[str, BufType], Buffer] | None = None
+
+    def apply(self, op: Op) -> None:
+        lower = LOWERINGS.find(op)
+        if lower is None:
+            raise self.unsupported(op, "the library has no such call")
+        outer, self.op = self.op, op
+        lower(op, self)
+        self.op = outer
+
+    def replace(self, op: Op) -> None:
+        """Lowers an op that has no workspace. Each piece that it asks for is a buffer of its own."""
+        self.before(op)
+        self._own = {}
+        self.apply(op)
+        self._own = None
+        op.erase()
 
     def emit(self, call: Op) -> None:
-        self.indices.builder.insert(call)
+        self.builder.insert(call)
+
+    def require(self, allowed: Collection[ScalarType], element: ScalarType | None = None) -> None:
+        """Refuses the op unless an element type, by default that of its result, is allowed."""
+        element = signless(element or self._compute.element)
+        if element not in allowed:
+            known = one_of(map(str, dict.fromkeys(allowed)))
+            raise self.unsupported(self.op, f"it takes {known} there, not {element}")
+
+    @property
+    def _compute(self) -> tile.Compute:
+        assert isinstance(self.op, tile.Compute)
+        return self.op
+
+    # Workspace.
+
+    def scratch(
+        self, name: str, type: BufType, *, minimum: int | None = None, last: bool = False
+    ) -> Buffer:
+        if self._own is None:
+            return super().scratch(name, type, minimum=minimum, last=last)
+        if (name, type) not in self._own:
+            self._own[name, type] = self.builder.value(tile.Alloc(result=type), name)
+        return self._own[name, type]
+
+    def piece(self, name: str, element: ScalarType, *shape: int) -> Buffer:
+        return self.scratch(name, BufType(shape, element))
+
+    def like(self, name: str, buffer: Buffer, element: ScalarType | None = None) -> Buffer:
+        """A piece with the shape of a buffer, and by default its element type."""
+        return self.piece(name, element or buffer.type.element, *buffer.type.shape)
+
+    def tmp(self, need: asc.needs.Need) -> Buffer | None:
+        """The workspace of a library call, if it needs any."""
+        if not need.one_pass:
+            return None
+        minimum = None if need.minimum == need.one_pass else need.minimum
+        return self.scratch("tmp", BufType((need.one_pass,), ui8), minimum=minimum)
 
     # Scalars.
 
-    def constant(self, number: float, type: ScalarType) -> Value[Any]:
-        return self.indices.constant(number, type)
-
     def scalar(self, op: Op) -> Value[Any]:
-        return self.indices.builder.value(op)
-
-    def widened(self, scalar: Value[Any], type: ScalarType) -> Value[Any]:
-        """The same number as a float type that holds it."""
-        if (number := arith.constant_value(scalar)) is not None:
-            return self.constant(number, type)
-        if isinstance(scalar.type, FloatType):
-            return self.scalar(arith.ExtF(scalar, result=type))
-        convert = arith.UIToFP if scalar.type.is_unsigned else arith.SIToFP
-        return self.scalar(convert(self._signless(scalar), result=type))
+        return self.builder.value(op)
 
     def negated(self, scalar: Value[Any]) -> Value[Any]:
         if (number := arith.constant_value(scalar)) is not None:
             return self.constant(-number, scalar.type)
         if isinstance(scalar.type, FloatType):
             return self.scalar(arith.NegF(scalar))
-        scalar = self._signless(scalar)
+        scalar = bits_of(scalar, self)
         return self.scalar(arith.SubI(self.constant(0, scalar.type), scalar))
 
-    def _signless(self, scalar: Value[Any]) -> Value[Any]:
-        type = IntegerType(scalar.type.width)
-        if scalar.type is type:
-            return scalar
-        if isinstance(scalar.type, FloatType):
-            return self.scalar(arith.Bitcast(scalar, result=type))
-        return self.scalar(UnrealizedCast([scalar], outputs=[type]))
+    def as_i32(self, number: tile.Index) -> Value[Any]:
+        if (constant := tile.known(number)) is not None:
+            return self.constant(constant, i32)
+        value = self.value(number)
+        if not isinstance(value.type, IntegerType):
+            return self.scalar(arith.IndexCast(value, result=i32))
+        if value.type.width == i32.width:
+            return value
+        extend = arith.ExtUI if value.type.is_unsigned else arith.ExtSI
+        resize = extend if value.type.width < i32.width else arith.TruncI
+        return self.scalar(resize(bits_of(value, self), result=i32))
 
     def _as_word(self, scalar: Value[Any]) -> Value[Any]:
-        """The 16 or 32 bits that repeat as a scalar of 8 or 64 bits does."""
-        type, number = scalar.type, arith.constant_value(scalar)
-        if number is not None:
-            bits = type.to_bits(number) if isinstance(type, FloatType) else type.unsigned(number)
-            if type.size == 1:
-                return self.constant(bits * 0x0101, i16)
-            if bits >> 32 == bits % (1 << 32):
-                return self.constant(bits, i32)
-        elif type.size == 1:
-            byte = self.scalar(arith.ExtUI(self._signless(scalar), result=i16))
+        """A scalar that `Duplicate` takes, and that repeats as one of 8 or 64 bits does."""
+        bits = bits_of(scalar, self)
+        if (number := arith.constant_int(bits)) is not None:
+            if bits.type.size == 1:
+                return self.constant(number % 256 * 0x0101, i16)
+            if i32.wrap(number) == number >> 32:
+                return self.constant(number >> 32, i32)
+        elif bits.type.size == 1:
+            byte = self.scalar(arith.ExtUI(bits, result=i16))
             return self.scalar(arith.MulI(byte, self.constant(0x0101, i16)))
-        raise self.op.error(f"is not supported by ascendc: it fills {type} only with 0 or -1")
+        self.require(asc.Duplicate.dtypes_on(self.arch), bits.type)
+        return bits
 
     # Regions.
 
@@ -117,7 +165,7 @@ class Calls:
 
     def _named(self, region: Op, buffer: Buffer, suffix: object) -> Buffer:
         stem = buffer.name or buffer.hint
-        return self.indices.builder.value(region, stem and f"{stem}_{suffix}")
+        return self.builder.value(region, stem and f"{stem}_{suffix}")
 
     def flat(self, buffer: Buffer, count: int | None = None) -> Buffer:
         """The first elements of a dense buffer, by default all, as one row."""
@@ -164,7 +212,7 @@ class Calls:
         self.emit(call(dst, *inputs, count=count, viewed_as=viewed_as, **fields))
 
     def fill(self, dst: Buffer, scalar: Value[Any]) -> None:
-        """An odd row of bytes is filled one byte past its end."""
+        """Spreads a scalar over `dst`. An odd row of bytes is filled one byte past its end."""
         if scalar.type.size in (2, 4):
             self.lanewise(asc.Duplicate, dst, scalar)
         else:
@@ -172,17 +220,18 @@ class Calls:
             self.lanewise(asc.Duplicate, dst, word, viewed_as=word.type)
 
     def cast(self, dst: Buffer, src: Buffer, rounding: str = "rint") -> None:
-        rounds = asc.CASTS[signless(src.type.element), signless(dst.type.element)]
-        self.lanewise(asc.Cast, dst, src, rounding=rounding if rounds else None)
+        modes = asc.casts_on(self.arch)[signless(src.type.element), signless(dst.type.element)]
+        self.lanewise(asc.Cast, dst, src, rounding=rounding if modes else None)
 
     def copy(self, dst: Buffer, src: Buffer) -> None:
-        """Writes no neighbour of `dst`. The two coincide, or do not overlap."""
+        """Copies without writing a neighbour of `dst`. The two coincide, or do not overlap."""
         place, element = geometry(dst), dst.type.element
         if dst is src:
             return
-        if element.size == 1 and not place.owns_padding:
-            self.cast(self.pieces["wide"], src)
-            self.cast(dst, self.pieces["wide"])
+        if wide := self.wide_for(dst):
+            self.require(asc.BYTES, element)
+            self.cast(wide, src)
+            self.cast(dst, wide)
         elif place.owns_padding and overlap(dst, src) is Overlap.NONE:
             self._copy_blocks(dst, src)
         elif element.size == 1:
@@ -191,6 +240,12 @@ class Calls:
             # As integers, so that no bit changes.
             word = i16 if element.size == 2 else i32
             self.lanewise(asc.Adds, dst, src, self.constant(0, word), viewed_as=word)
+
+    def wide_for(self, dst: Buffer) -> Buffer | None:
+        """The piece that bytes go through if a row of `dst` ends in a block that it shares. Only a
+        cast can write a part of a block of bytes."""
+        is_shared = dst.type.element.size == 1 and not geometry(dst).owns_padding
+        return self.like("wide", dst, f16) if is_shared else None
 
     def _copy_blocks(self, dst: Buffer, src: Buffer) -> None:
         blocks = align_up(dst.type.row_bytes) // BLOCK_BYTES
@@ -222,7 +277,7 @@ class Calls:
         if geometry(dst).is_dense:
             self.move(self.flat(dst, count), self.flat(src, count))
             return
-        ramp, size, base = self.pieces["ramp"], dst.type.element.size, 0
+        ramp, size, base = self.piece("ramp", i32, dst.type.cols), dst.type.element.size, 0
         first, step = self.constant(0, i32), self.constant(size, i32)
         self.emit(asc.ArithProgression(ramp, first, step, count=ramp.type.count))
         for (part,) in self.prefix(count, dst):
@@ -238,42 +293,65 @@ class Calls:
         base: tile.Index,
         base_step: int | None = None,
     ) -> None:
-        """It never reads the padding of `offsets`, which could lead anywhere."""
+        """Gathers without reading the padding of `offsets`, which could lead anywhere."""
         if base_step is None and geometry(dst).is_dense and geometry(offsets).is_dense:
             dst, offsets = self.flat(dst), self.flat(offsets)
         rows: Fields = dict(rows=dst.type.rows, base_step=base_step) if dst.type.rows > 1 else {}
         for cols in chunks(dst.type.cols, asc.Gather.most(dst.type.element)):
             parts = self.part(dst, cols=cols), src, self.part(offsets, cols=cols)
-            self.emit(asc.Gather(*parts, self.indices.value(base), count=cols[1], **rows))
+            self.emit(asc.Gather(*parts, self.value(base), count=cols[1], **rows))
 
     # The operands of the tile op.
 
-    def source(self, name: str) -> Value[Any]:
-        """An operand, which is first moved to the piece of its name if there is one."""
+    def converted(self, name: str, element: ScalarType) -> Value[Any]:
+        """An operand as a wider type: a scalar, or a piece of the operand's name."""
         operand: Value[Any] = getattr(self.op, name)
-        piece = self.pieces.get(name)
-        if piece is None:
+        if not is_buffer(operand):
+            return widened(operand, element, self)
+        piece = self.like(name, operand, element)
+        self.move(piece, operand)
+        return piece
+
+    def packed(self, name: str) -> Buffer:
+        """An operand without padding, for a call that sees one run of elements."""
+        operand: Buffer = getattr(self.op, name)
+        if geometry(operand).is_dense:
             return operand
-        if piece.type.rows == operand.type.rows:
-            self.move(piece, operand)
-            return piece
-        if piece.type.element is not operand.type.element:
-            self.cast(self.pieces["wide"], operand)
-            operand = self.pieces["wide"]
+        piece = self.piece(name, operand.type.element, operand.type.count)
         self.pack(piece, operand)
         return piece
 
     @contextmanager
-    def result(self, piece: Buffer | None = None) -> Iterator[Buffer]:
-        """Where to compute the result. If that is a piece, `dst` gets it afterwards."""
-        op = self.op
-        assert isinstance(op, tile.Compute)
-        piece = piece or self.pieces.get("dst")
-        yield piece or op.dst
-        if piece is None:
+    def result(self, is_staged: bool, element: ScalarType | None = None) -> Iterator[Buffer]:
+        """Where to compute the result: in `dst`, or in a piece that is moved there afterwards."""
+        dst = self._compute.dst
+        if not is_staged:
+            yield dst
             return
-        if piece.type.cols in (op.dst.type.cols, 1):
-            for parts in self.prefix(op.written, op.dst, piece):
-                self.move(*parts)
+        piece = self.like("dst", dst, element)
+        if piece.type is dst.type:
+            self.wide_for(dst)
+        yield piece
+        self.deliver(piece)
+
+    @contextmanager
+    def dense_result(self, is_staged: bool, count: int) -> Iterator[Buffer]:
+        """The same for a call that writes one run of `count` elements."""
+        op = self._compute
+        is_dense = geometry(op.dst).is_dense
+        if is_dense and not is_staged:
+            yield op.dst
+            return
+        piece = self.piece("dst", op.element, count)
+        if not is_dense:
+            self.piece("ramp", i32, op.dst.type.cols)
+        yield piece
+        if count in (op.dst.type.cols, 1):
+            self.deliver(piece)
         else:
             self._unpack(op.dst, piece, op.written)
+
+    def deliver(self, piece: Buffer) -> None:
+        """Moves the elements that the op writes from a piece to `dst`."""
+        for parts in self.prefix(self._compute.written, self._compute.dst, piece):
+            self.move(*parts)

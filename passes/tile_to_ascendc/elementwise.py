@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any
 
-from tilec.arch import REPEAT_BYTES, align_up
+from tilec.arch import REPEAT_BYTES
 from tilec.dialects import asc, tile
+from tilec.dialects.asc import needs
 from tilec.dialects.tile import geometry
-from tilec.dialects.workspace.ascendc import CHUNKED
+from tilec.dialects.workspace.overlap import Overlap, clashes, may_overlap
 from tilec.ir import Value
-from tilec.ir.types import IntegerType, ScalarType, bf16, f32, i16, i32, signless, ui16
-from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, is_buffer
+from tilec.ir.types import IntegerType, ScalarType, bf16, f16, f32, i16, i32, signless, ui16, ui32
+from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, is_buffer
 
 _UNARY: dict[type[tile.Compute], type[asc.Unary]] = {
     tile.Exp: asc.Exp,
@@ -35,84 +35,135 @@ _WITH_SCALAR: dict[type[tile.Compute], type[asc.WithScalar]] = {
     tile.Mul: asc.Muls,
     tile.Max: asc.Maxs,
     tile.Min: asc.Mins,
-    tile.ClampMax: asc.Mins,
-    tile.ClampMin: asc.Maxs,
 }
+_CHUNKED: dict[type[tile.Compute], type[asc.Chunked]] = {
+    tile.Sigmoid: asc.Sigmoid,
+    tile.Sin: asc.Sin,
+    tile.Cos: asc.Cos,
+    tile.Pow: asc.Power,
+}
+#: The ops that wrap, and so give the same bits whether their integers are signed or not.
+_WRAPPING = (tile.Add, tile.Sub, tile.Mul)
 
 
 def as_signed(element: ScalarType) -> ScalarType | None:
-    """The library lacks unsigned arithmetic, but where that wraps it has the same bits."""
+    """The signed twin of an unsigned type."""
     is_unsigned = isinstance(element, IntegerType) and element.is_unsigned
     return IntegerType(element.width) if is_unsigned else None
 
 
-def _inputs(op: tile.Compute, calls: Calls) -> list[Value[Any]]:
-    """The `ins`, with a scalar widened as the first of them is."""
-    first, *others = (calls.source(field.name) for field in op.operand_fields[:-2])
-    if first.type.element is op.ins[0].type.element:
-        return [first, *others]
-    element = first.type.element
-    return [first, *(each if is_buffer(each) else calls.widened(each, element) for each in others)]
+def dtypes_of(kind: type[tile.Compute], calls: Calls) -> list[ScalarType]:
+    """The element types that `combine` takes for one kind of binary op."""
+    native = BINARY[kind].dtypes_on(calls.arch)
+    integers = [each for each in native if isinstance(each, IntegerType) and kind in _WRAPPING]
+    return [*native, *(IntegerType(each.width, "u") for each in integers)]
+
+
+def view_for(kind: type[tile.Compute], element: ScalarType) -> ScalarType | None:
+    """The type as which the call for a binary op takes its data, if that is not `element`."""
+    return as_signed(element) if kind in _WRAPPING else None
+
+
+def combine(
+    calls: Calls, kind: type[tile.Compute], dst: Buffer, lhs: Buffer, rhs: Value[Any]
+) -> None:
+    """dst = lhs `kind` rhs, where rhs is a buffer or a scalar."""
+    viewed_as = view_for(kind, dst.type.element)
+    if is_buffer(rhs):
+        calls.lanewise(BINARY[kind], dst, lhs, rhs, viewed_as=viewed_as)
+    elif kind is tile.Sub:
+        calls.lanewise(asc.Adds, dst, lhs, calls.negated(rhs), viewed_as=viewed_as)
+    else:
+        calls.lanewise(_WITH_SCALAR[kind], dst, lhs, rhs, viewed_as=viewed_as)
 
 
 @contextmanager
-def arithmetic(op: tile.Compute, calls: Calls) -> Iterator[list[Value[Any]]]:
-    """The result and then the `ins`, in a type that the library computes in."""
-    inputs = _inputs(op, calls)
-    with calls.result(inputs[0] if op.element is bf16 else None) as dst:
-        yield [dst, *inputs]
+def arithmetic(
+    op: tile.Compute,
+    calls: Calls,
+    allowed: Collection[ScalarType],
+    tolerated: Overlap = Overlap.EXACT,
+) -> Iterator[list[Value[Any]]]:
+    """The result and then the `ins`. bf16 is computed in f32, in the piece of the first source."""
+    calls.require([*allowed, bf16])
+    if op.element is bf16:
+        inputs = [calls.converted(field.name, f32) for field in op.operand_fields[:-2]]
+        yield [inputs[0], *inputs]
+        calls.deliver(inputs[0])
+        return
+    with calls.result(clashes(op, tolerated)) as dst:
+        yield [dst, *op.ins]
+
+
+def _spread(op: tile.Compute, calls: Calls, scalar: Value[Any]) -> Buffer:
+    """A scalar for a call that takes only buffers. One row serves all, unless it is short."""
+    type = op.dst.type
+    shape = type.shape if type.row_bytes < REPEAT_BYTES else (type.cols,)
+    spare = calls.piece("spare", scalar.type, *shape)
+    calls.fill(spare, scalar)
+    return spare
+
+
+def _splits_a_word(op: tile.Compute) -> bool:
+    """Whether a call on 16-bit words would write a byte past a row of `dst`, into a neighbour."""
+    return op.dst.type.row_bytes % 2 == 1 and not geometry(op.dst).owns_padding
 
 
 @LOWERINGS
 def fill(op: tile.Fill, calls: Calls) -> None:
-    with calls.result() as dst:
+    with calls.result(_splits_a_word(op)) as dst:
         calls.fill(dst, op.value)
 
 
 @LOWERINGS
 def iota(op: tile.Iota, calls: Calls) -> None:
-    with calls.result() as dst:
+    native = asc.ArithProgression.dtypes_on(calls.arch)
+    widths = [each.width for each in native if isinstance(each, IntegerType)]
+    calls.require([IntegerType(width, sign) for sign in ("", "u") for width in widths])
+    with calls.result(not geometry(op.dst).owns_padding) as dst:
         step, signed = calls.constant(1, op.element), as_signed(op.element)
         calls.emit(asc.ArithProgression(dst, op.start, step, count=op.written, viewed_as=signed))
 
 
 @LOWERINGS
 def copy(op: tile.Copy, calls: Calls) -> None:
-    with calls.result() as dst:
+    pass_through(op, calls)
+
+
+def pass_through(op: tile.Unary | tile.Broadcast, calls: Calls) -> None:
+    """Lowers an op whose result has the bits of its source."""
+    with calls.result(clashes(op, Overlap.EXACT)) as dst:
+        calls.wide_for(dst)
         calls.copy(dst, op.src)
 
 
 @LOWERINGS
-def cast(op: tile.Cast, calls: Calls) -> None:
-    steps = [piece for name, piece in calls.pieces.items() if name.startswith("via")]
-    with calls.result() as dst:
-        if signless(op.src.type.element) is signless(op.element):
-            calls.copy(dst, op.src)
-        else:
-            for before, after in pairwise([op.src, *steps, dst]):
-                calls.cast(after, before, op.rounding)
-
-
-@LOWERINGS
 def unary(op: tile.Exp | tile.Log | tile.Sqrt, calls: Calls) -> None:
-    with arithmetic(op, calls) as (dst, src):
+    with arithmetic(op, calls, asc.FLOATS) as (dst, src):
         calls.lanewise(_UNARY[type(op)], dst, src)
 
 
 def _negate(calls: Calls, dst: Buffer, src: Buffer) -> None:
-    calls.lanewise(asc.Muls, dst, src, calls.constant(-1, dst.type.element))
+    element = dst.type.element
+    combine(calls, tile.Mul, dst, src, calls.constant(-1, as_signed(element) or element))
 
 
 @LOWERINGS
 def negate(op: tile.Neg, calls: Calls) -> None:
-    with arithmetic(op, calls) as (dst, src):
+    with arithmetic(op, calls, dtypes_of(tile.Mul, calls)) as (dst, src):
         _negate(calls, dst, src)
 
 
 @LOWERINGS
 def magnitude(op: tile.Abs, calls: Calls) -> None:
-    with arithmetic(op, calls) as (dst, src):
-        if isinstance(op.element, IntegerType):
+    """An integer's is max(x, -x), which wraps for the lowest as the tile op does."""
+    is_integer = isinstance(op.element, IntegerType)
+    allowed = [each for each in asc.Muls.dtypes_on(calls.arch) if not as_signed(each)]
+    with arithmetic(op, calls, allowed, Overlap.NONE if is_integer else Overlap.EXACT) as (
+        dst,
+        src,
+    ):
+        if is_integer:
             _negate(calls, dst, src)
             calls.lanewise(asc.Max, dst, dst, src)
         else:
@@ -121,119 +172,123 @@ def magnitude(op: tile.Abs, calls: Calls) -> None:
 
 @LOWERINGS
 def relu(op: tile.Relu, calls: Calls) -> None:
-    with arithmetic(op, calls) as (dst, src):
-        if signless(op.element) is i16:
-            calls.lanewise(asc.Maxs, dst, src, calls.constant(0, op.element))
-        else:
+    with arithmetic(op, calls, asc.Maxs.dtypes_on(calls.arch)) as (dst, src):
+        if signless(dst.type.element) in asc.Relu.dtypes:
             calls.lanewise(asc.Relu, dst, src)
+        else:
+            calls.lanewise(asc.Maxs, dst, src, calls.constant(0, op.element))
 
 
 @LOWERINGS
 def rsqrt(op: tile.Rsqrt, calls: Calls) -> None:
-    with arithmetic(op, calls) as (dst, src):
-        ones = calls.pieces["spare"]
-        calls.fill(ones, calls.constant(1, ones.type.element))
+    """The library's `Rsqrt` is good to only three digits, so 1 is divided by the root."""
+    with arithmetic(op, calls, asc.FLOATS) as (dst, src):
+        ones = _spread(op, calls, calls.constant(1, dst.type.element))
         calls.lanewise(asc.Sqrt, dst, src)
         calls.lanewise(asc.Div, dst, ones, dst)
 
 
+def _takes_scalar(kind: type[tile.Compute], element: ScalarType, calls: Calls) -> bool:
+    """Whether `combine` takes a scalar. To multiply by a divisor's reciprocal would round twice."""
+    if kind in _WRAPPING:
+        return True
+    return kind is not tile.Div and signless(element) in asc.Maxs.dtypes_on(calls.arch)
+
+
 @LOWERINGS
-def binary(op: tile.Binary, calls: Calls) -> None:
-    kind, signed = type(op), as_signed(op.element)
-    with arithmetic(op, calls) as (dst, lhs, rhs):
-        if is_buffer(rhs):
-            calls.lanewise(BINARY[kind], dst, lhs, rhs, viewed_as=signed)
-        elif kind is tile.Div:
-            # To multiply by the reciprocal would round twice.
-            divisor = calls.pieces.get("spare", dst)
-            calls.fill(divisor, rhs)
-            calls.lanewise(asc.Div, dst, lhs, divisor)
-        elif kind is tile.Sub:
-            calls.lanewise(asc.Adds, dst, lhs, calls.negated(rhs), viewed_as=signed)
-        else:
-            calls.lanewise(_WITH_SCALAR[kind], dst, lhs, rhs, viewed_as=signed)
+def binary(
+    op: tile.Add | tile.Sub | tile.Mul | tile.Div | tile.Max | tile.Min, calls: Calls
+) -> None:
+    """A scalar that the call does not take is spread over the result, unless `lhs` lies there."""
+    kind = type(op)
+    with arithmetic(op, calls, dtypes_of(kind, calls)) as (dst, lhs, rhs):
+        if not (is_buffer(rhs) or _takes_scalar(kind, dst.type.element, calls)):
+            if may_overlap(dst, lhs):
+                rhs = _spread(op, calls, rhs)
+            else:
+                calls.fill(dst, rhs)
+                rhs = dst
+        combine(calls, kind, dst, lhs, rhs)
 
 
 @LOWERINGS
 def bitwise(op: tile.BitwiseAnd | tile.BitwiseOr, calls: Calls) -> None:
-    with calls.result() as dst:
+    with calls.result(_splits_a_word(op) or clashes(op, Overlap.EXACT)) as dst:
         calls.lanewise(BINARY[type(op)], dst, op.lhs, op.rhs, viewed_as=ui16)
 
 
 @LOWERINGS
-def counted(op: tile.Counted, calls: Calls) -> None:
-    with calls.result() as result:
-        for dst, src in calls.prefix(op.written, result, op.src):
-            if isinstance(op, tile.Clamp):
-                calls.lanewise(asc.Maxs, dst, src, op.low)
-                calls.lanewise(asc.Mins, dst, dst, op.high)
-            elif isinstance(op, tile.ClampMax | tile.ClampMin):
-                calls.lanewise(_WITH_SCALAR[type(op)], dst, src, op.bound)
-            elif op.element is f32:
-                calls.cast(dst, src, "rint")
+def clamp(op: tile.Clamp | tile.ClampMax | tile.ClampMin, calls: Calls) -> None:
+    kinds: list[type[tile.Compute]] = [tile.Max] * (not isinstance(op, tile.ClampMax))
+    kinds += [tile.Min] * (not isinstance(op, tile.ClampMin))
+    with arithmetic(op, calls, asc.Maxs.dtypes_on(calls.arch)) as (result, source, *bounds):
+        for dst, src in calls.prefix(op.written, result, source):
+            for kind, bound in zip(kinds, bounds, strict=True):
+                combine(calls, kind, dst, src, bound)
+                src = dst
+
+
+def _tmp(
+    op: tile.Compute, calls: Calls, call: type[asc.Chunked], as_type: ScalarType
+) -> Buffer | None:
+    """The workspace of a chunked call, for the most elements that it may take at once."""
+    type = op.dst.type
+    nbytes = op.written * op.element.size if type.rows == 1 else type.nbytes
+    count = -(-nbytes // as_type.size)
+    return calls.tmp(needs.elementwise(call.__name__, count, signless(as_type), calls.arch))
+
+
+@LOWERINGS
+def round_(op: tile.Round, calls: Calls) -> None:
+    tmp = _tmp(op, calls, asc.Round, f16) if op.element is f16 else None
+    with arithmetic(op, calls, asc.FLOATS) as buffers:
+        for dst, src in calls.prefix(op.written, *buffers):
+            if op.element is f16:
+                calls.lanewise(asc.Round, dst, src, tmp=tmp)
             else:
-                calls.lanewise(asc.Round, dst, src, tmp=calls.pieces.get("tmp"))
+                calls.cast(dst, src, "rint")
 
 
 @LOWERINGS
-def chunked(
-    op: tile.Sigmoid | tile.Sin | tile.Cos | tile.Pow | tile.BitwiseXor, calls: Calls
-) -> None:
+def function(op: tile.Sigmoid | tile.Sin | tile.Cos, calls: Calls) -> None:
+    chunked(op, calls)
+
+
+def chunked(op: tile.Compute, calls: Calls) -> None:
+    call = _CHUNKED[type(op)]
+    calls.require(call.dtypes_on(calls.arch))
     # An integer power loops until every exponent is used up, so it must not see stray ones.
-    is_safe = not (isinstance(op, tile.Pow) and isinstance(op.element, IntegerType))
-    with calls.result() as dst:
-        tmp = calls.pieces.get("tmp")
-        calls.lanewise(CHUNKED[type(op)], dst, *op.ins, tmp=tmp, reads_padding=is_safe)
+    reads_padding = not isinstance(op.element, IntegerType)
+    tmp = _tmp(op, calls, call, op.element)
+    with calls.result(clashes(op)) as dst:
+        calls.lanewise(call, dst, *op.ins, tmp=tmp, reads_padding=reads_padding)
 
 
 @LOWERINGS
-def select(op: tile.Select, calls: Calls) -> None:
-    with calls.result() as dst:
-        calls.lanewise(asc.Select, dst, *op.ins)
+def power(op: tile.Pow, calls: Calls) -> None:
+    """a2a3 has the call for i32 and not for ui32, so the exponents must come below 2**31.
 
-
-@LOWERINGS
-def compare(op: tile.Compare, calls: Calls) -> None:
-    (lhs, rhs), predicate = _inputs(op, calls), op.predicate
-    if signless(lhs.type.element) is i32:
-        lhs, predicate = _difference(calls, lhs, rhs, predicate)
-        rhs = calls.constant(0, f32)
-    rows, count = lhs.type.rows, lhs.type.cols
-    with calls.result() as mask:
-        is_dense = all(geometry(each).is_dense for each in (mask, lhs, rhs) if is_buffer(each))
-        if is_dense and count % 8 == 0:
-            rows, count = 1, rows * count
-        call = asc.Compare if is_buffer(rhs) else asc.CompareScalar
-        count = align_up(count, REPEAT_BYTES // lhs.type.element.size)
-        calls.emit(
-            call(mask, lhs, rhs, predicate=predicate, count=count, rows=rows if rows > 1 else None)
-        )
-        if (keep := calls.pieces.get("keep")) is not None:
-            _clear_spare_bits(calls, mask, keep, lhs.type.cols)
-
-
-def _difference(calls: Calls, lhs: Buffer, rhs: Value[Any], predicate: str) -> tuple[Buffer, str]:
-    """Floats that are zero, or that are not, exactly where a relation between i32s holds.
-
-    a <= b  <=>  max(a, b) - b == 0, which is so even if the subtraction overflows.
+    Taking 2**30 from one that large changes no result: the powers of an odd base repeat with that
+    period, and those of an even base have long been 0.
     """
-    spare = calls.pieces["spare"]
-    if predicate not in ("eq", "ne"):
-        extreme = tile.Max if predicate in ("le", "gt") else tile.Min
-        calls.lanewise((BINARY if is_buffer(rhs) else _WITH_SCALAR)[extreme], spare, lhs, rhs)
-        lhs = spare
-    if is_buffer(rhs):
-        calls.lanewise(asc.Sub, spare, lhs, rhs)
-    else:
-        calls.lanewise(asc.Adds, spare, lhs, calls.negated(rhs))
-    floats = calls.view(spare, f32, *spare.type.shape)
-    calls.cast(floats, spare)
-    return floats, "eq" if predicate in ("eq", "le", "ge") else "ne"
+    if op.element is not ui32 or ui32 in asc.Power.dtypes_on(calls.arch):
+        chunked(op, calls)
+        return
+    tmp = _tmp(op, calls, asc.Power, i32)
+    exponent, excess = (calls.like(name, op.dst) for name in ("rhs", "spare"))
+    for given in op.rhs, exponent:
+        steps = (asc.Mins, given, 0), (asc.Maxs, excess, -1), (asc.Muls, excess, 1 << 30)
+        for call, source, number in steps:
+            calls.lanewise(call, excess, source, calls.constant(number, i32), viewed_as=i32)
+        calls.lanewise(asc.Add, exponent, given, excess, viewed_as=i32)
+    with calls.result(may_overlap(op.dst, op.lhs)) as dst:
+        fields: Fields = dict(viewed_as=i32, tmp=tmp, reads_padding=False)
+        calls.lanewise(asc.Power, dst, op.lhs, exponent, **fields)
 
 
-def _clear_spare_bits(calls: Calls, mask: Buffer, keep: Buffer, bits: int) -> None:
-    whole, rest = divmod(bits, ui16.width)
-    calls.fill(keep, calls.constant((1 << rest) - 1, ui16))
-    if whole:
-        calls.fill(calls.flat(keep, whole), calls.constant(0xFFFF, ui16))
-    calls.lanewise(asc.And, mask, mask, keep, viewed_as=ui16)
+@LOWERINGS
+def xor(op: tile.BitwiseXor, calls: Calls) -> None:
+    word = op.element if op.element.size == 2 else i16
+    tmp = _tmp(op, calls, asc.Xor, word)
+    with calls.result(_splits_a_word(op) or clashes(op)) as dst:
+        calls.lanewise(asc.Xor, dst, op.lhs, op.rhs, tmp=tmp, viewed_as=word)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from tilec.arch import BLOCK_BYTES, MASK_PATTERNS, Pipe
+from tilec.arch import BLOCK_BYTES, MASK_PATTERNS, Pipe, align_up
 from tilec.dialects import arith, asc
 from tilec.dialects.tile import BufType
 from tilec.ir import Module, Value
 from tilec.ir.types import ScalarType, ui8, ui32
 from tilec.targets import Options
-from tilec.targets.ascendc.frame import AscendEmitter, emits, flag_call, print_preamble
+from tilec.targets.ascendc.frame import FP8_NAMES, AscendEmitter, emits, flag_call, print_preamble
 from tilec.targets.cpp import scalars
 from tilec.targets.cpp.launcher import launchers
 
@@ -63,6 +63,8 @@ def _workspace(op: asc.Consumer, out: AscendEmitter, element: ScalarType = ui8) 
 
 def _call(op: asc.Call, out: AscendEmitter, *arguments: object, template: str = "") -> None:
     text = f"{op.callee}{template}({_listed(arguments)});"
+    if overrun := op.overrun():
+        raise op.error(f"{overrun}; run 'tile-to-ascendc' first")
     if op.rows == 1:
         out.line(text)
         return
@@ -94,7 +96,11 @@ def binary(op: asc.Binary, out: AscendEmitter) -> None:
 @emits
 def cast(op: asc.Cast, out: AscendEmitter) -> None:
     mode = f"RoundMode::CAST_{(op.rounding or 'none').upper()}"
-    _call(op, out, *_operands(op, out), mode, op.count)
+    operands = _operands(op, out)
+    for number, buffer in enumerate(op.operands):
+        if name := FP8_NAMES.get(buffer.type.element.text):
+            operands[number] += f".ReinterpretCast<{name}>()"
+    _call(op, out, *operands, mode, op.count)
 
 
 @emits
@@ -152,7 +158,10 @@ def broadcast(op: asc.Broadcast, out: AscendEmitter) -> None:
 
 @emits
 def bilinear_interpolation(op: asc.BilinearInterpolation, out: AscendEmitter) -> None:
+    """The library spreads as many weights as the tensor's size says, in whole groups of 8."""
     dst, src, _, weights = _operands(op, out)
+    weights = _variable(out, "auto", "weights", weights)
+    out.line(f"{weights}.SetSize({align_up(op.weights_read, asc.REPEAT_BLOCKS)});")
     numbers = op.mask, op.h, str(op.mode).lower(), op.block_stride, op.v_offset, op.v
     offsets = _operand(op, "offsets", out, ui32)
     _call(op, out, dst, src, offsets, weights, *numbers, _workspace(op, out))

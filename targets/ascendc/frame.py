@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.arch import BLOCK_BYTES, Pipe, Space
-from tilec.dialects import arith, tile
+from tilec.arch import A5, BLOCK_BYTES, Pipe, Space
+from tilec.dialects import arith, asc, tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto import common
@@ -19,6 +19,8 @@ emits: Emitters = OpTable()
 #: The event ids that a kernel may use. The library reserves the others.
 _EVENT_IDS = range(6)
 _PIPES = (Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3)
+#: What a5 calls the FP8 types.
+FP8_NAMES = {"f8E4M3FN": "fp8_e4m3fn_t", "f8E5M2": "fp8_e5m2_t"}
 #: What `using namespace AscendC` brings in that does not start with a capital.
 LIBRARY_NAMES = frozenset({"printf", "ascendc_assert", "trap", "bisheng", "cce"})
 
@@ -44,11 +46,13 @@ class AscendEmitter(CppEmitter):
         if isinstance(type, BufType | MemRefType):
             kind = "Local" if isinstance(type, BufType) else "Global"
             return f"{kind}Tensor<{self.spell_element(type.element)}>"
+        if type.text in FP8_NAMES and arch_of(self.module) is A5:
+            return FP8_NAMES[type.text]
         return super().spell_type(type)
 
     def spell_element(self, element: ScalarType) -> str:
-        """The library only ever moves the types that C++ lacks, so their bits stand for them."""
-        return self.spell_type(element) or f"uint{element.width}_t"
+        """Few calls take FP8, and C++ lacks f64 there, so a buffer of them is one of their bits."""
+        return super().spell_type(element) or f"uint{element.width}_t"
 
     def kernel_parameter_type(self, argument: Value) -> str:
         return "GM_ADDR" if isinstance(argument.type, MemRefType) else self.type_of(argument)
@@ -84,12 +88,11 @@ class AscendEmitter(CppEmitter):
 
     def _prologue(self, kernel: Func, pointers: dict[Value[Any], str]) -> None:
         pipe, self.ub, self.row = map(self.names.fresh, ("pipe", "ub", "r"))
-        ends = ((each.addr or 0) + each.result.type.nbytes for each in kernel.find(tile.Alloc))
         self.line("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);")
         self.line(f"TPipe {pipe};")
         self.line(f"TBuf<TPosition::VECCALC> {self.ub};")
         # It must cover every buffer, because a short `Broadcast` on a5 writes just above it.
-        self.line(f"{pipe}.InitBuffer({self.ub}, {max([BLOCK_BYTES, *ends])});")
+        self.line(f"{pipe}.InitBuffer({self.ub}, {max(BLOCK_BYTES, asc.end_of_buffers(kernel))});")
         for argument, pointer in pointers.items():
             if isinstance(argument.type, MemRefType):
                 element = self.spell_element(argument.type.element)

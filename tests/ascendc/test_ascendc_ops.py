@@ -68,6 +68,13 @@ def masks():
         yield Case("compare", ("3x37xf32:small",) * 2, "3x5xui8", attrs)
         yield Case("compare", ("3x37xi32:extremes",) * 2, "3x5xui8", attrs)
         yield Case("compare", ("2x64xi32", "? : i32"), "2x8xui8", attrs)
+    for predicate in ("eq", "ne", "le"):
+        for rhs in ("2x70xf16:special", "2.5 : f16"):
+            yield Case(
+                "compare", ("2x70xf16:special", rhs), "2x9xui8", f'predicate = "{predicate}"'
+            )
+    for shape in ("9x3", "2x300", "520"):
+        yield Case("compare", (f"{shape}xf32",) * 2, mask_of(shape), 'predicate = "gt"')
     for type in (*FLOATS, "bf16", "i16", "i8", "ui8"):
         for shape in ("2x256", "3x100", "9"):
             buffer = f"{shape}x{type}"
@@ -94,7 +101,16 @@ def axes():
             yield Case("reduce_sum_experiment", (f"{source}x{type}",), f"8x{type}", "count = 250")
             runs = "mask = 20, repeat = 4, stride = 3"
             yield Case("reduce_sum_mask_experiment", (f"{source}x{type}",), f"2x3x{type}", runs)
-    for type in (*FLOATS, "i8", "ui8"):
+    for op in ("reduce_sum", "reduce_max", "reduce_min"):
+        for type, rows, cols, clear in (
+            ("i32", 5, 7, "true"),
+            ("i16", 3, 100, "false"),
+            ("i32", 1, 40, "true"),
+        ):
+            for axis, count in enumerate((cols, rows)):
+                source = (f"{rows}x{cols}x{type}:bits",)
+                yield Case(op, source, f"{count}x{type}", f"axis = {axis}, clear = {clear}")
+    for type in (*FLOATS, "i8", "ui8", "i32", "i64"):
         for source, axis in ("5", 1), ("5x1", 1), ("37", 0), ("1x37", 0), ("1", 1), ("5x37", 1):
             yield Case("broadcast", (f"{source}x{type}",), f"5x37x{type}", f"axis = {axis}")
     yield Case("broadcast", ("5xf32",), "5x1xf32", "axis = 1")
@@ -175,6 +191,10 @@ def past_the_limits():
     yield Case("gather", ("16xf32", "17000xui32:4*16"), "17000xf32")
     yield Case("broadcast_mul", ("2x17000xf16", "2xf16"), "2x17000xf16", "axis = 1")
     yield Case("broadcast_sub", ("1x17000xf32", "1xf32"), "1x17000xf32", "axis = 1")
+    yield Case("gather", ("70000xf16", "3x100xui32:2*69000"), "3x100xf16", "base = 2000")
+    yield Case("gather_mask", ("70000xbf16", "300xi32:1*70000"), "2x150xbf16")
+    yield Case("broadcast", ("1xf16",), "70000xf16")
+    yield Case("broadcast", ("66000xi8",), "2x66000xi8", "axis = 0")
 
 
 def random_case(rng):
@@ -252,6 +272,10 @@ def test_a5_means_the_same(case):
 @pytest.mark.parametrize("case", list(past_the_limits()), ids=str)
 def test_a_long_op_is_split_into_calls_that_the_library_takes(case):
     check(case, "in place", "a5")
+
+
+def test_a2a3_sums_more_short_rows_than_one_call_takes():
+    check(Case("reduce_sum", ("4100x5xf32",), "4100xf32"), "whole", "a2a3")
 
 
 @pytest.mark.parametrize("seed", range(250))

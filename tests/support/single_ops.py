@@ -63,6 +63,10 @@ DATA = {
     "small": lambda rng, shape, dtype: rng.integers(-2, 4, shape),
     "extremes": _extremes,
     "pairs": _pairs,
+    "bits": lambda rng, shape, dtype: rng.integers(0, 256, (*shape, dtype.itemsize), "u1").view(
+        dtype
+    )[..., 0],
+    "special": lambda rng, shape, dtype: rng.choice([np.nan, np.inf, 2.5, 0], shape),
 }
 
 

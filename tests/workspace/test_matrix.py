@@ -101,7 +101,7 @@ def test_api(name, target, arch):
             Kernel(call).run(target, arch)
         except tilec.CompileError as error:
             reasons = ["element type, not", "works on f16"]
-            if is_refused(name, element, target) or target == "ascendc":
+            if is_refused(name, element, target):
                 reasons.append(f"not supported by {target} on {arch}")
             assert any(reason in str(error) for reason in reasons), error
         else:

@@ -1,8 +1,18 @@
 """The AscendC level: one op for each call of the library, on the buffers of the tile level."""
 
 from tilec.dialects.asc import needs
-from tilec.dialects.asc.call import ARITHMETIC, FLOATS, MAX_REPEAT, WORDS, Call, Counted
+from tilec.dialects.asc.call import (
+    ARITHMETIC,
+    BYTES,
+    FLOATS,
+    LONGS,
+    MAX_REPEAT,
+    WORDS,
+    Call,
+    Counted,
+)
 from tilec.dialects.asc.library import (
+    MAX_EXTENT,
     MAX_RUNS,
     ArithProgression,
     BilinearInterpolation,
@@ -22,6 +32,9 @@ from tilec.dialects.asc.library import (
     Sigmoid,
     Sin,
     Xor,
+    end_of_buffers,
+    interpolation_limit,
+    interpolation_need,
 )
 from tilec.dialects.asc.moves import (
     ATOMIC_DTYPES,
@@ -36,9 +49,9 @@ from tilec.dialects.asc.moves import (
     GatherMask,
     MrgSort,
     Sort32,
+    gap_limit,
 )
 from tilec.dialects.asc.vector import (
-    CASTS,
     REPEAT_BLOCKS,
     Abs,
     Add,
@@ -60,6 +73,7 @@ from tilec.dialects.asc.vector import (
     Mins,
     Mul,
     Muls,
+    Not,
     Or,
     Relu,
     Select,
@@ -67,16 +81,18 @@ from tilec.dialects.asc.vector import (
     Sub,
     Unary,
     WithScalar,
+    casts_on,
 )
 
 __all__ = [
-    "ARITHMETIC", "ATOMIC_DTYPES", "CASTS", "FLOATS", "MAX_COPY_ROWS", "MAX_LIST", "MAX_REPEAT",
-    "MAX_RUNS", "RECORD_BYTES", "REPEAT_BLOCKS", "WORDS", "Abs", "Add", "Adds", "And",
-    "ArithProgression", "BilinearInterpolation", "Binary", "Brcb", "Broadcast", "Call", "Cast",
-    "Chunked", "ChunkedBinary", "ChunkedUnary", "Compare", "CompareScalar", "Comparison",
-    "Consumer", "CopyIn", "CopyOut", "Cos", "Counted", "DataCopy", "DataCopyPad", "Div",
-    "Duplicate", "Exp", "FlatSum", "Gather", "GatherMask", "Ln", "Max", "Maxs", "Min", "Mins",
-    "MrgSort", "Mul", "Muls", "Or", "Power", "Reduce", "ReduceMax", "ReduceMin", "ReduceSum",
-    "Relu", "Round", "Select", "Sigmoid", "Sin", "Sort32", "Sqrt", "Sub", "Unary", "WithScalar",
-    "Xor", "needs",
+    "ARITHMETIC", "ATOMIC_DTYPES", "BYTES", "FLOATS", "LONGS", "MAX_COPY_ROWS", "MAX_EXTENT",
+    "MAX_LIST", "MAX_REPEAT", "MAX_RUNS", "RECORD_BYTES", "REPEAT_BLOCKS", "WORDS", "Abs", "Add",
+    "Adds", "And", "ArithProgression", "BilinearInterpolation", "Binary", "Brcb", "Broadcast",
+    "Call", "Cast", "Chunked", "ChunkedBinary", "ChunkedUnary", "Compare", "CompareScalar",
+    "Comparison", "Consumer", "CopyIn", "CopyOut", "Cos", "Counted", "DataCopy", "DataCopyPad",
+    "Div", "Duplicate", "Exp", "FlatSum", "Gather", "GatherMask", "Ln", "Max", "Maxs", "Min",
+    "Mins", "MrgSort", "Mul", "Muls", "Not", "Or", "Power", "Reduce", "ReduceMax", "ReduceMin",
+    "ReduceSum", "Relu", "Round", "Select", "Sigmoid", "Sin", "Sort32", "Sqrt", "Sub", "Unary",
+    "WithScalar", "Xor", "casts_on", "end_of_buffers", "gap_limit", "interpolation_limit",
+    "interpolation_need", "needs",
 ]  # fmt: skip

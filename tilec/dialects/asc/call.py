@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any, ClassVar
 
-from tilec.arch import Arch, align_up
+from tilec.arch import A5, Arch, align_up
 from tilec.dialects.interfaces import PipeOp
-from tilec.dialects.module import Level
+from tilec.dialects.module import Level, arch_of
 from tilec.dialects.tile import BufType, element_type, geometry
 from tilec.dialects.tile.buffers import require_usable
 from tilec.ir import UPDATE, WRITE, Attribute, Effect, Operand, Value, typed
@@ -19,18 +19,24 @@ from tilec.ir.types import (
     f16,
     f32,
     i1,
+    i8,
     i16,
     i32,
+    i64,
     index,
     signless,
+    ui8,
     ui16,
     ui32,
+    ui64,
 )
 
 FLOATS: tuple[ScalarType, ...] = (f16, f32)
 ARITHMETIC = (*FLOATS, i16, i32)
 #: The types of 2 and 4 bytes, which the calls that only move bits take.
 WORDS = (*ARITHMETIC, bf16, ui16, ui32)
+BYTES: tuple[ScalarType, ...] = (i8, ui8)
+LONGS: tuple[ScalarType, ...] = (i64, ui64)
 #: The most repeats of one vector instruction, and its longest stride in blocks.
 MAX_REPEAT = 255
 
@@ -47,8 +53,10 @@ class Call(PipeOp):
     rows = Attribute(int, 1)
     viewed_as = Attribute(ScalarType, None, key="as")
     level = Level.ASC
-    #: The element types that the library takes. None are listed if it takes any.
+    #: The element types that the library takes on every arch. None are listed if it takes any.
     dtypes: ClassVar[Collection[ScalarType]] = FLOATS
+    #: The element types that it takes on a5 as well.
+    a5_dtypes: ClassVar[Collection[ScalarType]] = ()
     #: The operands that have another element type than the data.
     auxiliary: ClassVar[Collection[str]] = ()
     #: Whether `dst` may be exactly one of the sources. No call allows any other overlap.
@@ -60,6 +68,10 @@ class Call(PipeOp):
         super().__init_subclass__(name)
         fields = cls.operand_fields
         cls.syntax = typed(*(field.name + "?" * (field.arity == "optional") for field in fields))
+
+    @classmethod
+    def dtypes_on(cls, arch: Arch) -> list[ScalarType]:
+        return [*cls.dtypes, *(cls.a5_dtypes if arch is A5 else ())]
 
     @property
     def callee(self) -> str:
@@ -113,6 +125,16 @@ class Call(PipeOp):
         self.verify_arguments()
         for name, nbytes in self.extents().items():
             self._verify_extent(getattr(self, name), nbytes, is_source=name != "dst")
+        if overrun := self.overrun():
+            self.warn(f"{overrun}; 'tile-to-ascendc' replaces such a call")
+
+    def overrun(self) -> str | None:
+        """Says how the call would touch bytes outside its operands, if it would.
+
+        Stored IR may hold such calls and must still be read. So the verifier only warns, the
+        simulator traps, and `tile-to-ascendc` replaces them by calls that stay inside.
+        """
+        return None
 
     def verify_arguments(self) -> None:
         """Checks the member's own rules."""
@@ -122,7 +144,10 @@ class Call(PipeOp):
         if self.viewed_as in (i1, index) or (self.viewed_as and not self.reinterprets):
             raise self.error(f"cannot take its operands as {self.viewed_as}")
         if self.dtypes and signless(element) not in self.dtypes:
-            raise self.error(f"takes {one_of(map(str, self.dtypes))}, not {element}")
+            allowed = self.dtypes_on(arch_of(self))
+            if signless(element) not in allowed:
+                hint = f"; it takes {element} only on a5" * (signless(element) in self.a5_dtypes)
+                raise self.error(f"takes {one_of(map(str, allowed))}, not {element}{hint}")
         for value in self.data.values():
             given = element_type(value)
             is_buffer = isinstance(value.type, BufType)
@@ -134,8 +159,8 @@ class Call(PipeOp):
                 raise self.error(f"needs {element} throughout, but {value} is {value.type}")
 
     def _verify_extent(self, buffer: Value[BufType], nbytes: int, is_source: bool) -> None:
-        """The passes that plan memory and order pipes see only the operands, so a call must stay
-        inside them. To read the rest of a row's last block harms nobody."""
+        """Refuses a call that leaves an operand, because the passes that plan memory and order
+        pipes see only the operands. A source may be read to the end of a row's last block."""
         place = geometry(buffer)
         row = align_up(place.type.row_bytes) if is_source else place.footprint.row_bytes
         if self.step_of(buffer):

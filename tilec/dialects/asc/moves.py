@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.arch import BLOCK_BYTES, MASK_PATTERNS, REPEAT_BYTES, Pipe, align_up
-from tilec.dialects.arith import constant_int
-from tilec.dialects.asc.call import MAX_REPEAT, WORDS, Call, Counted, require_one_row
+from tilec.arch import A5, BLOCK_BYTES, MASK_PATTERNS, REPEAT_BYTES, Arch, Pipe, align_up
+from tilec.dialects.arith import constant_int, constant_value
+from tilec.dialects.asc.call import BYTES, LONGS, MAX_REPEAT, WORDS, Call, Counted, require_one_row
 from tilec.dialects.asc.vector import REPEAT_BLOCKS
 from tilec.dialects.interfaces import Box, Offset, PipeOp
-from tilec.dialects.module import Level
+from tilec.dialects.module import Level, arch_of
 from tilec.dialects.tile import SORT_GROUP, BufType, geometry
 from tilec.dialects.tile.buffers import require_usable
 from tilec.ir import (
@@ -27,6 +27,7 @@ from tilec.ir import (
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import (
     IntegerLike,
+    IntegerType,
     MemRefType,
     ScalarType,
     bf16,
@@ -46,6 +47,11 @@ MAX_LIST = 4095
 #: A record of a sort is a value and, in its high four bytes, an index.
 RECORD_BYTES = 8
 ATOMIC_DTYPES: tuple[ScalarType, ...] = (f16, f32, bf16, i8, i16, i32)
+
+
+def gap_limit(arch: Arch) -> int:
+    """The bytes between two runs of a copy in global memory must be fewer than this."""
+    return 1 << (39 if arch is A5 else 32)
 
 
 class DataCopyPad(PipeOp):
@@ -81,7 +87,7 @@ class DataCopyPad(PipeOp):
         return {
             "rows": range(1, min(type.rows, MAX_COPY_ROWS) + 1),
             "row_bytes": range(size, type.row_bytes + 1, size),
-            "gm_gap": range(0, 1 << 32, size),
+            "gm_gap": range(0, gap_limit(arch_of(self)), size),
             "ub_gap": range(1 << 16),
         }
 
@@ -109,7 +115,8 @@ class DataCopyPad(PipeOp):
 
 class CopyIn(DataCopyPad, name="asc.copy_in"):
     """`DataCopyPad` from global memory to UB. After each run come `pad_count` copies of `pad`, at
-    most 32 bytes. What is then left of the run's last block is overwritten."""
+    most 32 bytes. An FP8 or f64 pad is given as the integer with its bits. What is then left of
+    the run's last block is overwritten."""
 
     buffer = Operand(BufType, WRITE)
     memref = Operand(MemRefType, READ)
@@ -138,8 +145,12 @@ class CopyIn(DataCopyPad, name="asc.copy_in"):
         super().verify()
         if (self.pad is None) != (self.pad_count is None):
             raise self.error("needs both a pad and a count of it, or neither")
-        if self.pad is not None and self.pad.type is not self.buffer.type.element:
-            raise self.error(f"needs a pad of type {self.buffer.type.element}, not {self.pad.type}")
+        element = self.buffer.type.element
+        bits = element if element in WORDS else IntegerType(element.width)
+        if self.pad is not None and self.pad.type not in (element, bits):
+            raise self.error(f"needs a pad of type {element}, not {self.pad.type}")
+        if self.pad is not None and self.pad.type.size == 8 and constant_value(self.pad) != 0:
+            raise self.error(f"pads {self.pad.type} only with the constant 0")
 
 
 class CopyOut(DataCopyPad, name="asc.copy_out"):
@@ -208,12 +219,21 @@ class Gather(Counted, name="asc.gather"):
     base = Operand(IntegerLike)
     base_step = Attribute(int, 0)
     dtypes = WORDS
+    a5_dtypes = (*BYTES, *LONGS)
     auxiliary = ("offsets", "base")
 
     @staticmethod
     def most(element: ScalarType) -> int:
-        """The library keeps the number of repeats in a byte, and silently drops the rest."""
+        """The most elements of one call. The library keeps the number of repeats in a byte."""
         return MAX_REPEAT * REPEAT_BYTES // element.size
+
+    @staticmethod
+    def offset_limit(element: ScalarType, arch: Arch) -> int:
+        """An offset must be less than this. On a5 the library turns it into an element index, and
+        for elements of 1 or 2 bytes keeps only 16 bits of that."""
+        if arch is not A5:
+            return 1 << 32
+        return element.size << 16 if element.size <= 2 else 1 << 31
 
     def extents(self) -> dict[str, int]:
         return super().extents() | {"src": self.src.type.row_bytes, "offsets": 4 * self.count}
@@ -221,6 +241,11 @@ class Gather(Counted, name="asc.gather"):
     def verify_arguments(self) -> None:
         self.require_range("count", self.count, 1, self.most(self.element))
         require_one_row(self, self.src)
+        limit = self.offset_limit(self.element, arch_of(self))
+        if (left := self.src.type.row_bytes - (constant_int(self.base) or 0)) > limit:
+            raise self.error(
+                f"reaches only {limit} bytes of a source of {self.element}, not {left}"
+            )
 
 
 class GatherMask(Counted, name="asc.gather_mask"):

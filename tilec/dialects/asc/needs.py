@@ -74,10 +74,6 @@ def broadcast(source: tuple[int, ...], rows: int, element: ScalarType, arch: Arc
     return Need.chunked(least, least, BLOCK_BYTES * align_up(rows, 8))
 
 
-def bilinear(source_elements: int, weight_elements: int, arch: Arch) -> Need:
-    return Need() if arch is A5 else Need.fixed(BLOCK_BYTES * (source_elements + weight_elements))
-
-
 #: By function and element type, on a2a3: the floor, the minimum, and the bytes of one pass per
 #: element and besides.
 _ELEMENTWISE = {

@@ -2,24 +2,66 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Collection
+from typing import Any, ClassVar
 
-from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, align_up
-from tilec.dialects.asc.call import ARITHMETIC, FLOATS, MAX_REPEAT, WORDS, Call, Counted
+from tilec.arch import A5, BLOCK_BYTES, REPEAT_BYTES, Arch, align_up
+from tilec.dialects.asc.call import (
+    ARITHMETIC,
+    BYTES,
+    FLOATS,
+    LONGS,
+    MAX_REPEAT,
+    WORDS,
+    Call,
+    Counted,
+)
+from tilec.dialects.module import arch_of
 from tilec.dialects.tile import PREDICATES, ROUNDINGS, BufType, geometry
 from tilec.ir import READ, Attribute, IntegersAttribute, Operand, Value
-from tilec.ir.types import ScalarType, bf16, f16, f32, i8, i16, i32, i64, signless, ui8, ui16
+from tilec.ir.types import (
+    ScalarType,
+    bf16,
+    f8E4M3FN,
+    f8E5M2,
+    f16,
+    f32,
+    i8,
+    i16,
+    i32,
+    i64,
+    signless,
+    ui8,
+    ui16,
+    ui32,
+)
 
 #: The blocks of one repeat.
 REPEAT_BLOCKS = REPEAT_BYTES // BLOCK_BYTES
-#: The conversions that `Cast` has, as (from, to), each with whether it takes a rounding mode.
-CASTS: dict[tuple[ScalarType, ScalarType], bool] = {
-    **dict.fromkeys([(f32, to) for to in (f16, bf16, f32, i16, i32, i64)], True),
-    **dict.fromkeys([(f16, to) for to in (i8, ui8, i16, i32)], True),
-    **dict.fromkeys([(bf16, i32), (i16, f16), (i32, f32), (i64, f32)], True),
-    **dict.fromkeys([(f16, f32), (bf16, f32), (i16, f32), (i8, f16), (ui8, f16)], False),
-    **dict.fromkeys([(i32, i16), (i32, i64), (i64, i32)], False),
+#: The types that a5 adds to those of most arithmetic calls.
+_A5_NUMBERS = (bf16, ui16, ui32, *BYTES, *LONGS)
+
+#: The rounding modes that `Cast` has for each (from, to). A conversion that never rounds has none.
+Casts = dict[tuple[ScalarType, ScalarType], tuple[str, ...]]
+_CASTS: Casts = {
+    **dict.fromkeys([(f32, to) for to in (f16, bf16, f32, i16, i32, i64)], ROUNDINGS),
+    **dict.fromkeys([(f16, to) for to in (i8, ui8, i16, i32)], ROUNDINGS),
+    **dict.fromkeys([(bf16, i32), (i16, f16), (i32, f32), (i64, f32)], ROUNDINGS),
+    **dict.fromkeys([(f16, f32), (bf16, f32), (i16, f32), (i8, f16), (ui8, f16)], ()),
+    **dict.fromkeys([(i32, i16), (i32, i64), (i64, i32)], ()),
 }
+_A5_CASTS: Casts = {
+    **_CASTS,
+    **dict.fromkeys([(f32, f8E4M3FN), (f32, f8E5M2)], ("rint",)),
+    **dict.fromkeys([(f8E4M3FN, f32), (f8E5M2, f32), (i8, i16), (i8, i32)], ()),
+    **dict.fromkeys([(ui8, ui16), (ui8, ui32), (ui16, ui8), (ui16, ui32), (i32, ui16)], ()),
+    **dict.fromkeys([(i16, ui8), (i16, i32), (i16, ui32), (i32, ui8)], ()),
+    **dict.fromkeys([(ui32, ui8), (ui32, i16), (ui32, ui16)], ()),
+}
+
+
+def casts_on(arch: Arch) -> Casts:
+    return _A5_CASTS if arch is A5 else _CASTS
 
 
 class Duplicate(Counted, name="asc.duplicate"):
@@ -27,6 +69,7 @@ class Duplicate(Counted, name="asc.duplicate"):
 
     value = Operand(ScalarType)
     dtypes = WORDS
+    a5_dtypes = (*BYTES, *LONGS)
     reinterprets = True
 
 
@@ -37,6 +80,8 @@ class Unary(Counted):
 
 class Abs(Unary, name="asc.abs"):
     """dst[i] = |src[i]|"""
+
+    a5_dtypes = (i8, i16, i32, i64)
 
 
 class Exp(Unary, name="asc.exp"):
@@ -55,6 +100,14 @@ class Relu(Unary, name="asc.relu"):
     """dst[i] = max(src[i], 0)"""
 
     dtypes = (*FLOATS, i32)
+    a5_dtypes = (i64,)
+
+
+class Not(Unary, name="asc.not"):
+    """dst[i] = ~src[i]"""
+
+    dtypes = (i16, ui16)
+    reinterprets = True
 
 
 class Binary(Counted):
@@ -67,6 +120,7 @@ class Binary(Counted):
     repeat = Attribute(int, 1)
     strides = IntegersAttribute(())
     dtypes = ARITHMETIC
+    a5_dtypes: ClassVar[Collection[ScalarType]] = _A5_NUMBERS
     reinterprets = True
     in_place = True
 
@@ -97,6 +151,8 @@ class Binary(Counted):
         super().verify_arguments()
         self.require_range("repeat", self.repeat, 1, MAX_REPEAT if self.strides else 1)
         if self.strides:
+            if self.element.size not in (2, 4):
+                raise self.error(f"takes no 'strides' with {self.element}")
             self.require_range("count", self.count, 1, REPEAT_BYTES // self.element.size)
             if len(self.strides) != 6:
                 raise self.error(f"needs 6 'strides', not {len(self.strides)}")
@@ -115,11 +171,14 @@ class Sub(Binary, name="asc.sub"):
 class Mul(Binary, name="asc.mul"):
     """dst[i] = lhs[i] * rhs[i]"""
 
+    a5_dtypes = (bf16, ui16, ui32, *LONGS)
+
 
 class Div(Binary, name="asc.div"):
     """dst[i] = lhs[i] / rhs[i]"""
 
     dtypes = FLOATS
+    a5_dtypes = ()
 
 
 class Max(Binary, name="asc.max"):
@@ -134,17 +193,20 @@ class And(Binary, name="asc.and"):
     """dst[i] = lhs[i] & rhs[i]"""
 
     dtypes = (i16, ui16)
+    a5_dtypes = ()
 
 
 class Or(Binary, name="asc.or"):
     """dst[i] = lhs[i] | rhs[i]"""
 
     dtypes = (i16, ui16)
+    a5_dtypes = ()
 
 
 class WithScalar(Unary):
     scalar = Operand(ScalarType)
     dtypes = ARITHMETIC
+    a5_dtypes: ClassVar[Collection[ScalarType]] = (bf16, *BYTES, *LONGS)
     reinterprets = True
 
 
@@ -154,6 +216,8 @@ class Adds(WithScalar, name="asc.adds"):
 
 class Muls(WithScalar, name="asc.muls"):
     """dst[i] = src[i] * scalar"""
+
+    a5_dtypes = (bf16, *LONGS)
 
 
 class Maxs(WithScalar, name="asc.maxs"):
@@ -169,7 +233,7 @@ class Cast(Unary, name="asc.cast"):
     integer saturates. From f32 to f32, it rounds to a whole number."""
 
     rounding = Attribute(str, None, choices=ROUNDINGS)
-    dtypes = tuple(dict.fromkeys(to for _, to in CASTS))
+    dtypes = ()
     auxiliary = ("src",)
 
     def extents(self) -> dict[str, int]:
@@ -178,12 +242,14 @@ class Cast(Unary, name="asc.cast"):
     def verify_arguments(self) -> None:
         super().verify_arguments()
         source, result = signless(self.src.type.element), signless(self.element)
-        rounds = CASTS.get((source, result))
-        if rounds is None:
-            raise self.error(f"cannot convert {source} to {result}")
-        if rounds != (self.rounding is not None):
-            need = "needs a" if rounds else "takes no"
+        modes = casts_on(arch := arch_of(self)).get((source, result))
+        if modes is None:
+            raise self.error(f"cannot convert {source} to {result} on {arch.name}")
+        if bool(modes) != (self.rounding is not None):
+            need = "needs a" if modes else "takes no"
             raise self.error(f"{need} 'rounding' from {source} to {result}")
+        if modes and self.rounding not in modes:
+            raise self.error(f"rounds {source} to {result} only with '{modes[0]}'")
 
 
 def _require_mask(op: Call, mask: Value[BufType]) -> None:
@@ -193,16 +259,20 @@ def _require_mask(op: Call, mask: Value[BufType]) -> None:
 
 class Comparison(Counted):
     """It works in whole repeats, so `count` elements are a multiple of 256 bytes. They may pass the
-    end of the sources, and the bits for those elements mean nothing."""
+    end of a row, and the bits for those elements mean nothing, but not the end of a source.
+
+    On a2a3 no predicate holds for NaN, not even `ne`.
+    """
 
     lhs = Operand(BufType, READ)
     rhs: Operand[Any]
     predicate = Attribute(str, choices=PREDICATES)
+    a5_dtypes = (i16, i32, *_A5_NUMBERS)
     auxiliary = ("dst",)
 
     @property
     def lanes(self) -> int:
-        """How many of the `count` elements lie inside the sources."""
+        """How many of the `count` elements lie inside a row of the sources, or in dense ones."""
         type = self.lhs.type
         is_flat = self.rows == 1 and geometry(self.lhs).is_dense
         return min(self.count, type.count if is_flat else type.cols)
@@ -210,6 +280,13 @@ class Comparison(Counted):
     def extents(self) -> dict[str, int]:
         sources = dict.fromkeys(super().extents(), self.lanes * self.element.size)
         return sources | {"dst": self.count // 8}
+
+    def overrun(self) -> str | None:
+        for source in (each for each in self.data.values() if isinstance(each.type, BufType)):
+            end = (self.rows - 1) * self.step_of(source) + self.count * self.element.size
+            if (excess := end - align_up(geometry(source).reach)) > 0:
+                return f"reads {excess} bytes past the end of {source}"
+        return None
 
     def verify_arguments(self) -> None:
         super().verify_arguments()
@@ -236,7 +313,9 @@ class Select(Counted, name="asc.select"):
     mask = Operand(BufType, READ)
     on_true = Operand(BufType, READ)
     on_false: Operand[Any] = Operand((BufType, ScalarType), READ)
+    a5_dtypes = (i16, i32, *_A5_NUMBERS)
     auxiliary = ("mask",)
+    reinterprets = True
     in_place = True
 
     def extents(self) -> dict[str, int]:

@@ -1,7 +1,6 @@
-"""The workspace table: the scratch memory that each op needs, by target and arch.
+"""How an op's scratch memory is described, and what pto-isa's calls need of it.
 
-`inject-tmp-buffer`, the check on arenas, the size query, the lowerings and the simulator all read it.
-The rows are in `pto` and `ascendc` for `tile` ops, and in `pto_calls` for `pto.t*` ops.
+What a `tile` op needs follows from its lowering: see `tilec.passes._tile_lowering.lowering`.
 """
 
 from tilec.dialects.workspace.overlap import Overlap, may_overlap, overlap
@@ -10,12 +9,10 @@ from tilec.dialects.workspace.table import (
     Piece,
     Rule,
     need_of,
-    require_element,
     unsupported,
-    workspace_of,
 )
 
 __all__ = [
-    "Need", "Overlap", "Piece", "Rule", "may_overlap", "need_of", "overlap", "require_element",
-    "unsupported", "workspace_of",
+    "Need", "Overlap", "Piece", "Rule", "may_overlap", "need_of", "overlap",
+    "unsupported",
 ]  # fmt: skip

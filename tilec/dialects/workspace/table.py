@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from tilec.arch import BLOCK_BYTES, Arch, align_up
 from tilec.dialects import tile
-from tilec.dialects.module import Level
 from tilec.ir import CompileError, Op, OpTable, Value
-from tilec.ir.diagnostics import one_of
 from tilec.ir.types import ScalarType
 
 
@@ -84,25 +82,10 @@ Rule = Callable[[Any, Arch], Sequence[Piece]]
 
 
 def need_of(op: Op, target: str, arch: Arch) -> Need:
-    """What `op` needs, whether or not it has a `tmp` operand."""
-    if target == "pto" and isinstance(op, tile.Compute):
-        need: Need = import_module("tilec.passes._tile_lowering").need_of(op, target, arch)
-        return need
-    rows = "pto_calls" if op.level == Level.PTO else target
-    rules: OpTable[Rule] = import_module(f"{__package__}.{rows}").RULES
+    """What a `pto.t*` op needs, whether or not it has a `tmp` operand."""
+    rules: OpTable[Rule] = import_module(f"{__package__}.pto_calls").RULES
     rule = rules.find(op)
     return Need([piece for piece in rule(op, arch) if piece.most] if rule else [])
-
-
-def workspace_of(op: tile.Compute, target: str, arch: Arch) -> dict[str, Value[tile.BufType]]:
-    """The views that `inject-tmp-buffer` gave `op`, by the name of their piece."""
-    pieces = need_of(op, target, arch).pieces
-    if len(op.tmp) != len(pieces) or not all(map(_serves, op.tmp, pieces)):
-        raise op.error(
-            f"does not have the workspace views that it needs for {target} on {arch.name}; "
-            "run 'inject-tmp-buffer' with that target and arch first"
-        )
-    return {piece.name: view for piece, view in zip(pieces, op.tmp, strict=True)}
 
 
 def _serves(view: Value[tile.BufType], piece: Piece) -> bool:
@@ -113,16 +96,3 @@ def _serves(view: Value[tile.BufType], piece: Piece) -> bool:
 
 def unsupported(op: Op, target: str, arch: Arch, reason: str) -> CompileError:
     return op.error(f"is not supported by {target} on {arch.name}: {reason}")
-
-
-def require_element(
-    op: tile.Compute,
-    target: str,
-    arch: Arch,
-    allowed: Collection[ScalarType],
-    element: ScalarType | None = None,
-) -> None:
-    """Refuses an op whose element type, by default that of `dst`, the target's library lacks."""
-    element = element or op.element
-    if element not in allowed:
-        raise unsupported(op, target, arch, f"it takes {one_of(allowed)} there, not {element}")

@@ -27,7 +27,7 @@ from tilec.sim.semantics.tile_compute import FUNCTIONS, interpolate, logistic, p
 _MEANINGS: dict[type[Op], type[Op]] = {
     asc.Duplicate: tile.Fill, asc.Abs: tile.Abs, asc.Exp: tile.Exp, asc.Ln: tile.Log,
     asc.Sqrt: tile.Sqrt, asc.Relu: tile.Relu, asc.Sin: tile.Sin, asc.Cos: tile.Cos,
-    asc.Round: tile.Round, asc.Power: tile.Pow, asc.Xor: tile.BitwiseXor, asc.Div: tile.Div,
+    asc.Round: tile.Round, asc.Power: tile.Pow, asc.Div: tile.Div,
     asc.Add: tile.Add, asc.Adds: tile.Add, asc.Sub: tile.Sub, asc.Mul: tile.Mul, asc.Muls: tile.Mul,
     asc.Max: tile.Max, asc.Maxs: tile.Max, asc.Min: tile.Min, asc.Mins: tile.Min,
     asc.ReduceSum: tile.Add, asc.ReduceMax: tile.Max, asc.ReduceMin: tile.Min,
@@ -118,6 +118,11 @@ def _spoil(op: asc.Call, run: Run) -> None:
         machine.clobber(Window.dense(machine.memory(Space.UB), reserved, np.uint8, (REPEAT_BYTES,)))
 
 
+def _require_inside(op: asc.Call, run: Run) -> None:
+    if overrun := op.overrun():
+        raise run.machine.trap(overrun)
+
+
 def _write_blocks(run: Run, place: Window, values: Any, defined: Any) -> None:
     """Writes runs of elements, and overwrites the rest of the last block of each."""
     run.machine.write(place, values, defined)
@@ -141,15 +146,27 @@ def elementwise(op: asc.Duplicate | asc.Unary | asc.Binary | asc.Chunked, run: R
 
 
 @executes
-def bitwise(op: asc.And | asc.Or, run: Run) -> None:
-    """One defined bit can settle the result: that is how the spare bits of a mask are cleared."""
+def bitwise(op: asc.And | asc.Or | asc.Xor, run: Run) -> None:
+    """One defined bit can settle an `and` or an `or`, which is how spare mask bits are cleared."""
+    _spoil(op, run)
     dst, *sources = (_lanes(op, run, name, ui8) for name in ("dst", "lhs", "rhs"))
     for source in sources:
         _read(op, run, source, dst)
     (lhs, lhs_known), (rhs, rhs_known) = map(run.machine.read_bits, sources)
-    settles = isinstance(op, asc.Or)
-    known = lhs_known & rhs_known | lhs_known & (lhs == settles) | rhs_known & (rhs == settles)
-    run.machine.write_bits(dst, lhs | rhs if settles else lhs & rhs, known)
+    bits, known = lhs ^ rhs, lhs_known & rhs_known
+    if not isinstance(op, asc.Xor):
+        settles = isinstance(op, asc.Or)
+        bits = lhs | rhs if settles else lhs & rhs
+        known |= lhs_known & (lhs == settles) | rhs_known & (rhs == settles)
+    run.machine.write_bits(dst, bits, known)
+
+
+@executes
+def invert(op: asc.Not, run: Run) -> None:
+    dst, src = (_lanes(op, run, name, ui8) for name in ("dst", "src"))
+    _read(op, run, src, dst)
+    bits, known = run.machine.read_bits(src)
+    run.machine.write_bits(dst, ~bits, known)
 
 
 @executes
@@ -167,12 +184,15 @@ def cast(op: asc.Cast, run: Run) -> None:
 @executes
 def progression(op: asc.ArithProgression, run: Run) -> None:
     first, step = (_wide(_scalar(op, run, each)).values for each in (op.first, op.step))
+    if step < 0:
+        raise run.machine.trap(f"cannot count down, but its step is {step}")
     values = first + step * np.arange(op.count).astype(first.dtype)
     _write_blocks(run, _flat(op, run, "dst", op.count), values, True)
 
 
 @executes
 def compare(op: asc.Comparison, run: Run) -> None:
+    _require_inside(op, run)
     dst = _flat(op, run, "dst", op.count // 8, ui8)
     lhs = _read(op, run, _flat(op, run, "lhs", op.lanes), dst)
     if isinstance(op, asc.Compare):
@@ -181,6 +201,8 @@ def compare(op: asc.Comparison, run: Run) -> None:
         rhs = _scalar(op, run, op.rhs)
     bits, known = np.zeros((2, op.rows, op.count), np.bool_)
     bits[:, : op.lanes] = arith.RELATIONS[op.predicate](lhs.values, rhs.values)
+    if run.machine.arch is A2A3:
+        bits[:, : op.lanes] &= ~(np.isnan(lhs.values) | np.isnan(rhs.values))
     known[:, : op.lanes] = lhs.defined & rhs.defined
     run.machine.write_bits(dst, bits, known)
 
@@ -205,6 +227,7 @@ def fill_blocks(op: asc.Brcb, run: Run) -> None:
 
 @executes
 def broadcast(op: asc.Broadcast, run: Run) -> None:
+    _require_inside(op, run)
     _spoil(op, run)
     size = op.element.size
     dst, src = (
@@ -260,6 +283,9 @@ def copy(op: asc.DataCopy, run: Run) -> None:
 def gather(op: asc.Gather, run: Run) -> None:
     dst, size = _flat(op, run, "dst", op.count), op.element.size
     offsets, known = _read(op, run, _flat(op, run, "offsets", op.count, ui32), dst)
+    limit = op.offset_limit(op.element, run.machine.arch)
+    if (beyond := offsets[known & (offsets.astype(np.int64) >= limit)]).size:
+        raise run.machine.trap(f"has the byte offset {beyond[0]}, but reaches only {limit} bytes")
     bases = run[op.base] + op.base_step * np.arange(op.rows)[:, None]
     moved = Data((offsets.astype(np.int64) + bases) % (1 << 32), known)
     positions = positions_of(run, moved, size, op.src, "byte offset")
@@ -325,7 +351,9 @@ def _transfer(op: asc.DataCopyPad, run: Run) -> tuple[Window, Window]:
 @executes
 def copy_in(op: asc.CopyIn, run: Run) -> None:
     buffer, memory = _transfer(op, run)
-    values = np.full(buffer.shape, 0 if op.pad is None else run[op.pad], buffer.dtype)
+    values = np.zeros(buffer.shape, buffer.dtype)
+    if op.pad is not None:
+        values.view(dtype_of(op.pad.type))[:] = run[op.pad]
     values[:, : memory.shape[1]] = run.machine.read(memory).values
     _write_blocks(run, buffer, values, True)
 
