@@ -9,7 +9,7 @@ large as the largest of their needs. A call that needs nothing loses its `tmp`. 
                                            tile.reduce_sum ins(%x) outs(%s) tmp(%tmp, %output)
 
 A `pto.t*` op that has a `tmp` keeps it, once that is found to be large enough, and apart from
-other data.
+other data. If the a5 call never touches it, and it has no address, it is dropped.
 """
 
 from __future__ import annotations
@@ -55,6 +55,9 @@ def _inject(function: Func) -> None:
     if target == "triton" or not calls:
         return
     arch = arch_of(function)
+    for op in function.find(pto.HasTmp):
+        if op.tmp and op.ignores_tmp(arch):
+            _drop_tmp(op, op.tmp)
     check_tmp_tiles(function)
     needs = dict(_checked_needs(function, calls, target, arch))
     implicit = {call: need for call, need in needs.items() if not call.tmp and need.pieces}
@@ -65,6 +68,14 @@ def _inject(function: Func) -> None:
         _give_views(call, needs[call], call.tmp[0], call.tmp[0].type.row_bytes)
     if implicit:
         _share_hidden(function, implicit, _affordable_sizes(function, implicit, arch))
+
+
+def _drop_tmp(call: pto.HasTmp, tmp: pto.Tile) -> None:
+    """A tile that the call never touches should take no room. One with an address is the user's."""
+    if isinstance(tmp.owner, pto.AllocTile) and tmp.owner.addr is None:
+        call.tmp = None
+        if not tmp.users:
+            tmp.owner.erase()
 
 
 def _affordable_sizes(function: Func, needs: dict[Call, Need], arch: Arch) -> dict[Call, int]:

@@ -3,7 +3,12 @@
 !t = !pto.tile_buf<vec, 8x64xf32>
 !view = !pto.tensor_view<?x?x?xf32>
 
-// CHECK: #include <pto/pto-inst.hpp>
+// The stand-ins for the CPU simulator come first, in one block.
+// CHECK:      #include <pto/pto-inst.hpp>
+// CHECK:      #if defined(__CPU_SIM)
+// CHECK:      void TRSQRT(
+// CHECK:      #define TRSQRT cpu_stand_ins_of_{{.*}}::TRSQRT
+// CHECK-NEXT: #endif
 
 // Extents of 1 are dropped, so that the two that are left move with one instruction.
 // CHECK-LABEL: __global__ AICORE void dynamic_window(__gm__ float* p, int64_t n) {
@@ -44,10 +49,8 @@ func.func @subview(%i: index, %x: f32) {
 }
 
 // CHECK-LABEL: void only_on_the_chip(
-// CHECK:       #if defined(__CPU_SIM)
-// CHECK-NEXT:  TRSQRT(a, a);
-// CHECK-NEXT:  #else
-// CHECK-NEXT:  TRSQRT(a, a, tmp);
+// CHECK-NOT:   #else
+// CHECK:       TRSQRT(a, a, tmp);
 // CHECK:       #if !(defined(__CPU_SIM) || defined(__COSTMODEL))
 // CHECK-NEXT:  dcci((__gm__ void*)(p), cache_line_t::SINGLE_CACHE_LINE);
 // CHECK:       pipe_barrier(PIPE_ALL);

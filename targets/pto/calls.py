@@ -4,22 +4,17 @@ from __future__ import annotations
 
 from tilec.arch import A2A3, BLOCK_BYTES, Pipe
 from tilec.dialects.pto import tiles as pto
-from tilec.ir import Module, OpTable
+from tilec.ir import Module
+from tilec.ir.types import IntegerType
 from tilec.targets import Options
-from tilec.targets.cpp import Emitters
 from tilec.targets.cpp.launcher import launchers
 from tilec.targets.pto import tiles  # noqa: F401 (it registers the emitters of the other ops)
 from tilec.targets.pto.emitter import (
-    ALWAYS_TAKE_TMP,
     TileEmitter,
-    conversion_modes,
-    count_template,
     emits,
     global_tensor,
 )
-from tilec.targets.pto.stand_ins import STAND_INS
-
-_calls: Emitters = OpTable()
+from tilec.targets.pto.stand_ins import stand_ins
 
 
 def print_tiles(module: Module, options: Options, emitter: type[TileEmitter] = TileEmitter) -> str:
@@ -29,48 +24,62 @@ def print_tiles(module: Module, options: Options, emitter: type[TileEmitter] = T
         out.line(f"#include <{header}>")
     out.line()
     out.line("using namespace pto;")
-    out.all_functions()
+    with stand_ins(module, out):
+        out.all_functions()
     if options.launcher:
         launchers(out)
     return out.text()
 
 
 @emits
-def instruction(op: pto.TileOp, out: TileEmitter) -> None:
-    """The call for the chip, after its stand-in for the CPU simulator if it needs one."""
-    call, stand_in, start = _calls.all_for(op)[0], STAND_INS.find(op), len(out.lines)
-    if condition := stand_in and stand_in(op, out):
-        out.lines.insert(start, f"#if {condition}")
-        out.lines.append("#else")
-    call(op, out)
-    if condition:
-        out.lines.append("#endif")
-
-
-@_calls
 def in_order(op: pto.TileOp, out: TileEmitter) -> None:
     """Most calls take `dst`, then the sources in order, then `tmp` if there is one."""
-    fields = zip(op.operand_fields, op.operand_groups(), strict=True)
-    groups = {field.name: group for field, group in fields}
-    (dst,), tmp = groups.pop("dst"), groups.pop("tmp", ())
-    if not tmp and isinstance(op, ALWAYS_TAKE_TMP):
-        tmp = groups.get("rhs") or groups["src"]
-    out.call(op, dst, *(out.as_element(each, dst) for (each,) in groups.values()), *tmp)
+    groups = zip(op.operand_fields, op.operand_groups(), strict=True)
+    ins = [each for field, group in groups if field.name not in ("dst", "tmp") for each in group]
+    if "dst" not in op.fields or op.results:
+        raise op.error(f"cannot be printed as {out.language}: it does not just write a 'dst'")
+    (dst,) = op.operand_groups()[op.fields["dst"].position]
+    tmp = out.tmp_of(op) if isinstance(op, pto.HasTmp) else None
+    out.call(op, dst, *(out.as_element(each, dst) for each in ins), tmp)
 
 
-@_calls
+@emits
+def column_broadcast(op: pto.ColumnBroadcast, out: TileEmitter) -> None:
+    """If the type of `dst` shows that its rows are whole, a2a3 takes a row for each repeat, and
+    does not check that their number and their pitch fit in 8 bits."""
+    type, target = pto.library_type(op.dst), out[op.dst]
+    pitch = max(type.cols, pto.library_type(op.lhs).cols) // pto.block_of(op.dst)
+    overflows = type.rows > 1 and max(type.rows, pitch) > pto.MAX_REPEATS
+    if out.arch is A2A3 and type.valid[1] == type.cols and overflows:
+        target = out.retyped(op.dst, type.but(valid=(None, None)), op.dst)
+    out.call(op, target, op.lhs, op.rhs)
+
+
+@emits
+def sort_groups(op: pto.TSort32, out: TileEmitter) -> None:
+    out.call(op, op.dst, op.src, _unsigned(op.indices, out), op.tmp)
+
+
+def _unsigned(tile: pto.Tile, out: TileEmitter) -> str:
+    """For a call that only moves a tile's bits, and takes them as unsigned integers alone."""
+    type = pto.library_type(tile)
+    unsigned = type.but(element=IntegerType(type.element.width, "u"))
+    return out[tile] if type is unsigned else out.retyped(tile, unsigned, tile)
+
+
+@emits
 def select(op: pto.TSel, out: TileEmitter) -> None:
     """Older templates want one type for the result and both sources, and work row by row anyway."""
     data = [op.dst, op.lhs, op.rhs]
     if len(set(map(pto.library_type, data))) == 1:
-        out.call(op, op.dst, op.mask, op.lhs, op.rhs, op.tmp or op.rhs)
+        out.call(op, op.dst, op.mask, op.lhs, op.rhs, out.tmp_of(op))
         return
     with out.each_row(op.dst) as row:
         dst, lhs, rhs = out.rows_of(data, row, op.dst)
         out.call(op, dst, *out.rows_of([op.mask], row), lhs, rhs, op.tmp or rhs)
 
 
-@_calls
+@emits
 def fill(op: pto.TExpandS, out: TileEmitter) -> None:
     type, target = pto.library_type(op.dst), out[op.dst]
     across = int(type.is_row_major)
@@ -86,12 +95,14 @@ def _relu_template(op: pto.Transfer, out: TileEmitter) -> str:
     return f"{out.type_of(op.dst)}, {out.type_of(op.src)}, ReluPreMode::NormalRelu"
 
 
-@_calls
+@emits
 def move(op: pto.TMov, out: TileEmitter) -> None:
     """The a2a3 templates want equal shapes, though they copy only what is valid in both."""
     dst, src = pto.library_type(op.dst), pto.library_type(op.src)
     if src.loc is pto.Loc.ACC:
         out.call(op, op.dst, op.src, template=_relu_template(op, out))
+    elif dst.loc is pto.Loc.SCALING and out.arch is A2A3:
+        out.call(op, _unsigned(op.dst, out), _unsigned(op.src, out))
     elif src.loc is pto.Loc.MAT and out.shapes[op.src] != out.shapes[op.dst]:
         # The chip ignores the valid shape of a source in L1, and the CPU simulator wants dst's.
         out.call(op, op.dst, out.retyped(op.src, src.but(valid=dst.valid), op.dst))
@@ -105,7 +116,7 @@ def move(op: pto.TMov, out: TileEmitter) -> None:
             out.call(op, *out.rows_of([op.dst, op.src], row))
 
 
-@_calls
+@emits
 def concatenate(op: pto.TConcat, out: TileEmitter) -> None:
     """On a2a3 a scalar loop copies `rhs` unless that lands on a block, and nothing waits for it."""
     out.call(op, op.dst, op.lhs, op.rhs)
@@ -120,14 +131,14 @@ def _order_within_call(out: TileEmitter, first: Pipe, then: Pipe) -> None:
         out.line(f"{name}({first}, {then}, EVENT_ID0);")
 
 
-@_calls
+@emits
 def select_scalar(op: pto.TSelS, out: TileEmitter) -> None:
     if out.arch is A2A3:  # The scalar unit writes tmp, without waiting for earlier vector ops.
         _order_within_call(out, Pipe.V, Pipe.S)
-    out.call(op, op.dst, op.mask, op.src, op.tmp or op.src, out.as_element(op.scalar, op.dst))
+    out.call(op, op.dst, op.mask, op.src, out.tmp_of(op), out.as_element(op.scalar, op.dst))
 
 
-@_calls
+@emits
 def compare(op: pto.Comparison, out: TileEmitter) -> None:
     (src, other, dst), mode = op.operands, f"CmpMode::{op.mode.upper()}"
     if isinstance(op, pto.TCmpS) or pto.library_type(src) is pto.library_type(other):
@@ -137,22 +148,23 @@ def compare(op: pto.Comparison, out: TileEmitter) -> None:
             out.call(op, *out.rows_of([dst], row), *out.rows_of([src, other], row), mode)
 
 
-@_calls
+@emits
 def convert(op: pto.TCvt, out: TileEmitter) -> None:
-    out.call(op, op.dst, op.src, op.tmp, *conversion_modes(op))
+    modes = f"RoundMode::CAST_{op.rmode.removeprefix('CAST_')}", f"SaturationMode::{op.satmode}"
+    out.call(op, op.dst, op.src, out.tmp_of(op), *modes)
 
 
-@_calls
+@emits
 def column_sum(op: pto.TColSum, out: TileEmitter) -> None:
     out.call(op, op.dst, op.src, op.tmp, op.tmp and str(op.is_binary).lower())
 
 
-@_calls
+@emits
 def copy_part(op: pto.TExtract | pto.TInsert, out: TileEmitter) -> None:
     out.call(op, op.dst, op.src, op.row, op.col, template=_relu_template(op, out))
 
 
-@_calls
+@emits
 def fill_pad(op: pto.TFillPad, out: TileEmitter) -> None:
     suffix = ""
     if op.dst.type.loc is pto.Loc.MAT:
@@ -165,22 +177,25 @@ def fill_pad(op: pto.TFillPad, out: TileEmitter) -> None:
     out.line(f"TFILLPAD{suffix}({out[op.dst]}, {out[op.src]});")
 
 
-@_calls
+@emits
 def count_up(op: pto.TCi, out: TileEmitter) -> None:
-    start = out.as_element(op.start, op.dst)
-    out.call(op, op.dst, start, op.tmp, template=count_template(op, out, op.tmp))
+    """On a5 the form with `tmp` is vector code that nothing would wait for, so it is not used."""
+    start, tmp = out.as_element(op.start, op.dst), out.tmp_of(op)
+    types = [out.type_of(tile) for tile in (op.dst, tmp) if tile]
+    template = ", ".join([*types, out.type(op.dst.type.element, op), str(int(op.descending))])
+    out.call(op, op.dst, start, tmp, template=template)
 
 
-@_calls
+@emits
 def gather(op: pto.TGather, out: TileEmitter) -> None:
     if op.indices:
-        out.call(op, op.dst, op.src, op.indices, op.tmp or op.indices)
+        out.call(op, op.dst, op.src, op.indices, out.tmp_of(op))
     else:
         template = f"{out.type_of(op.dst)}, {out.type_of(op.src)}, MaskPattern::{op.pattern}"
         out.call(op, op.dst, op.src, template=template)
 
 
-@_calls
+@emits
 def merge(op: pto.TMrgSort, out: TileEmitter) -> None:
     if op.block_len:
         out.call(op, op.dst, *op.srcs, op.block_len)
@@ -191,7 +206,7 @@ def merge(op: pto.TMrgSort, out: TileEmitter) -> None:
         out.call(op, op.dst, op.counts, op.tmp, *op.srcs, template=f"{types}, false")
 
 
-@_calls
+@emits
 def accumulate(op: pto.TMatmulAcc, out: TileEmitter) -> None:
     if out.address_of(op.acc) != out.address_of(op.dst):
         raise op.error(f"accumulates in place, so {op.acc} must be the bytes of {op.dst}")
@@ -199,14 +214,14 @@ def accumulate(op: pto.TMatmulAcc, out: TileEmitter) -> None:
     out.call(op, op.dst, op.acc if is_alike else op.dst, op.lhs, op.rhs)
 
 
-@_calls
+@emits
 def load(op: pto.TLoad, out: TileEmitter) -> None:
-    out.call(op, op.dst, global_tensor(out, op, op.src, op.dst))
+    out.call(op, op.dst, global_tensor(out, op))
 
 
-@_calls
+@emits
 def store(op: pto.TStore, out: TileEmitter) -> None:
-    window, template = global_tensor(out, op, op.dst, op.src), ""
+    window, template = global_tensor(out, op), ""
     if op.atomic != "atomic_none" or op.relu != "no_relu":
         atomic = "AtomicAdd" if op.atomic == "atomic_add" else "AtomicNone"
         relu = ", ReluPreMode::NormalRelu" * (op.relu != "no_relu")
@@ -219,7 +234,7 @@ def get_value(op: pto.TGetVal, out: TileEmitter) -> str:
     return f"{out[op.src]}.GetValue({out[op.offset]})"
 
 
-@_calls
+@emits
 def set_value(op: pto.TSetVal, out: TileEmitter) -> None:
     value = out.as_element(op.value, op.dst)
     out.line(f"{out[op.dst]}.SetValue({out[op.offset]}, {value});")

@@ -20,14 +20,14 @@ def check(ops: list[Op], arch: Arch) -> None:
     addresses: dict[Value, int] = {}
     for op in ops:
         if isinstance(op, pto.TileOp):
-            op.verify_for_library(arch)
+            op.verify_call(arch, shapes.__getitem__)
         if isinstance(op, pto.AllocTile):
             if op.address is not None:
                 addresses[op.result] = op.address
         elif isinstance(op, pto.Subview | pto.Reinterpretation):
             if op.source in addresses and not (offset := op.offset()).terms:
                 addresses[op.result] = addresses[op.source] + offset.constant
-        elif isinstance(op, pto.TLoad | pto.TStore):
+        elif isinstance(op, pto.GlobalCopy):
             _check_boxes(op)
             _check_window(op, shapes)
         elif isinstance(op, pto.Product):
@@ -52,9 +52,9 @@ def _check_copy(op: Op, tile: pto.Tile) -> None:
         raise op.error(f"cannot pass on {tile}, whose valid shape changes")
 
 
-def _check_boxes(op: pto.TLoad | pto.TStore) -> None:
+def _check_boxes(op: pto.GlobalCopy) -> None:
     """Global memory has no boxes. The way into L1 makes them, and the way out of L0C undoes them."""
-    tile = op.dst if isinstance(op, pto.TLoad) else op.src
+    tile = op.tile
     type = tile.type
     if not type.is_boxed or type.loc is pto.Loc.ACC:
         return
@@ -66,9 +66,9 @@ def _check_boxes(op: pto.TLoad | pto.TStore) -> None:
         )
 
 
-def _check_window(op: pto.TLoad | pto.TStore, shapes: pto.KnownShapes) -> None:
+def _check_window(op: pto.GlobalCopy, shapes: pto.KnownShapes) -> None:
     """The library takes some extents from the window and others from the tile."""
-    window, tile = (op.src, op.dst) if isinstance(op, pto.TLoad) else (op.dst, op.src)
+    window, tile = op.window, op.tile
     if not isinstance(window.owner, pto.PartitionView):
         return
     sizes, valid = list(map(constant_int, window.owner.sizes)), shapes[tile]

@@ -14,7 +14,7 @@ from tilec.dialects.module import arch_of
 from tilec.dialects.pto import common
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.tiles import Major, Pad, TileType
-from tilec.ir import Module, Op, OpTable, Type, Value
+from tilec.ir import READ, Module, OpTable, Type, Value
 from tilec.targets.cpp import CppEmitter, Emitters
 from tilec.targets.pto.checks import check
 
@@ -27,11 +27,6 @@ _FP8 = {"f8E4M3FN": "float8_e4m3_t", "f8E5M2": "float8_e5m2_t"}
 _NAMESPACES = frozenset({"cpu", "cpu_sim", "comm", "mocker", "detail"})
 _INTRINSICS = frozenset({"dcci", "dsb", "get_subblockid", "get_subblockdim"})
 ON_HOST = "defined(__CPU_SIM) || defined(__COSTMODEL)"
-#: These calls have no form without a tmp. Where the op has none, the library leaves it untouched.
-ALWAYS_TAKE_TMP = (
-    pto.RowReduction | pto.ColumnSearch | pto.TTrans
-    | pto.TXor | pto.TXorS | pto.TPow | pto.TPowS | pto.TRem | pto.TRemS
-)  # fmt: skip
 
 #: A byte address: a constant, and the expressions to add to it.
 Address = tuple[int, tuple[str, ...]]
@@ -97,14 +92,22 @@ class TileEmitter(CppEmitter):
         is_tile = isinstance(value.type, TileType)
         return self.type(pto.library_type(value) if is_tile else value.type, value)
 
-    def call(self, op: Op, *arguments: Value[Any] | str | None, template: str = "") -> None:
-        """Calls the instruction that has the op's name. Arguments that are None are left out."""
-        name = op.name[4:].upper().replace(".", "_")
+    def call(self, op: pto.TileOp, *arguments: Value[Any] | str | None, template: str = "") -> None:
+        """Calls the op's library function. Arguments that are None are left out."""
+        if not (name := op.library_call):
+            raise op.error(f"cannot be printed as {self.language}: its class has no 'library_call'")
         field = op.attribute_fields.get("precisionType")
         if isinstance(field, pto.Precision) and field.get(op.attrs) != "default":
             template = f"{field.kind.capitalize()}Algorithm::HIGH_PRECISION"
         texts = [each if isinstance(each, str) else self[each] for each in arguments if each]
         self.line(f"{name}{template and f'<{template}>'}({', '.join(texts)});")
+
+    def tmp_of(self, op: pto.HasTmp) -> pto.Tile | None:
+        """What to pass as `tmp`. Where the call needs one and never touches it, a source does."""
+        if not op.tmp_required:
+            return None if op.ignores_tmp(self.arch) else op.tmp
+        sources = (each for each, effect in reversed(op.effects()) if effect is READ)
+        return op.tmp or next(sources)
 
     def as_element(self, operand: Value[Any], tile: pto.Tile) -> str:
         """A scalar with the tile's element type, or a tile as it is."""
@@ -132,13 +135,6 @@ class TileEmitter(CppEmitter):
         )
         return name
 
-    def overhanging(self, tile: pto.Tile, type: TileType) -> str:
-        """Like `retyped`, for a type that may reach past the end of UB, which TASSIGN refuses."""
-        name = self.names.fresh(f"{self[tile]}_as")
-        valid = ", ".join(self.valid_of(tile))
-        self.line(f"{self.type(type, tile)} {name}({valid}); {name}.data() = {self[tile]}.data();")
-        return name
-
     @contextmanager
     def each_row(self, *tiles: pto.Tile) -> Iterator[str]:
         """A loop over the rows that are valid in all these tiles. It gives its variable."""
@@ -147,13 +143,11 @@ class TileEmitter(CppEmitter):
         with self.braces(f"for (int {row} = 0; {condition}; ++{row})"):
             yield row
 
-    def rows_of(
-        self, tiles: list[pto.Tile], row: str, like: pto.Tile | None = None, width: int = 0
-    ) -> list[str]:
+    def rows_of(self, tiles: list[pto.Tile], row: str, like: pto.Tile | None = None) -> list[str]:
         """Declares that row of each tile, all with one type. They have the valid columns of `like`,
-        or else their own, and `width` columns, or else enough for any of them."""
+        or else their own."""
         widths = [pto.library_type(tile).cols for tile in tiles]
-        type = TileType.of(1, width or max(widths), tiles[0].type.element, (None, None))
+        type = TileType.of(1, max(widths), tiles[0].type.element, (None, None))
         names = [self.names.fresh(f"{self[tile]}_row") for tile in tiles]
         for name, tile, pitch in zip(names, tiles, widths, strict=True):
             constant, terms = self.address_of(tile)
@@ -202,18 +196,14 @@ def _open(type: TileType, valid: Sequence[str]) -> list[str]:
     return [text for text, fixed in zip(valid, type.valid, strict=True) if fixed is None]
 
 
-def global_tensor(
-    out: TileEmitter, op: Op, window: Value[Any], tile: Value[TileType], row: str = ""
-) -> str:
-    """Declares the `GlobalTensor` through which `tile` is loaded from or stored to `window`, or to
-    just that `row` of a window of rank 2."""
+def global_tensor(out: TileEmitter, op: pto.GlobalCopy) -> str:
+    """Declares the `GlobalTensor` through which the op's tile is loaded or stored."""
+    window, tile = op.window, op.tile
     pointer, sizes, strides = out.tensors[window]
     axes: list[tuple[int | str, int | str]] = [
         (_number(out, size), _number(out, stride))
         for size, stride in zip(sizes, strides, strict=True)
     ]
-    if row:
-        pointer, axes[0] = f"{pointer} + {row} * {axes[0][1]}", (1, axes[0][1])
     is_transposed = tile.type.is_transposed
     if is_transposed and len(axes) == 1:
         axes.append((1, axes[0][0]))
@@ -251,12 +241,3 @@ def global_tensor(
 def _number(out: TileEmitter, value: Value) -> int | str:
     number = arith.constant_int(value)
     return out[value] if number is None else number
-
-
-def conversion_modes(op: pto.TCvt) -> tuple[str, str]:
-    return f"RoundMode::CAST_{op.rmode.removeprefix('CAST_')}", f"SaturationMode::{op.satmode}"
-
-
-def count_template(op: pto.TCi, out: TileEmitter, tmp: pto.Tile | None) -> str:
-    types = [out.type_of(tile) for tile in (op.dst, tmp) if tile]
-    return ", ".join([*types, out.type(op.dst.type.element, op), str(int(op.descending))])

@@ -156,7 +156,7 @@ def test_faults_trap(message, body, others):
         ("cannot work in place", "pto.tcolexpandsub ins(%a, %x) outs(%a)", {"x": "1x64xf32 @0"}),
         ("cannot work in place", "pto.tpartadd ins(%y, %x) outs(%a)", {"x": "8x8xf32 @0", "y": F}),
         ("not 8x8 and 8x8", "pto.tpartadd ins(%x, %x) outs(%a)", {"x": "8x8xf32"}),
-        ("takes f32 for %x on a2a3", "pto.trems ins(%x, %c3_i32) outs(%x)", {"x": "8x8xi32"}),
+        ("so needs two tiles", "pto.trem ins(%x, %x) outs(%x)", {"x": "8x8xi32"}),
         ("takes i32 or ui32 for %x", "pto.trowargmax ins(%a) outs(%x)", {"x": COLUMN}),
         ("%x has the valid shape 8x8", "pto.tload ins(%a.window) outs(%x)", {"x": "8x8xf32"}),
         (

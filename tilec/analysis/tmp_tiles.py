@@ -14,7 +14,6 @@ from tilec.dialects.func import Func
 from tilec.dialects.interfaces import Footprint, PipeOp
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto import tiles as pto
-from tilec.dialects.workspace.pto_calls import shaped_by, tmp_element, tmp_extent
 from tilec.ir import READ, SCRATCH, WRITE, CompileError, Op, Value
 from tilec.ir.diagnostics import raise_together
 
@@ -38,11 +37,11 @@ def check_tmp_tiles(function: Func) -> None:
 
 def _written_part(call: pto.HasTmp, tmp: pto.Tile, arch: Arch) -> Footprint | None:
     """The library steps through `tmp` by its rows, and checks neither their width nor their number."""
-    rows, cols = pto.KnownShapes()[shaped_by(call)]
-    extent = tmp_extent(call, arch, (rows, cols)) if rows and cols else None
+    rows, cols = pto.KnownShapes()[call.shaped_by]
+    extent = call.tmp_extent(arch, (rows, cols)) if rows and cols else None
     if extent is None:
         return None
-    row_bytes = extent[1] * tmp_element(call).size
+    row_bytes = extent[1] * call.tmp_element.size
     pitch = pto.storage_of(tmp).cols * tmp.type.element.size
     if extent[0] > 1 and (pitch < row_bytes or tmp.type.rows < extent[0]):
         wanted = f"{extent[0]} rows of {row_bytes} bytes"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import UnionType
 from typing import Any, Generic, TypeVar, get_args
 
@@ -21,6 +21,13 @@ class OpTable(Generic[F]):
     def __init__(self) -> None:
         self._functions: dict[type, list[Any]] = {}
         self._resolved: dict[type, list[F]] = {}
+
+    @staticmethod
+    def of(rows: Mapping[type[Op], G]) -> OpTable[G]:
+        """A table of functions that have no annotation to be filed under."""
+        table: OpTable[G] = OpTable()
+        table._functions = {kind: [function] for kind, function in rows.items()}
+        return table
 
     def __call__(self, function: G) -> G:
         annotation = next(iter(function.__annotations__.values()))
@@ -43,6 +50,12 @@ class OpTable(Generic[F]):
     def find(self, op: Op) -> F | None:
         found = self.all_for(op)
         return found[0] if found else None
+
+    def require(self, op: Op, lacks: str) -> F:
+        """The most specific function for `op`. With none, it raises `lacks` as an error there."""
+        if found := self.all_for(op):
+            return found[0]
+        raise op.error(lacks)
 
 
 #: A pattern returns what replaces the op's results, True if it changed or erased the op itself, or

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tilec.arch import BLOCK_BYTES
-from tilec.dialects.pto.tiles import Loc, Pad, TileType
+from tilec.dialects.pto.tiles import Limit, Loc, Pad, TileOp, TileType
 from tilec.ir import READ, Value
 from tilec.ir.types import FloatType
 from tilec.sim.buffers import BUFFER_VALUES
@@ -168,6 +169,14 @@ def check_overlap(op: Any, run: Run, shape: Extents, origin: Extents = (0, 0)) -
             raise run.machine.trap(
                 f"writes {op.dst} over bytes of {operand} that it has yet to read"
             )
+
+
+def check_limits(op: TileOp, run: Run, more: Iterable[Limit] = ()) -> None:
+    """Traps if the library would cut one of the call's numbers short."""
+    arch = run.machine.arch
+    for limit in (*op.limits(arch, lambda tile: run[tile].valid), *more):
+        if fault := limit.fault(arch):
+            raise run.machine.trap(fault)
 
 
 def scalar_for(run: Run, scalar: Value[Any], tile: Value[Any]) -> Data:

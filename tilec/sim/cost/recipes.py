@@ -7,12 +7,14 @@ call is priced as the PTO op that does the same.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from tilec.arch import BLOCK_BYTES, REPEAT_BYTES, Pipe, Space
+from tilec.dialects import asc
+from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto import vpto
-from tilec.ir import Op
+from tilec.ir import Op, OpTable
 from tilec.sim.cost import figures
 from tilec.sim.cost.figures import Figure
 from tilec.sim.memory import Place, Window
@@ -56,31 +58,15 @@ class Access(NamedTuple):
         return self.rows * self.repeats_per_row
 
 
-#: The instructions of the ops that are not simply `v` and their own name, each over the whole tile.
-_SEQUENCES = {
-    "neg": "vmuls",
-    "log": "vln",
-    "subs": "vadds",
-    "divs": "vector_dup vdiv",
-    "recip": "vector_dup vdiv",
-    "expands": "vector_dup",
+#: The instructions of each AscendC call on the vector unit that is not one instruction of its name.
+_ASCENDC = {
     "duplicate": "vector_dup",
-    "cvt": "vconv",
     "cast": "vconv",
     "round": "vconv",
-    "sels": "vsel",
     "select": "vsel",
-    "ands": "vector_dup vand",
-    "ors": "vector_dup vor",
+    "compare": "vcmp",
+    "compare_scalar": "vcmp",
     "xor": "vor vand vnot vand",
-    "xors": "vector_dup vor vector_dup vand vnot vand",
-    "rem": "vdiv vconv vmul vsub vmul vector_dup vcmp vadd vsel",
-    "rems": "vector_dup vdiv vconv vmuls vsub vmuls vcmp vadds vsel",
-    "fmod": "vdiv vconv vmul vsub",
-    "fmods": "vector_dup vdiv vconv vmuls vsub",
-    "pows": "vabs vln vmuls vexp",
-    "expdif": "vsub vexp",
-    "pow": "vabs vln vmul vexp vcmp vsel",
     "power": "vabs vln vmul vexp vcmp vsel",
     "sigmoid": "vmuls vexp vadds vector_dup vdiv",
     "sin": "vmuls vconv" + " vmuls vsub" * 3 + " vmul vadds" * 6,
@@ -88,11 +74,31 @@ _SEQUENCES = {
     "gather": "vmuls vgather",
     "gather_mask": "vreducev2",
     "broadcast": "vbrcb vcopy",
-    "rowexpand": "vbrcb vcopy",
-    "fillpad": "vector_dup",
+    "arith_progression": "vci",
+    "bilinear_interpolation": "vbi",
+    "sort32": "vbitsort",
+    "mrg_sort": "vmrgsort4",
+    "flat_sum": "vadd",
+    "reduce_sum": "vadd",
+    "reduce_max": "vmax",
+    "reduce_min": "vmin",
 }
-_COPIES = {"mov", "extract", "insert", "concat", "colexpand", "data_copy"}
-_FAST_REDUCE_SHAPES = {(64, 128), (32, 256), (16, 512), (8, 1024)}
+_NO_COST = "has no cost in the model"
+
+
+class Traffic(NamedTuple):
+    """All that one execution of an op read and wrote."""
+
+    reads: Sequence[Access]
+    writes: Sequence[Access]
+
+    @property
+    def largest(self) -> Access:
+        return max((*self.reads, *self.writes), key=lambda each: each.nbytes)
+
+
+#: The instructions of an op on the vector unit, by its family.
+recipes: OpTable[Callable[[Any, Traffic], Iterable[Instruction]]] = OpTable()
 
 
 def _vector(name: str, repeats: float, waits: bool = False) -> Instruction:
@@ -107,15 +113,14 @@ def instructions(
         return [Instruction(Figure(0, 0.5, 0), op.slots)]
     if not reads and not writes:
         return []
-    name = op.name.removeprefix("pto.t").removeprefix("asc.")
     if pipe is Pipe.S:
         elements = max(each.rows * each.columns for each in (*reads, *writes))
         return [Instruction(Figure(0, figures.SYNC_CYCLES, 0), elements)]
     if pipe is Pipe.M:
         return [_product(reads, writes[0])] if writes else []
-    if pipe is not Pipe.V or name in _COPIES:
+    if pipe is not Pipe.V:
         return [_copy(reads, writes)] if writes else []
-    return list(_compute(op, name, reads, writes))
+    return list(recipes.require(op, _NO_COST)(op, Traffic(reads, writes)))
 
 
 def _copy(reads: Sequence[Access], writes: Sequence[Access]) -> Instruction:
@@ -135,47 +140,93 @@ def _product(reads: Sequence[Access], result: Access) -> Instruction:
     )
 
 
-def _compute(
-    op: Op, name: str, reads: Sequence[Access], writes: Sequence[Access]
-) -> Iterator[Instruction]:
-    largest = max((*reads, *writes), key=lambda each: each.nbytes)
-    kind = "add" if name.endswith("sum") else "mul" if name.endswith("prod") else name[-3:]
-    if name in ("rowsum", "rowmax", "rowmin", "flat_sum"):
-        yield from _row_reduction(kind, largest)
-    elif name in ("colsum", "colmax", "colmin", "colprod"):
-        yield from _column_reduction(kind, largest)
-    elif name in ("rowargmax", "rowargmin"):
-        yield from _row_search(kind, largest)
-    elif name in ("colargmax", "colargmin"):
-        step = [_vector(each, 1, waits=True) for each in ("vadds", "vcmp", "vsel", f"v{kind}")]
-        yield from step * largest.repeats_per_row * (largest.rows - 1)
-    elif name == "rowprod":  # One block at a time.
-        blocks = math.ceil(largest.columns * largest.element_bytes / BLOCK_BYTES)
-        yield from [_vector("vector_dup", 1), *[_vector("vmul", 1, True)] * blocks] * largest.rows
-    elif name == "scatter" and reads:  # A scalar loop reads an index and an element, and writes.
-        yield _vector("vector_dup", largest.repeats)
-        yield Instruction(
-            Figure(0, figures.SYNC_CYCLES, 0), 3 * reads[0].rows * reads[0].columns, True
-        )
-    elif name.startswith("reduce_"):
-        by_row = bool(writes) and writes[0].rows * writes[0].columns == largest.rows
-        yield from (_row_reduction if by_row else _column_reduction)(kind, largest)
-    elif name in ("mrgsort", "mrg_sort"):
-        yield _vector("vmrgsort4", max(1, largest.repeats // 4))
+def instruction_names(op: Op) -> list[str]:
+    """The instructions that the op's class or row names."""
+    if isinstance(op, pto.TileOp):
+        names = op.cost
     else:
-        name, repeats = name.removeprefix("part"), largest.repeats
-        if name[:9] in ("rowexpand", "colexpand") and name[9:]:
-            if name.startswith("row"):
-                yield _vector("vbrcb", 0)
-            name, repeats = name[9:], largest.rows * largest.repeats_per_row
-        is_precise = name == "rsqrt" and getattr(op, "tmp", None) is not None
-        sequence = "vsqrt vector_dup vdiv" if is_precise else _SEQUENCES.get(name, f"v{name}")
-        for number, each in enumerate(sequence.split()):
-            yield _vector(each, repeats, waits=number > 0 or op.name.startswith("pto.trowexpand"))
+        call = op.name.removeprefix("asc.")
+        names = _ASCENDC.get(call) or f"v{call}" * (f"v{call}" in figures.VECTOR)
+    if not names:
+        raise op.error(_NO_COST)
+    return names.split()
+
+
+def _kind(op: Op) -> str:
+    """How a reduction combines: `add`, `mul`, `max` or `min`."""
+    return instruction_names(op)[0].removeprefix("v")
+
+
+def _sequence(names: Sequence[str], repeats: int, waits: bool = False) -> list[Instruction]:
+    return [_vector(name, repeats, waits or number > 0) for number, name in enumerate(names)]
+
+
+@recipes
+def whole_tile(op: pto.TileOp | asc.Call, traffic: Traffic) -> list[Instruction]:
+    return _sequence(
+        instruction_names(op), traffic.largest.repeats, waits=isinstance(op, pto.TRowExpand)
+    )
+
+
+@recipes
+def copy(
+    op: pto.Transfer | pto.TConcat | pto.TColExpand | asc.DataCopy, traffic: Traffic
+) -> list[Instruction]:
+    return [_copy(*traffic)] if traffic.writes else []
+
+
+@recipes
+def inverse_root(op: pto.TRsqrt, traffic: Traffic) -> list[Instruction]:
+    names = ["vsqrt", "vector_dup", "vdiv"] if op.tmp else instruction_names(op)
+    return _sequence(names, traffic.largest.repeats)
+
+
+@recipes
+def broadcast(op: pto.RowBroadcast | pto.ColumnBroadcast, traffic: Traffic) -> list[Instruction]:
+    by_row, largest = isinstance(op, pto.RowBroadcast), traffic.largest
+    steps = _sequence(instruction_names(op), largest.rows * largest.repeats_per_row, waits=by_row)
+    return [_vector("vbrcb", 0), *steps] if by_row else steps
+
+
+@recipes
+def reduction(
+    op: pto.Reduction | asc.Reduce | asc.FlatSum, traffic: Traffic
+) -> Iterator[Instruction]:
+    by_row, largest = isinstance(op, pto.RowReduction | asc.FlatSum), traffic.largest
+    if isinstance(op, asc.Reduce) and traffic.writes:
+        by_row = traffic.writes[0].rows * traffic.writes[0].columns == largest.rows
+    return (_row_reduction if by_row else _column_reduction)(_kind(op), largest)
+
+
+@recipes
+def column_search(op: pto.ColumnSearch, traffic: Traffic) -> list[Instruction]:
+    step = _sequence(["vadds", "vcmp", "vsel", *instruction_names(op)], 1, waits=True)
+    return step * traffic.largest.repeats_per_row * (traffic.largest.rows - 1)
+
+
+@recipes
+def row_product(op: pto.TRowProd, traffic: Traffic) -> list[Instruction]:
+    """It multiplies one block at a time."""
+    source = traffic.largest
+    blocks = math.ceil(source.columns * source.element_bytes / BLOCK_BYTES)
+    return _sequence(["vector_dup", *instruction_names(op) * blocks], 1) * source.rows
+
+
+@recipes
+def scatter(op: pto.TScatter, traffic: Traffic) -> Iterator[Instruction]:
+    """It clears the result. Then a scalar loop reads an index and an element, and writes."""
+    yield from whole_tile(op, traffic)
+    for source in traffic.reads[:1]:
+        yield Instruction(Figure(0, figures.SYNC_CYCLES, 0), 3 * source.rows * source.columns, True)
+
+
+@recipes
+def merge(op: pto.TMrgSort | asc.MrgSort, traffic: Traffic) -> list[Instruction]:
+    return _sequence(instruction_names(op), max(1, traffic.largest.repeats // 4))
 
 
 def _row_reduction(kind: str, source: Access) -> Iterator[Instruction]:
-    if source.element_bytes == 4 and (source.rows, source.columns) in _FAST_REDUCE_SHAPES:
+    if source.element_bytes == 4 and (source.rows, source.columns) in pto.FAST_REDUCE_SHAPES:
         repeats = source.repeats
         while repeats * 8 >= source.rows:
             yield _vector(f"vcg{kind}", repeats, waits=repeats < source.repeats)
@@ -187,7 +238,9 @@ def _row_reduction(kind: str, source: Access) -> Iterator[Instruction]:
     yield _vector(f"vc{kind}", source.rows, waits=source.repeats_per_row > 1)
 
 
-def _row_search(kind: str, source: Access) -> Iterator[Instruction]:
+@recipes
+def row_search(op: pto.RowSearch, traffic: Traffic) -> Iterator[Instruction]:
+    kind, source = _kind(op), traffic.largest
     if source.repeats_per_row == 1:
         yield _vector(f"vc{kind}", source.rows)
         return

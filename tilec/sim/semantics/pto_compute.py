@@ -14,8 +14,7 @@ import numpy as np
 
 from tilec.arch import A2A3, MASK_PATTERNS, REPEAT_BYTES, Space, align_up
 from tilec.dialects.pto import tiles as pto
-from tilec.dialects.workspace.pto_calls import broadcast_bytes, shaped_by, tmp_element, tmp_extent
-from tilec.ir import SCRATCH, Op, Value
+from tilec.ir import SCRATCH, Op, OpTable, Value
 from tilec.ir.types import FloatType
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
@@ -25,6 +24,7 @@ from tilec.sim.rounding import ROUNDERS, convert
 from tilec.sim.tiles import (
     Extents,
     Tile,
+    check_limits,
     check_overlap,
     pad_blocks,
     read,
@@ -35,6 +35,8 @@ from tilec.sim.tiles import (
     valid_place,
     write,
 )
+
+_EXACT_IN_F32 = 2**24
 
 
 def _precisely(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -72,25 +74,22 @@ _MEANINGS: dict[Callable[..., Array], tuple[type[Op], ...]] = {
     np.remainder: (pto.TRem, pto.TRemS),
     np.fmod: (pto.TFmod, pto.TFmodS),
     LANEWISE["vlrelu"]: (pto.TLRelu,),
+    np.sum: (pto.TRowSum, pto.TColSum),
+    np.max: (pto.TRowMax, pto.TColMax),
+    np.min: (pto.TRowMin, pto.TColMin),
+    np.prod: (pto.TRowProd, pto.TColProd),
+    np.argmax: (pto.TRowArgMax, pto.TColArgMax),
+    np.argmin: (pto.TRowArgMin, pto.TColArgMin),
 }
-_FUNCTIONS = {kind: function for function, kinds in _MEANINGS.items() for kind in kinds}
-_REDUCERS: dict[type[Op], Callable[..., Array]] = {
-    pto.TRowSum: np.sum,
-    pto.TColSum: np.sum,
-    pto.TRowMax: maximum.reduce,
-    pto.TColMax: maximum.reduce,
-    pto.TRowMin: minimum.reduce,
-    pto.TColMin: minimum.reduce,
-    pto.TRowProd: np.prod,
-    pto.TColProd: np.prod,
-    pto.TRowArgMax: np.argmax,
-    pto.TColArgMax: np.argmax,
-    pto.TRowArgMin: np.argmin,
-    pto.TColArgMin: np.argmin,
-}
+_FUNCTIONS = OpTable.of({kind: each for each, kinds in _MEANINGS.items() for kind in kinds})
+
+
+def _meaning(op: Op) -> Callable[..., Array]:
+    return _FUNCTIONS.require(op, "cannot be executed by the simulator")
 
 
 def _finish(op: Any, run: Run, shape: Extents, values: Any, defined: Any) -> None:
+    check_limits(op, run)
     check_overlap(op, run, shape)
     if isinstance(op, pto.HasTmp):
         _spoil_workspace(op, run)
@@ -99,15 +98,15 @@ def _finish(op: Any, run: Run, shape: Extents, values: Any, defined: Any) -> Non
         pad_blocks(run, op.dst, shape)  # These copy whole blocks.
 
 
-def _spoil_workspace(op: pto.HasTmp, run: Run) -> None:
-    machine, valid = run.machine, run[shaped_by(op)].valid
+def _spoil_workspace(op: Any, run: Run) -> None:
+    machine, valid = run.machine, run[op.shaped_by].valid
     if 0 in valid:
         return
     if machine.arch is A2A3 and op.uses_library_scratch():
-        start, size = machine.arch.memories[Space.UB].safe_size, broadcast_bytes(valid[0])
+        start, size = machine.arch.memories[Space.UB].safe_size, op.scratch_bytes(valid[0])
         machine.clobber(Window.dense(machine.memory(Space.UB), start, np.uint8, (size,)))
-    if op.tmp and (extent := tmp_extent(op, machine.arch, valid)):
-        tmp, dtype = tile_of(run, op.tmp, (1, 1)), dtype_of(tmp_element(op))
+    if op.tmp and (extent := op.tmp_extent(machine.arch, valid)):
+        tmp, dtype = tile_of(run, op.tmp, (1, 1)), dtype_of(op.tmp_element)
         pitch = tmp.storage.cols * tmp.dtype.itemsize
         if extent[0] > 1 and extent[1] * dtype.itemsize > pitch:
             raise machine.trap(f"needs {op.tmp} to have rows of {extent[1] * dtype.itemsize} bytes")
@@ -119,7 +118,7 @@ def _spoil_workspace(op: pto.HasTmp, run: Run) -> None:
 
 
 def _apply(op: Any, run: Run, *operands: Data) -> None:
-    values = _FUNCTIONS[type(op)](*(operand.values for operand in operands))
+    values = _meaning(op)(*(operand.values for operand in operands))
     defined = reduce(np.logical_and, (operand.defined for operand in operands))
     _finish(op, run, run[op.dst].valid, values, defined)
 
@@ -137,6 +136,22 @@ def elementwise(op: pto.Elementwise, run: Run) -> None:
 
 
 @executes
+def remainder(op: pto.TRem | pto.TRemS, run: Run) -> None:
+    lhs, rhs = (_operand(op, run, each, run[op.dst].valid) for each in op.operands[:2])
+    if op.goes_through_floats():
+        sizes = [np.abs(each.values.astype(np.int64)) * each.defined for each in (lhs, rhs)]
+        if (largest := np.max(sizes[0] + sizes[1], initial=0)) > _EXACT_IN_F32:
+            raise run.machine.trap(
+                f"divides i32 as f32 on a2a3, so needs |dividend| + |divisor| to be at most "
+                f"{_EXACT_IN_F32}, not {largest}"
+            )
+        for operand, data in zip(op.operands[:2], (lhs, rhs), strict=True):
+            if isinstance(operand.type, pto.TileType):
+                write(run, operand, run[op.dst].valid, *data)
+    _apply(op, run, lhs, rhs)
+
+
+@executes
 def partial(op: pto.Partial, run: Run) -> None:
     dst: Tile = run[op.dst]
     if 0 in dst.valid:
@@ -149,7 +164,7 @@ def partial(op: pto.Partial, run: Run) -> None:
         raise run.machine.trap(f"writes {op.dst} over bytes of {small} that it has yet to read")
     part = read(run, small, (rows, cols))
     values, defined = map(np.array, read(run, large, dst.valid))
-    values[:rows, :cols] = _FUNCTIONS[type(op)](values[:rows, :cols], part.values)
+    values[:rows, :cols] = _meaning(op)(values[:rows, :cols], part.values)
     defined[:rows, :cols] &= part.defined
     if (rows, cols) != dst.valid:  # The copy may take whole rows.
         spare = dst.valid[0], dst.shape[1] - dst.valid[1]
@@ -208,7 +223,7 @@ def bitwise(op: pto.TAnd | pto.TOr | pto.TXor | pto.TNot, run: Run) -> None:
     count = cols * op.dst.type.element.size
     ins = op.operands[: 1 if isinstance(op, pto.Unary) else 2]
     operands = [run.machine.read_bits(_mask_bytes(run, each, rows, count)) for each in ins]
-    bits = _FUNCTIONS[type(op)](*(operand.values for operand in operands))
+    bits = _meaning(op)(*(operand.values for operand in operands))
     _finish(op, run, (rows, cols), 0, False)
     defined = reduce(np.logical_and, (operand.defined for operand in operands))
     run.machine.write_bits(_mask_bytes(run, op.dst, rows, count), bits, defined)
@@ -236,7 +251,7 @@ def reduction(op: pto.Reduction, run: Run) -> None:
         return
     values, defined = read(run, op.src, shape)
     wide = np.float64 if is_float(values.dtype) else values.dtype
-    result = _REDUCERS[type(op)](values.astype(wide), axis, keepdims=True)
+    result = _meaning(op)(values.astype(wide), axis, keepdims=True)
     _finish(op, run, result.shape, result, defined.all(axis, keepdims=True))
 
 
@@ -370,6 +385,7 @@ def merge(op: pto.TMrgSort, run: Run) -> None:
 
 @executes
 def matmul(op: pto.Product, run: Run) -> None:
+    check_limits(op, run)
     dst: Tile = run[op.dst]
     (m, k), n = run[op.lhs].valid, run[op.rhs].valid[1]
     lhs, rhs = read(run, op.lhs, (m, k)), read(run, op.rhs, (k, n))

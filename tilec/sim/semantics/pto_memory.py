@@ -21,6 +21,7 @@ from tilec.sim.tiles import (
     Extents,
     TensorWindow,
     Tile,
+    check_limits,
     check_overlap,
     pad_blocks,
     pad_value,
@@ -110,13 +111,16 @@ def reinterpret(op: pto.Reinterpretation, run: Run) -> Tile:
     return tile
 
 
-def _global_rows(run: Run, window: Value[Any], tile: Value[Any]) -> Window:
+def _global_rows(op: pto.GlobalCopy, run: Run) -> Window:
     """The elements of a window in the order of the tile's rows, or its columns if transposed."""
-    view: TensorWindow = run[window]
+    tile = op.tile
+    view: TensorWindow = run[op.window]
     elements, origin, bounds = view
     shape, strides, valid = elements.shape, elements.strides, run[tile].valid
     if min(shape) < 0:
         raise run.machine.trap(f"has a window of the negative shape {list(shape)}")
+    steps = (each // elements.dtype.itemsize for each in strides)
+    check_limits(op, run, op.window_limits(run.machine.arch, list(zip(shape, steps, strict=True))))
     if tile.type.is_transposed:
         valid = valid[::-1]
         if len(shape) > 1:
@@ -142,7 +146,7 @@ def _global_rows(run: Run, window: Value[Any], tile: Value[Any]) -> Window:
 @executes
 def load(op: pto.TLoad, run: Run) -> None:
     tile: Tile = run[op.dst]
-    values = run.machine.read(_global_rows(run, op.src, op.dst)).values.view(tile.dtype)
+    values = run.machine.read(_global_rows(op, run)).values.view(tile.dtype)
     is_transposed = op.dst.type.is_transposed
     values = values.reshape(tile.valid[::-1]).T if is_transposed else values.reshape(tile.valid)
     write(run, op.dst, tile.valid, values)
@@ -163,7 +167,7 @@ def _copied(
 
 @executes
 def store(op: pto.TStore, run: Run) -> None:
-    window = _global_rows(run, op.dst, op.src)
+    window = _global_rows(op, run)
     values, defined = _copied(op, run, run[op.src].valid)
     if op.src.type.is_transposed:
         values, defined = values.T, defined.T
@@ -187,6 +191,7 @@ def move(op: pto.TMov, run: Run) -> None:
 
 def _origin(op: pto.TExtract | pto.TInsert, run: Run, whole: pto.Tile, part: pto.Tile) -> Extents:
     """Where the part lies in the whole. On a2a3 that is at a box or a block, but for one element."""
+    check_limits(op, run)
     origin, type = (run[op.row], run[op.col]), whole.type
     if run.machine.arch is not A2A3:
         return origin
@@ -227,6 +232,7 @@ def concatenate(op: pto.TConcat, run: Run) -> None:
 
 @executes
 def fill_pad(op: pto.TFillPad, run: Run) -> None:
+    check_limits(op, run)
     dst, (rows, cols) = run[op.dst], run[op.src].valid
     is_in_place = (run[op.src].memory, run[op.src].address) == (dst.memory, dst.address)
     if op.dst.type.loc is pto.Loc.MAT and not is_in_place:

@@ -6,6 +6,7 @@ from tilec.dialects.pto.tiles.conversion import *
 from tilec.dialects.pto.tiles.cores import *
 from tilec.dialects.pto.tiles.elements import *
 from tilec.dialects.pto.tiles.elementwise import *
+from tilec.dialects.pto.tiles.global_copies import *
 from tilec.dialects.pto.tiles.indexing import *
 from tilec.dialects.pto.tiles.masks import *
 from tilec.dialects.pto.tiles.matmul import *

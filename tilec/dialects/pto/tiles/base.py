@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
-from tilec.arch import A2A3, Arch
+from tilec.arch import A2A3, BLOCK_BYTES, REPEAT_BYTES, Arch
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import Level, arch_of
 from tilec.dialects.pto.tiles.elements import (
@@ -13,7 +13,7 @@ from tilec.dialects.pto.tiles.elements import (
     Elements,
     Types,
 )
-from tilec.dialects.pto.tiles.types import Loc, TileType, spell_valid
+from tilec.dialects.pto.tiles.types import Loc, TileType, Valid, spell_valid
 from tilec.ir import (
     READ,
     SCRATCH,
@@ -29,12 +29,44 @@ from tilec.ir import (
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import (
     FloatType,
+    IntegerType,
     ScalarType,
     signless,
     spell_types,
 )
 
 Tile = Value[TileType]
+Shape = tuple[int, int]
+#: Gives the valid shape of a tile: all of it in the simulator, and what is known in the compiler.
+Shapes = Callable[[Tile], Valid]
+
+#: The most repeats of one a2a3 vector instruction, and the most rows of one a2a3 copy.
+MAX_REPEATS, MAX_BURSTS = 255, 4095
+
+
+class Limit(NamedTuple):
+    """A number that the library puts in a narrow field. `value` is None if it is not known."""
+
+    what: str
+    value: int | None
+    most: int
+    least: int = 0
+
+    def fault(self, arch: Arch) -> str | None:
+        if self.value is None or self.least <= self.value <= self.most:
+            return None
+        bound = f"at most {self.most}" if self.value > self.most else f"at least {self.least}"
+        return f"takes {bound} {self.what} on {arch.name}, not {self.value}"
+
+
+def block_of(tile: Tile) -> int:
+    """How many of its elements fill a 32-byte block."""
+    return BLOCK_BYTES // tile.type.element.size
+
+
+def lanes_of(tile: Tile) -> int:
+    """How many of its elements one repeat of a vector instruction works on."""
+    return REPEAT_BYTES // tile.type.element.size
 
 
 def source() -> Operand[TileType]:
@@ -100,7 +132,8 @@ class TileOp(PipeOp):
     """An op that writes `dst`. Unless it says otherwise, it works on the valid shape of `dst`, and
     on row-major vec tiles of one element type.
 
-    Build one from its sources in order, then `dst=` and `tmp=`.
+    Build one from its sources in order, then `dst=` and `tmp=`. The class states all that the
+    compiler knows about the op. Only its meaning is elsewhere, in the simulator.
     """
 
     level = Level.PTO
@@ -110,6 +143,15 @@ class TileOp(PipeOp):
     ptoas_lacks: ClassVar[Elements] = Elements()
     #: Whether it reads each element before it writes the same element of `dst`, and no later.
     in_place: ClassVar[bool] = True
+    #: The a2a3 vector instructions that it issues, in order. Its family says how often.
+    cost: ClassVar[str] = ""
+    #: The pto-isa function. `pto.tmatmul.acc` calls `TMATMUL_ACC`, unless its class names another.
+    library_call: ClassVar[str] = ""
+
+    def __init_subclass__(cls, name: str = "") -> None:
+        super().__init_subclass__(name)
+        if name.startswith("pto.") and "library_call" not in vars(cls):
+            cls.library_call = name.removeprefix("pto.").upper().replace(".", "_")
 
     @classmethod
     def portable_elements(cls, arch: Arch) -> Types:
@@ -135,12 +177,38 @@ class TileOp(PipeOp):
     def verify_types(self, arch: Arch) -> None:
         """The rules that depend on nothing but the operands' types, so are checked once."""
 
-    def verify_for_library(self, arch: Arch) -> None:
-        """The rules for printing the op. `verify` is laxer, so that stored IR is still read."""
-        if data := self.data():
+    def verify_call(self, arch: Arch, shapes: Shapes) -> None:
+        """The rules for printing the op: the library has its element types, and fields that hold
+        its numbers. `verify` is laxer, so that stored IR is still read."""
+        if data := self.main_tile():
             self.require_element(data, self.allowed().on(arch), arch)
+        self.require_within(self.limits(arch, shapes), arch)
 
-    def data(self) -> Tile | None:
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        """The rules that the verifier of `ptoas` adds to those of the library."""
+        if data := self.main_tile():
+            lacks = self.ptoas_lacks.on(arch) if self.allowed() is self.elements else ()
+            if signless(data.type.element) in lacks:
+                raise self.error(
+                    f"takes {one_of(self.portable_elements(arch))} for {data} in ptoas "
+                    f"on {arch.name}, not {data.type.element}"
+                )
+        for scalar in (*self.operands, *self.results):
+            if isinstance(scalar.type, ScalarType) and scalar.type is not self.ptoas_type(scalar):
+                raise self.error(
+                    f"needs the type {self.ptoas_type(scalar)} for {scalar} in ptoas, not {scalar.type}"
+                )
+
+    def ptoas_type(self, scalar: Value[Any]) -> ScalarType:
+        """The type that `ptoas` wants a scalar to have. Its integers have no sign."""
+        type: ScalarType = scalar.type
+        return IntegerType(type.width) if isinstance(type, IntegerType) else type
+
+    def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
+        """The numbers that the library call would cut short, were they too large."""
+        return iter(())
+
+    def main_tile(self) -> Tile | None:
         """The tile whose element type `allowed` is about, if there is one."""
         tiles = (getattr(self, name, None) for name in ("src", "lhs", "dst"))
         return next((each for each in tiles if each and isinstance(each.type, TileType)), None)
@@ -148,6 +216,11 @@ class TileOp(PipeOp):
     def allowed(self) -> Elements:
         """An op whose element types depend on its form overrides this."""
         return self.elements
+
+    def require_within(self, limits: Iterable[Limit], arch: Arch) -> None:
+        for limit in limits:
+            if fault := limit.fault(arch):
+                raise self.error(fault)
 
     def require_loc(self, tile: Tile, *locs: Loc) -> None:
         if tile.type.loc not in locs:
@@ -204,6 +277,52 @@ class HasTmp(TileOp):
     adds one where the call needs it."""
 
     tmp: OptionalOperand[TileType]
+    #: Whether the call has no form without `tmp`. Where it is not touched, a source stands in.
+    tmp_required: ClassVar[bool] = True
+    #: Most a5 calls keep their temporaries in registers.
+    tmp_used_on_a5: ClassVar[bool] = False
+    #: The name of the operand whose valid shape the call works on.
+    shaped_like: ClassVar[str] = "dst"
+
+    @property
+    def shaped_by(self) -> Tile:
+        tile: Tile = getattr(self, self.shaped_like)
+        return tile
+
+    @property
+    def tmp_element(self) -> ScalarType:
+        return self.shaped_by.type.element
+
+    def ignores_tmp(self, arch: Arch) -> bool:
+        """Whether the call leaves `tmp` alone on that arch, whatever the shapes are."""
+        return arch is not A2A3 and not self.tmp_used_on_a5
+
+    def tmp_extent(self, arch: Arch, valid: Shape) -> Shape | None:
+        """The rows and columns of `tmp` that the call writes, if `shaped_by` has that valid shape.
+        One row may run on through the rows of the tile."""
+        return None if self.ignores_tmp(arch) else self.written_tmp(*valid)
+
+    def written_tmp(self, rows: int, cols: int) -> Shape | None:
+        """`tmp_extent` on an arch that uses `tmp`. It is like `shaped_by`, unless the op says."""
+        return rows, cols
+
+    def tmp_shape(self, arch: Arch, known: Valid) -> Shape | None:
+        """The shape of a `tmp` to give it. An extent that is not known counts as the tile's."""
+        whole = self.shaped_by.type.shape
+        rows, cols = (n if each is None else each for each, n in zip(known, whole, strict=True))
+        return self.tmp_extent(arch, (rows, cols))
+
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        """The smallest `tmp` that `ptoas` accepts, if it wants one that the library does not."""
+        return None
+
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        super().verify_for_ptoas(arch)
+        if self.tmp is None and (wanted := self.ptoas_tmp(arch)):
+            raise self.error(f"needs a tmp of {wanted.nbytes} bytes in ptoas on {arch.name}")
+
+    def _row_of(self, size: int) -> Shape:
+        return 1, -(-size // self.tmp_element.size)
 
     def verify(self) -> None:
         super().verify()

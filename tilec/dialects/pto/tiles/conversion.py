@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
-from tilec.arch import A2A3, Arch
-from tilec.dialects.pto.tiles.base import HasTmp, destination, ins_outs, scratch, source
+from tilec.arch import A2A3, REPEAT_BYTES, Arch, align_up
+from tilec.dialects.pto.tiles.base import (
+    MAX_REPEATS,
+    HasTmp,
+    Shape,
+    destination,
+    ins_outs,
+    lanes_of,
+    scratch,
+    source,
+)
 from tilec.dialects.pto.tiles.elements import (
     FP8,
     Elements,
     Types,
 )
+from tilec.dialects.pto.tiles.types import TileType
+from tilec.dialects.pto.tiles.views import storage_of
 from tilec.ir import EnumAttribute, Op, Parser
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import (
+    FloatType,
     ScalarType,
     bf16,
     f16,
@@ -60,6 +72,8 @@ class TCvt(HasTmp, name="pto.tcvt"):
     elements = Elements(
         tuple(given for given, results in _RESULTS.items() if results.a2a3), tuple(_RESULTS)
     )
+    tmp_required = False
+    cost = "vconv"
 
     @staticmethod
     def results_from(given: ScalarType, arch: Arch) -> Types:
@@ -95,3 +109,32 @@ class TCvt(HasTmp, name="pto.tcvt"):
             raise self.error(
                 f"converts {given} to {one_of(allowed)} on {arch.name}, not to {wanted}"
             )
+
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        super().verify_for_ptoas(arch)
+        if self.src.type.shape != self.dst.type.shape:
+            raise self.error(f"needs {self.src} and {self.dst} to have one shape in ptoas")
+
+    def written_tmp(self, rows: int, cols: int) -> Shape | None:
+        """With a `tmp`, a float that wraps goes through i32 there."""
+        return self._wrapping_tmp(rows, cols) if self.tmp else None
+
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        """It is sized for a valid shape that is known only at run time, too."""
+        (rows, cols), (most_rows, most_cols) = self.dst.type.valid, self.src.type.shape
+        widths = [cols] if cols else [most_cols, most_cols - 1]
+        shapes = [self._wrapping_tmp(rows or most_rows, each) or (1, 0) for each in widths]
+        _, size = max(shapes)
+        return TileType.of(1, size, self.tmp_element) if size and arch is A2A3 else None
+
+    def _wrapping_tmp(self, rows: int, cols: int) -> Shape | None:
+        given = self.src.type.element
+        if not (self.wraps(A2A3) and isinstance(given, FloatType)):
+            return None
+        if given is f16:
+            return self._row_of(REPEAT_BYTES)
+        repeats, tail = divmod(cols, lanes_of(self.src))
+        above = (min(rows, MAX_REPEATS) - 1) * storage_of(self.src).cols * f32.size
+        tails = above + align_up(tail * f32.size) if tail else 0
+        size = max(min(repeats, MAX_REPEATS) * REPEAT_BYTES, tails)
+        return self._row_of(size) if size else None

@@ -67,6 +67,8 @@ WORDS = Elements(_WORDS, _INTEGERS, LONGS)
 #: For ops that only move elements.
 MOVABLE = Elements(_NUMBERS, (*_NUMBERS, *FP8), LONGS)
 MOVABLE_WORDS = Elements((f16, bf16, f32, *_WORDS), MOVABLE.a5, LONGS)
+#: What an accumulator holds.
+SUMS = Elements((f32, i32), (f32, i32))
 ANY = Elements((*_NUMBERS, *LONGS), (*MOVABLE.a5, *LONGS))
 
 #: For `ptoas_lacks`.

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from tilec.arch import A2A3, MASK_PATTERNS, Arch, Pipe
+from tilec.arch import A2A3, MASK_PATTERNS, Arch, Pipe, align_up
 from tilec.dialects.arith import Constant, constant_int
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
+    MAX_REPEATS,
     HasTmp,
+    Limit,
+    Shape,
+    Shapes,
     Tile,
     TileOp,
     destination,
@@ -29,8 +34,8 @@ from tilec.dialects.pto.tiles.elements import (
     WORDS,
     Elements,
 )
-from tilec.dialects.pto.tiles.types import TileType
-from tilec.dialects.pto.tiles.views import require_whole_rows
+from tilec.dialects.pto.tiles.types import TileType, Valid
+from tilec.dialects.pto.tiles.views import require_whole_rows, storage_of
 from tilec.ir import (
     READ,
     Attribute,
@@ -48,7 +53,9 @@ from tilec.ir import (
 from tilec.ir.attributes import quote, spell_attribute
 from tilec.ir.types import (
     IntegerLike,
+    ScalarType,
     VectorType,
+    f32,
     i16,
     i32,
     signless,
@@ -59,6 +66,7 @@ from tilec.ir.types import (
 #: A sorted record: the value in its low bytes, and the 32 bits of its index in the high four.
 RECORD_BYTES = 8
 SORT_GROUP = 32
+_LONGEST_LIST = 4095
 MERGE_COUNTS = VectorType((4,), i16)
 
 
@@ -72,6 +80,8 @@ class TCi(HasTmp, name="pto.tci"):
     descending = Attribute(bool, False)
     syntax = ins_outs("start", "tmp?")
     elements = Elements(WORDS.a2a3, WORDS.a2a3)
+    tmp_required = False
+    cost = "vci"
 
     def runs_on(self) -> Pipe:
         return Pipe.V if self.tmp and arch_of(self) is A2A3 else Pipe.S
@@ -80,6 +90,19 @@ class TCi(HasTmp, name="pto.tci"):
         self.require_alike(arch, self.dst)
         if self.tmp and arch is A2A3 and signless(self.dst.type.element) not in (i16, i32):
             raise self.error(f"takes i16 or i32 with a tmp on a2a3, not {self.dst.type.element}")
+
+    @property
+    def _tmp_bytes(self) -> int:
+        return 768 if self.dst.type.element.size == 4 else 1792
+
+    def written_tmp(self, rows: int, cols: int) -> Shape | None:
+        return self._row_of(self._tmp_bytes) if self.tmp else None
+
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        return TileType.of(1, self._tmp_bytes // f32.size, f32) if arch is A2A3 else None
+
+    def ptoas_type(self, scalar: Value[Any]) -> ScalarType:
+        return self.dst.type.element
 
 
 class TGather(HasTmp, name="pto.tgather"):
@@ -99,6 +122,7 @@ class TGather(HasTmp, name="pto.tgather"):
     #: With a pattern it takes all of `MOVABLE_WORDS`, and so does `ptoas`.
     elements = MOVABLE_WORDS.unprinted(*BYTES, *FP8)
     ptoas_lacks = BF16_ON_A5
+    cost = "vmuls vgather"
 
     def allowed(self) -> Elements:
         return self.elements if self.indices else MOVABLE_WORDS
@@ -125,6 +149,21 @@ class TGather(HasTmp, name="pto.tgather"):
             self.require_elements(arch, self.src)
             if self.src.type.element.size != self.dst.type.element.size:
                 raise self.error(f"needs elements of one size in {self.src} and {self.dst}")
+
+    @property
+    def tmp_element(self) -> ScalarType:
+        return (self.indices or self.dst).type.element
+
+    def written_tmp(self, rows: int, cols: int) -> Shape | None:
+        return (rows, cols) if self.indices and self.dst.type.element.size == 2 else None
+
+    def tmp_shape(self, arch: Arch, known: Valid) -> Shape | None:
+        """It steps through `tmp` by the rows of `dst`."""
+        extent = super().tmp_shape(arch, known)
+        return extent and (extent[0], storage_of(self.dst).cols)
+
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        return self.indices.type if self.indices and arch is A2A3 else None
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
@@ -164,6 +203,7 @@ class TScatter(TileOp, name="pto.tscatter"):
     dst = destination()
     syntax = ins_outs("src", "indices")
     in_place = False
+    cost = "vector_dup"
 
     def verify(self) -> None:
         super().verify()
@@ -189,11 +229,29 @@ class TSort32(HasTmp, name="pto.tsort32"):
     syntax = ins_outs("src", "indices", "tmp?")
     elements = FLOATS
     in_place = False
+    tmp_required = False
+    tmp_used_on_a5 = True
+    shaped_like = "src"
+    cost = "vbitsort"
 
     def verify_types(self, arch: Arch) -> None:
         self.require_row_major(self.src, self.indices, self.dst)
         self.require_elements(arch, self.src, self.dst)
         self.require_element(self.indices, (ui32, i32), arch)
+
+    def written_tmp(self, rows: int, cols: int) -> Shape | None:
+        return (1, align_up(cols, SORT_GROUP)) if cols % SORT_GROUP else None
+
+    def tmp_shape(self, arch: Arch, known: Valid) -> Shape | None:
+        """Columns that are not known may end inside a group."""
+        if known[1] is None:
+            return 1, align_up(self.src.type.cols, SORT_GROUP)
+        return super().tmp_shape(arch, known)
+
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        """It goes by the type alone, though a constant may fix the valid columns."""
+        shape = self.tmp_shape(arch, self.src.type.valid)
+        return TileType.of(*shape, self.tmp_element) if shape else None
 
 
 class TMrgSort(HasTmp, name="pto.tmrgsort"):
@@ -214,6 +272,9 @@ class TMrgSort(HasTmp, name="pto.tmrgsort"):
     exhausted = Attribute(bool, False, choices=[False])
     elements = FLOATS
     in_place = False
+    tmp_required = False
+    tmp_used_on_a5 = True
+    cost = "vmrgsort4"
 
     def verify(self) -> None:
         if self.block_len:
@@ -232,6 +293,19 @@ class TMrgSort(HasTmp, name="pto.tmrgsort"):
         for tile in (*self.srcs, self.dst):
             if tile.type.rows != 1:
                 raise self.error(f"needs {tile} to have one row, not {tile.type.rows}")
+
+    def written_tmp(self, rows: int, cols: int) -> Shape | None:
+        return None if self.block_len else (1, sum(each.type.cols for each in self.srcs))
+
+    def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
+        width = RECORD_BYTES // self.dst.type.element.size
+        if self.block_len is None:
+            for cols in (shapes(each)[1] for each in self.srcs):
+                yield Limit("records in a list", cols and cols // width, _LONGEST_LIST)
+        elif length := constant_int(self.block_len):
+            cols = shapes(self.srcs[0])[1]
+            yield Limit("records in a list", length // width, _LONGEST_LIST)
+            yield Limit("groups of four lists", cols and cols // (4 * length), MAX_REPEATS)
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from tilec.arch import A2A3, Arch
+from tilec.arch import A2A3, BLOCK_BYTES, Arch
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
     HasTmp,
+    Shape,
     Tile,
     TileOp,
     destination,
@@ -32,6 +33,7 @@ from tilec.ir.types import (
     i16,
     i32,
     ui16,
+    ui32,
 )
 
 
@@ -48,6 +50,7 @@ class Comparison(TileOp):
     """Each row of `dst` gets one bit per valid column of the source, lowest bit first."""
 
     mode = EnumAttribute("#pto<cmp {}>", ("eq", "ne", "lt", "le", "gt", "ge"), "eq", key="cmpMode")
+    cost = "vcmp"
 
     def verify(self) -> None:
         super().verify()
@@ -69,6 +72,11 @@ class TCmp(Comparison, name="pto.tcmp"):
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.rhs, self.lhs)
         _require_mask(self, self.dst, self.lhs)
+
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        super().verify_for_ptoas(arch)
+        if arch is not A2A3 and len({tile.type.shape for tile in self.operands}) > 1:
+            raise self.error(f"needs its sources and {self.dst} to have one shape in ptoas on a5")
 
 
 class TCmpS(Comparison, name="pto.tcmps"):
@@ -97,10 +105,19 @@ class TSel(HasTmp, name="pto.tsel"):
     syntax = ins_outs("mask", "lhs", "rhs", "tmp?")
     elements = MOVABLE_WORDS
     ptoas_lacks = FP8_ON_A5
+    cost = "vsel"
 
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.dst, self.lhs, self.rhs)
         _require_mask(self, self.mask, self.dst)
+
+    @property
+    def tmp_element(self) -> ScalarType:
+        return ui32
+
+    def written_tmp(self, rows: int, cols: int) -> Shape:
+        """It keeps the address of a row's mask there."""
+        return self._row_of(BLOCK_BYTES)
 
 
 class TSelS(HasTmp, name="pto.tsels"):
@@ -114,11 +131,15 @@ class TSelS(HasTmp, name="pto.tsels"):
     dst = destination()
     elements = MOVABLE_WORDS.unprinted(bf16, *FP8)
     ptoas_lacks = Elements((bf16,))
+    cost = "vsel"
 
     def verify_types(self, arch: Arch) -> None:
         self.require_alike(arch, self.dst, self.src)
         self.require_scalar(self.scalar, self.dst)
         _require_mask(self, self.mask, self.dst)
+
+    def written_tmp(self, rows: int, cols: int) -> Shape:
+        return self._row_of(BLOCK_BYTES)
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:

@@ -2,8 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from tilec.arch import Arch, Pipe
-from tilec.dialects.pto.tiles.base import Tile, TileOp, destination, ins_outs, source, unit_flag
+from tilec.dialects.pto.tiles.base import (
+    Limit,
+    Shapes,
+    Tile,
+    TileOp,
+    destination,
+    ins_outs,
+    source,
+    unit_flag,
+)
 from tilec.dialects.pto.tiles.elements import (
     FP8,
     Elements,
@@ -19,6 +30,7 @@ from tilec.ir.types import (
     signless,
 )
 
+_LONGEST_AXIS = 4095
 _FACTORS = (i8, f16, bf16, f32)
 
 
@@ -46,6 +58,11 @@ class Product(TileOp):
                 f"cannot multiply {lhs.rows}x{lhs.cols} by {rhs.rows}x{rhs.cols} "
                 f"into {dst.rows}x{dst.cols}"
             )
+
+    def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
+        extents = *shapes(self.lhs), shapes(self.rhs)[1]
+        for name, extent in zip("MKN", extents, strict=True):
+            yield Limit(f"elements along {name}", extent, _LONGEST_AXIS)
 
 
 class TMatmul(Product, name="pto.tmatmul"):

@@ -1,19 +1,25 @@
-"""Ops that copy elements: between memories, between layouts, and within a tile."""
+"""Ops that copy elements: between on-chip memories, between layouts, and within a tile."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from tilec.arch import A2A3, Arch, Pipe
+from tilec.arch import A2A3, Arch, Pipe, align_up
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
+    MAX_BURSTS,
+    MAX_REPEATS,
     HasTmp,
+    Limit,
+    Shape,
+    Shapes,
     TileOp,
+    block_of,
     destination,
     ins_outs,
     scratch,
     source,
-    unit_flag,
 )
 from tilec.dialects.pto.tiles.elements import (
     ANY,
@@ -21,13 +27,14 @@ from tilec.dialects.pto.tiles.elements import (
     FP8_ON_A5,
     LONGS,
     MOVABLE,
+    SUMS,
     WORDS,
     Elements,
     Types,
 )
-from tilec.dialects.pto.tiles.types import Loc, Major, Pad, PartitionType, TileType
+from tilec.dialects.pto.tiles.types import Loc, Major, Pad, TileType, Valid
 from tilec.dialects.pto.tiles.views import library_type, require_whole_rows
-from tilec.ir import READ, UPDATE, WRITE, EnumAttribute, Operand, Value
+from tilec.ir import UPDATE, EnumAttribute, Operand, Value
 from tilec.ir.types import (
     bf16,
     f16,
@@ -56,83 +63,26 @@ _PATHS = {
 _A5_PATHS = ((Loc.VEC, Loc.MAT), (Loc.ACC, Loc.VEC))
 #: What the cube unit multiplies, and so what the ways to it carry.
 _FACTORS = Elements((f16, bf16, f32, i8), (f16, bf16, f32, *FP8, i8))
-_SUMS = Elements((f32, i32), (f32, i32))
 #: What a5 copies a part of, or puts into boxes.
 _PARTS = MOVABLE.unprinted(ui8, i16, ui16, ui32)
-_ADDABLE = (f16, bf16, f32, i8, i16, i32)
 
 
-def _relu() -> EnumAttribute:
+def relu_mode() -> EnumAttribute:
     choices = ("no_relu", "normal_relu")
     return EnumAttribute("#pto<relu_pre_mode {}>", choices, "no_relu", key="reluPreMode")
 
 
-def _verify_relu(op: TStore | Transfer) -> None:
+def verify_relu(op: Any) -> None:
     if op.relu != "no_relu":
         op.require_loc(op.src, Loc.ACC)
 
 
-def _require_same_size(op: TileOp, src: Value[Any], dst: Value[Any]) -> None:
+def require_same_size(op: TileOp, src: Value[Any], dst: Value[Any]) -> None:
     """A copy moves bits, but the way out of an accumulator can narrow f32."""
     given, wanted = src.type.element, dst.type.element
     narrows = getattr(src.type, "loc", None) is Loc.ACC and given is f32 and wanted in (f16, bf16)
     if given.size != wanted.size and not narrows:
         raise op.error(f"cannot copy {given} elements to {wanted} elements; 'pto.tcvt' converts")
-
-
-class TLoad(TileOp, name="pto.tload"):
-    """dst[i, j] = src[i, j], where all dimensions of the window but the last fold into rows.
-
-    In a vec tile the rest of each row's last 32-byte block gets the tile's pad value, or becomes
-    undefined if it has none.
-    """
-
-    src = Operand(PartitionType, READ)
-    dst = destination()
-    syntax = ins_outs("src")
-    pipe = Pipe.MTE2
-    elements = ANY
-
-    def allowed(self) -> Elements:
-        return MOVABLE if self.dst.type.is_boxed else self.elements
-
-    def verify_types(self, arch: Arch) -> None:
-        self.require_loc(self.dst, Loc.VEC, Loc.MAT)
-        _require_same_size(self, self.src, self.dst)
-
-
-class TStore(TileOp, name="pto.tstore"):
-    """dst[i, j] = src[i, j] on the valid shape of `src`, or `+=` with `atomic_add`. From an
-    accumulator it can apply a ReLU, and narrow f32 to f16 or bf16."""
-
-    src = source()
-    dst = Operand(PartitionType, WRITE)
-    atomic = EnumAttribute(
-        "#pto<atomic_type {}>", ("atomic_none", "atomic_add"), "atomic_none", key="atomicType"
-    )
-    relu = _relu()
-    phase = unit_flag("st")
-    syntax = ins_outs("src")
-    elements = ANY
-
-    def allowed(self) -> Elements:
-        if self.src.type.loc is Loc.ACC:
-            return _SUMS
-        return Elements(_ADDABLE, _ADDABLE) if self.atomic == "atomic_add" else self.elements
-
-    def runs_on(self) -> Pipe:
-        return Pipe.FIX if self.src.type.loc is Loc.ACC else Pipe.MTE3
-
-    def verify(self) -> None:
-        super().verify()
-        _verify_relu(self)
-
-    def verify_types(self, arch: Arch) -> None:
-        self.require_loc(self.src, Loc.VEC, *[Loc.MAT] * (arch is A2A3), Loc.ACC)
-        _require_same_size(self, self.src, self.dst)
-        if self.src.type.loc is Loc.ACC:
-            self.require_elements(arch, self.src)
-            self.require_element(self.dst, (f16, bf16, f32, i32), arch)
 
 
 class Transfer(TileOp):
@@ -141,14 +91,14 @@ class Transfer(TileOp):
 
     src: Operand[TileType]
     dst: Operand[TileType]
-    relu = _relu()
+    relu = relu_mode()
 
     def runs_on(self) -> Pipe:
         return _PATHS.get((self.src.type.loc, self.dst.type.loc), Pipe.V)
 
     def verify(self) -> None:
         super().verify()
-        _verify_relu(self)
+        verify_relu(self)
 
     def verify_types(self, arch: Arch) -> None:
         path = self.src.type.loc, self.dst.type.loc
@@ -158,7 +108,7 @@ class Transfer(TileOp):
         if path[0] is Loc.ACC or path[1] in (Loc.BIAS, Loc.SCALING):
             self.require_elements(arch, self.src)
             if path[1] is not Loc.BIAS:
-                _require_same_size(self, self.src, self.dst)
+                require_same_size(self, self.src, self.dst)
             self.require_element(self.dst, self._results(arch), arch)
         else:
             self.require_elements(arch, self.src, self.dst)
@@ -166,7 +116,7 @@ class Transfer(TileOp):
     def allowed(self) -> Elements:
         src, dst = self.src.type, self.dst.type
         if src.loc is Loc.ACC:
-            return _SUMS._replace(a2a3=(f32,))
+            return SUMS._replace(a2a3=(f32,))
         if dst.loc is Loc.BIAS:
             return Elements((f16, f32, i32), (f16, bf16, f32, i32))
         if dst.loc is Loc.SCALING:
@@ -183,6 +133,13 @@ class Transfer(TileOp):
         if given is i32 or self.dst.type.loc is Loc.BIAS:
             return (i32 if given is i32 else f32,)
         return (f16, bf16) if arch is A2A3 else (f16, bf16, f32)
+
+    def _part_limits(self, arch: Arch, part: Valid) -> Iterator[Limit]:
+        """One a2a3 copy takes all the rows of a part of a vec tile, unless they are contiguous."""
+        rows, cols = part
+        pitches = {library_type(tile).cols for tile in (self.src, self.dst)}
+        if arch is A2A3 and self.src.type.loc is Loc.VEC and cols and pitches != {cols}:
+            yield Limit("valid rows", rows, MAX_BURSTS)
 
 
 class TMov(Transfer, name="pto.tmov"):
@@ -232,6 +189,9 @@ class TExtract(Transfer, name="pto.textract"):
         if src.loc is dst.loc and (src.blayout, src.slayout) != (dst.blayout, dst.slayout):
             raise self.error(f"cannot change the layout of a vec tile, from {src} to {dst}")
 
+    def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
+        return self._part_limits(arch, shapes(self.dst))
+
 
 class TInsert(Transfer, name="pto.tinsert"):
     """dst[row + i, col + j] = src[i, j] on the valid shape of `src`. The rest of `dst` is kept,
@@ -266,6 +226,9 @@ class TInsert(Transfer, name="pto.tinsert"):
             )
         _require_room(self, dst, src.valid[0] or 0, src.valid[1] or 0)
 
+    def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
+        return self._part_limits(arch, shapes(self.src))
+
 
 class TTrans(HasTmp, name="pto.ttrans"):
     """dst[j, i] = src[i, j] on the valid shape of `src`"""
@@ -276,12 +239,37 @@ class TTrans(HasTmp, name="pto.ttrans"):
     dst = destination()
     syntax = ins_outs("src", "tmp?")
     in_place = False
+    shaped_like = "src"
+    cost = "vnchwconv"
 
     def verify_types(self, arch: Arch) -> None:
         self.require_row_major(self.src, self.dst)
         self.require_elements(arch, self.src, self.dst)
         rows, cols = self.src.type.valid
         _require_room(self, self.dst.type, cols or 0, rows or 0)
+
+    @property
+    def _height(self) -> int | None:
+        """The rows of the squares that a2a3 transposes, or None if it falls back on a scalar loop."""
+        height = 32 if self.src.type.element.size == 1 else 16
+        return None if library_type(self.dst).cols % height else height
+
+    def written_tmp(self, rows: int, cols: int) -> Shape | None:
+        if self._height is None:
+            return None
+        return 1, align_up(cols, block_of(self.src)) * align_up(rows, self._height)
+
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        return TileType.of(1, block_of(self.src), self.tmp_element) if arch is A2A3 else None
+
+    def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
+        if arch is A2A3 and (height := self._height):
+            rows, cols = shapes(self.src)
+            yield Limit("valid rows", rows, (MAX_REPEATS + 1) * height - 1)
+            yield Limit("valid columns", cols, MAX_BURSTS)
+            if rows and rows % height:
+                what = f"valid columns, if its rows are no multiple of {height},"
+                yield Limit(what, cols, MAX_REPEATS * block_of(self.src))
 
 
 def _require_room(op: TileOp, dst: TileType, rows: int, cols: int) -> None:
@@ -315,6 +303,7 @@ class TFillPad(TileOp, name="pto.tfillpad"):
     dst = destination()
     pad_value = EnumAttribute("#pto.pad_value<{}>", ["zero"], "", key="padValue")
     syntax = ins_outs("src")
+    cost = "vector_dup"
 
     def runs_on(self) -> Pipe:
         return Pipe.MTE2 if self.dst.type.loc is Loc.MAT else Pipe.V
@@ -339,3 +328,8 @@ class TFillPad(TileOp, name="pto.tfillpad"):
         require_whole_rows(self, self.dst)
         if self.pad_value and self.dst.type.loc is not Loc.MAT:
             raise self.error("takes 'padValue' only for a mat tile; a vec tile has it in its type")
+
+    def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
+        rows, cols = shapes(self.src)
+        if arch is A2A3 and self.dst.type.loc is Loc.VEC and cols and cols % block_of(self.src):
+            yield Limit("valid rows that end inside a 32-byte block", rows, 2 * MAX_REPEATS)

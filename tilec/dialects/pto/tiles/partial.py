@@ -55,14 +55,22 @@ def _is_less(first: int | None, second: int | None) -> bool:
 class TPartAdd(Partial, name="pto.tpartadd"):
     """dst = lhs + rhs where both are valid"""
 
+    cost = "vadd"
+
 
 class TPartMul(Partial, name="pto.tpartmul"):
     """dst = lhs * rhs where both are valid"""
+
+    cost = "vmul"
 
 
 class TPartMax(Partial, name="pto.tpartmax"):
     """dst = max(lhs, rhs) where both are valid"""
 
+    cost = "vmax"
+
 
 class TPartMin(Partial, name="pto.tpartmin"):
     """dst = min(lhs, rhs) where both are valid"""
+
+    cost = "vmin"

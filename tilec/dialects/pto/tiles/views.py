@@ -189,6 +189,11 @@ class Subview(View, name="pto.subview"):
         kept = ("loc", "element", "blayout", "slayout", "fractal")
         if any(getattr(source, key) != getattr(result, key) for key in kept):
             raise self.error(f"must keep the memory, element type and layout of {source}")
+        given = self.valid_row, self.valid_col
+        for stated, size, value in zip(result.valid, self.sizes, given, strict=True):
+            number = constant_int(value) if value else None
+            if number is not None and stated not in (None, min(number, size)):
+                raise self.error(f"asks for a valid extent of {number}, but gives {result}")
         for axis, start in enumerate(map(constant_int, (self.row, self.col))):
             end, limit = (start or 0) + self.sizes[axis], source.shape[axis]
             if end > limit or (start or 0) < 0:
@@ -309,7 +314,7 @@ class KnownShapes(dict[Value[Any], Valid]):
     def __missing__(self, tile: Tile) -> Valid:
         type, owner = tile.type, tile.owner
         valid = list(type.valid)
-        if isinstance(owner, AllocTile | Subview) and not _is_reshaped(tile):
+        if isinstance(owner, AllocTile | Subview) and not is_reshaped(tile):
             for axis, given in enumerate((owner.valid_row, owner.valid_col)):
                 number = constant_int(given) if given else type.shape[axis]
                 if valid[axis] is None and number is not None:
@@ -318,7 +323,7 @@ class KnownShapes(dict[Value[Any], Valid]):
         return known
 
 
-def _is_reshaped(tile: Tile) -> bool:
+def is_reshaped(tile: Tile) -> bool:
     """Whether `pto.set_validshape` may reach this value, itself or through a call or a yield."""
     return tile.type.valid == (None, None) and any(
         isinstance(user, SetValidShape) or user.level is None for user in tile.users

@@ -1,0 +1,167 @@
+"""Respells planned `pto.t*` IR as `ptoas` wants it, and refuses what has no such spelling.
+
+tilec's own verifier is laxer than that of `ptoas`, so that IR which an earlier tilec printed is
+still read. `--emit=ir` for `pto` runs this pass last. What a kernel computes does not change.
+
+    %x = pto.tgetval ins(%t, %i)       %s = pto.bitcast %t : 1x32xui8 -> 1x32xi8
+        outs : ui8                ->   %y = pto.tgetval ins(%s, %i) outs : i8
+                                       %x = builtin.unrealized_conversion_cast %y : i8 to ui8
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tilec.analysis.effects import Effects
+from tilec.arch import A2A3, Arch, Pipe, Space
+from tilec.dialects import arith
+from tilec.dialects.func import Func
+from tilec.dialects.module import arch_of
+from tilec.dialects.pto import common
+from tilec.dialects.pto import tiles as pto
+from tilec.ir import Builder, CompileError, Module, Op, Value, module_pass
+from tilec.ir.builtin import UnrealizedCast
+from tilec.ir.diagnostics import raise_together
+from tilec.ir.types import FloatType, IntegerType, ScalarType, index
+
+
+@module_pass("legalize-pto")
+def legalize_pto(module: Module) -> None:
+    """Gives `pto.t*` ops the scalar types, tile shapes and `tmp` tiles that `ptoas` asks for.
+
+    An op that its verifier would still refuse, as for an element type, is an error.
+    """
+    errors = []
+    for function in module.find(Func):
+        arch, shapes = arch_of(function), pto.KnownShapes()
+        for op in function.find(pto.TileOp):
+            _respell(op, arch)
+        _add_tmp_tiles(function, arch)
+        for op in function.find(pto.TileOp):
+            try:
+                op.verify_call(arch, shapes.__getitem__)
+                op.verify_for_ptoas(arch)
+            except CompileError as error:
+                errors.append(error)
+    raise_together(errors)
+
+
+def _respell(op: pto.TileOp, arch: Arch) -> None:
+    builder = Builder.before(op)
+    if isinstance(op, pto.TGetVal) and op.result.type is not op.ptoas_type(op.result):
+        source = _without_sign(builder, op.src)
+        read = builder.value(pto.TGetVal(source, op.offset, result=source.type.element))
+        op.replace_with(_converted(builder, read, op.result.type))
+        return
+    if isinstance(op, pto.TGetVal):
+        op.src = _without_sign(builder, op.src)
+    elif isinstance(op, pto.TSetVal) or (isinstance(op, pto.TCi) and arch is A2A3):
+        op.dst = _without_sign(builder, op.dst)
+    elif isinstance(op, pto.TCvt):
+        _give_one_shape(builder, op)
+    op.set_operands([
+        _converted(builder, each, op.ptoas_type(each)) if isinstance(each.type, ScalarType) else each
+        for each in op.operands
+    ])  # fmt: skip
+
+
+def _converted(builder: Builder, scalar: Value[Any], wanted: ScalarType) -> Value[Any]:
+    """The scalar as the C++ cast to that type would give it."""
+    given = scalar.type
+    if given is wanted:
+        return scalar
+    if isinstance(given, FloatType):
+        cast: type[Op] = arith.ExtF if given.width < wanted.width else arith.TruncF
+        return builder.value(cast(scalar, result=wanted))
+    plain = IntegerType(wanted.width)
+    if given is index:
+        scalar = builder.value(arith.IndexCast(scalar, result=plain))
+    elif given.width != wanted.width:
+        widen = arith.ExtUI if given.is_unsigned else arith.ExtSI
+        cast = widen if given.width < wanted.width else arith.TruncI
+        bits = _converted(builder, scalar, IntegerType(given.width))
+        scalar = builder.value(cast(bits, result=plain))
+    if scalar.type is wanted:
+        return scalar
+    return builder.value(UnrealizedCast([scalar], outputs=[wanted]))
+
+
+def _without_sign(builder: Builder, tile: pto.Tile) -> pto.Tile:
+    """The same bits as signless integers. A bitcast would lose a subview's strides."""
+    element, owner = tile.type.element, tile.owner
+    if not isinstance(element, IntegerType) or not element.sign:
+        return tile
+    type = tile.type.but(element=IntegerType(element.width))
+    if not isinstance(owner, pto.Subview):
+        return builder.value(pto.Bitcast(tile, result=type))
+    operands = [_without_sign(builder, owner.source), *owner.operands[1:]]
+    twin = pto.Subview.create(operands, [type], dict(owner.attrs), bounds=owner.bounds)
+    return builder.value(twin)
+
+
+def _give_one_shape(builder: Builder, op: pto.TCvt) -> None:
+    """Cuts the larger tile down to the shape that both have, which holds their valid part."""
+    rows, cols = map(min, op.src.type.shape, op.dst.type.shape)
+    for name in ("src", "dst"):
+        tile = getattr(op, name)
+        if tile.type.shape != (rows, cols) and (part := _corner(builder, tile, (rows, cols))):
+            setattr(op, name, part)
+
+
+def _corner(builder: Builder, tile: pto.Tile, shape: pto.Shape) -> pto.Tile | None:
+    """A subview with the tile's valid shape, unless no value holds that shape."""
+    known, owner = pto.KnownShapes()[tile], tile.owner
+    given: list[Value[Any] | None] = [None, None]
+    if None in known:
+        if not isinstance(owner, pto.AllocTile | pto.Subview) or pto.is_reshaped(tile):
+            return None
+        given = [
+            value if extent is None else arith.constant(builder, extent)
+            for extent, value in zip(known, (owner.valid_row, owner.valid_col), strict=True)
+        ]
+    rows, cols = (each and min(each, most) for each, most in zip(known, shape, strict=True))
+    type = tile.type.but(rows=shape[0], cols=shape[1], valid=(rows, cols))
+    zero = arith.constant(builder, 0)
+    return builder.value(pto.Subview(tile, zero, zero, *given, sizes=shape, result=type), tile.name)
+
+
+def _add_tmp_tiles(function: Func, arch: Arch) -> None:
+    """When the addresses are given, `ptoas` adds no tile of its own, and wants a `tmp` on some calls
+    that the library has without one. Each of those gets a tile above all the others."""
+    calls = [op for op in function.find(pto.HasTmp) if op.tmp is None and op.ptoas_tmp(arch)]
+    first = address = _end_of_tiles(function) if calls else 0
+    ub = arch.memories[Space.UB]
+    for call in calls:
+        type = call.ptoas_tmp(arch)
+        assert type is not None
+        if call.tmp_required:  # The library leaves it untouched, so an operand will do.
+            call.tmp = getattr(call, "indices", None) or call.shaped_by
+            if (
+                address + type.nbytes <= ub.safe_size
+                and None not in type.valid
+                and not type.shape_fault
+            ):
+                _allocate(call, type, address, "unused")
+                address += type.nbytes
+        elif first + type.nbytes <= ub.size:
+            # The library writes this one, perhaps on another pipe than the one that was ordered.
+            # Between barriers it can share its bytes, even with the library's own scratch.
+            _allocate(call, type, first, "tmp")
+            for builder in (Builder.before(call), Builder.after(call)):
+                builder.insert(common.Barrier(pipe=Pipe.ALL.value))
+
+
+def _allocate(call: pto.HasTmp, type: pto.TileType, address: int, name: str) -> None:
+    allocation = pto.AllocTile(result=type)
+    call.tmp = Builder.before(call).value(allocation, name)
+    allocation.place(address)
+
+
+def _end_of_tiles(function: Func) -> int:
+    ends = (
+        access.extent.end
+        for accesses in Effects(function).accesses.values()
+        for access in accesses
+        if access.operand and access.extent.memory is Space.UB
+    )
+    return max(ends, default=0)
