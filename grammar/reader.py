@@ -3,73 +3,17 @@
 from __future__ import annotations
 
 import gc
-import os
-import sys
 import unicodedata
-from functools import cache
 from typing import Any
 
-from lark import Lark, UnexpectedToken
+from lark import UnexpectedToken
 
-from tilec.grammar.lexer import LexError, Run, RunLexer
+from tilec.grammar.lexer import LexError, Run
+from tilec.grammar.rules import lark
 from tilec.ir import CompileError, Location, Module, Parser, Source
 from tilec.ir.diagnostics import did_you_mean
 from tilec.ir.parser import Statement
 from tilec.ir.registry import OPS
-from tilec.ir.tokens import Token
-
-
-class _Statements:
-    """Lark calls the method that is named after a rule as soon as it has matched that rule."""
-
-    @staticmethod
-    def start(children: list[Statement]) -> list[Statement]:
-        return children
-
-    @staticmethod
-    def op(children: list[Run]) -> Statement:
-        names = children.pop(0).tokens[0] if children[0].type == "RESULTS" else None
-        if len(children) == 2:
-            return names, children[0].tokens[0], children[1].tokens
-        head, *tokens = [token for child in children for token in child.tokens]
-        return names, head, tokens
-
-    alias = label = op
-
-    @staticmethod
-    def dict(children: list[Run]) -> Run:
-        tokens: list[Token] = []
-        for child in children:
-            # A dotted key with no value looks like the name of an op.
-            tokens += [("WORD", *child.tokens[0][1:])] if child.type == "OPNAME" else child.tokens
-        return Run("DICT", tokens)
-
-    @staticmethod
-    def region(children: list[Any]) -> Run:
-        return Run("REGION", [("REGION", "{", children[0].tokens[0][2], children[1:-1])])
-
-
-def _cache_file() -> str | bool:
-    """Where Lark may keep the parse tables. It unpickles them, so no shared folder will do."""
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = os.path.join(home, "tilec")
-    if not os.path.isabs(folder):
-        return False
-    try:
-        os.makedirs(folder, mode=0o700, exist_ok=True)
-    except OSError:
-        return False
-    name = f"grammar-{sys.implementation.cache_tag}.lark-cache"
-    return os.access(folder, os.W_OK) and os.path.join(folder, name)
-
-
-@cache
-def _lark() -> Lark:
-    with open(os.path.join(os.path.dirname(__file__), "mlir.lark"), encoding="utf-8") as file:
-        grammar = file.read()
-    return Lark(
-        grammar, parser="lalr", lexer=RunLexer, transformer=_Statements, cache=_cache_file()
-    )
 
 
 def read(source: Source, *, allow_unregistered: bool = False) -> Module:
@@ -85,7 +29,7 @@ def read(source: Source, *, allow_unregistered: bool = False) -> Module:
 
 def _statements(source: Source) -> list[Statement]:
     try:
-        statements: Any = _lark().parse(source.text)
+        statements: Any = lark().parse(source.text, start="start")
     except LexError as error:
         message = error.message or _describe(source.text[error.offset])
         raise CompileError(Location(source, error.offset), message) from None

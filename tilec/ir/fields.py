@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, overloa
 
 from tilec.ir.attributes import UNIT, Attr, Symbol, Verbatim, spell_attribute
 from tilec.ir.diagnostics import did_you_mean, one_of
+from tilec.ir.parameters import parameters_of
 from tilec.ir.registry import ATTRIBUTES
 from tilec.ir.types import Malformed, Type
 
@@ -284,9 +285,10 @@ class IntegersAttribute(AttributeField[tuple[int, ...]]):
     noun = "a list of integers"
 
     def decode(self, stored: Attr) -> tuple[int, ...]:
-        if isinstance(stored, Verbatim):
-            if array := re.fullmatch(r"array<\s*i\d+\s*(?::([-\d,\s]*))?>", stored.text):
-                return tuple(map(int, re.findall(r"-?\d{1,19}", array[1] or "")))
+        if isinstance(stored, Verbatim) and stored.text.startswith("array<"):
+            element, *items = parameters_of(stored.text)
+            if element.text.startswith("i"):
+                return tuple([each.integer() for each in items])
         elif isinstance(stored, tuple) and all(
             isinstance(item, int) and not isinstance(item, bool) for item in stored
         ):

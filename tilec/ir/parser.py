@@ -24,7 +24,8 @@ from tilec.ir.fields import IntegersAttribute
 from tilec.ir.printer import SEGMENT_SIZES, SHORT_NAMES
 from tilec.ir.registry import OPS, OWN_PREFIXES, is_known_dialect
 from tilec.ir.syntax import format_of
-from tilec.ir.tokens import MAX_NESTING, Cursor, Token
+from tilec.ir.tokens import Cursor
+from tilec.ir.trees import MAX_NESTING, Token
 from tilec.ir.types import FunctionType, Malformed, Type
 
 _FULL_NAMES = {short: full for full, short in SHORT_NAMES.items()} | {
@@ -238,7 +239,7 @@ class Parser(Cursor):
                 raise self._unknown(name)
             op = definition.parse(self)
         elif head[0] == "GENERIC":
-            op = self._generic(head[1][1:-1])
+            op = self._generic(head)
         else:
             raise CompileError(self.loc, "a region holds one block: use scf for control flow")
         if tokens[self.position][0] != "END":
@@ -259,25 +260,31 @@ class Parser(Cursor):
             )
         return CompileError(self.loc, f"unknown op '{name}'{hint}")
 
-    def _generic(self, name: str) -> Op:
+    def _generic(self, head: Token) -> Op:
+        name = head[1][1:-1]
         definition = OPS.find(name)
         is_ours = name.partition(".")[0] in OWN_PREFIXES
         if definition is None and (is_ours or not self.allow_unregistered):
             raise self._unknown(name)
         definition = definition or UnregisteredOp
-        self.expect("(")
-        operands = self.operands()
-        self.expect(")")
+        base = -1  # The op's tokens start after its head.
+        _, listed, *parts, last = self.match("generic_op", [head, *self.tokens], base).children
+        operands = []
+        for each in listed.children:
+            self.position = base + each.start
+            operands.append(self.operand())
         attrs: dict[str, Attr] = {}
-        if self.accept("<"):
-            self.dictionary(attrs)
-            self.expect(">")
         regions = []
-        if self.peek() == "(":
-            isolated = definition.isolated
-            regions = self.enclosed("(", lambda: self.region(isolated=isolated), ")")
-        self.optional_dictionary(attrs)
-        self.expect(":")
+        for part in parts:
+            if part.rule == "regions":
+                for each in part.children:
+                    self.position = base + each.start
+                    regions.append(self.region(isolated=definition.isolated))
+            else:
+                self.entries_from(
+                    part.children[0] if part.rule == "properties" else part, base, attrs
+                )
+        self.position = base + last.start
         signature = self.signature_of(operands)
         bounds = () if definition is UnregisteredOp else self._bounds(definition, attrs)
         op = definition.create(operands, signature.outputs, attrs, regions, self.loc, bounds)

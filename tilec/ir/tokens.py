@@ -1,4 +1,7 @@
-"""A cursor over the tokens of one op, which reads punctuation, types and attributes."""
+"""A cursor over the tokens of one op, which reads punctuation, types and attributes.
+
+A type or attribute of several tokens is matched by the grammar, and gets its meaning here.
+"""
 
 from __future__ import annotations
 
@@ -19,6 +22,8 @@ from tilec.ir.attributes import (
 )
 from tilec.ir.diagnostics import CompileError, Location, Source, did_you_mean, one_of
 from tilec.ir.fields import AttributeField
+from tilec.ir.trees import MAX_NESTING, Mismatch, Node, grammar
+from tilec.ir.trees import Token as Token
 from tilec.ir.types import (
     FloatType,
     FunctionType,
@@ -33,12 +38,9 @@ from tilec.ir.types import (
 
 T = TypeVar("T")
 
-#: The grammar's name for the token, its text, and its offset in the source.
-#: A region has the kind REGION, the text "{", and its contents as a fourth item.
-Token = tuple[Any, ...]
-
-MAX_NESTING = 64
 _VERBATIM_HEADS = ("array<", "dense<", "dense_resource<", "affine_map<", "affine_set<", "strided<")
+_DEPTH = {"(": 1, "[": 1, "<": 1, "{": 1, ")": -1, "]": -1, ">": -1, "}": -1}
+_KEYWORDS = {"true": True, "false": False, "unit": UNIT}
 
 
 class Cursor:
@@ -118,22 +120,54 @@ class Cursor:
         self.expect(closing)
         return items
 
+    def match(self, rule: str, tokens: Sequence[Token], base: int) -> Node:
+        """The grammar's tree for `tokens`, of which the first has the position `base`."""
+        try:
+            return grammar().match(rule, tokens)
+        except Mismatch as problem:
+            raise self.error(str(problem), base + problem.position) from None
+
+    def _read(self, rule: str) -> tuple[Node, int]:
+        """Moves past what matches `rule`, and gives its tree and the position where it started."""
+        tokens, start = self.tokens, self.position
+        # The grammar is shown the tokens up to the end of the brackets, and what is joined to them.
+        joints = (":", "->") if tokens[start][1] not in ("{", "[", "<") else ()
+        end, last, depth = start, len(tokens) - 1, 0
+        while end < last:
+            token = tokens[end]
+            end += 1
+            if token[1] in _DEPTH and token[0] != "REGION":
+                depth += _DEPTH[token[1]]
+            if depth <= 0 and token[1] not in joints and tokens[end][1] not in joints:
+                break
+        tree = self.match(rule, tokens[start : end + bool(joints)], start)
+        self.position += tree.end
+        return tree, start
+
     def type(self, mnemonic: str = "") -> Type:
         """Where only types named `mnemonic` can stand, MLIR leaves the name out: `<f32, ub>`."""
-        kind, text = self.tokens[self.position][:2]
-        if text == "<" and mnemonic:
-            return self._nameless_type(mnemonic)
-        if text == "(":
-            inputs = self.enclosed("(", self.type, ")")
-            self.expect("->")
-            return FunctionType(tuple(inputs), tuple(self.result_types()))
+        text = self.tokens[self.position][1]
         type = self._types.get(text)
         if type is None:
-            if kind != "WORD" and kind != "TYPE":
-                raise self.expected("a type")
-            type = self._types[text] = self.aliases.values.get(text) or self._new_type(text)
+            if text == "<" and mnemonic:
+                return self._nameless_type(mnemonic)
+            if text == "(":
+                return self._type_from(*self._read("function_type"))
+            type = self._named_type(self.position)
         self.position += 1
         return type
+
+    def _type_from(self, node: Node, base: int) -> Type:
+        if node.rule == "token":
+            position = base + node.start
+            return self._types.get(self.tokens[position][1]) or self._named_type(position)
+        inputs, outputs = (
+            tuple([self._type_from(each, base) for each in side.children])
+            if side.rule == "types"
+            else (self._type_from(side, base),)
+            for side in node.children
+        )
+        return FunctionType(inputs, outputs)
 
     def _nameless_type(self, mnemonic: str) -> Type:
         start = self.position
@@ -147,27 +181,33 @@ class Cursor:
         except Malformed as problem:
             raise self.error(str(problem), start) from None
 
-    def _new_type(self, text: str) -> Type:
-        self._require_closed()
-        try:
-            type = parse_type(self.spelled_out(text))
-        except Malformed as problem:
-            raise self.error(str(problem)) from None
-        if isinstance(type, OpaqueType) and not self.allow_unregistered:
-            raise self.error(f"the dialect of type '{text}' is unknown")
+    def _named_type(self, position: int) -> Type:
+        kind, text = self.tokens[position][:2]
+        if kind != "WORD" and kind != "TYPE":
+            raise self.expected("a type")
+        type: Type | None = self.aliases.values.get(text)
+        if type is None:
+            self._require_closed(position)
+            try:
+                type = parse_type(self.aliases.spell_out(text))
+            except Malformed as problem:
+                raise self.error(str(problem), position) from None
+            if isinstance(type, OpaqueType) and not self.allow_unregistered:
+                raise self.error(f"the dialect of type '{text}' is unknown", position)
+        self._types[text] = type
         return type
 
-    def _require_closed(self) -> None:
-        """A type or attribute is one token with its angle brackets, if they are in order."""
-        _, text, offset = self.tokens[self.position]
+    def _require_closed(self, position: int) -> None:
+        """The lexer makes one token of a name and its angle brackets only if they close."""
+        _, text, offset = self.tokens[position]
         if "<" not in text and self.source.text.startswith("<", offset + len(text)):
-            raise self.error(f"the '<' after '{text}' is not closed, or nests more than 4 deep")
+            raise self.error(f"the '<' after '{text}' is not closed", position)
 
-    def spelled_out(self, text: str) -> str:
+    def spelled_out(self, text: str, position: int | None = None) -> str:
         try:
             return self.aliases.spell_out(text)
         except Malformed as problem:
-            raise self.error(str(problem)) from None
+            raise self.error(str(problem), position) from None
 
     def types(self) -> list[Type]:
         return self.separated(self.type)
@@ -183,17 +223,20 @@ class Cursor:
         return int(self._number(i64, self._advance()))
 
     def string(self) -> str:
-        return self._unquoted(self.take("STRING", "a string"))
+        self.take("STRING", "a string")
+        return self._text(self.position - 1)
 
     def symbol(self) -> Symbol:
-        name = self.take("SYMBOL", "a symbol such as @name")[1:]
-        return Symbol(self._unquoted(name) if name.startswith('"') else name)
+        self.take("SYMBOL", "a symbol such as @name")
+        return Symbol(self._text(self.position - 1))
 
-    def _unquoted(self, literal: str) -> str:
+    def _text(self, position: int) -> str:
+        """What a word, a string or a symbol says."""
+        text: str = self.tokens[position][1].removeprefix("@")
         try:
-            return unquote(literal)
+            return unquote(text) if text.startswith('"') else text
         except Malformed as problem:
-            raise self.error(str(problem), self.position - 1) from None
+            raise self.error(str(problem), position) from None
 
     def _advance(self) -> int:
         self.position += 1
@@ -201,51 +244,59 @@ class Cursor:
 
     def attribute(self) -> Attr:
         kind, text = self.tokens[self.position][:2]
+        # A colon belongs to the op's own syntax, except after a number or `dense`, and in `::`.
+        goes_on = self.peek(1) == ":" and (
+            kind == "NUMBER"
+            or (kind == "TYPE" and text.startswith("dense"))
+            or (kind == "SYMBOL" and self.peek(2) == ":")
+        )
+        if goes_on or kind not in ("NUMBER", "STRING", "SYMBOL", "WORD", "TYPE", "ATTR"):
+            return self._attribute_from(*self._read("attribute"))
+        return self._single_attribute(self._advance())
+
+    def _attribute_from(self, node: Node, base: int) -> Attr:
+        rule, start, _, children = node
+        start += base
+        match rule:
+            case "token":
+                return self._single_attribute(start)
+            case "annotated":
+                type = self._type_from(children[1], base)
+                if self.tokens[start][0] == "NUMBER":
+                    return self._number(type, start)
+                if not isinstance(value := self._single_attribute(start), Verbatim):
+                    raise self.error(f"'{self.tokens[start][1][:60]}' takes no type", start + 1)
+                return value._replace(type=type)
+            case "list":
+                return tuple([self._attribute_from(each, base) for each in children])
+            case "dictionary":
+                return self.entries_from(node, base, {})
+            case "symbol":
+                path = [Symbol(self._text(base + each.start)) for each in children]
+                return Verbatim("::".join(map(spell_attribute, path))) if path[1:] else path[0]
+            case "case":
+                return Verbatim(f"<{self.tokens[start + 1][1]}>")
+        return self._type_from(node, base)
+
+    def _single_attribute(self, position: int) -> Attr:
+        kind, text = self.tokens[position][:2]
         if kind == "NUMBER":
-            position = self._advance()
-            default = i64 if _is_integer(text) else f64
-            return self._number(self.type() if self.accept(":") else default, position)
+            return self._number(i64 if _is_integer(text) else f64, position)
         if kind == "STRING":
-            return self.string()
+            return self._text(position)
         if kind == "SYMBOL":
-            return self._reference()
-        if text == "[":
-            return tuple(self.enclosed("[", self.attribute, "]"))
-        if text == "{":
-            return self.dictionary()
-        if text == "<" and self.peek(2) == ">":
-            self.position += 3
-            return Verbatim(f"<{self.peek(-2)}>")
-        if text in ("true", "false", "unit"):
-            self.position += 1
-            return UNIT if text == "unit" else text == "true"
-        if kind == "ATTR" or text.startswith(_VERBATIM_HEADS):
-            return self._verbatim(text)
-        if kind in ("WORD", "TYPE") or text == "(":
-            return self.type()
-        raise self.expected("an attribute")
-
-    def _reference(self) -> Attr:
-        """Reads `@name`, or `@outer::@inner`."""
-        path = [self.symbol()]
-        while self.peek() == self.peek(1) == ":":
-            self.position += 2
-            path.append(self.symbol())
-        return Verbatim("::".join(map(spell_attribute, path))) if path[1:] else path[0]
-
-    def _verbatim(self, text: str) -> Attr:
+            return Symbol(self._text(position))
+        if text in _KEYWORDS:
+            return _KEYWORDS[text]
+        if kind != "ATTR" and not text.startswith(_VERBATIM_HEADS):
+            return self._types.get(text) or self._named_type(position)
         if text in self.aliases.values:
-            self.position += 1
             return self.aliases.values[text]
-        self._require_closed()
+        self._require_closed(position)
         if "<" not in text and "." not in text:
             hint = did_you_mean(text, self.aliases.values)
-            raise self.error(f"the alias '{text}' is not defined{hint}")
-        text = self.spelled_out(text)
-        self.position += 1
-        return Verbatim(
-            text, self.type() if text.startswith("dense") and self.accept(":") else None
-        )
+            raise self.error(f"the alias '{text}' is not defined{hint}", position)
+        return Verbatim(self.spelled_out(text, position))
 
     def _number(self, type: Type, position: int) -> Attr:
         text: str = self.tokens[position][1]
@@ -273,23 +324,22 @@ class Cursor:
 
     def dictionary(self, attrs: dict[str, Attr] | None = None) -> dict[str, Attr]:
         """Reads `{key = value, flag}`, into `attrs` if that is given."""
-        entries = {} if attrs is None else attrs
+        return self.entries_from(*self._read("dictionary"), {} if attrs is None else attrs)
 
-        def entry() -> None:
-            start = self.position
-            key = self.string() if self.kind == "STRING" else self.take("WORD", "an attribute name")
+    def entries_from(self, node: Node, base: int, entries: dict[str, Attr]) -> dict[str, Attr]:
+        """Adds the entries of a `dictionary` to `entries`."""
+        for entry in node.children:
+            start = base + entry.start
+            if entry.rule == "token":
+                if self.tokens[start][3]:
+                    message = "expected a dictionary of attributes, but found a region"
+                    raise self.error(message, start)
+                break
+            key = self._text(start)
             if key in entries:
                 raise self.error(f"the attribute '{key}' is given twice", start)
-            entries[key] = value = self.attribute() if self.accept("=") else UNIT
-            if isinstance(value, Verbatim) and self.accept(":"):
-                entries[key] = value._replace(type=self.type())
-
-        if self.kind == "REGION" and not self.tokens[self.position][3]:
-            self.position += 1  # The grammar takes `{}` for an empty region.
-        elif self.kind == "REGION":
-            raise self.error("expected a dictionary of attributes, but found a region")
-        else:
-            self.enclosed("{", entry, "}")
+            parts = entry.children
+            entries[key] = self._attribute_from(parts[1], base) if len(parts) > 1 else UNIT
         return entries
 
     def optional_dictionary(

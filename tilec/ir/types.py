@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Literal, Self
 
 from tilec.ir.diagnostics import did_you_mean
+from tilec.ir.parameters import Parameter, parameters_of
 from tilec.ir.registry import TYPES, is_known_dialect
+from tilec.ir.trees import Malformed as Malformed
 
 #: Extents, with None for `?`.
 Shape = tuple[int | None, ...]
 
 MAX_RANK = 32
-
-
-class Malformed(ValueError):
-    """A bad type or attribute. The code that knows where it was written adds the location."""
 
 
 _by_arguments: dict[object, Any] = {}
@@ -40,8 +37,8 @@ class _Interned(type):
 class Type(metaclass=_Interned):
     """Subclasses are `@dataclass(frozen=True, eq=False)` and define `spell`.
 
-    One that is declared with `name="!d.t"` also defines `parse`, which gets the text between the
-    angle brackets. Both `parse` and `__post_init__` raise `Malformed`.
+    One that is declared with `name="!d.t"` also defines `from_parameters`, or else `parse` if its
+    brackets hold what the grammar has no rule for. They and `__post_init__` raise `Malformed`.
     """
 
     mnemonic: ClassVar[str] = ""
@@ -61,6 +58,11 @@ class Type(metaclass=_Interned):
 
     @classmethod
     def parse(cls, body: str) -> Type:
+        """The type that has `body` between its angle brackets."""
+        return cls.from_parameters(parameters_of(f"{cls.mnemonic}<{body}>"))
+
+    @classmethod
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Type:
         raise NotImplementedError
 
     def __str__(self) -> str:
@@ -192,11 +194,12 @@ class ShapedType(Type):
         return f"{self.mnemonic}<{spell_shape(self.shape, self.element)}>"
 
     @classmethod
-    def parse(cls, body: str) -> Self:
-        shape, *rest = split_commas(body)
-        if rest:
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        if not parameters:
+            raise Malformed(f"a {cls.mnemonic} needs a shape such as 4x?xf32")
+        if len(parameters) > 1:
             raise Malformed(f"a {cls.mnemonic} takes no layout, encoding or memory space")
-        return cls(*parse_shape(shape))
+        return cls(*shape_of(parameters[0]))
 
 
 class TensorType(ShapedType, name="tensor"):
@@ -243,9 +246,6 @@ f8E4M3FN = FloatType("f8E4M3FN", 8, 3, has_infinity=False)
 f8E5M2 = FloatType("f8E5M2", 8, 2)
 
 _SCALAR_NAMES = tuple(_by_text)
-_HEAD_AND_BODY = re.compile(r"(!?[\w.$]+)\s*(?:<(.*)>)?", re.DOTALL)
-_EXTENT = re.compile(r"\s*([0-9]{1,18}|\?)\s*x")
-_BRACKET_OR_COMMA = re.compile(r'"(?:[^"\\]|\\.)*"|->|[<>()\[\]{},]')
 
 
 @cache
@@ -254,14 +254,15 @@ def parse_type(text: str) -> Type:
     text = text.strip()
     if text in _SCALAR_NAMES:
         return _by_text[text]
-    if integer := re.fullmatch(r"[su]?i([0-9]{1,9})", text):
-        return IntegerType(int(integer[1]))
-    match = _HEAD_AND_BODY.fullmatch(text)
-    if match is None:
+    sign, _, width = text.partition("i")
+    if sign in ("", "s", "u") and width.isdecimal() and len(width) < 10:
+        return IntegerType(int(width))
+    head, bracket, rest = text.partition("<")
+    head, body = head.strip(), rest[:-1].strip()
+    if not head or (bracket and not rest.endswith(">")):
         raise Malformed(f"expected a type, not '{text}'")
-    head, body = match[1], match[2] or ""
     if definition := TYPES.find(head):
-        return definition.parse(body.strip())
+        return definition.parse(body)
     is_foreign = head.startswith("!") and ("." in head or body) and not is_known_dialect(head)
     if is_foreign or head in ("none", "tuple", "complex"):
         return OpaqueType(text)
@@ -269,25 +270,33 @@ def parse_type(text: str) -> Type:
 
 
 def parse_scalar_type(text: str) -> ScalarType:
-    if text.count("<") > 1 or not isinstance(element := parse_type(text), ScalarType):
-        raise Malformed(f"'{text.strip()}' cannot be an element type")
+    # The class is asked first, so that a tensor of tensors is refused without reading them all.
+    definition = TYPES.find(text.partition("<")[0].strip()) if "<" in text else None
+    may_be = definition is None or issubclass(definition, ScalarType)
+    if not may_be or not isinstance(element := parse_type(text), ScalarType):
+        raise Malformed(f"'{text.strip()[:80]}' cannot be an element type")
     return element
 
 
-def parse_shape(text: str) -> tuple[Shape, ScalarType]:
-    """Reads `4x?xf32`."""
-    extents: list[int | None] = []
-    position = 0
-    while match := _EXTENT.match(text, position):
-        extents.append(None if match[1] == "?" else int(match[1]))
-        position = match.end()
-    if text.startswith("*"):
+def shape_of(parameter: Parameter) -> tuple[Shape, ScalarType]:
+    """The extents and the element type of `4x?xf32`."""
+    *extents, element = parameter.factors
+    if parameter.key or not (element[0].isalpha() or element[0] in "!_"):
+        raise Malformed(f"expected a shape and an element type such as 4xf32, not '{parameter}'")
+    if "*" in extents:
         raise Malformed("unranked types are not supported")
-    if bad := re.match(r"\s*(-?[0-9]+)\s*x", text[position:]):
-        raise Malformed(f"an extent is '?' or a number from 0 to 10^18 - 1, not {bad[1][:60]}")
+    for bad in (each for each in extents if each[0] == "-" or len(each) > 18):
+        raise Malformed(f"an extent is '?' or a number from 0 to 10^18 - 1, not {bad[:60]}")
     if len(extents) > MAX_RANK:
         raise Malformed(f"rank {len(extents)} is past the limit of {MAX_RANK}")
-    return tuple(extents), parse_scalar_type(text[position:])
+    return tuple(None if e == "?" else int(e) for e in extents), parse_scalar_type(element)
+
+
+def parse_shape(text: str) -> tuple[Shape, ScalarType]:
+    """`shape_of` for a type whose `parse` method cuts up its text by itself."""
+    tensor = TensorType.parse(text)
+    assert isinstance(tensor, TensorType)
+    return tensor.shape, tensor.element
 
 
 def spell_shape(shape: Shape, element: object) -> str:
@@ -305,17 +314,6 @@ def spell_results(types: tuple[Type, ...]) -> str:
 
 def spell_signature(inputs: Iterable[Type], outputs: tuple[Type, ...]) -> str:
     return f"({spell_types(inputs)}) -> {spell_results(outputs)}"
-
-
-def split_commas(text: str) -> list[str]:
-    """Cuts `text` at the commas that no bracket or string encloses, and strips the pieces."""
-    pieces, start, depth = [], 0, 0
-    for match in _BRACKET_OR_COMMA.finditer(text):
-        depth += (match[0] in "<([{") - (match[0] in ">)]}")
-        if match[0] == "," and depth == 0:
-            pieces.append(text[start : match.start()].strip())
-            start = match.end()
-    return [*pieces, text[start:].strip()]
 
 
 def element_of(type: Type) -> Type:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from tilec.arch import Pipe, Space
 from tilec.dialects.interfaces import Offset, SyncOp, View
 from tilec.ir import EnumAttribute, Malformed, Op, Operand, Result, Type, dialect_attribute
-from tilec.ir.types import IntegerLike, ScalarType, i64, parse_scalar_type, split_commas
+from tilec.ir.parameters import Parameter
+from tilec.ir.types import IntegerLike, ScalarType, i64, parse_scalar_type
 
 EVENT_IDS = tuple(f"EVENT_ID{number}" for number in range(8))
 #: On a function or module: the kind of core that runs it.
@@ -28,8 +30,8 @@ class PtrType(Type, name="!pto.ptr"):
         return f"!pto.ptr<{self.element}{'' if self.space is Space.GM else f', {self.space}'}>"
 
     @classmethod
-    def parse(cls, body: str) -> Self:
-        element, *rest = split_commas(body)
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        element, *rest = map(str, parameters or [""])
         if rest not in ([], ["gm"], ["ub"]):
             raise Malformed(f"a pointer is into gm or ub, not '{', '.join(rest)}'")
         return cls(parse_scalar_type(element), *map(Space, rest))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self, cast
 
@@ -10,14 +11,14 @@ from tilec.arch import Space, align_up
 from tilec.dialects.interfaces import BufferType
 from tilec.ir import Malformed
 from tilec.ir.diagnostics import one_of
+from tilec.ir.parameters import Parameter
 from tilec.ir.types import (
     IntegerType,
     ScalarType,
     i1,
     index,
-    parse_shape,
+    shape_of,
     spell_shape,
-    split_commas,
 )
 
 _ON_CHIP = tuple(space for space in Space if space is not Space.GM)
@@ -76,9 +77,8 @@ class BufType(BufferType, name="!tile.buf"):
         return f"!tile.buf<{spell_shape(self.shape, self.element)}, {self.space}>"
 
     @classmethod
-    def parse(cls, body: str) -> Self:
-        shape_text, *rest = split_commas(body)
-        if len(rest) != 1 or rest[0] not in _ON_CHIP:
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        if len(parameters) != 2 or (space := str(parameters[1])) not in _ON_CHIP:
             raise Malformed(f"a !tile.buf ends with an on-chip space: {one_of(_ON_CHIP)}")
-        shape, element = parse_shape(shape_text)
-        return cls(cast("tuple[int, ...]", shape), element, Space(rest[0]))
+        shape, element = shape_of(parameters[0])
+        return cls(cast("tuple[int, ...]", shape), element, Space(space))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 from functools import cached_property
@@ -12,15 +12,15 @@ from tilec.arch import A2A3, BLOCK_BYTES, Arch, Space, align_up
 from tilec.dialects.interfaces import BufferType, Footprint
 from tilec.ir import Malformed
 from tilec.ir.diagnostics import did_you_mean, one_of
+from tilec.ir.parameters import Parameter
 from tilec.ir.types import (
     ScalarType,
     ShapedType,
     i1,
     index,
     parse_scalar_type,
-    parse_shape,
+    shape_of,
     spell_shape,
-    split_commas,
     ui8,
 )
 
@@ -230,19 +230,19 @@ class TileType(BufferType, name="!pto.tile_buf"):
         return f"{self.mnemonic}<{', '.join(parts)}>"
 
     @classmethod
-    def parse(cls, body: str) -> Self:
-        parts = split_commas(body)
-        if "=" in parts[0]:
-            given = _keyed(parts, (*_LONG_FORM, *_OPTIONS))
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        if parameters and parameters[0].key:
+            given = _keyed(parameters, (*_LONG_FORM, *_OPTIONS))
             if missing := [key for key in _LONG_FORM if key not in given]:
                 raise Malformed(f"the tile type lacks '{missing[0]}'")
             loc, element = given["loc"], parse_scalar_type(given["dtype"])
             shape: tuple[int | None, ...] = (_extent(given["rows"]), _extent(given["cols"]))
-            valid = [given["v_row"], given["v_col"]]
-        elif len(parts) > 1:
-            given = _keyed(parts[2:], ("valid", *_OPTIONS))
-            loc, (shape, element) = parts[0], parse_shape(parts[1])
-            valid = given.get("valid", spell_valid(shape)).split("x")
+            valid: Sequence[str] = given["v_row"], given["v_col"]
+        elif len(parameters) > 1:
+            given = _keyed(parameters[2:], ("valid", *_OPTIONS))
+            loc, (shape, element) = parameters[0].text, shape_of(parameters[1])
+            whole = parameters[1].factors[:-1]
+            valid = next((each.factors for each in parameters if each.key == "valid"), whole)
         else:
             raise Malformed("expected a tile type such as !pto.tile_buf<vec, 8x64xf32>")
         match shape, valid:
@@ -266,12 +266,13 @@ def spell_valid(shape: tuple[int | None, ...]) -> str:
     return "x".join("?" if extent is None else str(extent) for extent in shape)
 
 
-def _keyed(parts: list[str], keys: tuple[str, ...]) -> dict[str, str]:
+def _keyed(parameters: Sequence[Parameter], keys: tuple[str, ...]) -> dict[str, str]:
     given: dict[str, str] = {}
-    for part in parts:
-        key, _, value = map(str.strip, part.partition("="))
+    for value, key, *_ in parameters:
         if key not in keys:
-            raise Malformed(f"a tile type has no field '{key}'{did_you_mean(key, keys)}")
+            name = key or value
+            hint = "; write it as key=value" if name in keys else did_you_mean(name, keys)
+            raise Malformed(f"a tile type has no field '{name}'{hint}")
         if key in given:
             raise Malformed(f"the field '{key}' is given twice")
         given[key] = value
@@ -285,13 +286,13 @@ def _choice(key: str, text: str, kind: type[Choice]) -> Choice:
 
 
 def _number(text: str) -> int:
-    if not re.fullmatch(r"\s*[0-9]{1,18}\s*", text):
+    if not text.isdecimal() or len(text) > 18:
         raise Malformed(f"expected a number in the tile type, not '{text}'")
     return int(text)
 
 
 def _extent(text: str) -> int | None:
-    return None if text.strip() in ("?", "-1") else _number(text)
+    return None if text in ("?", "-1") else _number(text)
 
 
 def _pad(number: int) -> Pad:

@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 
 from tilec.dialects.module import Level
 from tilec.dialects.pto.vmi.types import LogicalType, VectorType
-from tilec.ir import Attr, Attribute, Constraint, Malformed, Op, Value, Verbatim, typed
+from tilec.ir import Attr, Attribute, Constraint, Malformed, Op, Type, Value, Verbatim, typed
 from tilec.ir.diagnostics import count
 from tilec.ir.fields import AttributeField
-from tilec.ir.types import FloatType, IntegerType, ScalarType, bf16, f16, f32
+from tilec.ir.parameters import parameters_of
+from tilec.ir.types import FloatType, IntegerType, ScalarType, ShapedType, bf16, f16, f32
 
 
 def vectors_of(noun: str, accepts: Callable[[ScalarType], bool]) -> Constraint:
@@ -63,16 +64,34 @@ def pmode_attribute() -> Attribute[str]:
 
 
 class DenseAttribute(AttributeField[tuple[str, ...]]):
-    """`dense<1.0> : tensor<64xf32>` or `dense<[1, 2]> : tensor<2xi32>`, as its literals."""
+    """`dense<1.0> : tensor<64xf32>` or `dense<[1, 2]> : tensor<2xi32>`, as its literals. Nested
+    lists are read row by row, and a string of hex bytes as one hex literal for each element."""
 
     noun = "a dense<...> of numbers"
 
     def decode(self, stored: Attr) -> tuple[str, ...]:
-        text = stored.text if isinstance(stored, Verbatim) else ""
-        match = re.fullmatch(r"dense<\s*\[?([-+\w\s.,]+)\]?\s*>", text)
-        if match is None:
+        is_dense = isinstance(stored, Verbatim) and stored.text.startswith("dense<")
+        level = parameters_of(stored.text) if is_dense else ()
+        while level and all(
+            each.items and len(each.items) == len(level[0].items or ()) for each in level
+        ):
+            level = tuple([item for each in level for item in each.items or ()])
+        if not level or any(each.items is not None for each in level):
             raise self.mismatch(stored)
-        return tuple(item.strip() for item in match[1].split(","))
+        if level[0].text.startswith('"'):
+            return _hex_literals(level[0].text[1:-1], stored.type)
+        return tuple([each.text for each in level])
+
+
+def _hex_literals(text: str, type: Type | None) -> tuple[str, ...]:
+    """MLIR prints a long list as its little-endian bytes."""
+    if not isinstance(type, ShapedType) or type.element.width < 8:
+        raise Malformed("needs a tensor type of 8 bits or more for its bytes in hex")
+    size = type.element.size
+    if not re.fullmatch(f"0x(?:[0-9A-Fa-f]{{{2 * size}}})+", text):
+        raise Malformed(f"needs 0x and {2 * size} hex digits for each {type.element}")
+    raw = bytes.fromhex(text[2:])
+    return tuple([f"0x{raw[n : n + size][::-1].hex()}" for n in range(0, len(raw), size)])
 
 
 def read_literal(text: str, element: ScalarType) -> float:

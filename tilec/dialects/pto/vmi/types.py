@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -10,7 +10,8 @@ from typing import Self
 
 from tilec.arch import BLOCK_BYTES, REPEAT_BYTES
 from tilec.ir import Malformed, Type
-from tilec.ir.types import ScalarType, parse_shape, split_commas
+from tilec.ir.parameters import Parameter, parameters_of
+from tilec.ir.types import ScalarType, shape_of
 
 MAX_LANES = 16384
 
@@ -62,10 +63,8 @@ class Layout:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        match = re.fullmatch(r"#pto\.vmi\.layout\s*<(.*)>", text, re.DOTALL)
-        items = split_commas(match[1]) if match else [""]
-        found = [re.fullmatch(r"(\w+)(?:\s*=\s*([0-9]{1,9}))?", item) for item in items]
-        numbers = {item[1]: int(item[2] or 0) for item in found if item}
+        items = parameters_of(text) if text.partition("<")[0].rstrip() == "#pto.vmi.layout" else ()
+        numbers = {each.key or each.text: each.integer() if each.key else 0 for each in items}
         kind = next(iter(numbers), "")
         if len(numbers) != len(items) or kind not in _LAYOUT_FIELDS:
             raise Malformed(f"expected a layout such as #pto.vmi.layout<contiguous>, not '{text}'")
@@ -78,8 +77,8 @@ class Layout:
         if kind == "contiguous":
             return cls(stride=stride)
         if kind == "num_groups":
-            if count < 1:
-                raise Malformed("'num_groups' must be positive")
+            if count < 1 or slots < 0:
+                raise Malformed("'num_groups' and 'slots' must be positive")
             return cls(stride=stride, slots=slots, groups=count)
         if count not in (2, 4):
             raise Malformed(f"a vector is deinterleaved into 2 or 4 parts, not {count}")
@@ -127,9 +126,10 @@ class LogicalType(Type):
         return f"{self.mnemonic}<{self.lanes}x{element}{layout}>"
 
 
-def _split(body: str) -> tuple[str, Layout | None]:
-    shape, *rest = split_commas(body)
-    return shape, Layout.parse(", ".join(rest)) if rest else None
+def _split(parameters: Sequence[Parameter]) -> tuple[Parameter, Layout | None]:
+    if len(parameters) not in (1, 2):
+        raise Malformed("expected lanes such as 64xf32 or 64xpred, and at most a layout after them")
+    return parameters[0], Layout.parse(str(parameters[1])) if parameters[1:] else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,11 +153,11 @@ class VectorType(LogicalType, name="!pto.vmi.vreg"):
         return self._spell(self.element)
 
     @classmethod
-    def parse(cls, body: str) -> Self:
-        text, layout = _split(body)
-        shape, element = parse_shape(text)
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        lanes, layout = _split(parameters)
+        shape, element = shape_of(lanes)
         if len(shape) != 1 or shape[0] is None:
-            raise Malformed(f"expected a number of lanes and an element type, not '{text}'")
+            raise Malformed(f"expected a number of lanes and an element type, not '{lanes}'")
         return cls(shape[0], element, layout)
 
 
@@ -178,9 +178,10 @@ class MaskType(LogicalType, name="!pto.vmi.mask"):
         return self._spell(self.granularity)
 
     @classmethod
-    def parse(cls, body: str) -> Self:
-        text, layout = _split(body)
-        match = re.fullmatch(r"([0-9]{1,9})\s*(?:x\s*(pred|b8|b16|b32))?", text)
-        if match is None:
-            raise Malformed(f"expected a mask such as 128xpred or 128xb16, not '{text}'")
-        return cls(int(match[1]), match[2] or "pred", layout)
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        lanes, layout = _split(parameters)
+        count, *rest = lanes.factors
+        granularity = "x".join(rest) or "pred"
+        if lanes.key or not count.isdecimal() or granularity not in _GRANULARITIES:
+            raise Malformed(f"expected a mask such as 128xpred or 128xb16, not '{lanes}'")
+        return cls(Parameter(count).integer(), granularity, layout)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from tilec.arch import REPEAT_BYTES, Space
 from tilec.dialects.pto.common import PtrType
 from tilec.ir import Constraint, Malformed, Type
-from tilec.ir.types import FloatType, IntegerType, ScalarType, parse_shape
+from tilec.ir.parameters import Parameter
+from tilec.ir.types import FloatType, IntegerType, ScalarType, shape_of
 
 REGISTER_BYTES = REPEAT_BYTES
 
@@ -20,8 +22,8 @@ class _Named(Type):
         return self.mnemonic
 
     @classmethod
-    def parse(cls, body: str) -> Self:
-        if body:
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        if parameters:
             raise Malformed(f"{cls.mnemonic} takes no parameters")
         return cls()
 
@@ -93,8 +95,10 @@ class VRegType(Type, name="!pto.vreg"):
         return f"!pto.vreg<{self.lanes}x{self.element}>"
 
     @classmethod
-    def parse(cls, body: str) -> Self:
-        shape, element = parse_shape(body)
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        if len(parameters) != 1:
+            raise Malformed("expected a register type such as !pto.vreg<64xf32>")
+        shape, element = shape_of(parameters[0])
         type = cls(element)
         if shape != (type.lanes,):
             raise Malformed(f"a register has {REGISTER_BYTES} bytes, so this one is {type}")
@@ -115,8 +119,8 @@ class MaskType(Type, name="!pto.mask"):
         return f"!pto.mask<b{self.width}>"
 
     @classmethod
-    def parse(cls, body: str) -> Self:
-        if body not in ("b8", "b16", "b32"):
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        if (body := ", ".join(map(str, parameters))) not in ("b8", "b16", "b32"):
             raise Malformed(f"a mask is b8, b16 or b32, not '{body}'")
         return cls(int(body[1:]))
 
