@@ -13,7 +13,7 @@ from tilec.ir import (
     Constraint,
     FloatAttr,
     KeywordAttribute,
-    NumberAttribute,
+    Malformed,
     Op,
     Operand,
     Parser,
@@ -25,6 +25,7 @@ from tilec.ir import (
     require_same_type,
 )
 from tilec.ir.attributes import number_attr, spell_attribute, type_of_number
+from tilec.ir.dense import Dense, is_dense
 from tilec.ir.fields import AttributeField
 from tilec.ir.tokens import Cursor
 from tilec.ir.types import (
@@ -32,6 +33,7 @@ from tilec.ir.types import (
     IntegerLike,
     IntegerType,
     ScalarType,
+    TensorType,
     VectorType,
     element_of,
     i1,
@@ -81,29 +83,34 @@ class FlagsAttribute(AttributeField[str]):
         return f"{self.mnemonic}<{self.decode(stored)}>"
 
 
-def _is_zero_vector(value: Attr) -> bool:
-    return (
-        isinstance(value, Verbatim)
-        and value.text == "dense<0>"
-        and isinstance(value.type, VectorType)
-    )
-
-
 def _type_of_constant(value: Attr) -> Type:
-    type: Type = value.type if _is_zero_vector(value) else type_of_number(value)
+    type: Type = value.type if is_dense(value) else type_of_number(value)
     return type
 
 
-class _ConstantAttribute(NumberAttribute):
-    def decode(self, stored: Attr) -> float:
-        return 0 if _is_zero_vector(stored) else super().decode(stored)
+class _ConstantAttribute(AttributeField[Any]):
+    noun = "a number or dense<...>"
+
+    def decode(self, stored: Attr) -> Any:
+        if not is_dense(stored):
+            if not isinstance(stored, int | float):
+                raise self.mismatch(stored)
+            return stored
+        dense = Dense.read(stored)
+        if isinstance(dense.type, VectorType) and any(dense.data):
+            raise Malformed("may fill a vector only with zeros")
+        return 0 if isinstance(dense.type, VectorType) else dense
+
+    def encode(self, value: Any) -> Attr:
+        return value.attribute() if isinstance(value, Dense) else value
 
 
 class Constant(Op, name="arith.constant"):
-    """A scalar number, or a vector of zeros. `array.broadcast` makes a tensor of a number."""
+    """A number, a tensor such as `dense<[1.0, 2.0]> : tensor<2xf32>`, or a vector of zeros."""
 
+    #: A `Dense` for a tensor.
     value = _ConstantAttribute()
-    result = Result((ScalarType, VectorType))
+    result = Result((ScalarType, TensorType, VectorType))
     pure = True
 
     def infer_result_types(self) -> Sequence[Type]:
@@ -117,8 +124,8 @@ class Constant(Op, name="arith.constant"):
     def parse(cls, parser: Parser) -> Op:
         attrs, start = parser.optional_dictionary(), parser.position
         attrs["value"] = value = parser.attribute()
-        if not (isinstance(value, int | float) or _is_zero_vector(value)):
-            raise parser.error("expected a number; array.broadcast makes a tensor of one", start)
+        if not (isinstance(value, int | float) or (is_dense(value) and value.type)):
+            raise parser.error("expected a number, or dense<...> and its type", start)
         if isinstance(value, bool) and parser.accept(":"):
             parser.expect("i1")
         return cls.create((), [_type_of_constant(value)], attrs, (), parser.loc)
@@ -138,8 +145,8 @@ def constant(builder: Builder, number: float, type: ScalarType = index) -> Value
 def constant_value(value: Value) -> float | None:
     """The number that `value` is, if a constant defines it."""
     owner = value.owner
-    number: float | None = owner.attrs["value"] if isinstance(owner, Constant) else None
-    return number
+    number = owner.attrs["value"] if isinstance(owner, Constant) else None
+    return number if isinstance(number, int | float) else None
 
 
 def constant_int(value: Value) -> int | None:

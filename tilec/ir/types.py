@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from tilec.ir.diagnostics import did_you_mean
+from tilec.ir.diagnostics import count, did_you_mean
 from tilec.ir.parameters import Parameter, parameters_of
 from tilec.ir.registry import TYPES, is_known_dialect
 from tilec.ir.trees import Malformed as Malformed
@@ -206,8 +206,50 @@ class TensorType(ShapedType, name="tensor"):
     """An immutable array of any rank."""
 
 
+class Strided(NamedTuple):
+    """`strided<[?, 1], offset: ?>`: where a memref's elements lie, in elements. None is `?`."""
+
+    strides: Shape
+    offset: int | None = 0
+
+    def __str__(self) -> str:
+        strides = ", ".join("?" if each is None else str(each) for each in self.strides)
+        offset = "?" if self.offset is None else self.offset
+        return f"strided<[{strides}]{f', offset: {offset}' if offset else ''}>"
+
+    @classmethod
+    def parse(cls, text: str) -> Strided:
+        def number(parameter: Parameter) -> int | None:
+            return None if parameter.text == "?" else parameter.integer()
+
+        strides, *offset = parameters_of(text)
+        return cls(tuple(map(number, strides.items or ())), *map(number, offset))
+
+
+@dataclass(frozen=True, eq=False)
 class MemRefType(ShapedType, name="memref"):
-    """A buffer in global memory."""
+    """A buffer in global memory. With no layout it is contiguous, in row-major order."""
+
+    layout: Strided | None = None
+
+    def __post_init__(self) -> None:
+        if self.layout and len(self.layout.strides) != self.rank:
+            given = count(len(self.layout.strides), "stride")
+            raise Malformed(f"a memref of rank {self.rank} cannot have {given}")
+        if self.layout and any((each or 0) < 0 for each in (*self.layout[0], self.layout.offset)):
+            raise Malformed("strides and offsets cannot be negative")
+
+    def spell(self) -> str:
+        layout = f", {self.layout}" if self.layout else ""
+        return f"memref<{spell_shape(self.shape, self.element)}{layout}>"
+
+    @classmethod
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        if len(parameters) < 2:
+            return super().from_parameters(parameters)
+        if len(parameters) > 2 or not str(parameters[1]).startswith("strided<"):
+            raise Malformed("a memref takes no memory space, and no layout but strided<...>")
+        return cls(*shape_of(parameters[0]), Strided.parse(parameters[1].text))
 
 
 class VectorType(ShapedType, name="vector"):

@@ -11,6 +11,7 @@ import numpy as np
 from tilec.dialects import arith, math
 from tilec.ir import Op, Value
 from tilec.ir.builtin import UnrealizedCast
+from tilec.ir.dense import Dense
 from tilec.ir.types import IntegerLike, ScalarType, TensorType, element_of, spell_shape
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
@@ -116,6 +117,9 @@ def _result(op: Op, values: Any) -> Any:
 @executes
 def constant(op: arith.Constant, run: Run) -> Any:
     value: Any = op.value
+    if isinstance(value, Dense):
+        elements = np.frombuffer(value.data, dtype_of(value.type.element))
+        return np.broadcast_to(elements.reshape(() if value.is_splat else value.shape), value.shape)
     return int(value) if isinstance(value, int) else _result(op, float(value))
 
 

@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 from tilec.dialects.module import Level
 from tilec.dialects.pto.vmi.types import LogicalType, VectorType
-from tilec.ir import Attr, Attribute, Constraint, Malformed, Op, Type, Value, Verbatim, typed
+from tilec.ir import Attr, Attribute, Constraint, Malformed, Op, Value, typed
+from tilec.ir.dense import is_dense, literals_of, read_hex
 from tilec.ir.diagnostics import count
 from tilec.ir.fields import AttributeField
-from tilec.ir.parameters import parameters_of
-from tilec.ir.types import FloatType, IntegerType, ScalarType, ShapedType, bf16, f16, f32
+from tilec.ir.types import IntegerType, ScalarType, ShapedType, bf16, f16, f32
 
 
 def vectors_of(noun: str, accepts: Callable[[ScalarType], bool]) -> Constraint:
@@ -63,47 +63,22 @@ def pmode_attribute() -> Attribute[str]:
     return Attribute(str, "zero", choices=("zero", "merge"))
 
 
-class DenseAttribute(AttributeField[tuple[str, ...]]):
-    """`dense<1.0> : tensor<64xf32>` or `dense<[1, 2]> : tensor<2xi32>`, as its literals. Nested
-    lists are read row by row, and a string of hex bytes as one hex literal for each element."""
+class LanesAttribute(AttributeField[tuple[str, ...]]):
+    """`dense<1.0> : tensor<64xf32>` or `dense<[1, 2]> : tensor<2xi32>`, as its literals. The op's
+    own type says what numbers they are, and a string of hex bytes gives one for each element."""
 
     noun = "a dense<...> of numbers"
 
     def decode(self, stored: Attr) -> tuple[str, ...]:
-        is_dense = isinstance(stored, Verbatim) and stored.text.startswith("dense<")
-        level = parameters_of(stored.text) if is_dense else ()
-        while level and all(
-            each.items and len(each.items) == len(level[0].items or ()) for each in level
-        ):
-            level = tuple([item for each in level for item in each.items or ()])
-        if not level or any(each.items is not None for each in level):
+        literals = literals_of(stored)[1] if is_dense(stored) else []
+        if not literals:
             raise self.mismatch(stored)
-        if level[0].text.startswith('"'):
-            return _hex_literals(level[0].text[1:-1], stored.type)
-        return tuple([each.text for each in level])
-
-
-def _hex_literals(text: str, type: Type | None) -> tuple[str, ...]:
-    """MLIR prints a long list as its little-endian bytes."""
-    if not isinstance(type, ShapedType) or type.element.width < 8:
-        raise Malformed("needs a tensor type of 8 bits or more for its bytes in hex")
-    size = type.element.size
-    if not re.fullmatch(f"0x(?:[0-9A-Fa-f]{{{2 * size}}})+", text):
-        raise Malformed(f"needs 0x and {2 * size} hex digits for each {type.element}")
-    raw = bytes.fromhex(text[2:])
-    return tuple([f"0x{raw[n : n + size][::-1].hex()}" for n in range(0, len(raw), size)])
-
-
-def read_literal(text: str, element: ScalarType) -> float:
-    """The number that one item of a `dense<...>` spells."""
-    try:
-        if not isinstance(element, FloatType):
-            return int({"true": "1", "false": "0"}.get(text, text), 0)
-        if "x" in text:
-            return element.from_bits(int(text, 16) % (1 << element.width))
-        return element.round(float(text))
-    except (ValueError, OverflowError):
-        raise Malformed(f"'{text}' is not a value of type {element}") from None
+        if not literals[0].startswith('"'):
+            return tuple(literals)
+        if not isinstance(stored.type, ShapedType) or stored.type.element.width < 8:
+            raise Malformed("needs a tensor type of 8 bits or more for its bytes in hex")
+        raw, size = read_hex(literals[0], stored.type.element), stored.type.element.size
+        return tuple([f"0x{raw[n : n + size][::-1].hex()}" for n in range(0, len(raw), size)])
 
 
 class VmiOp(Op):

@@ -10,12 +10,11 @@ from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vmi.base import (
     INTEGERS,
     NUMBERS,
-    DenseAttribute,
+    LanesAttribute,
     VmiOp,
     is_integer,
     plain,
     pmode_attribute,
-    read_literal,
     with_sign,
 )
 from tilec.dialects.pto.vmi.types import CONTIGUOUS, LogicalType, MaskType, VectorType
@@ -32,6 +31,7 @@ from tilec.ir import (
     Value,
     Verbatim,
 )
+from tilec.ir.dense import read_literal
 from tilec.ir.tokens import Cursor
 from tilec.ir.types import FloatType, ScalarType, ShapedType, spell_types
 
@@ -39,7 +39,7 @@ from tilec.ir.types import FloatType, ScalarType, ShapedType, spell_types
 class Constant(VmiOp, name="pto.vmi.constant"):
     """A vector given lane by lane, or by one value for all."""
 
-    value = DenseAttribute()
+    value = LanesAttribute()
     result = Result(VectorType)
     pure = True
 

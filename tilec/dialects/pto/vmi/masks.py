@@ -10,7 +10,7 @@ from tilec.dialects.pto.vmi.base import (
     FLOATS,
     INTEGERS,
     NUMBERS,
-    DenseAttribute,
+    LanesAttribute,
     VmiOp,
     is_integer,
     plain,
@@ -110,7 +110,7 @@ class Plt(Prefix, name="pto.vmi.plt"):
 class ConstantMask(VmiOp, name="pto.vmi.constant_mask"):
     """A mask given lane by lane, or by one value for all."""
 
-    value = DenseAttribute()
+    value = LanesAttribute()
     result = Result(MaskType)
     pure = True
 
