@@ -6,7 +6,7 @@ It adds attributes and changes no op, so what other targets print stays the same
 
 | `schedule`   | The domain is legal        | It is not                                          |
 |--------------|----------------------------|----------------------------------------------------|
-| `auto`       | One launch                 | Several launches, which `form-launches` cuts apart |
+| `auto`       | One launch                 | Several launches, which `form-nests` cuts apart    |
 | `row-vector` | One program for each row   | The scalar fallback with a warning, or an error    |
 | `scalar`     | The scalar fallback        | The scalar fallback                                |
 """
@@ -22,6 +22,7 @@ from tilec.dialects.func import Func
 from tilec.dialects.module import Level, levels_in
 from tilec.ir import UNKNOWN, Attr, CompileError, function_pass
 from tilec.ir.diagnostics import one_of
+from tilec.passes.form_nests.outlining import dissolve_nests
 
 #: What row-vector tunes over, best guess first.
 WARP_CANDIDATES = (4, 8, 1)
@@ -44,6 +45,8 @@ def schedule_reductions(
     _check_options(schedule, num_warps, max_num_configs)
     if levels_in(function) != {Level.ARRAY}:
         return
+    if SCHEDULE.get(function.attrs) not in (None, schedule):
+        dissolve_nests(function)  # They were formed for the other schedule.
     domains = reduction_domains(function)
     for domain in domains:
         DOMAIN.set(domain.op.attrs, describe(domain))
@@ -80,7 +83,7 @@ def describe(domain: ReductionDomain) -> dict[str, Attr]:
         "extent": shape([domain.extent])[0],
         "scope": tuple(op.name for op in domain.scope),
         "peers": len(domain.members) - 1,
-        "broadcasts": tuple(sorted(op.added_axes for op in domain.broadcasts)),
+        "broadcasts": tuple(sorted(op.indexing().repeated() for op in domain.broadcasts)),
         "outputs": tuple((each.sink, shape(each.shape)) for each in outputs),
         "row_vector": domain.is_row_vector_legal,
     }

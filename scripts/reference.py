@@ -16,8 +16,9 @@ NOTICE = "Generated from the definitions by `make docs`."
 
 #: Each page, with its title and the modules of `tilec` whose ops it lists.
 PAGES = {
-    "standard": ("Standard ops", r"ir\.builtin|dialects\.(func|arith|math|scf|shape)"),
+    "standard": ("Standard ops", r"ir\.builtin|dialects\.(func|arith|math|scf|cf|shape)"),
     "array": ("The `array` and `mem` ops", r"dialects\.array"),
+    "block": ("The `block` ops", r"dialects\.block"),
     "tile": ("The `tile` ops", r"dialects\.tile"),
     "asc": ("The `asc` ops", r"dialects\.asc"),
     "pto": ("The `pto` tile and sync ops", r"dialects\.pto\.(common|tiles)"),

@@ -13,6 +13,8 @@ from tilec.dialects.pto.common import KERNEL_KIND, PtrType
 from tilec.ir import UNKNOWN, CompileError, Module
 from tilec.ir.diagnostics import did_you_mean, one_of
 
+RUNTIMES = ("inline", "shared", "none")
+
 
 @dataclass(frozen=True)
 class Options:
@@ -23,6 +25,14 @@ class Options:
     max_num_configs: int | None = None
     #: For the Ascend targets: print a host function that launches each kernel.
     launcher: bool = False
+    #: For Triton: whether the launcher is "inline", in a "shared" file, or there is "none".
+    runtime: str = "inline"
+
+    def __post_init__(self) -> None:
+        if self.runtime not in RUNTIMES:
+            raise CompileError(
+                UNKNOWN, f"the runtime must be {one_of(RUNTIMES)}, not '{self.runtime}'"
+            )
 
 
 @dataclass(frozen=True)
@@ -31,10 +41,12 @@ class Route:
     pipeline: Callable[[Options], list[str]]
     #: The source for a module that has been through the pipeline.
     print: Callable[[Module, Options], str]
-    #: Runs a lowered kernel on NumPy arrays and numbers, in place, if the simulator does not.
-    execute: Callable[[Func, list[Any], Options], None] | None = None
+    #: Runs the printed kernel in place on NumPy arrays and numbers, and returns its results.
+    execute: Callable[[Func, list[Any], Options], list[Any]] | None = None
     #: The text for `--emit=ir`, if that is not the plain custom form.
     print_ir: Callable[[Module, Options], str] | None = None
+    #: The passes between the place where `--emit=ir` stops and the printer.
+    finish: Callable[[Options], list[str]] = lambda _: []
 
 
 def routes_of(target: str) -> dict[Level, Route]:
@@ -52,6 +64,7 @@ def targets_for(level: Level) -> list[str]:
 #: The levels that may stand in one module, under the level whose route compiles them all.
 _MIXTURES = {
     Level.ARRAY: {Level.ARRAY},
+    Level.BLOCK: {Level.ARRAY, Level.BLOCK},
     Level.VPTO: {Level.VPTO},
     Level.VMI: {Level.VMI, Level.VPTO},
     Level.PTO: {Level.PTO},

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tilec.driver.running import run
     from tilec.driver.workspace import get_tmp_buffer_size
     from tilec.ir import CompileError, Module
+    from tilec.targets.triton.library import shared_runtime
 
 __all__ = [
     "CompileError",
@@ -34,6 +35,7 @@ __all__ = [
     "optimize",
     "parse",
     "run",
+    "shared_runtime",
 ]
 
 # Each name is imported on first use, so that `tilec-opt` starts without NumPy.
@@ -48,6 +50,7 @@ _HOMES = {
     "optimize": "driver.compiling",
     "parse": "driver.loading",
     "run": "driver.running",
+    "shared_runtime": "targets.triton.library",
 }
 
 

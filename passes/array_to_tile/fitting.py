@@ -15,9 +15,8 @@ from tilec.ir import Block, CompileError
 from tilec.passes._tile_lowering import Indices
 from tilec.passes.array_to_tile.buffers import economise
 from tilec.passes.array_to_tile.elements import unsupported
-from tilec.passes.array_to_tile.prepare import extent_value
 from tilec.passes.array_to_tile.scopes import Emission
-from tilec.passes.array_to_tile.space import Axis, Space
+from tilec.passes.array_to_tile.space import Axis, TilingSpace
 from tilec.passes.array_to_tile.statements import Statements
 from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling
 
@@ -39,8 +38,8 @@ class Version:
     """The tile code for the extents that are within `bounds`."""
 
     block: Block
-    #: Of every axis of the function, as it was when this version was made.
-    extents: Mapping[Axis, tile.Index]
+    #: The loops of the nest, as it was when this version was made.
+    axes: list[Axis]
     bounds: Mapping[Axis, int]
     tiling: Tiling
     spread: list[Axis]
@@ -60,7 +59,7 @@ def discard(block: Block) -> None:
 
 class Fitter:
     def __init__(
-        self, function: Func, space: Space, budget: int, double_buffer: bool, *, may_cut: bool
+        self, function: Func, space: TilingSpace, budget: int, double_buffer: bool, *, may_cut: bool
     ) -> None:
         self.function, self.space = function, space
         self.target = "ascendc" if target_of(function) == "ascendc" else "pto"
@@ -68,8 +67,9 @@ class Fitter:
         self.budget = budget or self.arch.memories[Memory.UB].safe_size
         self.double_buffer = double_buffer
         #: How many tiles one attempt may compute before it asks for its chains to be cut.
-        self.patience = _RECOMPUTATIONS * len(function.walk()) + _ANY_TILES if may_cut else math.inf
-        self.extents = {axis: extent_value(function, axis.extent) for axis in space.axes}
+        self.tiles_left = (
+            _RECOMPUTATIONS * len(function.walk()) + _ANY_TILES if may_cut else math.inf
+        )
         #: The tilings that cannot be emitted, with one set of buffers or with two.
         self._refused: list[tuple[Tiling, NeedsWholeAxis]] = []
 
@@ -101,7 +101,7 @@ class Fitter:
             else align_up(size, _LONG_ROW // 4)
             for axis in self.space.axes
             if axis.is_tiled and axis not in self.space.parallel
-            if (size := bounds.get(axis, axis.extent.size)) is not None
+            if (size := bounds.get(axis, axis.size)) is not None
             if size <= (_MOST_HELD_ROWS if axis.holds_rows else self.budget // 2)
         }
         revisited = {axis: size for axis, size in holdable.items() if axis.is_revisited}
@@ -128,7 +128,7 @@ class Fitter:
 
     def _emit(self, sizes: dict[Axis, int], bounds: Mapping[Axis, int], doubled: bool) -> Version:
         def is_held(axis: Axis) -> bool:
-            extent = bounds.get(axis, axis.extent.size)
+            extent = bounds.get(axis, axis.size)
             return extent is not None and (extent == 1 or extent <= sizes.get(axis, -1))
 
         tiling = Tiling(sizes, list(filter(is_held, self.space.axes)))
@@ -136,9 +136,9 @@ class Fitter:
             if refused == tiling:
                 raise error
         indices = Indices(self.function, Block())
-        emission = Emission(self.target, self.arch, self.patience, indices, self.function.loc)
+        emission = Emission(self.target, self.arch, self.tiles_left, indices, self.function.loc)
         block = emission.block
-        statements = Statements(self.function, self.space, tiling, self.extents, emission)
+        statements = Statements(self.space, tiling, emission)
         try:
             statements.emit()
         except NeedsWholeAxis as problem:
@@ -154,7 +154,7 @@ class Fitter:
         }
         return Version(
             block,
-            self.extents,
+            self.space.axes,
             bounds,
             tiling,
             statements.spread,

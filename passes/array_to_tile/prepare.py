@@ -9,24 +9,15 @@ from tilec.analysis.dataflow import is_tensor
 from tilec.analysis.shapes import Extent, Shapes
 from tilec.dialects import arith, array, scf
 from tilec.dialects.func import Func
-from tilec.dialects.module import SCRATCH_SHAPE
-from tilec.dialects.shape import Dim
-from tilec.dialects.tile import Index
-from tilec.ir import Builder, Op, Value
+from tilec.dialects.module import RESULT, SCRATCH_SHAPE
+from tilec.ir import Attr, Builder, Value
 from tilec.ir.types import MemRefType, ScalarType, i1, i8, i64, index
 from tilec.passes.array_to_tile.elements import unsupported
 
 
-def has_tensors(op: Op) -> bool:
-    """Whether it, or any op inside it, uses or gives a tensor."""
-    return any(is_tensor(value) for each in op.walk() for value in (*each.operands, *each.results))
-
-
 def require_supported(function: Func) -> None:
-    for argument in filter(is_tensor, function.args):
-        raise unsupported(function, f"{argument} is a tensor, but a kernel takes memrefs")
-    if function.function_type.outputs:
-        raise unsupported(function, "a kernel returns nothing; store its results to memrefs")
+    if not all(isinstance(each.owner, array.Alloc) for each in scf.yielded(function.body)):
+        raise unsupported(function, "a kernel returns tensors and scalars, and no buffer")
     for op in function.body.walk():
         if isinstance(op, array.Load | array.Sink):
             if not array.is_fixed(op.buffer):
@@ -35,31 +26,24 @@ def require_supported(function: Func) -> None:
             raise unsupported(op, "it has effects, and is not a load or a store of a whole tensor")
 
 
-def extent_value(function: Func, extent: Extent) -> Index:
-    """A dynamic extent is an argument of the kernel."""
-    if extent.size is not None:
-        return extent.size
-    number, axis = extent.sources[0]
-    name = function.args[number].name or f"arg{number}"
-    return function.extent_argument(extent.sources, f"{name}_dim{axis}")
-
-
 def add_arguments(function: Func) -> None:
-    """Turns dynamic extents and temporary buffers into arguments of the kernel."""
-    shapes = Shapes(function)
-    for extent in shapes.extents:
-        extent_value(function, extent)
-    queries = [(op, shapes.of(op.source)[op.axis]) for op in function.find(Dim)]
+    """Turns dynamic extents, results and temporary buffers into arguments of the kernel."""
+    shapes, end = Shapes(function), function.body.last
+    assert end is not None
+    for extent in (each for each in shapes.extents if each.size is None):
+        number, axis = extent.sources[0]
+        name = function.args[number].name or f"arg{number}"
+        function.extent_argument(extent.sources, f"{name}_dim{axis}")
+    results = list(end.operands)
+    end.set_operand_groups([[]])
     for temporary in function.find(array.Alloc):
-        extents = shapes.of(temporary.result)
+        extents, buffer = shapes.of(temporary.result), temporary.result
         if any(extent.size is None and not extent.sources for extent in extents):
             raise unsupported(temporary, "each dynamic extent must be that of an argument")
-        temporary.replace_with(add_scratch(function, extents, temporary.result.type.element))
-    for op, asked in queries:
-        size = extent_value(function, asked)
-        value = arith.constant(Builder.before(op), size) if isinstance(size, int) else size
-        op.result.replace_uses_with(value)
-        op.erase()
+        result = results.index(buffer) if buffer in results else None
+        buffer.replace_uses_with(_add_scratch(function, extents, buffer.type.element, result))
+        temporary.erase()
+    function.update_type()
 
 
 def _stored(element: ScalarType) -> ScalarType:
@@ -74,13 +58,16 @@ def use_storage_types(function: Func) -> None:
     function.update_type()
 
 
-def add_scratch(function: Func, extents: Sequence[Extent], element: ScalarType) -> Value[Any]:
-    """Appends an argument for a temporary buffer, which the caller of the kernel provides."""
+def _add_scratch(
+    function: Func, extents: Sequence[Extent], element: ScalarType, result: int | None
+) -> Value[Any]:
+    """Appends an argument for a temporary buffer or a result, which the caller of the kernel provides."""
     shape = tuple(extent.size for extent in extents)
     sizes = tuple(-1 if size is None else size for size in shape)
-    buffer = function.add_argument(
-        MemRefType(shape, _stored(element)), "scratch", {SCRATCH_SHAPE.key: sizes}
-    )
+    attrs: dict[str, Attr] = {SCRATCH_SHAPE.key: sizes}
+    RESULT.set(attrs, result)
+    hint = "scratch" if result is None else f"result{result}"
+    buffer = function.add_argument(MemRefType(shape, _stored(element)), hint, attrs)
     for axis, extent in enumerate(extents):
         if extent.size is None:
             function.extent_argument([*extent.sources, (buffer.index, axis)], "extent")
@@ -89,7 +76,8 @@ def add_scratch(function: Func, extents: Sequence[Extent], element: ScalarType) 
 
 def is_scratch(buffer: Value[Any]) -> bool:
     function = buffer.block and buffer.block.parent
-    return isinstance(function, Func) and function.scratch_shape(buffer.index) is not None
+    attrs = function.attrs_of(buffer.index) if isinstance(function, Func) else {}
+    return SCRATCH_SHAPE.key in attrs and RESULT.key not in attrs
 
 
 def move_casts_before_broadcasts(function: Func) -> None:
@@ -102,43 +90,3 @@ def move_casts_before_broadcasts(function: Func) -> None:
                 builder = Builder.before(op)
                 scalar = builder.value(type(op)(repeat.source, result=result))
                 op.replace_with(builder.value(array.Broadcast(scalar, repeat.like)))
-
-
-def convert_branches(function: Func) -> None:
-    """An `scf.if` with results becomes both its regions and a select, unless it has only scalars.
-
-    A tile of a result can then be computed wherever it is needed, like any other.
-    """
-    for op in reversed(function.find(scf.If)):
-        if op.results and has_tensors(op):
-            builder = Builder.before(op)
-            negated = builder.value(arith.XOrI(op.condition, arith.constant(builder, 1, i1)))
-            for region, is_taken in zip(op.regions, (op.condition, negated), strict=True):
-                for nested in list(region)[:-1]:
-                    _disarm(builder.insert(nested), is_taken)
-            pairs = zip(*map(scf.yielded, op.regions), strict=True)
-            op.replace_with(*[builder.value(arith.Select(op.condition, *pair)) for pair in pairs])
-
-
-def _disarm(op: Op, is_taken: Value[Any]) -> None:
-    """Makes an op do no harm where its branch is not taken."""
-    builder = Builder.before(op)
-
-    def unless_taken(value: Value[Any], harmless: Value[Any] | int) -> Value[Any]:
-        other = (
-            arith.constant(builder, harmless, value.type) if isinstance(harmless, int) else harmless
-        )
-        return builder.value(arith.Select(is_taken, value, other))
-
-    match op:
-        case array.Sink():
-            Builder.at_end(builder.insert(scf.If.build(is_taken)).then).insert(op)
-        case scf.For():
-            op.upper, op.step = unless_taken(op.upper, op.lower), unless_taken(op.step, 1)
-        case scf.If():
-            # What is left has only scalars, or only effects.
-            op.condition = unless_taken(op.condition, 0)
-            for nested in list(op.otherwise)[:-1]:
-                _disarm(nested, is_taken)
-        case arith.IntBinary() if op.may_trap and not is_tensor(op.result):
-            op.rhs = unless_taken(op.rhs, 1)

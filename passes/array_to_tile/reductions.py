@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects import arith, array, tile
+from tilec.dialects.array.combiners import MAX, MIN, SUM, Fold
 from tilec.dialects.tile import Index
-from tilec.ir import CompileError, Value
-from tilec.ir.types import IntegerLike, ScalarType, f32, i32
+from tilec.ir import Block, CompileError, Op, Value
+from tilec.ir.types import IntegerLike, ScalarType, TensorType, f32, i32
 from tilec.passes.array_to_tile.elements import (
     I32_MAX,
     I32_MIN,
@@ -18,14 +20,16 @@ from tilec.passes.array_to_tile.elements import (
     too_wide,
     wrapped,
 )
+from tilec.passes.array_to_tile.elementwise import lower_elementwise
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import COLUMN_GRANULE
-from tilec.passes.array_to_tile.tiles import Tile, expand, ramp, reshaped
+from tilec.passes.array_to_tile.tiles import Tile, as_integers, expand, ramp, reshaped
 
-_KINDS: dict[str, type[tile.Reduce]] = {
-    "sum": tile.ReduceSum,
-    "max": tile.ReduceMax,
-    "min": tile.ReduceMin,
+#: The folds that the tile level has an op for. Any other is done by halves.
+_KINDS: dict[Fold, type[tile.Reduce]] = {
+    SUM: tile.ReduceSum,
+    MAX: tile.ReduceMax,
+    MIN: tile.ReduceMin,
 }
 #: A tail is masked in at most this many pieces, of which only those that it touches cost time.
 _MASK_PIECES = 8
@@ -36,23 +40,33 @@ _SHORT_ROW = 256
 class Reduction:
     """The steps of one reduction. Between `enter` and `leave`, tiles have the type `element`."""
 
-    def __init__(self, op: array.Reduce, ramps: dict[Form, Value[Any]], root: Scope) -> None:
-        self.op = op
-        self.kind = _KINDS[op.kind]
-        self.type = op.result.type.element
+    def __init__(
+        self,
+        op: array.Reduce,
+        fold: Fold,
+        type: ScalarType,
+        ramps: dict[Form, Value[Any]],
+        root: Scope,
+    ) -> None:
+        self.op, self.fold, self.type = op, fold, type
         self._ramps, self._root = ramps, root
-        is_integer = isinstance(self.type, IntegerLike)
-        if is_integer and self.type.width > 32 and op.kind == "sum":
-            raise too_wide(op, self.type)
-        self.element: ScalarType = carrier(op, op.accumulator if op.kind == "sum" else self.type)
+        self._kind = _KINDS.get(fold)
+        self._identity, self._accumulator = fold.identity_for(type), fold.fields(type)[0].type
+        if isinstance(type, IntegerLike) and type.width > 32 and fold not in (MAX, MIN):
+            raise too_wide(op, type)
+        self.element: ScalarType = carrier(op, type if fold in (MAX, MIN) else self._accumulator)
         #: Unsigned elements of 32 bits are shifted into the signed range to be compared.
-        is_shifted = isinstance(self.type, IntegerLike) and self.type.is_unsigned
-        self._shift = I32_MIN if is_shifted and self.type.width >= 32 and op.kind != "sum" else 0
+        is_shifted = isinstance(type, IntegerLike) and type.is_unsigned and type.width >= 32
+        self._shift = I32_MIN if is_shifted and fold in (MAX, MIN) else 0
+
+    @classmethod
+    def of(cls, op: array.Reduce, ramps: dict[Form, Value[Any]], root: Scope) -> Reduction:
+        return cls(op, op.combiner, op.result.type.element, ramps, root)
 
     @property
     def identity(self) -> Value[Any]:
-        number = self.op.identity
-        if self.element is i32:
+        number = self._identity
+        if self.element is i32 and self._kind:
             number = min(max(int(number) + self._shift, I32_MIN), I32_MAX)
         return self._root.emission.constant(number, self.element)
 
@@ -61,7 +75,7 @@ class Reduction:
         """The sign of an identity that the carrier cannot hold, and else 0."""
         if self.element is not i32 or self.type.width <= 32 or self._shift:
             return 0
-        return (self.op.identity > I32_MAX) - (self.op.identity < I32_MIN)
+        return (self._identity > I32_MAX) - (self._identity < I32_MIN)
 
     def enter(self, x: Tile) -> Tile:
         return x + self._shift if self._shift else x.cast(self.element)
@@ -69,7 +83,7 @@ class Reduction:
     def leave(self, x: Tile) -> Tile:
         if isinstance(self.type, IntegerLike):
             x = x + self._shift if self._shift else x
-            return wrapped(x, self.type) if self.op.kind == "sum" else x
+            return wrapped(x, self.type) if self.fold is SUM else x
         return rounded(x, self.type)
 
     def of_tile(self, x: Tile, position: Position, scope: Scope) -> Tile:
@@ -82,9 +96,36 @@ class Reduction:
         is_last = not any(each.size for each in position[axis + 1 :])
         if span.has_tail:
             (self._mask_columns if is_last else self._mask_rows)(x, _valid(span, scope))
-        if self.element is i32 and not self._has_integer_reduce(x, is_last):
-            return (_sum_bytes if self.op.kind == "sum" else self._extreme_halves)(x, is_last)
-        return _reduce(self.kind, x, is_last)
+        if self._kind is None:
+            return self._by_halves(x, is_last)
+        if self.element is i32 and not _has_integer_reduce(self._kind, x, is_last):
+            return (
+                _sum_bytes(x, is_last)
+                if self.fold is SUM
+                else _extreme_halves(self._kind, x, is_last)
+            )
+        return _reduce(self._kind, x, is_last)
+
+    def accumulate(self, total: Tile, part: Tile) -> Tile:
+        """The result so far with that of one more tile. It overwrites the first if it can."""
+        if self._kind is None:
+            return apply(self.fold.op_for(self._accumulator), self._accumulator, total, part)
+        more = expand(part, total.form, total.scope)
+        total.scope.add(self._kind.combine(total.value, more, dst=total.value))
+        return total
+
+    def _by_halves(self, x: Tile, is_last: bool) -> Tile:
+        """Combines one half of the axis with the other, until one element of it is left."""
+        rows, cols = x.form.rows or 1, x.form.shape[-1]
+        kept, odd = Form(None, x.form.rows if is_last else cols), []
+        while (count := cols if is_last else rows) > 1:
+            step, half = 1 if is_last else cols, count // 2
+            if count % 2:
+                odd.append(x.picked(kept, (count - 1) * step, 0, cols if is_last else 1))
+            form = x.form._replace(cols=half) if is_last else x.form._replace(rows=half)
+            x = self.accumulate(*(x.picked(form, first, cols, 1) for first in (0, half * step)))
+            rows, cols = x.form.rows or 1, x.form.shape[-1]
+        return reduce(self.accumulate, odd, x.picked(kept, 0, 0, 1))
 
     # Masking overwrites its operand, which is harmless: nothing uses the elements past the end.
 
@@ -117,25 +158,72 @@ class Reduction:
             body.add(tile.Compare(self._ramps[form], left, dst=mask, predicate="lt"))
             body.add(tile.Select(mask, part, identity, dst=part))
 
-    def _has_integer_reduce(self, x: Tile, is_last: bool) -> bool:
-        probe = _reduce_once(self.kind, replace(x, scope=x.scope.nested()), is_last)
-        (op,) = probe.value.users
-        try:
-            x.scope.emission.need(op)
-        except CompileError:
-            return False
-        finally:
-            op.erase()
-        return True
 
-    def _extreme_halves(self, x: Tile, is_last: bool) -> Tile:
-        """f32 holds each half of an i32 exactly. The low halves decide among the best high ones."""
-        low = x & 0xFFFF
-        high = (x - low).cast(f32)
-        best = _reduce(self.kind, high, is_last)
-        is_best = high.test("eq", best.transposed() if is_last else best)
-        lows = is_best.select(low.cast(f32), 0 if self.op.kind == "max" else 0xFFFF)
-        return best.cast(i32) + _reduce(self.kind, lows, is_last).cast(i32)
+def apply(kind: type[Op], type: ScalarType, *operands: Tile) -> Tile:
+    """An elementwise op on tiles that hold elements of that type."""
+    stand_ins = Block([TensorType((None,), type)] * len(operands)).args
+    op = kind(*stand_ins, loc=operands[0].scope.emission.loc)
+    return as_integers(lower_elementwise(op, list(operands)))
+
+
+@dataclass
+class TileLanes:
+    """The tile at one position of a reduction's source, as the `Lanes` of a combiner."""
+
+    op: array.Reduce
+    position: Position
+    scope: Scope
+    ramps: dict[Form, Value[Any]]
+    #: Whether it stands for the whole axis. Then its position is only a span along that.
+    is_whole: bool = False
+
+    def beside(self, x: Tile) -> Tile:
+        """One number for each row, in the form in which it meets the row's elements."""
+        span, *later = self.position[self.op.normalised_axis :]
+        return x.transposed() if span.size and not any(each.size for each in later) else x
+
+    def apply(self, kind: type[arith.Elementwise], *operands: Any, **attrs: Any) -> Tile:
+        return apply(kind, operands[0].element, *map(operands[0].number, operands))
+
+    def where(self, tested: Tile, equals: float, then: Any, otherwise: Any) -> Tile:
+        return (~tested.test("eq", equals)).select(tested.number(otherwise), then)
+
+    def fold(self, fold: Fold, values: Tile) -> Tile:
+        *_, root = self.scope.outward()
+        reduction = Reduction(self.op, fold, values.element, self.ramps, root)
+        return self.beside(reduction.of_tile(values, self.position, self.scope))
+
+    def count(self, like: Tile) -> Tile:
+        span, scope = self.position[0 if self.is_whole else self.op.normalised_axis], self.scope
+        left = (
+            span.extent if self.is_whole else scope.indices.min(_valid(span, scope), span.size or 1)
+        )
+        if isinstance(left, int):
+            return like.number(left)
+        whole = scope.value(arith.IndexCast(left, result=i32))
+        return Tile(scope.value(arith.SIToFP(whole, result=like.element)), scope)
+
+
+def _has_integer_reduce(kind: type[tile.Reduce], x: Tile, is_last: bool) -> bool:
+    probe = _reduce_once(kind, replace(x, scope=x.scope.nested()), is_last)
+    (op,) = probe.value.users
+    try:
+        x.scope.emission.need(op)
+    except CompileError:
+        return False
+    finally:
+        op.erase()
+    return True
+
+
+def _extreme_halves(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
+    """f32 holds each half of an i32 exactly. The low halves decide among the best high ones."""
+    low = x & 0xFFFF
+    high = (x - low).cast(f32)
+    best = _reduce(kind, high, is_last)
+    is_best = high.test("eq", best.transposed() if is_last else best)
+    lows = is_best.select(low.cast(f32), 0 if kind is tile.ReduceMax else 0xFFFF)
+    return best.cast(i32) + _reduce(kind, lows, is_last).cast(i32)
 
 
 def _sum_bytes(x: Tile, is_last: bool) -> Tile:

@@ -25,7 +25,7 @@ class Emission:
     target: str
     arch: Arch
     #: How many more tiles may be computed.
-    patience: float
+    tiles_left: float
     #: Builds the constants and the index arithmetic. Its `body` holds everything that is emitted.
     indices: Indices
     #: The op that is being lowered, which new ops and errors point at.

@@ -1,4 +1,4 @@
-"""The iteration space of a function: its axes, and which are tiled, reduced and parallel."""
+"""Which loops of a nest a tile spans, and how long it is along each."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from tilec.analysis.dataflow import is_tensor
-from tilec.analysis.partition import Partition
 from tilec.analysis.reductions import reduction_domains
-from tilec.analysis.shapes import Extent, Shapes, axes_of, matching_axes
 from tilec.dialects import array
+from tilec.dialects.array.nest import Nest
 from tilec.dialects.func import Func
+from tilec.dialects.tile import Index, known
 from tilec.ir import Value
 
 #: Tile widths are multiples of this: one repeat of a vector instruction on f32.
@@ -26,12 +25,12 @@ _MOST_ROWS = 128
 
 @dataclass(eq=False)
 class Axis:
-    """Tensor axes that the ops tie together, so that one loop runs along them all."""
+    """One loop of the nest, with what tiling has found out about it."""
 
     #: After the first buffer or tensor that has it: `%x[1]`.
     name: str
-    extent: Extent
-    is_reduced: bool = False
+    extent: Index
+    is_reduced: bool
     #: Whether a reduction along it is broadcast again, so that its data is needed twice.
     is_revisited: bool = False
     #: The tiled axes that share a tensor with it. None if tiles do not span it.
@@ -39,6 +38,11 @@ class Axis:
     #: Whether some tile has its rows along it.
     holds_rows: bool = False
     layouts: list[Layout] = field(default_factory=list, repr=False)
+
+    @property
+    def size(self) -> int | None:
+        """The extent, if it is static."""
+        return self.extent if isinstance(self.extent, int) else None
 
     @property
     def is_tiled(self) -> bool:
@@ -49,46 +53,43 @@ class Axis:
 Layout = tuple[Axis, ...]
 
 
-class Space:
+class TilingSpace:
     """A tile spans at most two axes of any tensor, and the second is the tensor's last, which is
     contiguous in memory. Loops step along the other axes one element at a time."""
 
-    def __init__(self, function: Func) -> None:
-        ops = function.body.walk()
-        self._shapes = Shapes(function)
-        self._classes: Partition[tuple[Value, int]] = Partition()
-        for op in ops:
-            for first, second in matching_axes(op):
-                self._classes.join(first, second)
-        self._axes: dict[tuple[Value, int], Axis] = {}
-        for op in ops:
-            if isinstance(op, array.Load | array.Sink):
-                self.of(op.buffer)
-        tensors = (value for op in ops for value in op.results if is_tensor(value))
-        self.layouts = sorted(dict.fromkeys(map(self.of, tensors)), key=len, reverse=True)
+    def __init__(self, function: Func, nest: Nest) -> None:
+        self.nest, self._placements = nest, nest.placements()
+        names: dict[int | None, str] = {}
+        moved = [op for op in nest.body.walk() if isinstance(op, array.Load | array.Sink)]
+        tensors = {op.results[0] if op.results else op.operands[0]: op.buffer for op in moved}
+        for tensor, named in [*tensors.items(), *((each, each) for each in self._placements)]:
+            for number, loop in enumerate(self._placements[tensor]):
+                names.setdefault(loop, f"{named}[{number}]")
+        self._loops = [
+            Axis(
+                names[loop],
+                extent if (size := known(extent)) is None else size,
+                loop in nest.reduced,
+            )
+            for loop, extent in enumerate(nest.extents)
+        ]
+        results = (value for op in nest.body.walk() for value in op.results)
+        layouts = dict.fromkeys(self.of(each) for each in results if each in self._placements)
+        self.layouts = sorted(layouts, key=len, reverse=True)
         self.axes = list(dict.fromkeys(axis for layout in self.layouts for axis in layout))
         for layout in self.layouts:
             for axis in layout:
                 axis.layouts.append(layout)
-        for domain in reduction_domains(function, self._shapes):
+        for domain in reduction_domains(function):
             axis = self.of(domain.operand)[domain.axis]
-            axis.is_reduced = True
             axis.is_revisited |= any(axis in self.of(op.result) for op in domain.broadcasts)
         self._choose_tiled()
-        outputs = {self.of(op.value) for op in ops if isinstance(op, array.Sink)}
-        #: The axes along which no output element depends on data at another position.
-        self.parallel = [
-            axis
-            for axis in self.axes
-            if not axis.is_reduced and all(layout.count(axis) == 1 for layout in outputs)
-        ]
+        parallel = {self._loops[loop] for loop in nest.parallel(self._placements)}
+        self.parallel = [axis for axis in self.axes if axis in parallel]
 
     def of(self, value: Value) -> Layout:
-        roots = [self._classes.find(axis) for axis in axes_of(value)]
-        for number, root in enumerate(roots):
-            if root not in self._axes:
-                self._axes[root] = Axis(f"{value}[{number}]", self._shapes.of(value)[number])
-        return tuple(self._axes[root] for root in roots)
+        """A scalar has no axes."""
+        return tuple(self._loops[loop or 0] for loop in self._placements.get(value, ()))
 
     def _choose_tiled(self) -> None:
         last = [layout[-1] for layout in self.layouts if layout]
@@ -139,9 +140,7 @@ class Space:
 
 
 def _product(layout: Iterable[Axis]) -> float:
-    return math.prod(
-        math.inf if axis.extent.size is None else axis.extent.size or 1 for axis in layout
-    )
+    return math.prod(math.inf if axis.size is None else axis.size or 1 for axis in layout)
 
 
 def _with_last_axes(axis: Axis, tiled: set[Axis]) -> set[Axis]:
@@ -156,7 +155,7 @@ def _with_last_axes(axis: Axis, tiled: set[Axis]) -> set[Axis]:
 
 def _cut(axis: Axis, limit: int, bound: int | None) -> int:
     """A tile size of at most `limit`, with no tail if that costs little, and else a short one."""
-    extent = axis.extent.size
+    extent = axis.size
     whole = bound if extent is None else max(extent, 1)
     if whole is not None and whole <= limit:
         return whole

@@ -1,4 +1,4 @@
-"""Walks a function in order, and emits its stores inside the loop over the parallel domain.
+"""Walks a nest in order, and emits its stores inside the loop over the parallel domain.
 
 Stores are put off for as long as no later op could tell, so that those of one shape share a sweep.
 """
@@ -10,14 +10,13 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from tilec.dialects import array, scf, tile
-from tilec.dialects.func import Func
 from tilec.dialects.tile import Index
 from tilec.ir import Block, Op, Value
 from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import to_memory, unsupported
 from tilec.passes.array_to_tile.prepare import is_scratch
 from tilec.passes.array_to_tile.scopes import Emission, Form, Position, Scope, Span
-from tilec.passes.array_to_tile.space import Axis, Layout, Space
+from tilec.passes.array_to_tile.space import Axis, Layout, TilingSpace
 from tilec.passes.array_to_tile.tiles import expand
 from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling, Values, transfer
 
@@ -46,24 +45,17 @@ def _spread(
 
 
 class Statements:
-    """One attempt at emitting a function with a given tiling."""
+    """One attempt at emitting a nest with a given tiling."""
 
     values: Values
 
-    def __init__(
-        self,
-        function: Func,
-        space: Space,
-        tiling: Tiling,
-        extents: dict[Axis, Index],
-        emission: Emission,
-    ) -> None:
-        self.function, self.space, self.tiling, self.extents = function, space, tiling, extents
+    def __init__(self, space: TilingSpace, tiling: Tiling, emission: Emission) -> None:
+        self.nest, self.space, self.tiling = space.nest, space, tiling
         self.emission = emission
         self._pending: dict[Layout, list[array.Sink]] = {}
         self._pending_buffers: set[Value[Any]] = set()
         self._loads: dict[Value[Any], list[array.Load]] = {}
-        self._read = {op.buffer for op in function.find(array.Load)}
+        self._read = {op.buffer for op in self.nest.find(array.Load)}
         self._has_stored = False
         #: The axes whose tiles are dealt out to the blocks.
         self.spread = [axis for axis in space.parallel if axis not in tiling.held]
@@ -71,13 +63,13 @@ class Statements:
         self._are_apart = not self.spread and self._are_independent()
 
     def _are_independent(self) -> bool:
-        sinks = self.function.find(array.Sink)
+        sinks = self.nest.find(array.Sink)
         written = {sink.buffer for sink in sinks}
         held = set(self.tiling.held)
         return (
             len(written) == len(sinks)
             and not written & self._read
-            and all(sink.parent is self.function.body for sink in sinks)
+            and all(sink.parent is self.nest.body for sink in sinks)
             and not all(held.issuperset(self.space.of(sink.value)) for sink in sinks)
         )
 
@@ -86,17 +78,17 @@ class Statements:
         with ExitStack() as loops:
             if not self.spread and not self._are_apart:
                 scope = root = loops.enter_context(_spread(root, [], []))[0]
-            self.values = Values(self.space, self.tiling, self.extents, root)
+            self.values = Values(self.space, self.tiling, root)
             if self.spread:
                 scope, spans = loops.enter_context(self._deal(root, self.spread))
                 self.values.spans |= zip(self.spread, spans, strict=True)
-            self._block(self.function.body, scope)
+            self._block(self.nest.body, scope)
 
     @contextmanager
     def _deal(self, scope: Scope, axes: Sequence[Axis]) -> Iterator[tuple[Scope, list[Span]]]:
         steps = [self.values.step(axis) for axis in axes]
         counts = [
-            scope.indices.ceil_div(self.extents[axis], step)
+            scope.indices.ceil_div(axis.extent, step)
             for axis, step in zip(axes, steps, strict=True)
         ]
         with _spread(scope, counts, steps) as (body, starts):
@@ -113,7 +105,7 @@ class Statements:
             if written or any(load.buffer in self._pending_buffers for load in loads):
                 self._flush(scope)
             # Until memory changes, what does not depend on the tile may leave the blocks' loop.
-            is_free = block is self.function.body and not self._has_stored and not written
+            is_free = block is self.nest.body and not self._has_stored and not written
             values.homes[op] = values.root if is_free else scope
             self.emission.loc = op.loc
             if written:
@@ -194,7 +186,7 @@ class Statements:
                 spans |= zip(looped, dealt, strict=False)
             for number in [each for each in looped if each not in spans]:
                 axis = layout[number]
-                loop = scope.loop(0, self.extents[axis], values.step(axis), "j", over_tiles=True)
+                loop = scope.loop(0, axis.extent, values.step(axis), "j", over_tiles=True)
                 scope, start = loops.enter_context(loop)
                 spans[number] = values.span(axis, start, scope)
             position = tuple(spans[number] for number in range(len(layout)))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from tilec.dialects import arith, scf, tile
 from tilec.ir import Value
-from tilec.ir.types import FloatType, ScalarType, f32, i32
+from tilec.ir.types import FloatType, ScalarType, f32, i32, ui32
 from tilec.passes.array_to_tile.scopes import Form, Scope, deepest
 
 _FOLDED: dict[type[tile.Compute], type[tile.BroadcastBinary]] = {
@@ -53,10 +53,30 @@ class Tile:
         *_, root = self.scope.outward()
         return Tile(root.emission.constant(number, element or self.element), root)
 
+    def named(self, hint: str) -> Tile:
+        if not self.is_scalar:
+            self.value.hint = self.value.hint or hint
+        return self
+
     def transposed(self) -> Tile:
-        """A row as a column. Both are held in one kind of buffer."""
-        narrow, excess = (each and each.transposed() for each in (self.narrow, self.excess))
-        return replace(self, form=Form(self.form.cols, None), narrow=narrow, excess=excess)
+        """Rows for columns. A single row and a single column are held in one kind of buffer."""
+        rows, cols = self.form
+        excess = self.excess and self.excess.transposed()
+        if rows and cols:
+            return replace(self.picked(Form(cols, rows), 0, 1, cols), excess=excess)
+        narrow = self.narrow and self.narrow.transposed()
+        return replace(self, form=Form(cols, rows), narrow=narrow, excess=excess)
+
+    def picked(self, form: Form, first: int, row_step: int, col_step: int) -> Tile:
+        """A tile whose element (i, j) is number `first + i * row_step + j * col_step` of this one."""
+        *_, root = self.scope.outward()
+        size, element = self.element.size, _movable(self.element)
+        offsets = ramp(form.cols or 1, root) * (col_step * size) + first * size
+        if form.rows:
+            offsets += (ramp(form.rows, root) * (row_step * size)).transposed()
+        source = _as(self.scope, self.value, element)
+        moved = _emit(tile.Gather, self.scope, form, element, source, offsets.bitcast(ui32).value)
+        return Tile(_as(self.scope, moved.value, self.element), self.scope, form)
 
     def __add__(self, other: Operand) -> Tile:
         return binary(tile.Add, self, other)

@@ -11,37 +11,27 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
-from tilec.analysis.dataflow import is_tensor
+from tilec.analysis.dataflow import has_tensors, is_tensor
 from tilec.dialects import arith, array, scf, tile
 from tilec.dialects.interfaces import root_of
 from tilec.dialects.tile import Index
 from tilec.ir import Block, CompileError, Op, OpTable, Value
-from tilec.ir.types import i32
 from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import (
-    I32_MAX,
-    I32_MIN,
-    carrier,
     from_memory,
-    from_scalar,
-    too_wide,
     unsupported,
-    wrapped,
 )
-from tilec.passes.array_to_tile.elementwise import lower_elementwise
-from tilec.passes.array_to_tile.prepare import has_tensors, is_scratch
-from tilec.passes.array_to_tile.reductions import Reduction
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span, deepest
-from tilec.passes.array_to_tile.space import Axis, Space
-from tilec.passes.array_to_tile.tiles import Condition, Tile, as_integers, copy_into, expand, ramp
+from tilec.passes.array_to_tile.space import Axis, TilingSpace
+from tilec.passes.array_to_tile.tiles import Condition, Tile, as_integers, copy_into
 
 T = TypeVar("T")
-Answer = TypeVar("Answer", bound=Tile | Condition)
 Request = tuple[Value[Any], Position]
 #: A computation that yields its requests, so that a long chain of ops needs no deep recursion.
 Steps = Generator[Request, Any, T]
 
-_rules: OpTable[Callable[[Any, Value[Any], Position, Values], Steps[Tile | Condition]]] = OpTable()
+#: Each computes one tile of an op's result. They are in `rules.py`.
+rules: OpTable[Callable[[Any, Value[Any], Position, Values], Steps[Tile | Condition]]] = OpTable()
 
 
 class NeedsWholeAxis(CompileError):
@@ -101,12 +91,9 @@ class Carrying:
 class Values:
     """The tiles that have been computed, and what it takes to compute more."""
 
-    def __init__(
-        self, space: Space, tiling: Tiling, extents: Mapping[Axis, Index], root: Scope
-    ) -> None:
+    def __init__(self, space: TilingSpace, tiling: Tiling, root: Scope) -> None:
         self.space = space
         self.tiling = tiling
-        self.extents = extents
         self.root = root
         #: The span of each axis that the whole function sees one part of at a time.
         self.spans = {axis: self.span(axis, 0, root) for axis in tiling.held}
@@ -120,13 +107,15 @@ class Values:
         self.emitted: set[scf.For] = set()
         self.reads: list[Read] = []
         self.ramps: dict[Form, Value[Any]] = {}
+        #: The final state of each online sum, at each position where it has been computed.
+        self.states: dict[tuple[array.Reduce, Position], list[Tile]] = {}
         self._loops: dict[Block, Carrying] = {}
         self._known: dict[tuple[Value[Any], Position, Scope], Any] = {}
 
     def span(self, axis: Axis, start: Index, scope: Scope) -> Span:
         if not isinstance(start, int):
             scope.axes += (axis,)
-        return Span(self.tiling.sizes.get(axis), start, self.extents[axis], scope)
+        return Span(self.tiling.sizes.get(axis), start, axis.extent, scope)
 
     def step(self, axis: Axis) -> int:
         return self.tiling.sizes.get(axis, 1)
@@ -164,8 +153,12 @@ class Values:
         result: T = answer
         return result
 
+    def remember(self, value: Value[Any], position: Position, tile: Tile) -> None:
+        """Keeps a tile that came with the answer to another request."""
+        self._known[value, position, self.home(value)] = tile
+
     def get(self, value: Value[Any], position: Position = ()) -> Tile:
-        return self.run(_tile(value, position))
+        return self.run(tile_of(value, position))
 
     def _compute(self, value: Value[Any], position: Position) -> Steps[Tile | Condition]:
         op = value.owner
@@ -173,8 +166,8 @@ class Values:
             if op in self._loops:
                 return (yield from self._carry(self._loops[op], value, position))
             return Tile(value, self.root)
-        self.root.emission.patience -= 1
-        if self.root.emission.patience < 0:
+        self.root.emission.tiles_left -= 1
+        if self.root.emission.tiles_left < 0:
             raise NeedsWholeAxis.at(op, "it would be computed again for too many reductions")
         # What was stored is read back, as what it was computed from may have been overwritten.
         is_in_memory = value in self.stored and self.standing_position(value) is None
@@ -182,7 +175,7 @@ class Values:
             return found
         if not has_tensors(op):
             return (yield from self._scalar(op, value))
-        rule = _rules.find(op)
+        rule = rules.find(op)
         if rule is None:
             raise unsupported(op, "there is no tile op for it")
         return (yield from rule(op, value, position, self))
@@ -197,7 +190,7 @@ class Values:
         scope = self.root if isinstance(op, arith.Constant) else self.home(value)
         copies = scope.add(op.clone(mapping)).results
         for result, copy in zip(op.results, copies, strict=True):
-            self._known[result, (), self.home(value)] = Tile(copy, scope)
+            self.remember(result, (), Tile(copy, scope))
         return Tile(copies[value.index], scope)
 
     def load(
@@ -234,7 +227,9 @@ class Values:
             return Tile(body.block.args[0], body)
         if any(span.scope.depth >= body.depth for span in position):
             raise NeedsWholeAxis.to_carry(loop.op, value)
-        init = wide.require_no_excess(loop.op, (yield from _tile(loop.op.inits[number], position)))
+        init = wide.require_no_excess(
+            loop.op, (yield from tile_of(loop.op.inits[number], position))
+        )
         if is_tensor(value):
             form = Form.at(position)
             kept = Tile(outer.alloc(form.shape, init.element), body, form)
@@ -253,7 +248,7 @@ class Values:
         updates: list[Tile] = []
         while len(updates) < len(loop.parts):  # An update may need further parts.
             number, position, _ = loop.parts[len(updates)]
-            update = yield from _tile(scf.yielded(op.body)[number], position)
+            update = yield from tile_of(scf.yielded(op.body)[number], position)
             updates.append(wide.require_no_excess(op, update))
         kept = [part for _, _, part in loop.parts]
         buffers = {part.value for part in kept if not part.is_scalar}
@@ -275,7 +270,7 @@ class Values:
             final = Tile(next(results) if part.is_scalar else part.value, outer, part.form)
             # A part that does not depend on the loops around would outlive them here.
             if self.scope_for(result, position).depth >= outer.depth:
-                self._known[result, position, self.home(result)] = final
+                self.remember(result, position, final)
             loop.results[number, position] = final
 
 
@@ -287,140 +282,5 @@ def transfer(
     return kind.at(starts, memref=memref, buffer=buffer, row_axis=rows[0] if rows else None)
 
 
-def _tile(value: Value[Any], position: Position) -> Steps[Tile]:
+def tile_of(value: Value[Any], position: Position) -> Steps[Tile]:
     return as_integers((yield value, position))
-
-
-def _before_casts(value: Value[Any]) -> Value[Any]:
-    """The integer that was widened to give this one."""
-    while (
-        isinstance(op := value.owner, arith.ExtSI | arith.IndexCast) and op.elements[1].width > 32
-    ):
-        value = op.source
-    return value
-
-
-def _fits_i32(scalar: Value[Any], values: Values) -> bool:
-    """An extent is taken to fit, like the indices along it."""
-    scalar = _before_casts(scalar)
-    if (number := arith.constant_value(scalar)) is not None:
-        return I32_MIN <= number <= I32_MAX
-    return scalar.type.width <= 32 or scalar in values.extents.values()
-
-
-def _only_meets_indices(value: Value[Any]) -> bool:
-    """Whether it is only compared with iotas, so that it may saturate to i32."""
-    for user in value.users:
-        if isinstance(user, array.Broadcast):
-            if user.source is value and not _only_meets_indices(user.result):
-                return False
-        elif not isinstance(user, array.Iota) and not (
-            isinstance(user, arith.CmpI)
-            and any(isinstance(_before_casts(each).owner, array.Iota) for each in user.operands)
-        ):
-            return False
-    return True
-
-
-@_rules
-def _load(op: array.Load, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
-    yield from ()
-    element = value.type.element
-    carrier(op, element)
-    if element.width > 32 and not (is_scratch(op.buffer) or _only_meets_indices(value)):
-        raise too_wide(op, element)
-    found = values.load(value, op.buffer, values.versions[op], position)
-    if found is None:
-        reason = f"its value is used after {op.buffer} is overwritten, and does not fit UB"
-        raise NeedsWholeAxis.at(op, reason, value)
-    return found
-
-
-@_rules
-def _elementwise(
-    op: arith.Elementwise, value: Value[Any], position: Position, _: Values
-) -> Steps[Tile | Condition]:
-    operands = []
-    for operand in op.operands:
-        operands.append((yield operand, position if is_tensor(operand) else ()))
-    return _named(lower_elementwise(op, operands), value)
-
-
-def _named(result: Answer, value: Value[Any]) -> Answer:
-    if isinstance(result, Tile) and not result.is_scalar:
-        result.value.hint = result.value.hint or value.name
-    return result
-
-
-@_rules
-def _broadcast(
-    op: array.Broadcast, value: Value[Any], position: Position, values: Values
-) -> Steps[Tile | Condition]:
-    source: Tile | Condition = yield op.source, tuple(position[axis] for axis in op.kept_axes)
-    if isinstance(source, Tile) and not is_tensor(op.source):
-        may_saturate = _fits_i32(op.source, values) or _only_meets_indices(value)
-        return from_scalar(op, source, may_saturate=may_saturate)
-    kept = [axis in op.kept_axes for axis, span in enumerate(position) if span.size]
-    return source.transposed() if kept == [True, False] else source
-
-
-@_rules
-def _iota(op: array.Iota, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
-    yield from ()
-    axis, span = op.normalised_axis, position[op.normalised_axis]
-    start = span.scope.value(arith.IndexCast(span.scope.emission.value(span.start), result=i32))
-    indices = Tile(start, span.scope)
-    if span.size:
-        steps = ramp(span.size, values.root)
-        indices = steps if span.start == 0 else steps + indices
-    is_first = span.size and any(each.size for each in position[axis + 1 :])
-    return wrapped(indices.transposed() if is_first else indices, value.type.element)
-
-
-@_rules
-def _reduce(op: array.Reduce, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
-    reduction = Reduction(op, values.ramps, values.root)
-    number, scope = op.normalised_axis, values.scope_for(value, position)
-    axis = values.space.of(op.source)[number]
-
-    sources: list[Tile] = []
-
-    def partial(span: Span, inside: Scope, of_excess: bool) -> Steps[Tile]:
-        at = (*position[:number], span, *position[number:])
-        sources.append(x := (yield from _tile(op.source, at)))
-        x = x.excess if of_excess and x.excess else replace(x, excess=None)
-        return reduction.of_tile(reduction.enter(x), at, inside)
-
-    def whole(*, of_excess: bool) -> Steps[Tile]:
-        if axis in values.spans:
-            return (yield from partial(values.spans[axis], scope, of_excess))
-        if len(scope.axes) + 1 - len({*scope.axes, axis}) > 1:
-            raise NeedsWholeAxis.at(op, "it would be computed again in too many loops", value)
-        form = Form.at(position)
-        total = Tile(scope.alloc(form.shape, reduction.element), scope, form)
-        scope.add(tile.Fill(reduction.identity, dst=total.value))
-        loop = scope.loop(0, values.extents[axis], values.step(axis), "k", over_tiles=True)
-        with loop as (body, start):
-            part = yield from partial(values.span(axis, start, body), body, of_excess)
-            body.add(reduction.kind.combine(total.value, expand(part, form, body), dst=total.value))
-        return total
-
-    result = _named(reduction.leave((yield from whole(of_excess=False))), value)
-    if sources[0].excess:
-        return replace(result, excess=(yield from whole(of_excess=True)).clamp(-1, 1))
-    if sign := reduction.identity_excess:
-        return replace(result, excess=wide.excess_if_empty(values.extents[axis], sign, values.root))
-    return result
-
-
-@_rules
-def _loop(op: scf.For, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
-    if op in values.emitted:
-        raise NeedsWholeAxis.to_carry(op, value)
-    loop = yield from values.open_loop(op, values.scope_for(value, position))
-    layout = values.space.of(value)
-    for carried, result in zip(op.carried, op.results, strict=True):
-        if result is value or (result.users and values.space.of(result) == layout):
-            yield carried, position
-    yield from values.close_loop(loop)
-    return loop.results[value.index, position]

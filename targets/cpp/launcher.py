@@ -5,7 +5,7 @@ from __future__ import annotations
 from tilec.arch import A2A3
 from tilec.dialects.func import Func, reachable_ops
 from tilec.dialects.interfaces import cores_needed
-from tilec.dialects.module import BLOCKS, arch_of, target_of
+from tilec.dialects.module import BLOCKS, RESULT, arch_of, target_of
 from tilec.dialects.pto.common import KERNEL_KIND
 from tilec.dialects.pto.tiles import GetSubblockIdx
 from tilec.ir import Value
@@ -93,9 +93,13 @@ def _launcher(out: CppEmitter, kernel: Func, name: str, alias: str | None) -> No
         if (shape := kernel.scratch_shape(number)) is not None:
             sizes = [str(each) if isinstance(each, int) else out[each] for each in shape]
             size = " * ".join([*sizes, str(argument.type.element.size)])
-            out.line(
-                f"// `{out[argument]}` is {size} bytes of scratch; its contents do not matter."
+            result = RESULT.get(kernel.attrs_of(number))
+            use = (
+                "of scratch; its contents do not matter"
+                if result is None
+                else f"for result {result}"
             )
+            out.line(f"// `{out[argument]}` is {size} bytes {use}.")
     if BLOCKS.key in kernel.attrs:
         out.line(f"// The kernel declares {BLOCKS.get(kernel.attrs)} for `{blocks}`.")
     signature = ", ".join([*parameters, f"uint32_t {blocks}", f"void* {stream}"])

@@ -1,8 +1,7 @@
-"""The Triton expression for each `arith` and `math` op."""
+"""The Triton expression for each `arith` and `math` op in a kernel."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from math import copysign
 from typing import Any
 
@@ -21,15 +20,13 @@ from tilec.ir.types import (
     i1,
     i8,
     i32,
+    index,
     ui8,
 )
-from tilec.targets.triton.source import spell_number
+from tilec.targets.triton.source import binary, bound, fill, spell_number
+from tilec.targets.triton.statements import Spelling, name_of
 
 _FLOAT_NAMES = {f16: "float16", bf16: "bfloat16", f32: "float32", f64: "float64"}
-
-
-def is_supported(type: Any) -> bool:
-    return isinstance(type, IntegerLike) or type in _FLOAT_NAMES
 
 
 def _dtype_name(type: ScalarType) -> str:
@@ -51,28 +48,21 @@ def element(value: Value) -> Any:
     return element_of(value.type)
 
 
-def _atom(text: str) -> str:
-    """`text` in a form that a method call or an operator may follow."""
-    depth = 0
-    for character in text:
-        depth += (character == "(") - (character == ")")
-        if depth == 0 and character in " -":
-            return f"({text})"
-    return text
-
-
 def convert(text: str, source: ScalarType, result: ScalarType) -> str:
-    """A conversion by value. Integers wrap, and bf16 goes by way of f32."""
+    """A conversion by value, which rounds once. Integers wrap."""
+    if source is index:
+        return f"tl.cast({text}, {triton_type(result)})"
     if triton_type(source) == triton_type(result):
         return text
     if result is bf16:
-        return f"_to_bf16({convert(text, source, f32)})"
+        is_exact = source is f32 or source.width < 32
+        return f"_to_bf16({convert(text, source, f32) if is_exact else f'_to_odd_f32({text})'})"
     if source is bf16 and result is not f32:
         return convert(convert(text, bf16, f32), f32, result)
     if result.width == 1:
         whole = text if isinstance(source, IntegerLike) else convert(text, source, i32)
-        return f"({_atom(whole)} & 1) != 0"
-    return f"{_atom(text)}.to({triton_type(result)})"
+        return f"({bound(whole)} & 1) != 0"
+    return f"{bound(text)}.to({triton_type(result)})"
 
 
 def constant(number: float, type: ScalarType) -> str:
@@ -91,42 +81,41 @@ def _read_as(text: str, type: IntegerLike, unsigned: bool) -> tuple[str, ScalarT
     return convert(text, type, view), view
 
 
-#: Each gets the op, its operands' names, and whether its result must be correctly rounded.
-expressions: OpTable[Callable[[Any, list[str], bool], str]] = OpTable()
+#: The one table from which kernels are printed. `kernels` adds the `block` ops to it.
+expressions: OpTable[Spelling] = OpTable()
 
 _SIGN_BLIND: dict[type[Op], str] = {
-    arith.AddI: "{} + {}",
-    arith.SubI: "{} - {}",
-    arith.MulI: "{} * {}",
-    arith.AndI: "{} & {}",
-    arith.OrI: "{} | {}",
-    arith.XOrI: "{} ^ {}",
-    arith.ShLI: "{} << {}",
+    arith.AddI: "+",
+    arith.SubI: "-",
+    arith.MulI: "*",
+    arith.AndI: "&",
+    arith.OrI: "|",
+    arith.XOrI: "^",
+    arith.ShLI: "<<",
 }
 
 _INTEGER: dict[type[Op], str] = _SIGN_BLIND | {
-    arith.DivSI: "{} // {}",
-    arith.DivUI: "{} // {}",
+    arith.DivSI: "//",
+    arith.DivUI: "//",
     arith.CeilDivSI: "_ceil_div({}, {})",
     arith.CeilDivUI: "_ceil_div({}, {})",
     arith.FloorDivSI: "_floor_div({}, {})",
-    arith.RemSI: "{} % {}",
-    arith.RemUI: "{} % {}",
+    arith.RemSI: "%",
+    arith.RemUI: "%",
     arith.MaxSI: "tl.maximum({}, {})",
     arith.MaxUI: "tl.maximum({}, {})",
     arith.MinSI: "tl.minimum({}, {})",
     arith.MinUI: "tl.minimum({}, {})",
-    arith.ShRSI: "{} >> {}",
-    arith.ShRUI: "{} >> {}",
+    arith.ShRSI: ">>",
+    arith.ShRUI: ">>",
     math.AbsI: "tl.abs({})",
 }
 
 _FLOAT: dict[type[Op], str] = {
-    arith.NegF: "{} * -1.0",  # Triton's minus subtracts from 0, which loses the sign of a zero.
-    arith.AddF: "{} + {}",
-    arith.SubF: "{} - {}",
-    arith.MulF: "{} * {}",
-    arith.DivF: "{} / {}",
+    arith.AddF: "+",
+    arith.SubF: "-",
+    arith.MulF: "*",
+    arith.DivF: "/",
     arith.RemF: "_libdevice.fmod({}, {})",
     arith.MaximumF: "_maximum({}, {})",
     arith.MinimumF: "_minimum({}, {})",
@@ -162,12 +151,6 @@ _CORRECTLY_ROUNDED: dict[type[Op], str] = {
     math.Sqrt: "tl.sqrt_rn({})",
 }
 
-#: The ops whose result jumps, so that an operand's last bit can change it by a whole step.
-DISCONTINUOUS = (
-    arith.CmpF | arith.FloatToInt | arith.RemF | arith.Bitcast
-    | math.Floor | math.Ceil | math.Trunc | math.Round | math.RoundEven
-)  # fmt: skip
-
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 _FLOAT_RELATIONS = {
@@ -188,58 +171,77 @@ def compare_floats(predicate: str, lhs: str, rhs: str) -> str:
 
 
 @expressions
-def _constant(op: arith.Constant, operands: list[str], exact: bool) -> str:
-    return constant(op.attrs["value"], element(op.result))
+def _constant(op: arith.Constant, operands: list[str]) -> str:
+    """One with no name is a literal, which takes the type of what it is combined with."""
+    number, type = op.attrs["value"], element(op.result)
+    if type is not index and name_of(op.result):
+        return constant(number, type)
+    return str(bool(number)) if type is i1 else spell_number(number)
 
 
 @expressions
-def _integer(op: arith.IntBinary | math.AbsI, operands: list[str], exact: bool) -> str:
+def _integer(op: arith.IntBinary | math.AbsI, operands: list[str]) -> str:
     kind, template = element(op.results[0]), _INTEGER[type(op)]
+    if kind is index:  # Addresses and sizes, which are never negative where that would matter.
+        is_ceiling = isinstance(op, arith.CeilDivSI)
+        return fill("tl.cdiv(tl.cast({}, INDEX), {})" if is_ceiling else template, *operands)
     is_logical = isinstance(op, arith.AndI | arith.OrI | arith.XOrI)
     if is_logical or (type(op) in _SIGN_BLIND and kind.width > 1):
-        return template.format(*operands)
+        return fill(template, *operands)
     unsigned = isinstance(op, arith.IntBinary) and op.unsigned
     views = [_read_as(each, kind, unsigned) for each in operands]
-    return convert(template.format(*(text for text, _ in views)), views[0][1], kind)
+    return convert(fill(template, *(text for text, _ in views)), views[0][1], kind)
 
 
 @expressions
-def _float(op: arith.FloatOp, operands: list[str], exact: bool) -> str:
+def _float(op: arith.FloatOp, operands: list[str]) -> str:
     kind = element(op.results[0])
     is_native = kind is f16 and isinstance(op, arith.AddF | arith.SubF | arith.MulF)
     working = kind if kind.width >= 32 or is_native else f32
-    template = (exact and working is f32 and _CORRECTLY_ROUNDED.get(type(op))) or _FLOAT[type(op)]
-    text = template.format(*(convert(each, kind, working) for each in operands))
+    operands = [convert(each, kind, working) for each in operands]
+    is_fast = "afn" in op.fastmath
+    if isinstance(op, arith.NegF):  # Triton's minus subtracts from 0, which loses a zero's sign.
+        text = binary(operands[0], "*", "-1.0")
+    elif isinstance(op, math.Exp) and is_fast and working is f32:
+        text = f"tl.exp2({binary(operands[0], '*', '1.44269504')})"
+    elif template := (
+        not is_fast and working is f32 and _CORRECTLY_ROUNDED.get(type(op))
+    ) or _FLOAT.get(type(op)):
+        text = fill(template, *operands)
+    else:
+        raise op.error("has no Triton form")
     return convert(text, working, kind)
 
 
 @expressions
-def _compare_integers(op: arith.CmpI, operands: list[str], exact: bool) -> str:
-    if op.predicate not in ("eq", "ne"):
+def _compare_integers(op: arith.CmpI, operands: list[str]) -> str:
+    if op.predicate not in ("eq", "ne") and element(op.lhs) is not index:
         operands = [_read_as(each, element(op.lhs), op.predicate[0] == "u")[0] for each in operands]
-    return f" {RELATIONS[op.predicate[-2:]]} ".join(operands)
+    return fill(RELATIONS[op.predicate[-2:]], *operands)
 
 
 @expressions
-def _compare_floats(op: arith.CmpF, operands: list[str], exact: bool) -> str:
+def _compare_floats(op: arith.CmpF, operands: list[str]) -> str:
     kind = element(op.lhs)
     widened = (convert(each, kind, f32) if kind is bf16 else each for each in operands)
-    return compare_floats(op.predicate, *widened)
+    return compare_floats(op.predicate, *map(bound, widened))
 
 
 @expressions
-def _select(op: arith.Select, operands: list[str], exact: bool) -> str:
+def _select(op: arith.Select, operands: list[str]) -> str:
+    if element(op.result) is index and op.condition.type is i1:
+        return "{1} if {0} else {2}".format(*(bound(each, 1) for each in operands))
     return f"tl.where({', '.join(operands)})"
 
 
 @expressions
-def _cast(op: arith.Cast, operands: list[str], exact: bool) -> str:
+def _cast(op: arith.Cast, operands: list[str]) -> str:
     (text,), (source, result) = operands, op.elements
     if isinstance(op, arith.Bitcast):
-        return f"{text}.to({triton_type(result)}, bitcast=True)"
-    if isinstance(source, IntegerLike):
+        return f"{bound(text)}.to({triton_type(result)}, bitcast=True)"
+    if isinstance(source, IntegerType):
         text, source = _read_as(text, source, op.unsigned)
-    elif isinstance(result, IntegerLike) and result.width > 1:
+    elif source is not index and isinstance(result, IntegerLike) and result.width > 1:
         whole = IntegerType(result.width, "u" if op.unsigned else "")
         text, source = convert(text, source, whole), whole
     return convert(text, source, result)

@@ -2,173 +2,168 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import keyword
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-from tilec.analysis.dataflow import slice_of
-from tilec.analysis.launches import loads_in
-from tilec.analysis.shapes import Extent
-from tilec.dialects import array, scf
+from tilec.dialects import arith, array, block, cf
 from tilec.dialects.array.schedule import Variant
-from tilec.dialects.shape import Dim
-from tilec.ir import Block, Op, Value
+from tilec.dialects.func import Func, Return
+from tilec.dialects.shape import MemRefDim
+from tilec.ir import Op, Value
 from tilec.ir.types import FloatType, MemRefType
 from tilec.targets.names import Namer
 from tilec.targets.triton.expressions import torch_type
 from tilec.targets.triton.host_scalars import host_expressions, rounded
-from tilec.targets.triton.kernels import partials_of
-from tilec.targets.triton.launch import Launch, Program
-from tilec.targets.triton.reducers import sweeps_of
-from tilec.targets.triton.slices import SliceWriter, Variables
+from tilec.targets.triton.kernels import stream_names
 from tilec.targets.triton.source import Lines, spell_string, spell_tuple
+from tilec.targets.triton.statements import Statements
+
+#: What the printed functions read, besides the library's names.
+HOST_NAMES = frozenset(
+    {"ValueError", "abs", "float", "int", "max", "min", "range", "tl", "torch", "triton"}
+)
+
+#: The printed name of each kernel.
+KernelNames = Mapping[block.Kernel, str]
 
 
-def _spell_shape(shape: Sequence[Extent]) -> str:
-    return spell_tuple([f'"{each}"' if each.size is None else str(each) for each in shape])
+class Host(Statements):
+    """Subclasses say how the arguments are checked, and how a launch is made."""
 
+    def __init__(self, function: Func, out: Lines, kernels: KernelNames) -> None:
+        namer = Namer(lambda name: keyword.iskeyword(name) or name in HOST_NAMES)
+        super().__init__(function.body, out, namer, host_expressions)
+        self.function, self.kernels = function, kernels
+        self.texts.update({each: namer.fresh(each.name or each.hint) for each in function.args})
+        self.buffers = [each for each in function.args if isinstance(each.type, MemRefType)]
+        self.launches = function.find(block.Launch)
+        self.written = {op.buffers[number] for op in self.launches for number in op.written}
 
-def write_launch(out: Lines, name: str, launch: Launch, kernels: Mapping[Variant, str]) -> None:
-    with out.indented(f"{name} = _Launch("):
-        out.line(f"shape={_spell_shape(launch.shape)},")
-        out.line(f"axis={launch.axis},")
-        operands = [
-            f'_Operand("{each.name}", {each.placement}{", written=True" * each.written})'
-            for each in launch.operands
-        ]
-        out.listed("operands=[", operands, "],")
-        rules = [f"(_{variant.name}, {kernel})" for variant, kernel in kernels.items()]
-        out.listed("kernels=[", rules, "],")
-        if launch.indices:
-            out.listed(
-                "indices=[", [f'("{n}", {axis})' for axis, n in launch.indices.items()], "],"
-            )
-        if launch.reductions:
-            out.line(f"reductions={len(launch.reductions)},")
-        if Variant.SPLIT in kernels:
-            type, count = partials_of(launch)
-            out.line(f"sweeps={len(sweeps_of(launch.reductions, launch.variables))},")
-            out.line(f"partials={count},")
-            out.line(f"partial_type={torch_type(type)},")
-        if len(launch.program.num_warps) == 1:
-            out.line(f"num_warps={launch.program.num_warps[0]},")
-    out.line(")")
+    def write_checks(self) -> None:
+        raise NotImplementedError
 
+    def write_launch(self, op: block.Launch) -> None:
+        raise NotImplementedError
 
-class Host(SliceWriter):
-    """`launches` gives each launch under the name of its table."""
+    def allocation(self, dtype: str, shape: Sequence[str]) -> str:
+        raise NotImplementedError
 
-    def __init__(self, program: Program, namer: Namer, launches: Mapping[str, Launch]) -> None:
-        super().__init__(Lines(), Variables(namer), program.order)
-        self._program = program
-        self._launches = {each.nest.sinks[-1]: (name, each) for name, each in launches.items()}
-        self._arguments = {each: self.variables.of(each) for each in program.function.args}
-        self._buffers = [each for each in self._arguments if isinstance(each.type, MemRefType)]
-        self._call = namer.fresh("call")
-        self.known.update({(value, ""): name for value, name in self._arguments.items()})
+    def shape_of(self, buffer: Value[Any]) -> Sequence[int | str]:
+        shape = block.SHAPE.get(self.function.attrs_of(buffer.index))
+        if shape is None or len(shape) != buffer.type.rank:
+            raise self.function.error(f"needs a '{block.SHAPE.key}' for {buffer}")
+        return [each if isinstance(each, int) else str(each) for each in shape]
 
-    def write_signature(self, out: Lines, name: str) -> None:
-        program = self._program
-        written = {sink.buffer for nest in program.nests for sink in nest.sinks}
-        in_place = self._in_place()
-        with out.indented(f"{name} = _Signature("):
-            out.line(f"{spell_string(program.function.sym_name)},")
-            for each in self._buffers:
-                fields = [f'"{self.name(each)}"', torch_type(each.type.element)]
-                fields += [_spell_shape(program.shapes.of(each))]
-                fields += ["written=True"] * (each in written)
-                if twins := [f'"{self.name(twin)}"' for twin in in_place.get(each, ())]:
-                    fields.append(f"may_be={spell_tuple(twins)}")
-                out.listed("_Buffer(", fields, "),")
-        out.line(")")
-
-    def _in_place(self) -> dict[Value, list[Value]]:
-        """For each output, the inputs that it may be: those of which each element is read before
-        the store, and only by the program that stores to it."""
-        if len(self._launches) != 1 or len(self._program.hosts) > 1:
-            return {}
-        ((_, launch),) = self._launches.values()
-        order = self._program.order
-        last_reads: dict[Value, int] = {}
-        for load in loads_in(launch.nest.placements):
-            last_reads[load.buffer] = max(order[load], last_reads.get(load.buffer, 0))
-        counts = Counter(each.buffer for each in launch.operands)
-        inputs: dict[object, list[Value]] = {}
-        for each in launch.operands:
-            if each.by_col and not each.written and counts[each.buffer] == 1:
-                inputs.setdefault((each.placement, each.buffer.type), []).append(each.buffer)
-        return {
-            sink.buffer: [
-                each
-                for each in inputs.get((launch.operand(sink).placement, sink.buffer.type), ())
-                if last_reads[each] < order[sink] and each in self._arguments
-            ]
-            for sink in launch.nest.sinks
-        }
-
-    def write_function(self, out: Lines, name: str, signature: str) -> None:
-        body, function = self.out, self._program.function
-        if self._buffers:
-            body.listed(
-                f"{self._call} = {signature}.bind(", list(map(self.name, self._buffers)), ")"
-            )
-        steering = self._steering()
-        for value, argument in self._arguments.items():
-            if isinstance(value.type, FloatType):
-                exact = f"float({argument})"
-                body.line(
-                    f"{argument} = {rounded(exact, value.type) if value in steering else exact}"
-                )
-            elif not isinstance(value.type, MemRefType):
-                body.line(f"{argument} = _integer({argument}, {value.type.width})")
-        self._write_block(function.body)
-        out.listed(f"def {name}(", list(self._arguments.values()), "):")
+    def write_function(self, name: str) -> None:
+        out, arguments = self.out, {each: self.texts[each] for each in self.function.args}
+        out.listed(f"def {name}(", list(arguments.values()), "):")
         with out.indented():
-            out.line('"""Writes its results in place.')
-            out.line()
-            for value, argument in self._arguments.items():
-                out.line(f"{argument}: {value.type}")
-            out.line('"""')
-            for line in body.lines:
-                out.line(line)
+            summary = (
+                "Returns its results."
+                if self.function.function_type.outputs
+                else "Writes its results in place."
+            )
+            out.docstring(summary, [f"{text}: {each.type}" for each, text in arguments.items()])
+            self.write_checks()
+            for value, text in arguments.items():
+                if isinstance(value.type, FloatType):
+                    is_used_here = any(not isinstance(user, block.Launch) for user in value.users)
+                    exact = f"float({text})"
+                    out.line(f"{text} = {rounded(exact, value.type) if is_used_here else exact}")
+                elif not isinstance(value.type, MemRefType):
+                    out.line(f"{text} = _integer({text}, {value.type.width})")
+            self.write_block(self.function.body)
 
-    def _steering(self) -> dict[Value, None]:
-        """The values that the host itself computes with."""
-        ops = [op for op in self._program.hosts if op is not self._program.function]
-        return slice_of(value for op in ops for value in (*op.operands, *op.results))
-
-    def _write_block(self, block: Block) -> None:
-        for op in block:
-            if op in self._launches:
-                name, launch = self._launches[op]
-                buffers = [each.buffer for each in launch.operands]
-                self.compute([*buffers, *launch.scalars])
-                tensors = spell_tuple([self.name(each) for each in buffers])
-                arguments = [name, tensors, *map(self.name, launch.scalars)]
-                self.out.listed(f"{self._call}.run(", arguments, ")")
-            elif isinstance(op, array.Alloc):
-                self.compute(op.extents)
-                sizes = iter(op.extents)
-                shape = [
-                    self.name(next(sizes)) if n is None else str(n) for n in op.result.type.shape
-                ]
-                arguments = [torch_type(op.result.type.element), *shape]
-                self.assign(op.result, f"{self._call}.empty({', '.join(arguments)})")
-            elif isinstance(op, scf.If | scf.For) and op in self._program.hosts:
-                self.compute(op.operands)
-                self.write_control(op, op.results, self._write_block)
-            elif isinstance(op, scf.Yield):
-                self.compute(op.values)
+    def is_inlined(self, op: Op) -> bool:
+        return isinstance(op, arith.Constant | MemRefDim)
 
     def write_op(self, op: Op) -> None:
-        if isinstance(op, Dim):
-            extent = self._program.shapes.of(op.source)[op.axis]
-            is_static = extent.size is not None
-            self.assign(
-                op.result, str(extent) if is_static else f'{self._call}.extents["{extent}"]'
-            )
-            return
-        spell = host_expressions.find(op)
-        expression = spell and spell(op, [self.name(operand) for operand in op.operands])
-        if not expression:
-            raise op.error("steers a loop or branch on the host, which cannot compute it")
-        self.assign(op.results[0], expression)
+        operands = [self.texts[each] for each in op.operands]
+        match op:
+            case block.Launch():
+                self.write_launch(op)
+            case array.Alloc():
+                sizes = iter(operands)
+                shape = [next(sizes) if n is None else str(n) for n in op.result.type.shape]
+                self.assign(op.result, self.allocation(torch_type(op.result.type.element), shape))
+            case cf.Assert():
+                with self.out.indented(f"if not {operands[0]}:"):
+                    self.out.line(
+                        f"raise ValueError({spell_string(f'{self.function.sym_name}: {op.msg}')})"
+                    )
+            case Return():
+                if operands:
+                    self.out.line(f"return {', '.join(operands)}")
+            case _:
+                super().write_op(op)
+
+
+class LaunchedHost(Host):
+    """Leaves the checks and the choice of kernel and tile to the launcher, which reads tables."""
+
+    def __init__(
+        self, function: Func, out: Lines, kernels: KernelNames, name: Callable[[str], str]
+    ) -> None:
+        """`name` gives the name of a table that is for this function."""
+        super().__init__(function, out, kernels)
+        self._call, self._signature = self.namer.fresh("call"), name("signature")
+        count = len(self.launches)
+        self._tables = {
+            op: name(f"{n}_launch" if count > 1 else "launch") for n, op in enumerate(self.launches)
+        }
+
+    def write_checks(self) -> None:
+        if self.buffers or any(isinstance(op, array.Alloc) for op in self.function.walk()):
+            buffers = [self.texts[each] for each in self.buffers]
+            self.out.listed(f"{self._call} = {self._signature}.bind(", buffers, ")")
+
+    def write_launch(self, op: block.Launch) -> None:
+        groups = (
+            spell_tuple([self.texts[each] for each in group]) for group in (op.extents, op.buffers)
+        )
+        arguments = [self._tables[op], *groups, *(self.texts[each] for each in op.scalars)]
+        self.out.listed(f"{self._call}.run(", arguments, ")")
+
+    def allocation(self, dtype: str, shape: Sequence[str]) -> str:
+        return f"{self._call}.empty({', '.join([dtype, *shape])})"
+
+    def write_tables(self, out: Lines) -> None:
+        for op, name in self._tables.items():
+            with out.gap().indented(f"{name} = _Launch("):
+                self._write_launch_fields(out, op)
+            out.line(")")
+        fields = [spell_string(self.function.sym_name), *map(self._buffer, self.buffers)]
+        out.listed(f"{self._signature} = _Signature(", fields, ")")
+
+    def _write_launch_fields(self, out: Lines, op: block.Launch) -> None:
+        names, count = stream_names(op), len(op.buffers)
+        operands = [
+            f'_Operand("{name}", {each.placement}{", written=True" * each.is_written})'
+            for name, each in zip(names[:count], op.streams, strict=False)
+        ]
+        rules = [f"(_{Variant(each.variant).name}, {self.kernels[each]})" for each in op.kernels]
+        indices = [
+            f'("{name}", {loop})' for name, loop in zip(names[count:], op.indices, strict=True)
+        ]
+        for key, items in {"operands": operands, "kernels": rules, "indices": indices}.items():
+            if items:
+                out.listed(f"{key}=[", items, "],")
+        counts = {"reductions": op.reductions, "sweeps": op.sweeps, "partials": op.partials}
+        fields = [
+            f"axis={op.axis}",
+            *(f"{key}={number}" for key, number in counts.items() if number),
+        ]
+        for kernel in (each for each in op.kernels if each.variant == Variant.SPLIT):
+            fields.append(f"partial_type={torch_type(kernel.body.args[count].type.element)}")
+        fields += [f"num_warps={each}" for each in op.num_warps if len(op.num_warps) == 1]
+        out.line(f"{', '.join(fields)},")
+
+    def _buffer(self, buffer: Value[Any]) -> str:
+        shape = [spell_string(n) if isinstance(n, str) else str(n) for n in self.shape_of(buffer)]
+        fields = [f'"{self.texts[buffer]}"', torch_type(buffer.type.element), spell_tuple(shape)]
+        fields += ["written=True"] * (buffer in self.written)
+        twins = block.MAY_BE.get(self.function.attrs_of(buffer.index))
+        if names := [f'"{self.texts[each]}"' for each in self.buffers if each.index in twins]:
+            fields.append(f"may_be={spell_tuple(names)}")
+        return f"_Buffer({', '.join(fields)})"

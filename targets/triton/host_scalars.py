@@ -1,21 +1,19 @@
-"""The Python expression for each scalar op that a host loop or branch depends on.
+"""The Python expression for each scalar op that the host computes: for a loop, a branch or an extent.
 
 An integer is held as a signed Python int, but i1 as 0 or 1. A float is rounded after each op.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 from tilec.dialects import arith, math
+from tilec.dialects.shape import MemRefDim
 from tilec.ir import Op, OpTable
 from tilec.ir.types import FloatType, IntegerLike
 from tilec.targets.triton.expressions import RELATIONS, compare_floats, torch_type
 from tilec.targets.triton.source import spell_number
+from tilec.targets.triton.statements import Spelling
 
-#: Each gets the op and its operands' names, and gives None if the host cannot compute it.
-host_expressions: OpTable[Callable[[Any, list[str]], str | None]] = OpTable()
+host_expressions: OpTable[Spelling] = OpTable()
 
 _INTEGER: dict[type[Op], str] = {
     arith.AddI: "{} + {}",
@@ -81,6 +79,11 @@ def _constant(op: arith.Constant, operands: list[str]) -> str:
 
 
 @host_expressions
+def _extent(op: MemRefDim, operands: list[str]) -> str:
+    return f"{operands[0]}.shape[{op.axis}]"
+
+
+@host_expressions
 def _integer(op: arith.IntBinary | math.AbsI, operands: list[str]) -> str:
     kind, unsigned = op.results[0].type, isinstance(op, arith.IntBinary) and op.unsigned
     text = _INTEGER[type(op)].format(*(_read_as(each, kind, unsigned) for each in operands))
@@ -110,10 +113,10 @@ def _select(op: arith.Select, operands: list[str]) -> str:
 
 
 @host_expressions
-def _cast(op: arith.Cast, operands: list[str]) -> str | None:
+def _cast(op: arith.Cast, operands: list[str]) -> str:
     (text,), (source, result) = operands, op.elements
     if isinstance(op, arith.Bitcast):
-        return None
+        raise op.error("steers a loop or branch on the host, which cannot compute it")
     text = _read_as(text, source, op.unsigned) if isinstance(source, IntegerLike) else text
     if isinstance(result, FloatType):
         return rounded(text, result)

@@ -9,6 +9,12 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from tilec.targets.triton.source import Lines
+
+SHARED_MODULE = "tilec_runtime"
+#: A module imports this name, so it fails at once beside a runtime that it does not fit. Raise the
+#: number when a definition changes how it is called.
+_INTERFACE = "_INTERFACE_1"
 #: In the order in which their definitions are printed.
 _FILES = ("device.py", "rules.py", "planning.py", "overlap.py", "calling.py")
 _WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
@@ -64,11 +70,29 @@ def global_names() -> frozenset[str]:
     return frozenset(_definitions()) | used.intersection(vars(builtins))
 
 
-def support_for(code: str) -> tuple[str, str]:
-    """The imports and the definitions that `code` needs, directly or not."""
+def shared_runtime() -> str:
+    """The text of the file that modules import under `--runtime=shared`."""
+    imports, support = support_for(" ".join(_definitions()))
+    header = '"""The launcher and the helpers of the Triton modules that tilec prints."""'
+    return f"{header}\n\n{imports}\n\n{_INTERFACE} = True\n\n\n{support}\n"
+
+
+def support_for(code: str, *, shared: bool = False) -> tuple[str, str]:
+    """The imports and the definitions that `code` needs. If `shared`, it imports those too."""
     definitions = _definitions()
     needed: set[str] = set()
     pending = [word for word in _WORD.findall(code) if word[0] == "_" or word in _MODULES]
+    if shared:
+        out, used = Lines(), sorted(definitions.keys() & pending)
+        out.listed(
+            f"from {SHARED_MODULE} import (",
+            [_INTERFACE, *(each for each in used if each[0] == "_")],
+            ")",
+        )
+        return (
+            f"{_spell_imports([definitions[each] for each in used if each in _MODULES])}\n{out}",
+            "",
+        )
     while pending:
         if (name := pending.pop()) in definitions and name not in needed:
             needed.add(name)

@@ -1,56 +1,57 @@
-"""Prints a scheduled module as one Python file that needs only torch and Triton."""
+"""Prints a module of launches and their kernels as one Python file that needs only torch and Triton."""
 
 from __future__ import annotations
 
 import keyword
-from collections.abc import Callable
 
-from tilec.dialects import array, scf
-from tilec.dialects.arith import Constant, Elementwise
-from tilec.dialects.array.schedule import SCHEDULE
-from tilec.dialects.func import Func, Return, kernels
-from tilec.dialects.shape import Dim
-from tilec.ir import Module, Op
-from tilec.ir.types import MemRefType, ScalarType, ShapedType
+from tilec.dialects import block
+from tilec.dialects.array.schedule import SCHEDULE, Variant
+from tilec.dialects.func import Func, kernels
+from tilec.ir import Module
 from tilec.targets.names import Namer
 from tilec.targets.triton import library
-from tilec.targets.triton.expressions import is_supported
-from tilec.targets.triton.host import Host, write_launch
-from tilec.targets.triton.kernels import is_reserved, write_kernel
-from tilec.targets.triton.launch import Launch, Program
+from tilec.targets.triton.host import HOST_NAMES, LaunchedHost
+from tilec.targets.triton.kernels import (
+    combining_functions,
+    parameter_name,
+    stream_names,
+    write_kernel,
+)
+from tilec.targets.triton.plain import PlainHost
 from tilec.targets.triton.source import Lines, spell_string
 
-_HEADER = '''"""Triton kernels printed by tilec.
+_HEADERS = {
+    "inline": '''"""Triton kernels printed by tilec.
 
-Each public function takes torch tensors of any strides and Python numbers, and writes in place.
+Each public function takes torch tensors of any strides and Python numbers.
 The kernels come first, then their helpers and the launcher, then the tables that it reads.
-"""'''
+"""''',
+    "shared": '"""Triton kernels printed by tilec, for torch tensors of any strides."""',
+    "none": '"""Triton kernels printed by tilec, for contiguous tensors that do not overlap."""',
+}
 _LAUNCHER_TITLE = "# What follows is the same in every module, as far as the module needs it."
 
-_PRINTABLE = (array.ArrayOp, Elementwise, Constant, Dim, scf.If, scf.For, scf.Yield, Return)
-#: What the printed functions read, besides the library's names.
-_HOST_NAMES = frozenset({"abs", "float", "int", "max", "min", "range", "torch"})
 
-
-def print_module(module: Module) -> str:
+def print_module(module: Module, runtime: str = "inline") -> str:
+    """`runtime` says where the launcher is: "inline", in a "shared" file, or there is "none"."""
     functions = kernels(module)
     code, tables, names = Lines(), Lines(), _Globals(functions)
+    every = [kernel for function in functions for kernel in function.find(block.Kernel)]
+    for name, expression in combining_functions(every).items():
+        code.gap().line("@triton.jit")
+        with code.indented(f"def {name}(a, b):"):
+            code.line(f"return {expression}")
     renamed = {}
     for function in functions:
         name = names.public(function)
         if name != function.sym_name:
             renamed[function.sym_name] = name
-        _write_function(code, tables, function, name, names)
+        _write_function(code, None if runtime == "none" else tables, function, name, names)
     if renamed:
         _write_lookup(tables.gap(), renamed)
-    imports, launcher = library.support_for(f"{code}\n{tables}")
-    parts = [
-        f"{_HEADER}\n\n{imports}",
-        str(code),
-        launcher and _LAUNCHER_TITLE,
-        launcher,
-        str(tables),
-    ]
+    imports, support = library.support_for(f"{code}\n{tables}", shared=runtime == "shared")
+    title = _LAUNCHER_TITLE if support and runtime == "inline" else ""
+    parts = [f"{_HEADERS[runtime]}\n\n{imports}", str(code), title, support, str(tables)]
     return "\n\n\n".join(part.strip() for part in parts if part) + "\n"
 
 
@@ -64,7 +65,7 @@ class _Globals:
     """The names at the top level of the module. A kernel keeps its own if Python allows."""
 
     def __init__(self, functions: list[Func]) -> None:
-        self._taken = {*library.global_names(), *_HOST_NAMES, *keyword.kwlist}
+        self._taken = {*library.global_names(), *HOST_NAMES, *keyword.kwlist}
         self._kept: dict[Func, str] = {}
         for function in functions:
             name = function.sym_name
@@ -73,7 +74,7 @@ class _Globals:
                 self._kept[function] = name
                 self._taken.add(name)
         self._public = Namer(self._taken.__contains__)
-        self._private = Namer(lambda name: f"_{name}" in self._taken)
+        self._private = Namer(lambda name: f"_{name}" in self._taken or name.startswith("by_"))
 
     def public(self, function: Func) -> str:
         return self._kept.get(function) or self._public.fresh(function.sym_name)
@@ -82,59 +83,44 @@ class _Globals:
         return f"_{self._private.fresh(wanted)}"
 
 
-def _check(function: Func) -> None:
-    """Refuses what no Triton module can express."""
-    if function.function_type.outputs:
-        raise function.error("returns values, but a Triton kernel gives its results in buffers")
-    for argument in function.args:
-        if not isinstance(argument.type, MemRefType | ScalarType):
-            message = f"takes {argument} of type {argument.type}, which is no memref or scalar"
-            raise function.error(message)
-        _check_element(function, argument.type)
-    for op in function.body.walk():
-        if not isinstance(op, _PRINTABLE):
-            raise op.error("has no Triton form")
-        for result in op.results:
-            _check_element(op, result.type)
-        if isinstance(op, array.Load | array.Sink) and not array.is_fixed(op.buffer):
-            raise op.error(f"uses {op.buffer}, a buffer that is chosen at run time")
+def _write_function(
+    code: Lines, tables: Lines | None, function: Func, name: str, names: _Globals
+) -> None:
+    """With no `tables`, the function launches its kernels by itself."""
+    launches = function.find(block.Launch)
+    printed: dict[block.Kernel, str] = {}
+    for number, launch in enumerate(launches):
+        for kernel in launch.kernels:
+            stem = name if len(launches) == 1 else f"{name}_{number}"
+            code.gap()
+            if not printed:
+                code.comment(
+                    f"{name}, under the {SCHEDULE.get(function.attrs) or 'auto'} schedule."
+                )
+            if kernel.variant == Variant.ROW_VECTOR and tables is not None:
+                _write_tuner(code, kernel)
+            printed[kernel] = names.private(f"{stem}_{kernel.variant}")
+            write_kernel(code, printed[kernel], kernel)
+    if tables is None:
+        PlainHost(function, code.gap(), printed).write_function(name)
+    else:
+        host = LaunchedHost(
+            function, code.gap(), printed, lambda each: names.private(f"{name}_{each}")
+        )
+        host.write_function(name)
+        host.write_tables(tables)
 
 
-def _check_allocations(program: Program) -> None:
-    for op in program.function.find(array.Alloc):
-        if not all(each.sources or each.size is not None for each in program.shapes.of(op.result)):
-            raise op.error("has an extent that no argument of the kernel has")
-
-
-def _check_element(op: Op, type: object) -> None:
-    element = type.element if isinstance(type, ShapedType) else type
-    if not is_supported(element):
-        raise op.error(f"uses {element}; Triton kernels take f16, bf16, f32, f64 and integers")
-
-
-def _write_function(code: Lines, tables: Lines, function: Func, name: str, names: _Globals) -> None:
-    _check(function)
-    program = Program(function)
-    _check_allocations(program)
-    code.gap().line(f"# {name}, under the {SCHEDULE.get(function.attrs) or 'auto'} schedule.")
-    launches = {}
-    for number, nest in enumerate(program.nests):
-        launch = Launch(program, nest, _namer(is_reserved))
-        stem = name if len(program.nests) == 1 else f"{name}_{number}"
-        variants = {each: names.private(f"{stem}_{each}") for each in launch.variants}
-        for variant, kernel in variants.items():
-            write_kernel(code.gap(), kernel, launch, variant)
-        table = names.private(f"{stem}_launch")
-        write_launch(tables.gap(), table, launch, variants)
-        launches[table] = launch
-    host = Host(program, _namer(_HOST_NAMES.__contains__), launches)
-    signature = names.private(f"{name}_signature")
-    host.write_signature(tables.gap(), signature)
-    host.write_function(code.gap(), name, signature)
-
-
-def _namer(is_taken: Callable[[str], bool]) -> Namer:
-    return Namer(lambda name: keyword.iskeyword(name) or is_taken(name))
+def _write_tuner(out: Lines, kernel: block.Kernel) -> None:
+    streams = stream_names(kernel.launch)
+    keys = [each for each in kernel.parameters if each == "n_cols" or each.endswith(".col")]
+    with out.indented("@triton.autotune("):
+        with out.indented("configs=["):
+            for warps in kernel.launch.num_warps or [4]:
+                out.line(f"triton.Config({{}}, num_warps={warps}, num_stages=1),")
+        out.line("],")
+        out.listed("key=[", [f'"{parameter_name(each, streams)}"' for each in keys], "],")
+    out.line(")")
 
 
 def _write_lookup(out: Lines, renamed: dict[str, str]) -> None:

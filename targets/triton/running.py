@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from tilec.dialects.func import Func
@@ -60,27 +61,33 @@ def to_torch(array: Any, device: str) -> Any:
     return torch.from_numpy(array).to(device)
 
 
-def to_numpy(tensor: Any, dtype: Any) -> Any:
+def to_numpy(tensor: Any) -> Any:
     import torch
 
-    bits = tensor.view(torch.int16) if tensor.dtype is torch.bfloat16 else tensor
-    return bits.cpu().numpy().view(dtype)
+    if tensor.dtype is torch.bfloat16:
+        return tensor.view(torch.int16).cpu().numpy().view(ml_dtypes.bfloat16)
+    return tensor.cpu().numpy()
 
 
-def execute(kernel: Func, values: list[Any]) -> None:
-    """Runs a lowered kernel on NumPy arrays and numbers, and updates the arrays."""
+def execute(kernel: Func, values: list[Any], runtime: str = "inline") -> list[Any]:
+    """Runs a lowered kernel on NumPy arrays and numbers. It updates the arrays, and returns the results."""
     module = kernel.enclosing(Module)
     assert module is not None
-    job = print_module(module), python_name(module, kernel), list(values)
-    if missing := [name for name in ("torch", "triton") if find_spec(name) is None]:
+    job = print_module(module, runtime), python_name(module, kernel), list(values)
+    if missing := missing_packages():
         needs = f"running a Triton kernel needs {' and '.join(missing)}"
         raise CompileError(kernel.loc, f"{needs}: pip install {' '.join(missing)}")
     outcome = _call_in_new_process(job) if _is_too_late_to_interpret() else _call(*job)
     if isinstance(outcome, str):
         raise CompileError(kernel.loc, f"the Triton module failed: {outcome}")
-    for value, result in zip(values, outcome, strict=True):
+    for value, result in zip(values, outcome, strict=False):
         if isinstance(value, np.ndarray):
             value[...] = result
+    return outcome[len(values) :]
+
+
+def missing_packages() -> list[str]:
+    return [name for name in ("torch", "triton") if find_spec(name) is None]
 
 
 def _is_too_late_to_interpret() -> bool:
@@ -94,7 +101,7 @@ def _is_too_late_to_interpret() -> bool:
 
 
 def _call(source: str, name: str, values: list[Any]) -> list[Any] | str:
-    """The values afterwards, or what went wrong."""
+    """The values afterwards and then the results, or what went wrong."""
     device = choose_device()
     from triton.errors import TritonError
 
@@ -103,13 +110,11 @@ def _call(source: str, name: str, values: list[Any]) -> list[Any] | str:
     ]
     try:
         with quietly():
-            getattr(load_source(source), name)(*arguments)
-    except (ValueError, ArithmeticError, TritonError) as problem:
+            returned = getattr(load_source(source), name)(*arguments)
+    except (ValueError, AssertionError, ArithmeticError, TritonError) as problem:
         return str(problem)
-    return [
-        to_numpy(argument, value.dtype) if isinstance(value, np.ndarray) else value
-        for value, argument in zip(values, arguments, strict=True)
-    ]
+    results = () if returned is None else returned if isinstance(returned, tuple) else (returned,)
+    return [to_numpy(each) if hasattr(each, "stride") else each for each in (*arguments, *results)]
 
 
 def _call_in_new_process(job: tuple[str, str, list[Any]]) -> list[Any] | str:

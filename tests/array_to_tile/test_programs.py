@@ -367,19 +367,3 @@ def test_a_long_chain_of_ops_needs_no_recursion_and_no_more_buffers():
     body = f"%v0 = arith.negf %v : !t\n{chain}\nmem.store %v1500, %y : !t, !m"
     (version,) = tiling(program(body, "8x64"))
     assert version["buffer_bytes"] == 8 * 64 * 4
-
-
-@pytest.mark.parametrize(
-    ("text", "reason"),
-    [
-        ("func.func @f(%v: tensor<4xf32>) { return }", "takes memrefs"),
-        ("""func.func @f(%x: memref<4xf32>) -> tensor<4xf32> {
-              %v = mem.load %x : memref<4xf32> -> tensor<4xf32>
-              return %v : tensor<4xf32>
-            }""", "returns nothing"),
-    ],
-    ids=["argument", "result"],
-)  # fmt: skip
-def test_refusals(text, reason):
-    with pytest.raises(tilec.CompileError, match=reason):
-        tilec.compile(text, "pto")

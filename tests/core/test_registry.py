@@ -38,9 +38,9 @@ def lacking(ops, *tables):
 
 
 def test_every_op_has_a_meaning():
-    """A terminator, a function and a module are run by the op that holds or calls them."""
+    """A terminator, a function, a kernel and a module are run by the op that holds or calls them."""
     ops = [op for op in every_op() if not op.terminator]
-    assert set(lacking(ops, executes)) == {"builtin.module", "func.func"}
+    assert set(lacking(ops, executes)) == {"builtin.module", "func.func", "block.kernel"}
 
 
 def test_every_op_on_the_vector_unit_has_a_cost():
@@ -58,9 +58,11 @@ def test_every_op_has_an_emitter_or_a_lowering():
         Level.ASC: ["targets.ascendc"],
         Level.VPTO: ["targets.pto"],
         Level.VMI: ["passes.vmi_to_vpto"],
+        Level.BLOCK: ["targets.triton"],
     }
-    #: A printer writes the first two itself, and lowerings remove the others.
-    in_no_table = {"builtin.module", "func.func", "tile.discard", "tensor.dim", "memref.dim"}
+    #: A printer writes the first set itself, and lowerings remove the second.
+    in_no_table = {"builtin.module", "func.func", "block.launch", "block.kernel", "cf.assert"}
+    in_no_table |= {"tile.discard", "tensor.dim", "memref.dim"}
     for level, packages in ways.items():
         ops = [op for op in every_op() if op.level is level and not op.terminator]
         assert set(lacking(ops, *tables_in(*packages))) <= in_no_table

@@ -27,10 +27,10 @@ def compile_variant(name, variant, rows, cols):
     program = EXAMPLES / f"{name}.mlir"
     module = load_source(tilec.compile(program, target="triton", schedule=schedule))
     launch = getattr(module, f"_{name}_launch")
-    sizes = dict.fromkeys(launch.shape, 1) | {launch.shape[launch.axis - 1]: rows}
-    sizes[launch.shape[launch.axis]] = cols
-    tensors = []
-    for buffer in getattr(module, f"_{name}_signature").buffers:
+    buffers, tensors = getattr(module, f"_{name}_signature").buffers, []
+    loops = buffers[0].shape
+    sizes = dict.fromkeys(loops, 1) | {loops[launch.axis - 1]: rows, loops[launch.axis]: cols}
+    for buffer in buffers:
         tensor = torch.empty([sizes[n] for n in buffer.shape], dtype=buffer.dtype, device="meta")
         # Only a contiguous axis is held in two pieces, or as one vector in wide loads.
         if launch.axis == 0 and tensor.ndim == 2 and variant in ("two_pieces", "row_vector"):
@@ -53,8 +53,27 @@ def check_threads_on_amd():
     assert [each.metadata.num_warps for each in module._COMPILED.values()] == [16]
 
 
+def check_that_nothing_is_fused():
+    """The product in softmax(x * scale) must be the same number in the maximum and after it."""
+    text = (EXAMPLES / "softmax.mlir").read_text().replace("%v =", "%wide =")
+    scaled = """%scales = array.broadcast %scale, %wide : f32, tensor<?x?xf32> -> tensor<?x?xf32>
+        %v = arith.mulf %wide, %scales : tensor<?x?xf32>
+        %max ="""
+    text = text.replace("%max =", scaled).replace("f16>) {", "f16>, %scale: f32) {")
+    module = load_source(tilec.compile(text, target="triton"))
+    for shape in SHAPES.values():
+        x = torch.empty(shape, dtype=torch.float16, device="meta")
+        module.softmax(x, x, 3e13)
+    assert len({each.name for each in module._COMPILED.values()}) == 4
+    for kernel in module._COMPILED.values():
+        # ptxas may fuse a product that has no rounding mode, and may not fuse `mul.rn`.
+        ptx = kernel.asm["ptx"]
+        assert "mul.rn.f32" in ptx and "mul.f32" not in ptx and "fma." not in ptx, kernel.name
+
+
 def main():
     check_threads_on_amd()
+    check_that_nothing_is_fused()
     for name in NAMES:
         for variant, shape in SHAPES.items():
             if (name, variant) == ("column_sum", "resident"):

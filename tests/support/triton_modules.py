@@ -83,6 +83,6 @@ def call(function, values, layout="dense"):
     with running.quietly():
         function(*given)
     return [
-        running.to_numpy(after, before.dtype) if isinstance(before, np.ndarray) else before
+        running.to_numpy(after) if isinstance(before, np.ndarray) else before
         for before, after in zip(values, given, strict=True)
     ]

@@ -84,8 +84,7 @@ STORE = "mem.store %v, %x : tensor<4xT>, memref<4xT>"
     [
         ("f8E5M2", "", f"{LOAD} {STORE}", "uses f8E5M2; Triton kernels take"),
         ("i8", "", f"{LOAD} {STORE.replace('store', 'atomic_add')}", "no atomic add of i8"),
-        ("f32", ", %v: tensor<4xT>", STORE, "uses %v, which no launch can compute"),
-        ("f32", ", %t: tensor<4xT>", f"{LOAD} {STORE}", "which is no memref or scalar"),
+        ("f32", ", %t: vector<4xT>", f"{LOAD} {STORE}", "which is no memref or scalar"),
         ("f32", "", f"{LOAD} {STORE} func.call @g() : () -> ()", "'func.call' op has no Triton"),
         (
             "f32",

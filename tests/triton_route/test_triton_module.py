@@ -190,7 +190,7 @@ def test_every_plan_covers_its_rows_exactly(torch, name):
             ]
             if transposed:
                 tensors = [t.new_empty(cols, rows).t() if t.ndim == 2 else t for t in tensors]
-            for step in module._plan(launch, {"n0": rows, "n1": cols}, tensors):
+            for step in module._plan(launch, sizes, tensors):
                 v, kind = step.values, step.kernel.fn.__name__
                 assert all(
                     n.bit_count() == 1 for n in (v["ROWS"], v["BLOCK"], v["PEEL"], step.warps)

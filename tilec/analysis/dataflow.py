@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from tilec.dialects import array, scf
-from tilec.dialects.arith import Elementwise
+from tilec.dialects import scf
+from tilec.dialects.array.indexing import indexing_of
 from tilec.ir import Block, Op, Value
-from tilec.ir.types import TensorType
+from tilec.ir.types import MemRefType, TensorType
 
 
 class Use(NamedTuple):
@@ -40,16 +40,23 @@ def canonical(value: Value) -> Value:
 
 def inputs_of(value: Value) -> list[Use]:
     """The operands that a canonical value is computed from, conditions and loop bounds included."""
-    match op := value.owner:
-        case Elementwise():
-            return [Use(op, position) for position in range(len(op.operands))]
-        case array.Broadcast() | array.Reduce():
-            return [Use(op, 0)]
-        case scf.If() | scf.For():
-            own = [0] if isinstance(op, scf.If) else [0, 1, 2, 3 + value.index]
-            yields = [Use(block.last, value.index) for block in op.regions if block.last]
-            return [Use(op, position) for position in own] + yields
-    return []
+    op = value.owner
+    if isinstance(op, scf.If | scf.For):
+        own = [0] if isinstance(op, scf.If) else [0, 1, 2, 3 + value.index]
+        yields = [Use(block.last, value.index) for block in op.regions if block.last]
+        return [Use(op, position) for position in own] + yields
+    if isinstance(op, Block) or (indexing := indexing_of(op)) is None:
+        return []
+    return [
+        Use(op, position)
+        for position, operand in enumerate(op.operands)
+        if position not in indexing.shape_only and not isinstance(operand.type, MemRefType)
+    ]
+
+
+def has_tensors(op: Op) -> bool:
+    """Whether an op, or any op inside it, uses or gives a tensor."""
+    return any(is_tensor(value) for each in op.walk() for value in (*each.operands, *each.results))
 
 
 def slice_of(

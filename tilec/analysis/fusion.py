@@ -1,8 +1,8 @@
 """Which array ops can share one loop nest.
 
-A `Space` is a nest: one loop per axis of a shape, of which one may be reduced. Each tensor in the
-nest has a placement, which says what loop runs along each of its axes. In LayerNorm over
-`Space((n0, n1), axis=1)` the input is at (0, 1), the mean at (0,) and the weight at (1,).
+An iteration space has one loop per axis of a shape, of which some may be reduced. Each tensor that
+is computed in it has a placement, which says what loop runs along each of its axes. In LayerNorm over
+`IterationSpace((n0, n1), reduced=(1,))` the input is at (0, 1), the mean at (0,) and the weight at (1,).
 
 Placements spread backwards from the stores. Where they cannot, there is a `Conflict`.
 """
@@ -16,25 +16,32 @@ from typing import NamedTuple
 from tilec.analysis.dataflow import Use, canonical, inputs_of, is_tensor
 from tilec.analysis.shapes import Extent, Shapes
 from tilec.dialects import array, scf
-from tilec.dialects.arith import Elementwise
+from tilec.dialects.array.indexing import indexing_of
+from tilec.dialects.array.nest import Nest, Placement
 from tilec.ir import Value
-
-#: For each axis of a tensor, an axis of the space. An axis whose extent is always 1 has None.
-Placement = tuple[int | None, ...]
 
 
 def _loops(placement: Iterable[int | None]) -> tuple[int, ...]:
     return tuple(axis for axis in placement if axis is not None)
 
 
-class Space(NamedTuple):
+class IterationSpace(NamedTuple):
     shape: tuple[Extent, ...]
-    #: The reduced axis, if there is one.
-    axis: int | None = None
+    reduced: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, op: array.Reduce, shapes: Shapes) -> Space:
-        return cls(shapes.of(op.source), op.normalised_axis)
+    def of(cls, op: array.Reduce, shapes: Shapes) -> IterationSpace:
+        return cls(shapes.of(op.source), op.indexing().reduced)
+
+    @classmethod
+    def of_nest(cls, nest: Nest, shapes: Shapes) -> IterationSpace:
+        found = {
+            loop: extent
+            for value, placement in nest.placements().items()
+            for loop, extent in zip(placement, shapes.of(value), strict=True)
+        }
+        shape = tuple(found.get(loop) or found[None] for loop in range(len(nest.extents)))
+        return cls(shape, nest.reduced)
 
     @property
     def full(self) -> Placement:
@@ -44,7 +51,7 @@ class Space(NamedTuple):
     @property
     def parallel(self) -> tuple[int, ...]:
         """The loops whose iterations are independent."""
-        return tuple(axis for axis in _loops(self.full) if axis != self.axis)
+        return tuple(axis for axis in _loops(self.full) if axis not in self.reduced)
 
     def place(self, shape: tuple[Extent, ...]) -> Placement | None:
         """The placement of an output: it spans every loop, or every parallel one."""
@@ -68,7 +75,7 @@ class Cause(Enum):
 
 
 class Conflict(NamedTuple):
-    """A use whose value the nest cannot compute at the placement where it is wanted."""
+    """A use whose value a fusion cannot compute at the placement where it is wanted."""
 
     use: Use
     placement: Placement
@@ -76,43 +83,43 @@ class Conflict(NamedTuple):
 
 
 class Extension(NamedTuple):
-    """What adding a sink to a nest would bring."""
+    """What adding a sink to a fusion would bring."""
 
     sink: array.Sink
     placements: dict[Value, Placement]
     conflicts: list[Conflict]
 
 
-class Nest:
+class Fusion:
     """Sinks, and the tensors that they are computed from, in one space."""
 
-    def __init__(self, space: Space, shapes: Shapes) -> None:
+    def __init__(self, space: IterationSpace, shapes: Shapes) -> None:
         self.space = space
         self.shapes = shapes
         self.sinks: list[array.Sink] = []
         self.placements: dict[Value, Placement] = {}
 
     @classmethod
-    def around(cls, sink: array.Sink, shapes: Shapes) -> Nest:
-        """An empty nest that suits `sink`: that of a reduction next to it, if one lines up."""
-        plain = cls(Space(shapes.of(sink.value)), shapes)
+    def around(cls, sink: array.Sink, shapes: Shapes) -> Fusion:
+        """An empty fusion that suits `sink`: that of a reduction next to it, if one lines up."""
+        plain = cls(IterationSpace(shapes.of(sink.value)), shapes)
         extension = plain.extension(sink)
         assert extension is not None
         spaces = []
         for use, placement, _ in extension.conflicts:
             if isinstance(use.value.owner, array.Reduce):
-                space = Space.of(use.value.owner, shapes)
+                space = IterationSpace.of(use.value.owner, shapes)
                 loops = space.place(plain.space.shape)
                 if loops is not None and space.parallel == _loops(
                     loops[axis] for axis in _loops(placement)
                 ):
                     spaces.append(space)
         # The last axis is the likeliest to be contiguous.
-        spaces.sort(key=lambda space: space.axis != len(space.shape) - 1)
+        spaces.sort(key=lambda space: len(space.shape) - 1 not in space.reduced)
         return cls(spaces[0], shapes) if spaces else plain
 
     def placement(self, value: Value) -> Placement:
-        """Where a tensor of the nest lies. A scalar has no axes."""
+        """Where a tensor of the fusion lies. A scalar has no axes."""
         return self.placements[canonical(value)] if is_tensor(value) else ()
 
     def extension(self, sink: array.Sink) -> Extension | None:
@@ -134,12 +141,18 @@ class Nest:
                 conflicts.append(Conflict(use, placement, cause or Cause.TWO_PLACEMENTS))
                 continue
             added[value] = placement
-            if isinstance(value.owner, array.Reduce):
-                placement = self.space.full
-            elif isinstance(value.owner, array.Broadcast):
-                placement = tuple(placement[axis] for axis in value.owner.kept_axes)
-            pending += [(each, placement) for each in inputs_of(value) if is_tensor(each.value)]
+            uses = (each for each in inputs_of(value) if is_tensor(each.value))
+            pending += [(each, self._needed_at(each, placement)) for each in uses]
         return Extension(sink, added, conflicts)
+
+    def _needed_at(self, use: Use, result: Placement) -> Placement:
+        """Where an operand must lie for its user's result to lie at `result`."""
+        indexing = indexing_of(use.user)
+        if indexing is None:  # Control flow passes a tensor on as it is.
+            return result
+        if indexing.reduced:
+            return self.space.full
+        return tuple(None if n is None else result[n] for n in indexing.sources(use.position))
 
     def extend(self, extension: Extension) -> None:
         self.sinks.append(extension.sink)
@@ -154,12 +167,12 @@ class Nest:
 
     def _obstacle(self, value: Value, placement: Placement) -> Cause | None:
         match op := value.owner:
-            case array.Reduce() if Space.of(op, self.shapes) != self.space:
+            case array.Reduce() if IterationSpace.of(op, self.shapes) != self.space:
                 return Cause.OTHER_DOMAIN
             case array.Reduce():
                 return None if _loops(placement) == self.space.parallel else Cause.MISALIGNED
             case array.Load():
                 return None if array.is_fixed(op.buffer) else Cause.OPAQUE
-            case Elementwise() | array.Broadcast() | array.Iota() | scf.If() | scf.For():
+            case scf.If() | scf.For():
                 return None
-        return Cause.OPAQUE
+        return None if indexing_of(op) else Cause.OPAQUE

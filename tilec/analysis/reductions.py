@@ -12,10 +12,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from tilec.analysis.dataflow import Use, canonical, inputs_of, is_tensor, slice_of
-from tilec.analysis.fusion import Cause, Conflict, Nest, Space
+from tilec.analysis.fusion import Cause, Conflict, Fusion, IterationSpace
 from tilec.analysis.shapes import Extent, Shapes, spell_extents
 from tilec.dialects import array, scf
 from tilec.dialects.arith import Elementwise
+from tilec.dialects.array.nest import Nest
 from tilec.dialects.func import Func
 from tilec.dialects.shape import Dim
 from tilec.ir import Op, Value
@@ -25,7 +26,7 @@ T = TypeVar("T", bound=Hashable)
 #: The longest row that one vector may hold.
 MAX_ROW_VECTOR = 1 << 20
 
-_UNDERSTOOD = (Elementwise, array.ArrayOp, Dim, scf.If, scf.For, scf.Yield)
+_UNDERSTOOD = (Elementwise, array.ArrayOp, Nest, Dim, scf.If, scf.For, scf.Yield)
 
 
 class Rejection(NamedTuple):
@@ -50,7 +51,7 @@ class ReductionDomain:
     op: array.Reduce
     operand: Value
     result: Value
-    #: "sum", "max" or "min".
+    #: The name of its combiner, such as "sum".
     kind: str
     #: Counted from the start.
     axis: int
@@ -63,14 +64,14 @@ class ReductionDomain:
     #: Every reduction with that number, in the order of the text.
     members: tuple[array.Reduce, ...] = field(repr=False)
     #: The ops that broadcast the result, or what is computed elementwise from it.
-    broadcasts: frozenset[array.Broadcast]
+    broadcasts: frozenset[array.Move]
     #: What the result reaches, through any ops and regions. A dead one reaches nothing.
     outputs: frozenset[Output]
     rejection: Rejection | None
 
     @property
-    def space(self) -> Space:
-        return Space(self.input_shape, self.axis)
+    def space(self) -> IterationSpace:
+        return IterationSpace(self.input_shape, (self.axis,))
 
     @property
     def extent(self) -> Extent:
@@ -102,14 +103,15 @@ def reduction_domains(function: Func, shapes: Shapes | None = None) -> tuple[Red
     outputs = _spread_back(
         [(Use(op, 0), Output(op.name, shapes.of(op.value))) for op in sinks], ops, lambda _: True
     )
+    repeats = {op: None for op in ops if isinstance(op, array.Move) and op.indexing().repeated()}
     broadcasts = _spread_back(
-        [(Use(op, 0), op) for op in ops if isinstance(op, array.Broadcast)],
+        [(Use(op, 0), op) for op in repeats],
         ops,
-        lambda value: not isinstance(value.owner, array.Broadcast | array.Reduce),
+        lambda value: not (value.owner in repeats or isinstance(value.owner, array.Reduce)),
     )
-    groups: dict[Space, list[array.Reduce]] = {}
+    groups: dict[IterationSpace, list[array.Reduce]] = {}
     for op in reductions:
-        groups.setdefault(Space.of(op, shapes), []).append(op)
+        groups.setdefault(IterationSpace.of(op, shapes), []).append(op)
     shared = {space: (number, tuple(each)) for number, (space, each) in enumerate(groups.items())}
     escapes = [op for op in ops if not isinstance(op, _UNDERSTOOD)]
     used = slice_of(each for op in [*sinks, *escapes] for each in op.operands)
@@ -125,7 +127,7 @@ def reduction_domains(function: Func, shapes: Shapes | None = None) -> tuple[Red
             shapes.of(op.source),
             shapes.of(op.result),
             _scope(op),
-            *shared[Space.of(op, shapes)],
+            *shared[IterationSpace.of(op, shapes)],
             broadcasts.get(op.result, frozenset()),
             outputs.get(op.result, frozenset()),
             rejection if op.result in used else None,
@@ -136,7 +138,9 @@ def reduction_domains(function: Func, shapes: Shapes | None = None) -> tuple[Red
 
 def _scope(op: Op) -> tuple[Op, ...]:
     parent = op.parent_op
-    return () if parent is None or isinstance(parent, Func) else (*_scope(parent), parent)
+    if parent is None or isinstance(parent, Func):
+        return ()
+    return _scope(parent) if isinstance(parent, Nest) else (*_scope(parent), parent)
 
 
 def _spread_back(
@@ -186,9 +190,9 @@ def _rejection(
     used: Mapping[Value, None],
     shapes: Shapes,
 ) -> Rejection | None:
-    space = Space.of(live[0], shapes)
+    space = IterationSpace.of(live[0], shapes)
     for op in live:
-        if (other := Space.of(op, shapes)) != space:
+        if (other := IterationSpace.of(op, shapes)) != space:
             message = f"{op.result} reduces {_spell(other)}, but {live[0].result} {_spell(space)}"
             return Rejection("several-domains", message, op)
     reached = _reached([op.result for op in live], used)
@@ -196,10 +200,10 @@ def _rejection(
         if any(canonical(operand) in reached for operand in user.operands):
             message = f"'{user.name}' uses a reduced value, and is not an elementwise op or a store"
             return Rejection("consumer", message, user)
-    nest = Nest(space, shapes)
+    fusion = Fusion(space, shapes)
     for sink in sinks:
         if canonical(sink.value) in reached:
-            extension = nest.extension(sink)
+            extension = fusion.extension(sink)
             if extension is None:
                 message = (
                     f"{sink.buffer} has the shape {spell_extents(shapes.of(sink.value))}, which is "
@@ -208,7 +212,7 @@ def _rejection(
                 return Rejection("output-domain", message, sink)
             if extension.conflicts:
                 return _explain(extension.conflicts[0])
-            nest.extend(extension)
+            fusion.extend(extension)
     size = space.shape[live[0].normalised_axis].size
     if size is not None and size > MAX_ROW_VECTOR:
         message = f"a row has {size} elements, but a vector holds at most {MAX_ROW_VECTOR}"
@@ -216,8 +220,8 @@ def _rejection(
     return None
 
 
-def _spell(space: Space) -> str:
-    return f"axis {space.axis} of {spell_extents(space.shape)}"
+def _spell(space: IterationSpace) -> str:
+    return f"axis {', '.join(map(str, space.reduced))} of {spell_extents(space.shape)}"
 
 
 def _explain(conflict: Conflict) -> Rejection:

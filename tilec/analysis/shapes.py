@@ -1,7 +1,7 @@
-"""Which extents of a function's tensors and buffers are equal.
+"""The extents of a function's tensors and buffers: which are equal, and which follow from others.
 
-Every op says which of its operands' and results' axes must agree. Together they cut the axes into
-classes, each of which is one number at run time:
+Each op's indexing ties together the axes that one of its loops runs along, and may give a loop's
+length as an expression. That cuts the axes into classes, each of which is one number at run time:
 
     shapes = Shapes(softmax)
     shapes.of(x) == shapes.of(y)                  # True
@@ -13,26 +13,31 @@ Both regions of an `scf.if`, and every iteration of an `scf.for`, are taken to y
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from tilec.analysis.partition import Partition
-from tilec.dialects import array, scf
-from tilec.dialects.arith import Elementwise
+from tilec.dialects import arith, scf
+from tilec.dialects.array.expressions import OPERATIONS, Expr, Given, Size, combine
+from tilec.dialects.array.indexing import indexing_of, rank_of
 from tilec.dialects.func import Call, Func
 from tilec.dialects.shape import Dim
 from tilec.ir import Op, Value
-from tilec.ir.types import ShapedType
+from tilec.ir.types import index
 
 #: One axis of a tensor or a buffer.
-Axis = tuple[Value, int]
+TensorAxis = tuple[Value[Any], int]
+#: What stands for a class of equal axes: their length if it is known, and else one of them.
+_Root = TensorAxis | int
 
 
-class Extent(NamedTuple):
+@dataclass(frozen=True)
+class Extent:
     """A class of axes of one length. Two axes are known to agree if their extents are `==`."""
 
     #: Tells the classes of a function apart.
     number: int
-    #: The length, if the type of any axis in the class gives it.
+    #: The length, if it is known.
     size: int | None
     #: The (argument number, axis) pairs in the class.
     sources: tuple[tuple[int, int], ...]
@@ -41,19 +46,20 @@ class Extent(NamedTuple):
         return f"n{self.number}" if self.size is None else str(self.size)
 
 
+class Requirement(NamedTuple):
+    """Two expressions of extents and integers that an op needs to be equal at run time."""
+
+    op: Op
+    lhs: Expr
+    rhs: Expr
+
+
 def spell_extents(shape: Iterable[Extent]) -> str:
     return f"[{', '.join(map(str, shape))}]"
 
 
-def axes_of(value: Value) -> list[Axis]:
-    rank = value.type.rank if isinstance(value.type, ShapedType) else 0
-    return [(value, axis) for axis in range(rank)]
-
-
-def _alike(values: Iterable[Value]) -> Iterator[tuple[Axis, Axis]]:
-    first, *others = [axes for value in values if (axes := axes_of(value))] or [[]]
-    for other in others:
-        yield from zip(first, other, strict=True)
+def axes_of(value: Value) -> list[TensorAxis]:
+    return [(value, axis) for axis in range(rank_of(value))]
 
 
 def flows_of(op: scf.If | scf.For) -> Iterator[Sequence[Value]]:
@@ -63,80 +69,164 @@ def flows_of(op: scf.If | scf.For) -> Iterator[Sequence[Value]]:
     return zip(op.results, op.inits, op.carried, scf.yielded(op.body), strict=True)
 
 
-def matching_axes(op: Op) -> Iterator[tuple[Axis, Axis]]:
-    """The pairs of axes that `op` requires to be of one length."""
-    match op:
-        case Elementwise() | array.Load() | array.Sink() | array.Iota():
-            yield from _alike([*op.operands, *op.results])
-        case array.Reduce():
-            kept = axes_of(op.source)
-            del kept[op.normalised_axis]
-            yield from zip(kept, axes_of(op.result), strict=True)
-        case array.Broadcast():
-            yield from _alike([op.like, op.result])
-            kept = [(op.result, axis) for axis in op.kept_axes]
-            yield from zip(kept, axes_of(op.source), strict=True)
-        case array.Alloc():
-            dynamic = [axis for axis, size in enumerate(op.result.type.shape) if size is None]
-            for axis, extent in zip(dynamic, op.extents, strict=True):
-                if isinstance(extent.owner, Dim):
-                    yield (extent.owner.source, extent.owner.axis), (op.result, axis)
-        case scf.If() | scf.For():
-            for flow in flows_of(op):
-                yield from _alike(flow)
-
-
 class Shapes:
     """The extents in one function. Building it fails where two static ones would have to agree."""
 
     def __init__(self, function: Func, callees: dict[Func, Shapes | None] | None = None) -> None:
-        #: A static extent is the representative of its class.
-        self._classes: Partition[Axis | int] = Partition()
+        self._function = function
+        self._tied: Partition[TensorAxis] = Partition()
+        self._equal: Partition[_Root] = Partition()
+        #: The lengths that ops give as expressions, and the one that defines each class.
+        self._stated: list[tuple[Op, TensorAxis, Expr]] = []
+        self._definitions: dict[_Root, Expr] = {}
         self._callees = {} if callees is None else callees
         self._callees[function] = None
         for op in function.body.walk():
             self.include(op)
-        sources: dict[Axis | int, list[tuple[int, int]]] = {}
+        while self._define():
+            pass
+        sources: dict[_Root, list[tuple[int, int]]] = {}
         for number, argument in enumerate(function.args):
             for axis in axes_of(argument):
                 sources.setdefault(self._find(axis), []).append((number, axis[1]))
-        self._extents: dict[Axis | int, Extent] = {}
+        self._extents: dict[_Root, Extent] = {}
+        self._roots: dict[Extent, _Root] = {}
         #: The extents of the arguments, in the order in which they first occur there.
         self.extents = [self._extent(root, tuple(pairs)) for root, pairs in sources.items()]
         self._callees[function] = self
 
     def include(self, op: Op) -> None:
-        """Takes in an op. A pass calls this for a new one whose first operand's shape is known."""
-        for first, second in self._call_axes(op) if isinstance(op, Call) else matching_axes(op):
-            self._require_equal(op, first, second)
+        """Takes in an op. A pass calls this for a new one whose operands' shapes are known."""
+        if isinstance(op, Call):
+            for first, second in self._call_axes(op):
+                self._require_equal(op, first, second)
+        elif isinstance(op, scf.If | scf.For):
+            for flow in flows_of(op):
+                for axes in zip(*map(axes_of, flow), strict=True):
+                    self._tie(op, axes)
+        elif indexing := indexing_of(op):
+            along: dict[int | None, list[TensorAxis]] = {}
+            maps = [*indexing.operands, *[indexing.result] * len(op.results)]
+            for value, indices in zip([*op.operands, *op.results], maps, strict=True):
+                if len(indices) != rank_of(value):
+                    raise op.error(f"indexes {value}, a {value.type}, with {len(indices)} indices")
+                for axis, each in enumerate(indices):
+                    along.setdefault(each.loop, []).append((value, axis))
+            along.pop(None, None)
+            for tied in along.values():
+                self._tie(op, tied)
+            for loop, extent in indexing.extents.items():
+                self._stated.append((op, along[loop][0], extent.substitute(self._computed)))
+
+    def equate(self, new: Value, like: Value) -> None:
+        """Takes in a value that a pass has just made with the shape of another."""
+        for first, second in zip(axes_of(like), axes_of(new), strict=True):
+            self._equal.join(self._find(first), self._find(second))
 
     def of(self, value: Value) -> tuple[Extent, ...]:
         """The extent of each axis. A scalar has none."""
         return tuple(self._extent(self._find(axis)) for axis in axes_of(value))
 
-    def _extent(self, root: Axis | int, sources: tuple[tuple[int, int], ...] = ()) -> Extent:
+    def ties(self, value: Value) -> tuple[TensorAxis, ...]:
+        """For each axis, one that stands for all those that the ops' loops tie it to."""
+        return tuple(map(self._tied.find, axes_of(value)))
+
+    def definition(self, extent: Extent) -> Expr | None:
+        """The extent in terms of other extents and of integer values, if an op gives it so."""
+        known = self._definitions.get(self._roots[extent])
+        return None if known is None else self.resolve(known)
+
+    def resolve(self, expression: Expr) -> Expr:
+        """An expression of an op's indexing, with an `Extent` for each axis that it measures."""
+        return self._expand(expression.substitute(self._computed)).substitute(
+            lambda each: Expr.of(self.of(each.value)[each.axis] if isinstance(each, Size) else each)
+        )
+
+    def requirements(self) -> list[Requirement]:
+        """The equalities that only the run can show to hold, other than between arguments' axes."""
+        found: dict[Expr, Requirement] = {}
+        for op, axis, stated in self._stated:
+            extent, rhs = self._extent(self._find(axis)), self.resolve(stated)
+            lhs = Expr.of(extent if extent.size is None else extent.size)
+            if lhs != rhs and (extent.sources or self.definition(extent) != rhs):
+                found.setdefault(lhs - rhs, Requirement(op, lhs, rhs))
+        return list(found.values())
+
+    def _extent(self, root: _Root, sources: tuple[tuple[int, int], ...] = ()) -> Extent:
         if root not in self._extents:
             size = root if isinstance(root, int) else None
             self._extents[root] = Extent(len(self._extents), size, sources)
+            self._roots[self._extents[root]] = root
         return self._extents[root]
 
-    def _find(self, axis: Axis | int) -> Axis | int:
-        if not isinstance(axis, int):
-            value, number = axis
-            assert isinstance(value.type, ShapedType)
-            size = value.type.shape[number]
-            return self._classes.find(axis) if size is None else size
-        return axis
+    def _find(self, axis: _Root) -> _Root:
+        if isinstance(axis, int):
+            return axis
+        size: int | None = axis[0].type.shape[axis[1]]
+        return self._equal.find(axis) if size is None else size
 
-    def _require_equal(self, op: Op, first: Axis | int, second: Axis | int) -> None:
+    def _tie(self, op: Op, axes: Sequence[TensorAxis]) -> None:
+        for axis in axes[1:]:
+            self._tied.join(axes[0], axis)
+            self._require_equal(op, axes[0], axis)
+
+    def _require_equal(self, op: Op, first: _Root, second: _Root) -> bool:
+        """Returns whether they were not known to be equal before."""
         first, second = self._find(first), self._find(second)
         if isinstance(second, int):
             if isinstance(first, int) and first != second:
                 raise op.error(f"needs two extents to agree, but they are {first} and {second}")
             first, second = second, first
-        self._classes.join(first, second)
+        self._equal.join(first, second)
+        return first != second
 
-    def _call_axes(self, call: Call) -> Iterator[tuple[Axis | int, Axis]]:
+    def _define(self) -> bool:
+        """Gives classes their definitions, and merges those that are one. Returns whether any were."""
+        self._definitions, merged = {}, False
+        defined: dict[Expr, _Root] = {}
+        for op, axis, stated in self._stated:
+            expression, root = self._expand(stated), self._find(axis)
+            if (known := expression.constant) is not None:
+                if known < 0:
+                    raise op.error(f"would give an axis the extent {known}")
+                merged |= self._require_equal(op, known, axis)
+            elif isinstance(same := expression.unknown, Size):
+                merged |= self._require_equal(op, (same.value, same.axis), axis)
+            else:
+                merged |= self._require_equal(op, defined.setdefault(expression, axis), axis)
+                if not isinstance(root, int) and Size(*root) not in set(expression.unknowns()):
+                    self._definitions.setdefault(root, expression)
+        return merged
+
+    def _expand(self, expression: Expr) -> Expr:
+        """The expression in terms of the classes that have no definition."""
+        return expression.substitute(self._meaning)
+
+    def _meaning(self, unknown: Any) -> Expr:
+        if isinstance(unknown, Size):
+            root = self._find((unknown.value, unknown.axis))
+            if root in self._definitions:
+                return self._expand(self._definitions[root])
+            return Expr.of(root if isinstance(root, int) else Size(*root))
+        return Expr.of(unknown)
+
+    def _computed(self, unknown: Any) -> Expr:
+        """An index value as the arithmetic on extents that gives it, as far as that can be seen."""
+        if isinstance(unknown, Given) and unknown.value.type is index:
+            value, function = unknown.value, self._function
+            if (known := arith.constant_int(value)) is not None:
+                return Expr.of(known)
+            if isinstance(op := value.owner, Dim):
+                return Expr.of(Size(op.source, op.axis))
+            if isinstance(op, arith.IntBinary) and type(op) in OPERATIONS:
+                return combine(type(op), *(self._computed(Given(each)) for each in op.operands))
+            for number, axis in (
+                function.extents_held_by(value.index) if op is function.body else ()
+            ):
+                return Expr.of(Size(function.args[number], axis))
+        return Expr.of(unknown)
+
+    def _call_axes(self, call: Call) -> Iterator[tuple[_Root, TensorAxis]]:
         """What the callee requires. A recursive call, or one with no body, requires nothing."""
         callee = call.function
         if callee.body.last is None:
@@ -144,7 +234,7 @@ class Shapes:
         inner = self._callees[callee] if callee in self._callees else Shapes(callee, self._callees)
         if inner is None:
             return
-        first: dict[Extent, Axis] = {}
+        first: dict[Extent, TensorAxis] = {}
         formal = [*callee.args, *callee.body.last.operands]
         for inside, outside in zip(formal, [*call.operands, *call.results], strict=True):
             for extent, axis in zip(inner.of(inside), axes_of(outside), strict=True):

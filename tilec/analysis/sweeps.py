@@ -1,28 +1,28 @@
 """How many passes over a row its reductions need, when the row is too long to hold.
 
-A reduction that uses another's result must wait for the next sweep, unless an identity lets it run
-online, against that result so far:
+A reduction that uses another's result must wait for the next sweep, unless one combiner can compute
+both. Such a sum is said to run online:
 
-    rescale     sum(exp(a - m')) = sum(exp(a - m)) * exp(m - m')      with m = max(a)
-    recentre    sum((a - c)^2)   = sum((a - mean)^2) + n * (mean - c)^2    with c = sum(a) / k
+    rescale     sum(exp(a - m))    with m = max(a)
+    recentre    sum((a - c)^2)     with c = sum(a) / k
 """
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, Literal, NamedTuple
 
-from tilec.analysis.dataflow import is_tensor
+from tilec.analysis.dataflow import inputs_of, is_tensor
 from tilec.dialects import arith, array, math
-from tilec.dialects.func import Func
-from tilec.ir import Value
+from tilec.ir import Op, Value
 
 
 class Online(NamedTuple):
     rule: Literal["rescale", "recentre"]
     #: The reduction in whose sweep the sum runs.
     partner: array.Reduce
-    #: `a` in the identities.
-    values: Value
+    #: `a` in the table above.
+    values: Value[Any]
     #: What is subtracted from it.
     centre: Value
 
@@ -37,14 +37,16 @@ def _repeated(value: Value, axis: int) -> Value:
     """What `value` repeats along the axis, or everywhere."""
     value = _unwidened(value)
     op = value.owner
-    if isinstance(op, array.Broadcast) and (op.added_axes == (axis,) or not op.source_shape):
-        return _repeated(op.source, axis)
+    if isinstance(op, array.Move):
+        others = tuple(each for each in range(op.result.type.rank) if each != axis)
+        if op.indexing().sources() in (others, ()):
+            return _repeated(op.source, axis)
     return value
 
 
 def online_form(op: array.Reduce) -> Online | None:
-    """The identity that lets a sum share the sweep of a reduction that it depends on."""
-    # In a narrower type each step rounds visibly, and the identities would round differently.
+    """The rule that lets a sum share the sweep of a reduction that it depends on."""
+    # In a narrower type each step rounds visibly, and the rules would round differently.
     if not isinstance(op, array.Sum) or op.source.type.element.width < 32:
         return None
     axis, term = op.normalised_axis, op.source.owner
@@ -71,19 +73,18 @@ def online_form(op: array.Reduce) -> Online | None:
     return Online("rescale", partner, values, centre) if is_own else None
 
 
-def sweep_numbers(function: Func, *, online: bool = True) -> dict[array.Reduce, int]:
-    """The sweep of each reduction, from 0, in a function whose `scf` ops yield no reduced value."""
+def sweep_numbers(ops: Sequence[Op], rules: Collection[str]) -> dict[array.Reduce, int]:
+    """The sweep of each reduction among ops in the order of the text, with those online rules."""
     numbers: dict[array.Reduce, int] = {}
     #: How many sweeps must be over before a value is known.
     waits: dict[Value, int] = {}
-    for op in function.body.walk():
-        inputs = [each for inner in op.walk() for each in inner.operands]
-        if isinstance(op, array.Broadcast | array.Iota):
-            inputs.remove(op.like)
-        wait = max((waits.get(each, 0) for each in inputs if is_tensor(each)), default=0)
+    for op in ops:
+        for result in filter(is_tensor, op.results):
+            inputs = [use.value for use in inputs_of(result)]
+            inputs += [each for inner in op.walk()[1:] for each in inner.operands]
+            waits[result] = max((waits.get(each, 0) for each in inputs), default=0)
         if isinstance(op, array.Reduce):
-            form = online_form(op) if online else None
-            numbers[op] = numbers[form.partner] if form else wait
-            wait = numbers[op] + 1
-        waits.update(dict.fromkeys(op.results, wait))
+            form = online_form(op)
+            numbers[op] = numbers[form.partner] if form and form.rule in rules else waits[op.result]
+            waits[op.result] = numbers[op] + 1
     return numbers

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -36,6 +37,12 @@ def _route_options() -> Callable[[F], F]:
             "--max-num-configs",
             type=click.IntRange(1),
             help="Triton: tune row-vector over at most this many warp counts.",
+        ),
+        click.option(
+            "--runtime",
+            type=terminal.Choice(["inline", "shared", "none"]),
+            default="inline",
+            help="Triton: print the launcher, import it from tilec_runtime.py, or do without.",
         ),
         terminal.load_option,
     )
@@ -80,6 +87,7 @@ def compile(
 ) -> None:
     """Compile FILE for a target."""
     from tilec.cli.crashes import leaving_reproducer
+    from tilec.dialects.module import target_of
     from tilec.driver.compiling import prepare
     from tilec.targets import Options
 
@@ -91,7 +99,24 @@ def compile(
 
     with leaving_reproducer(recreate):
         text = tilec.compile(source, target, arch=arch, emit=emit, **options)
+    if options["runtime"] == "shared" and emit == "source" and target_of(recreate()[0]) == "triton":
+        _write_runtime(output)
     terminal.write_output(output, text)
+
+
+def _write_runtime(output: str) -> None:
+    from tilec.ir.diagnostics import UNKNOWN, CompileError, warn
+    from tilec.targets.triton.library import SHARED_MODULE, shared_runtime
+
+    name = f"{SHARED_MODULE}.py"
+    if os.path.basename(output) == name:
+        raise CompileError(UNKNOWN, f"--runtime=shared writes {name} itself; name another output")
+    if output == "-":
+        warn(
+            UNKNOWN, f"the module imports {name}, which is written only beside a file given with -o"
+        )
+    else:
+        terminal.write_output(os.path.join(os.path.dirname(output), name), shared_runtime())
 
 
 @cli.command()

@@ -9,10 +9,12 @@ _MODULES: dict[str, tuple[str, ...]] = {
     "arith.": ("arith",),
     "math.": ("math",),
     "scf.": ("scf",),
-    "tensor.": ("shape",),
+    "cf.": ("cf",),
+    "tensor.": ("shape", "array"),
     "memref.": ("shape",),
-    "array.": ("array", "array.schedule"),
+    "array.": ("array", "array.schedule", "array.nest"),
     "mem.": ("array",),
+    "block.": ("block",),
     "tile.": ("module", "tile"),
     "asc.": ("asc",),
     "pto.vmi.": ("pto.vmi",),
@@ -21,4 +23,4 @@ _MODULES: dict[str, tuple[str, ...]] = {
 
 for _prefix, _names in _MODULES.items():
     registry.provide(_prefix, *(f"{__name__}.{name}" for name in _names))
-registry.OWN_PREFIXES.update({"array", "asc", "mem", "tile"})
+registry.OWN_PREFIXES.update({"array", "asc", "block", "mem", "tile"})

@@ -21,6 +21,8 @@ DOUBLE_BUFFERED = dialect_attribute("tile.double_buffered", FlagAttribute())
 #: On a buffer argument that a pass added, whose contents mean nothing before or after the kernel:
 #: its shape. An extent of -1 is held by an argument.
 SCRATCH_SHAPE = dialect_attribute("tile.scratch", IntegersAttribute(()))
+#: On a scratch argument that stands for a result of the function as written: which one.
+RESULT = dialect_attribute("tile.result", Attribute(int, None))
 #: On an index argument that a pass added: the pairs (buffer argument, axis), one after the other,
 #: whose extent it holds.
 EXTENT_OF = dialect_attribute("tile.extent_of", IntegersAttribute(()))
@@ -32,6 +34,7 @@ class Level(StrEnum):
     """The levels of the IR. Within one route, an earlier level lowers to a later one."""
 
     ARRAY = "array"
+    BLOCK = "block"
     TILE = "tile"
     ASC = "asc"
     PTO = "pto.t*"

@@ -15,7 +15,16 @@ from tilec.dialects.pto.common import PtrType
 from tilec.driver import npy
 from tilec.ir import CompileError, Malformed, Type
 from tilec.ir.diagnostics import count
-from tilec.ir.types import FloatType, IntegerLike, MemRefType, ScalarType, Shape, i1, spell_shape
+from tilec.ir.types import (
+    FloatType,
+    IntegerLike,
+    MemRefType,
+    ScalarType,
+    Shape,
+    TensorType,
+    i1,
+    spell_shape,
+)
 from tilec.sim.dtypes import Array, dtype_of, is_float
 
 MAX_ARGUMENT_BYTES = 2 << 30
@@ -24,7 +33,8 @@ _GENERATED = re.compile(r"(zeros|rand)(?::(.*))?")
 
 
 def is_buffer(type: Type) -> bool:
-    return isinstance(type, MemRefType | PtrType)
+    """Whether an argument of this type is given as an array."""
+    return isinstance(type, MemRefType | TensorType | PtrType)
 
 
 def user_arguments(kernel: Func) -> list[int]:
@@ -115,9 +125,9 @@ def _convert(type: Type, given: Any, random: np.random.Generator) -> Any:
         if isinstance(given, str) and given == "rand":
             given = random_array((), type, random)
         return convert_number(type, given)
-    if not isinstance(type, MemRefType | PtrType):
+    if not isinstance(type, MemRefType | TensorType | PtrType):
         raise Malformed("has a type that cannot be passed to a kernel")
-    shape = type.shape if isinstance(type, MemRefType) else None
+    shape = None if isinstance(type, PtrType) else type.shape
     if not isinstance(given, str):
         array = _copied(given, type.element)
     elif generated := _GENERATED.fullmatch(given):

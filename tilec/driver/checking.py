@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from itertools import chain
 from typing import Any
 
+from tilec.dialects import block
 from tilec.dialects.func import Func, functions, kernels, reachable_ops
 from tilec.driver.comparing import finite_shares, first_difference
 from tilec.driver.compiling import lower_in_place, prepare
@@ -90,7 +91,7 @@ def check(
             chosen, alone = targets or targets_for(level_of(module)), _alone(module, kernel)
             lowerings = [_Lowering(alone, kernel, each, Options(**options)) for each in chosen]
             for each in lowerings:
-                each.start(may_skip=not targets)
+                each.start()
             verdicts += job.run(lowerings)
         except CompileError as error:
             verdicts.append(_failed(kernel.sym_name, AS_WRITTEN, error))
@@ -113,6 +114,15 @@ def _failed(kernel: str, target: str, error: CompileError) -> Verdict:
     detail = f"line {first.loc.line}: {first.message}"
     detail = detail if len(detail) <= 100 else detail[:97] + "..."
     return Verdict(kernel, target, status, detail, error)
+
+
+def _preferring(variant: str, module: Module, name: str) -> Func:
+    """The kernel, with that variant first in each launch, which is the one that the simulator runs."""
+    function = find_kernel(module, name)
+    for each in function.find(block.Kernel):
+        if each.variant == variant and each.prev is not None:
+            each.launch.body.insert(each, each.launch.body.first)
+    return function
 
 
 class _Check:
@@ -151,11 +161,11 @@ class _Check:
         return [replace(written, arguments=self.described), *lowered]
 
     def _launches_for(self, lowering: _Lowering, explorer: Explorer) -> Iterator[Launch]:
-        if lowering.failure is None and not lowering.is_simulated:
-            yield from explorer.blind_launches()
-        elif lowering.failure is None:
+        if lowering.failure is None:
             for coverage in lowering.coverages.values():
                 yield from explorer.launches_for(coverage)
+            if lowering.runs_printed_code:
+                yield from explorer.blind_launches()
 
     def _compare(self, launch: Launch, lowerings: list[_Lowering]) -> None:
         wanted = launch.expected
@@ -206,33 +216,30 @@ class _Lowering:
     target: str
     options: Options
     failure: Verdict | None = None
-    #: What has run of each variant of the lowered kernel, by the variant's name.
+    #: What has run of each variant that the simulator runs, by its name, and of the whole under "".
     coverages: dict[str, Coverage] = field(default_factory=dict)
 
-    def start(self, *, may_skip: bool) -> None:
+    def start(self) -> None:
         name = self.kernel.sym_name
-        if (
-            self.target == "triton"
-            and may_skip
-            and not (find_spec("torch") and find_spec("triton"))
-        ):
-            self.failure = Verdict(name, self.target, Status.SKIPPED, "needs torch and triton")
-            return
         try:
             self._lowered = parse(self.module, target=self.target)
             self._route = lower_in_place(self._lowered, self.options)
-            variants = self._variants(find_kernel(self._lowered, name))
-            self.coverages = {name: Coverage(function) for name, function in variants.items()}
+            lowered = find_kernel(self._lowered, name)
         except CompileError as error:
             self.failure = _failed(name, self.target, error)
+            return
+        for variant in dict.fromkeys(each.variant for each in lowered.find(block.Kernel)):
+            self.coverages[variant] = Coverage(_preferring(variant, self._lowered.clone(), name))
+        if not self._lacks_torch:
+            self.coverages[""] = Coverage(lowered)
 
     @property
-    def is_simulated(self) -> bool:
-        return self._route.execute is None
+    def _lacks_torch(self) -> bool:
+        return self.target == "triton" and not (find_spec("torch") and find_spec("triton"))
 
-    def _variants(self, lowered: Func) -> dict[str, Func]:
-        """The functions that must each give the kernel's results. A lone one needs no name."""
-        return {"": lowered}
+    @property
+    def runs_printed_code(self) -> bool:
+        return self._route.execute is not None and not self._lacks_torch
 
     def compare(self, launch: Launch) -> Iterator[Outcome]:
         """Runs each variant, and yields the outcomes that agree with the kernel as written."""
@@ -240,7 +247,12 @@ class _Lowering:
             if self.failure is not None:
                 return
             try:
-                got = launch.run_lowered(coverage.function, self._route, self.options)
+                function = coverage.function
+                got = (
+                    launch.run(function)
+                    if variant
+                    else launch.run_lowered(function, self._route, self.options)
+                )
                 self._require_equal(launch, got)
             except (Trap, Mismatch) as error:
                 self.failure = self._blame(launch, variant, error)
@@ -257,7 +269,10 @@ class _Lowering:
             self._route.print(self._lowered, self.options)  # Last: only a run can tell the culprit.
         except CompileError as error:
             return _failed(self.kernel.sym_name, self.target, error)
-        return Verdict(self.kernel.sym_name, self.target, Status.OK, remark)
+        unrun = "the printed module needs torch and triton to run" * self._lacks_torch
+        return Verdict(
+            self.kernel.sym_name, self.target, Status.OK, "; ".join(filter(None, [remark, unrun]))
+        )
 
     def _require_equal(self, launch: Launch, got: Outcome) -> None:
         assert launch.expected is not None
@@ -266,7 +281,7 @@ class _Lowering:
             raise Mismatch(self.kernel.loc, f"lowered for {self.target}, {difference}")
 
     def _blame(self, launch: Launch, variant: str, error: CompileError) -> Verdict:
-        culprit = self._culprit(launch)
+        culprit = self._culprit(launch, variant)
         blame = (
             f"the first pass at fault is '{culprit}'" if culprit else "the printed code is at fault"
         )
@@ -277,14 +292,16 @@ class _Lowering:
         failure = _failed(self.kernel.sym_name, self.target, error)
         return replace(failure, detail=blame, culprit=culprit)
 
-    def _culprit(self, launch: Launch) -> str | None:
+    def _culprit(self, launch: Launch, variant: str) -> str | None:
         """Runs the IR after each pass. Before sync is inserted, it runs in program order."""
         module = parse(self.module, target=self.target)
         route, steps = prepare(module, self.options)
         for step in steps:
             try:
                 run_pipeline(module, [step])
-                self._require_equal(launch, launch.run(find_kernel(module, self.kernel.sym_name)))
+                self._require_equal(
+                    launch, launch.run(_preferring(variant, module, self.kernel.sym_name))
+                )
             except CompileError:
                 return step.definition.name
         if route.execute is not None:

@@ -29,8 +29,11 @@ def optimize(
     return module
 
 
-def prepare(module: Module, options: Options) -> tuple[Route, list[Step]]:
-    """Chooses the route of a verified module, and records the target and the arch in it."""
+def prepare(module: Module, options: Options, *, finish: bool = True) -> tuple[Route, list[Step]]:
+    """Chooses the route of a verified module, and records the target and the arch in it.
+
+    Without `finish`, the passes stop where `--emit=ir` does.
+    """
     _require_only_functions(module)
     refuse_cross_core_ops(module)
     _share_settings(module)
@@ -40,7 +43,8 @@ def prepare(module: Module, options: Options) -> tuple[Route, list[Step]]:
     if target != "triton":
         _refuse_layouts(module)
         ARCH.set(module.attrs, arch_of(module).name)
-    return route, parse_pipeline(",".join(route.pipeline(options)))
+    passes = route.pipeline(options) + (route.finish(options) if finish else [])
+    return route, parse_pipeline(",".join(passes))
 
 
 def _refuse_layouts(module: Module) -> None:
@@ -69,9 +73,9 @@ def _require_only_functions(module: Module) -> None:
 
 
 def lower_in_place(
-    module: Module, options: Options, instruments: Sequence[Instrument] = ()
+    module: Module, options: Options, instruments: Sequence[Instrument] = (), *, finish: bool = True
 ) -> Route:
-    route, steps = prepare(module, options)
+    route, steps = prepare(module, options, finish=finish)
     run_pipeline(module, steps, verify_each=False, instruments=instruments)
     verify(module)
     return route
@@ -80,9 +84,9 @@ def lower_in_place(
 def lower(
     program: Program, target: str | None = None, *, arch: str | None = None, **options: Any
 ) -> Module:
-    """The IR that the target's printer would get. `options` are those of `compile`."""
+    """The IR that `--emit=ir` prints. `options` are those of `compile`."""
     module = parse(program, target=target, arch=arch)
-    lower_in_place(module, Options(**options))
+    lower_in_place(module, Options(**options), finish=False)
     return module
 
 
@@ -96,13 +100,13 @@ def compile(
 ) -> str:
     """Compiles for `target`, and returns the source, or with `emit="ir"` the lowered IR.
 
-    `options` are the flags of `tilec compile`: `schedule`, `num_warps`, `max_num_configs` and
-    `launcher`.
+    `options` are the flags of `tilec compile`: `schedule`, `num_warps`, `max_num_configs`,
+    `runtime` and `launcher`.
     """
     if emit not in ("source", "ir"):
         raise CompileError(UNKNOWN, f"emit must be 'source' or 'ir', not '{emit}'")
     module, chosen = parse(program, target=target, arch=arch), Options(**options)
-    route = lower_in_place(module, chosen)
+    route = lower_in_place(module, chosen, finish=emit == "source")
     if emit == "source":
         return route.print(module, chosen)
     return route.print_ir(module, chosen) if route.print_ir else print_ir(module)

@@ -44,7 +44,7 @@ _MAX_ELEMENTS = 1 << 19
 
 #: Further dynamic extents, from the last axis outwards: one element, narrow rows and long rows.
 _SHAPES = ((1,), (32, 70, 2), (2_309, 2, 1))
-#: For code that the simulator does not run, and whose paths cannot be seen: very long axes.
+#: For printed code, whose paths cannot be seen: axes so long that a launcher takes other variants.
 _BLIND_SHAPES = ((33_001, 1), (3, 4_099, 1))
 _INTEGERS = (0, 2, 3, 1, 5, 8, 16, 33, 64, 256, 1025, 4096, 16_385, 65_536, 250_001, -1)
 _FLOATS = (0.0, -1.5, 2.5, 1e4, -1e4)

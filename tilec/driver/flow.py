@@ -11,6 +11,7 @@ from typing import Any
 
 from tilec.analysis.origins import alternatives
 from tilec.arch import Space
+from tilec.dialects.array import ArrayOp
 from tilec.dialects.func import Call, Func, reachable_ops
 from tilec.dialects.interfaces import Allocation, BufferType, View
 from tilec.dialects.pto.common import PtrType
@@ -44,16 +45,13 @@ class Flow:
             ):
                 self._link(value, [source])
             return
-        # An operand called `like` lends only its shape.
-        like = getattr(op, "like", None)
-        operands = [each for each in op.operands if each is not like]
-        operands += [like] * (op.operands.count(like) - 1) if isinstance(like, Value) else []
+        unread = op.indexing().shape_only if isinstance(op, ArrayOp) else ()
+        operands = [each for number, each in enumerate(op.operands) if number not in unread]
         for value in (*op.results, *(each for region in op.regions for each in region.args)):
             passed = alternatives(value) if op.regions else ()
             controls = op.operands[: 1 if isinstance(op, If) else 3] if passed else operands
             self._link(value, [*passed, *controls])
-            if isinstance(like, Value):
-                self._shaped_like[value].append(like)
+            self._shaped_like[value] += (op.operands[number] for number in unread)
             is_pinned = isinstance(op, Allocation) and op.is_pinned
             if is_pinned or (isinstance(value.type, PtrType) and value.type.space is not Space.GM):
                 self._written_from[value].append(value.type.space)

@@ -11,10 +11,10 @@ import numpy as np
 
 from tilec.arch import Space
 from tilec.dialects.func import Func
-from tilec.dialects.module import BLOCKS, Level, levels_in
+from tilec.dialects.module import BLOCKS, RESULT, Level, levels_in
 from tilec.driver.arguments import is_buffer, with_extents
 from tilec.ir import CompileError, Op
-from tilec.ir.types import MemRefType
+from tilec.ir.types import IntegerLike, MemRefType, ScalarType, TensorType
 from tilec.sim import Trap, execute
 from tilec.sim.dtypes import dtype_of
 from tilec.sim.interpreter import MAX_STEPS
@@ -68,8 +68,9 @@ class Launch:
         """Simulates the kernel, or a lowered form of it, on copies of the values."""
         outcome = self._fresh()
         trace: list[Op] | None = [] if self.is_traced else None
-        arguments = _bind(function, outcome)
-        outcome.returned = execute(
+        values = with_extents(function, outcome)
+        arguments = _bind(function, values)
+        returned = execute(
             function,
             arguments,
             blocks=self._blocks_for(function),
@@ -78,15 +79,31 @@ class Launch:
             machine_class=machine_class,
             trace=trace,
         )
+        results = {RESULT.get(function.attrs_of(n)): each for n, each in enumerate(values)}
+        returned += [results[n] for n in sorted(each for each in results if each is not None)]
+        outcome.returned = [self._result(*each) for each in enumerate(returned)]
         outcome.trace = trace or ()
         memories = (each.memory for each in arguments if isinstance(each, Window | Pointer))
         outcome.written = any(memory.is_written for memory in memories)
         return outcome
 
+    def _result(self, number: int, value: Any) -> Any:
+        """A result in the form that the kernel as written gives, though it came in a buffer."""
+        if isinstance(value, Window):
+            value = value.memory.data.view(value.dtype).reshape(value.shape)
+        type = self.kernel.function_type.outputs[number : number + 1]
+        if type and isinstance(value, np.ndarray):
+            element: Any = getattr(type[0], "element", type[0])
+            value = np.array(value.view(dtype_of(element)), order="C")
+            if isinstance(type[0], ScalarType):
+                return int(value) if isinstance(element, IntegerLike) else value[()]
+        return value
+
     def rehearse(self, function: Func, only: Container[Op]) -> list[Op]:
         """The ops that a run would come to, found by executing only some, which must write nothing."""
         trace: list[Op] = []
-        arguments, blocks = _bind(function, self.values), self._blocks_for(function)
+        arguments = _bind(function, with_extents(function, self.values))
+        blocks = self._blocks_for(function)
         with suppress(Trap):
             steps = self.max_steps or MAX_STEPS
             execute(function, arguments, blocks=blocks, max_steps=steps, trace=trace, only=only)
@@ -97,21 +114,22 @@ class Launch:
         if blocks < 1:
             raise CompileError(function.loc, f"a kernel needs at least 1 block, not {blocks}")
         # An array program is the whole computation. Only its lowering is spread over blocks.
-        return 1 if Level.ARRAY in levels_in(function) else blocks
+        return 1 if levels_in(function) & {Level.ARRAY, Level.BLOCK} else blocks
 
     def run_lowered(self, function: Func, route: Route, options: Options) -> Outcome:
         if route.execute is None:
             return self.run(function, strict=True)
         outcome = self._fresh()
-        route.execute(function, outcome, options)
+        returned = route.execute(function, outcome, options)
+        outcome.returned = [self._result(*each) for each in enumerate(returned)]
         return outcome
 
 
 def _bind(kernel: Func, values: Sequence[Any]) -> list[Any]:
     """The simulator's value for each argument. The arrays become its global memory."""
-    arguments = with_extents(kernel, values)
+    arguments = list(values)
     for number, argument in enumerate(kernel.args):
-        if is_buffer(argument.type):
+        if is_buffer(argument.type) and not isinstance(argument.type, TensorType):
             array = arguments[number]
             name = f"argument {number} ({argument})"
             memory = Memory(name, Space.GM, array.reshape(-1).view(np.uint8))

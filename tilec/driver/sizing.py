@@ -11,7 +11,7 @@ from tilec.dialects.func import Func
 from tilec.dialects.pto.common import AddPtr
 from tilec.dialects.pto.tiles import MakeTensorView
 from tilec.ir import Block, Op, Value
-from tilec.ir.types import MemRefType
+from tilec.ir.types import MemRefType, TensorType
 
 #: Dynamic extents by their distance from the last axis. None is a multiple of a block or a warp.
 _MATRIX_EXTENTS = (781, 13)
@@ -29,7 +29,7 @@ class Extents:
         self.ranks = {
             n: each.type.rank
             for n, each in enumerate(kernel.args)
-            if isinstance(each.type, MemRefType)
+            if isinstance(each.type, MemRefType | TensorType)
         }
         self._sizes: dict[Axis, int] = {}
         #: For each dynamic axis, the one of its group that is in the argument of the highest rank.

@@ -107,7 +107,8 @@ class Printer:
 
     def op(self, op: Op) -> str:
         outer_names = self._names
-        if op.isolated:
+        # The generic form cannot tell a reader that a region inside a function starts afresh.
+        if op.isolated and (op.parent_op is None or op.parent_op.name == "builtin.module"):
             self._names = _Names(op)
         if self._generic or (op.syntax is None and type(op).print is Op.print):
             text = self._generic_form(op)

@@ -365,7 +365,7 @@ def element_of(type: Type) -> Type:
 
 def with_element(type: Type, element: ScalarType) -> Type:
     """A tensor of the shape of `type` that holds `element`, or `element` if `type` is a scalar."""
-    return TensorType(type.shape, element) if isinstance(type, TensorType) else element
+    return type.__class__(type.shape, element) if isinstance(type, TensorType) else element
 
 
 def signless(element: ScalarType) -> ScalarType:

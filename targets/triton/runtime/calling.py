@@ -27,6 +27,13 @@ def _target() -> GPUTarget:
     return GPUTarget("cuda", 90, 32)
 
 
+def _default_device() -> torch.device:
+    """Where a function that takes no tensor puts its results."""
+    return (
+        torch.device("cpu") if _INTERPRETED else torch.device("cuda", torch.cuda.current_device())
+    )
+
+
 def _can_overlap() -> bool:
     if _INTERPRETED or not _OVERLAP_LAUNCHES:
         return False
@@ -61,6 +68,8 @@ def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> Any:
     source, target = _specialised(step, tensors, scalars), _target()
     # A program has at most 1024 threads, and a warp of an AMD card may have 64.
     options = {"num_warps": min(step.warps, 1024 // target.warp_size), "num_stages": 1}
+    # A product that was fused into one sum would differ from itself at its other uses.
+    options["enable_fp_fusion"] = False
     if step.values["OVERLAP"] and "OVERLAP" in step.kernel.arg_names:
         options["launch_pdl"] = True
     key = f"{source.hash()} {options} {tensors[0].device}"
@@ -101,26 +110,28 @@ def _tuned(step: _Step, written: Sequence[bool], tensors: Sequence[Any], scalars
 class _Call:
     """What holds for every call with the same shapes, strides and alignments."""
 
-    def __init__(self, extents: dict[Any, int], device: torch.device) -> None:
-        self.extents, self.device = extents, device
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
         self._gpu = device.index if device.type == "cuda" else None
         #: Each output with each other buffer: their numbers, the least and greatest distance
         #: between their starts at which they can touch, and the axes of both.
         self.pairs: list[tuple[int, int, int, int, Any]] = []
-        #: For each launch: its steps, the function that runs each, and the arguments that it adds.
-        self._plans: dict[_Launch, list[tuple[_Step, Callable[..., Any], list[Any]]]] = {}
+        #: By launch and sizes: its steps, the function that runs each, and the arguments it adds.
+        self._plans: dict[object, list[tuple[_Step, Callable[..., Any], list[Any]]]] = {}
 
     def empty(self, dtype: torch.dtype | None, *shape: int) -> torch.Tensor:
         return torch.empty(shape, dtype=dtype, device=self.device)
 
-    def run(self, launch: _Launch, tensors: Sequence[torch.Tensor], *scalars: Any) -> None:
+    def run(self, launch: _Launch, sizes: Any, tensors: Sequence[Any], *scalars: Any) -> None:
         if self._gpu is not None and self._gpu != torch.cuda.current_device():
             with torch.cuda.device(self._gpu):
-                return self.run(launch, tensors, *scalars)
-        plan = self._plans.get(launch)
+                return self.run(launch, sizes, tensors, *scalars)
+        plan = self._plans.get((launch, sizes))
         if plan is None:
-            steps = _plan(launch, self.extents, tensors)
-            plan = self._plans[launch] = [self._prepare(launch, s, tensors, scalars) for s in steps]
+            plan = [
+                self._prepare(launch, s, tensors, scalars) for s in _plan(launch, sizes, tensors)
+            ]
+            self._plans[launch, sizes] = plan
         if plan:
             tensors = self._with_scratch(launch, plan[0][0], tensors)
         for _, function, arguments in plan:
@@ -189,7 +200,7 @@ class _Signature:
         return call
 
     def _check(self, given: list[tuple[_Buffer, torch.Tensor]]) -> _Call:
-        device = given[0][1].device
+        device = given[0][1].device if given else _default_device()
         extents: dict[Any, int] = {}
         for buffer, tensor in given:
             what = f"{self.name}: {buffer.name}"
@@ -211,7 +222,7 @@ class _Signature:
                 raise ValueError(f"{what} is a lazily negated view: pass its resolve_neg()")
         if device.type == "cpu" and not _INTERPRETED:
             raise ValueError(f"{self.name}: CPU tensors need TRITON_INTERPRET=1 before the import")
-        call = _Call(extents, device)
+        call = _Call(device)
         stored = {n: t for n, (_, t) in enumerate(given) if t.numel() and not t.is_meta}
         axes = {n: _axes(t) for n, t in stored.items()}
         ends = {n: _last_offset(axes[n]) + t.element_size() - 1 for n, t in stored.items()}

@@ -22,117 +22,53 @@ def _wait_for_inputs(OVERLAP: tl.constexpr) -> None:
 
 @triton.jit
 def _maximum(a: tl.tensor, b: tl.tensor) -> tl.tensor:
-    return tl.maximum(a, b, propagate_nan=tl.PropagateNan.ALL)
+    """NaN wins, and 0.0 is above -0.0. A GPU does both, but the interpreter only the first."""
+    top = tl.maximum(a, b, propagate_nan=tl.PropagateNan.ALL)
+    return tl.where(tl.abs(a) + tl.abs(b) == 0, a + b, top) if _INTERPRETED else top
 
 
 @triton.jit
 def _minimum(a: tl.tensor, b: tl.tensor) -> tl.tensor:
-    return tl.minimum(a, b, propagate_nan=tl.PropagateNan.ALL)
+    if _INTERPRETED:
+        return _maximum(a * -1.0, b * -1.0) * -1.0
+    else:
+        return tl.minimum(a, b, propagate_nan=tl.PropagateNan.ALL)
 
 
 @triton.jit
 def _per_row(reduced: tl.tensor) -> tl.tensor:
     """A reduction's result, ready to broadcast. As a scalar it ties no block to another's layout."""
-    if len(reduced.shape) == 0:
-        return reduced
-    elif reduced.shape[0] == 1:
-        return tl.sum(reduced, 0)
-    else:
-        return reduced[:, None]
-
-
-@triton.jit
-def _sum(values: tl.tensor) -> tl.tensor:
-    return _per_row(tl.sum(values, -1))
+    return tl.sum(reduced, 0) if reduced.shape[0] == 1 else reduced[:, None]
 
 
 @triton.jit
 def _max(values: tl.tensor) -> tl.tensor:
     """The largest of each row, or NaN if it has one, which tl.max alone would skip."""
     if _INTERPRETED:  # There a combiner of our own would run once per element.
-        return _per_row(tl.max(values, -1) + tl.sum(tl.where(values != values, values, 0), -1))
+        return tl.max(values, -1) + tl.sum(tl.where(values != values, values, -0.0), -1)
     else:
-        return _per_row(tl.reduce(values, -1, _maximum))
+        return tl.reduce(values, -1, _maximum)
 
 
 @triton.jit
 def _min(values: tl.tensor) -> tl.tensor:
     """The smallest of each row, or NaN if it has one, which tl.min alone would skip."""
     if _INTERPRETED:  # There a combiner of our own would run once per element.
-        return _per_row(tl.min(values, -1) + tl.sum(tl.where(values != values, values, 0), -1))
+        return tl.min(values, -1) + tl.sum(tl.where(values != values, values, -0.0), -1)
     else:
-        return _per_row(tl.reduce(values, -1, _minimum))
+        return tl.reduce(values, -1, _minimum)
 
 
 @triton.jit
-def _exp_of_gap(gap: tl.tensor) -> tl.tensor:
-    """exp(value - maximum). Beside the maximum's own 1, a subnormal result may be flushed to 0."""
-    return tl.exp2(gap * 1.4426950408889634)
-
-
-@triton.jit
-def _rescale_step(top: tl.tensor, total: tl.tensor, values: tl.tensor, inside: tl.tensor) -> Any:
-    """Takes a block into a running maximum `top` and a running sum of exp(value - top)."""
-    values = tl.where(inside, values, float("-inf"))
-    new_top = _maximum(top, _max(values))
-    base = tl.where(new_top == float("-inf"), 0.0, new_top)  # -inf - -inf would be NaN.
-    return new_top, total * _exp_of_gap(top - base) + _sum(_exp_of_gap(values - base))
-
-
-@triton.jit
-def _rescale_merge(tops: tl.tensor, totals: tl.tensor) -> Any:
-    top = _max(tops)
-    return top, _sum(totals * _exp_of_gap(tops - top))
-
-
-@triton.jit
-def _moments_step(
-    count: tl.tensor, total: tl.tensor, spread: tl.tensor, values: tl.tensor, inside: tl.tensor,
-    size: tl.tensor,
-) -> Any:  # fmt: skip
-    """Takes `size` values into a running count, sum, and sum of squares about the mean."""
-    added = tl.cast(size, total.dtype)
-    own_total = _sum(tl.where(inside, values, 0.0))
-    own_mean = own_total / tl.maximum(added, 1.0)
-    centred = tl.where(inside, values - own_mean, 0.0)
-    gap = own_mean - total / tl.maximum(count, 1.0)
-    weight = count * added / tl.maximum(count + added, 1.0)
-    spread += _sum(centred * centred) + gap * weight * gap
-    return count + added, total + own_total, spread
-
-
-@triton.jit
-def _moments_merge(counts: tl.tensor, totals: tl.tensor, spreads: tl.tensor) -> Any:
-    count, total = _sum(counts), _sum(totals)
-    gaps = totals / tl.maximum(counts, 1.0) - total / count
-    return count, total, _sum(spreads + gaps * counts * gaps)
-
-
-@triton.jit
-def _tile_rows(tile: tl.tensor, ROWS: tl.constexpr, PEEL: tl.constexpr) -> Any:
-    """A tile's first row, and all of them. Rows that are PEEL apart are misaligned alike."""
-    first = tile // PEEL * (PEEL * ROWS) + tile % PEEL
-    return first, first + PEEL * tl.arange(0, ROWS)[:, None]
-
-
-@triton.jit
-def _peel(start: tl.tensor, n_cols: tl.tensor, most: tl.tensor, PEEL: tl.constexpr) -> Any:
-    """The head and body of a row: the body starts and ends at multiples of PEEL in memory."""
-    if PEEL == 1:
-        return 0, most
+def _fold(values: tl.tensor, combine: tl.constexpr) -> tl.tensor:
+    """Reduces each row with a function of two elements."""
+    if _INTERPRETED:  # There tl.reduce would call it once for each element.
+        while values.shape[-1] > 1:
+            pairs = tl.reshape(values, [*values.shape[:-1], values.shape[-1] // 2, 2])
+            values = combine(*tl.split(pairs))
+        return tl.sum(values, -1)
     else:
-        head = (PEEL - (start % PEEL).to(tl.int32)) % PEEL
-        return head, tl.minimum(n_cols - head, most) // PEEL * PEEL
-
-
-@triton.jit
-def _rest(head: tl.tensor, body: tl.tensor, REST: tl.constexpr, PEEL: tl.constexpr) -> tl.tensor:
-    """The columns before and after the body."""
-    lanes = tl.arange(0, REST)[None, :]
-    if PEEL == 1:
-        return body + lanes
-    else:
-        return lanes + tl.where(lanes < head, 0, body)
+        return tl.reduce(values, -1, combine)
 
 
 @triton.jit
@@ -143,6 +79,19 @@ def _floor_div(a: tl.tensor, b: tl.tensor) -> tl.tensor:
 @triton.jit
 def _ceil_div(a: tl.tensor, b: tl.tensor) -> tl.tensor:
     return a // b + ((a % b != 0) & ((a < 0) == (b < 0))).to(a.dtype)
+
+
+@triton.jit
+def _to_odd_f32(values: tl.tensor) -> tl.tensor:
+    """Rounds to the f32 whose last bit is 1, unless it is exact. Rounding that again does no harm."""
+    if values.dtype.is_int() and values.dtype.primitive_bitwidth == 64:  # f64 would round these.
+        sticky = (values | ((values & 0x7FF) + 0x7FF)) >> 11 << 11
+        values = tl.where(tl.abs(values.to(tl.float64)) < 2**53, values, sticky)
+    exact = values.to(tl.float64)
+    near = exact.to(tl.float32)
+    excess = tl.abs(near.to(tl.float64)) - tl.abs(exact)
+    odd = (near.to(tl.int32, bitcast=True) - (excess > 0).to(tl.int32)) | 1
+    return tl.where(tl.abs(excess) > 0, odd.to(tl.float32, bitcast=True), near)
 
 
 @triton.jit

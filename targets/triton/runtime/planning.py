@@ -1,15 +1,14 @@
 """From a launch and its tensors to kernels, grids and arguments."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
 import triton.language as tl
-from triton import cdiv
 
-from tilec.targets.triton.runtime.rules import _power_of_two, _Problem, _Rule
+from tilec.targets.triton.runtime.rules import _cdiv, _power_of_two, _Problem, _Rule
 
 
 class _Operand(NamedTuple):
@@ -23,8 +22,6 @@ class _Operand(NamedTuple):
 class _Launch:
     """One loop nest, and the kernels that can run it."""
 
-    #: Each extent is a number, or the name of a dynamic one.
-    shape: tuple[int | str, ...]
     #: The axis that kernels see as columns. They see the others as rows.
     axis: int | None
     operands: Sequence[_Operand]
@@ -54,14 +51,13 @@ class _Layout:
     """A launch's loops, merged where memory allows: `outer` ones, then `rows`, then `cols`."""
 
     def __init__(
-        self, launch: _Launch, extents: Mapping[Any, int], tensors: Sequence[torch.Tensor]
+        self, launch: _Launch, sizes: Sequence[int], tensors: Sequence[torch.Tensor]
     ) -> None:
         self.launch, self.tensors = launch, tensors
         steps = [
             dict(zip(operand.axes, tensor.stride(), strict=True))
             for operand, tensor in zip(launch.operands, tensors, strict=True)
         ] + [{axis: 1} for _, axis in launch.indices]
-        sizes = [extents[each] if isinstance(each, str) else each for each in launch.shape]
         loops = {
             axis: _Loop(size, tuple(each.get(axis, 0) for each in steps))
             for axis, size in enumerate(sizes)
@@ -95,7 +91,7 @@ class _Layout:
         return self.launch.axis in axes and (len(axes) > 1 or self._is_one_row())
 
     def _is_one_row(self) -> bool:
-        return all(size == 1 for n, size in enumerate(self.launch.shape) if n != self.launch.axis)
+        return all({*each.axes} <= {None, self.launch.axis} for each in self.launch.operands)
 
     def _is_aligned(self, n: int) -> bool:
         inner, other = (self.rows, self.cols) if self.across else (self.cols, self.rows)
@@ -163,7 +159,7 @@ class _Step(NamedTuple):
 
 
 def _pitch(size: int) -> int:
-    return cdiv(size + 16, 16) * 16
+    return _cdiv(size + 16, 16) * 16
 
 
 def _shifted_copies(row: torch.Tensor) -> torch.Tensor:
@@ -174,17 +170,17 @@ def _shifted_copies(row: torch.Tensor) -> torch.Tensor:
     return copies
 
 
-def _plan(
-    launch: _Launch, extents: Mapping[Any, int], tensors: Sequence[torch.Tensor]
-) -> list[_Step]:
-    layout = _Layout(launch, extents, tensors)
+def _plan(launch: _Launch, sizes: Sequence[int], tensors: Sequence[torch.Tensor]) -> list[_Step]:
+    if min(sizes, default=0) < 0:
+        raise ValueError(f"an extent cannot be {min(sizes)}")
+    layout = _Layout(launch, sizes, tensors)
     p = layout.problem()
     if p.outer * p.rows == 0 or (p.cols == 0 and not launch.reductions):
         return []
     rule, kernel = next((each for each in launch.kernels if each[0].suits(p)), launch.kernels[-1])
     tiling = rule.tiling(p)
-    tiles = cdiv(p.rows, tiling.rows * tiling.peel) * tiling.peel
-    parts = cdiv(p.cols, tiling.chunk) if tiling.chunk else 1
+    tiles = _cdiv(p.rows, tiling.rows * tiling.peel) * tiling.peel
+    parts = _cdiv(p.cols, tiling.chunk) if tiling.chunk else 1
     values = layout.arguments() | {"n_tiles": tiles, "n_parts": parts, "chunk": tiling.chunk}
     values |= {"ROWS": tiling.rows, "BLOCK": tiling.block, "REST": tiling.rest, "PEEL": tiling.peel}
     programs, warps = p.outer * tiles * parts, launch.num_warps or tiling.warps

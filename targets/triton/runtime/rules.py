@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from triton import cdiv
-
 
 class _Problem(NamedTuple):
     """A launch as the rules see it: `outer` x `rows` rows of `cols` elements."""
@@ -46,7 +44,7 @@ class _Problem(NamedTuple):
         return self.shared > 1 and self.itemsize < 4
 
     def tiles(self, rows: int) -> int:
-        return self.outer * cdiv(self.rows, rows)
+        return self.outer * _cdiv(self.rows, rows)
 
 
 class _Tiling(NamedTuple):
@@ -71,6 +69,10 @@ class _Tiling(NamedTuple):
 class _Rule(NamedTuple):
     suits: Callable[[_Problem], bool]
     tiling: Callable[[_Problem], _Tiling]
+
+
+def _cdiv(a: int, b: int) -> int:
+    return -(-a // b)
 
 
 def _power_of_two(least: int) -> int:
@@ -116,7 +118,7 @@ def _resident_tiling(p: _Problem) -> _Tiling:
     elif block == 1024 or (p.is_large and (block * p.itemsize < 2048 or not p.aligned)):
         rows, warps = 2048 // block, 4
     else:  # One warp needs no shared memory to reduce.
-        rows, warps = max(4, 512 // block) if block < 512 else cdiv(4, p.itemsize), 1
+        rows, warps = max(4, 512 // block) if block < 512 else _cdiv(4, p.itemsize), 1
         warps += block == 128 and p.reductions == 1
     return _with_enough_programs(p, _Tiling(rows, block, warps, narrow=p.cols % 2 == 1))
 
@@ -166,7 +168,7 @@ def _split_tiling(p: _Problem) -> _Tiling:
     # Each program that writes merges the partial results of its rows again.
     most = (1024 if p.writes_rows and not p.across else 4096) // rows
     parts = _clamp(programs // p.tiles(rows), 1, most)
-    return _Tiling(rows, block, 4, chunk=max(1, cdiv(p.cols, parts * block)) * block)
+    return _Tiling(rows, block, 4, chunk=max(1, _cdiv(p.cols, parts * block)) * block)
 
 
 _SPLIT = _Rule(_split_suits, _split_tiling)

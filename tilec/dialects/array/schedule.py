@@ -1,9 +1,10 @@
-"""The attributes in which `schedule-reductions` and `form-launches` record their decisions."""
+"""The attributes in which `schedule-reductions` and `form-nests` record their decisions."""
 
 from __future__ import annotations
 
 from enum import StrEnum
 
+from tilec.dialects.array.combiners import ONLINE_RULES
 from tilec.ir import Attribute, IntegersAttribute, dialect_attribute
 
 
@@ -14,7 +15,7 @@ class Schedule(StrEnum):
 
 
 class Variant(StrEnum):
-    """A way to cover a launch's loop nest with programs."""
+    """A way to cover a nest with GPU programs."""
 
     #: No reduction: each program takes one tile.
     ELEMENTWISE = "elementwise"
@@ -40,11 +41,18 @@ SCHEDULE = dialect_attribute(
 )
 #: On a function: the numbers of warps to choose from. Without it the launcher's rules choose.
 NUM_WARPS = dialect_attribute("array.num_warps", IntegersAttribute(()))
-#: On a sink: the launch that performs it.
-LAUNCH = dialect_attribute("array.launch", Attribute(int, None))
-#: On the last sink of a launch: the variants that the launcher may pick, in order of preference.
-VARIANTS = dialect_attribute("array.variants", Attribute(tuple, None))
-#: On a reduction: the pass over a long row in which it is computed, from 0.
+#: On an op in a nest: the loop along each axis of its result, or -1 for an axis of extent 1.
+AT = dialect_attribute("array.at", IntegersAttribute(()))
+#: On a reduction in a nest: the pass over a long row in which it is computed, from 0.
 SWEEP = dialect_attribute("array.sweep", Attribute(int, None))
-#: On a sum: how it shares a sweep with the reduction that it depends on.
-ONLINE = dialect_attribute("array.online", Attribute(str, None, choices=("rescale", "recentre")))
+#: On a sum in a nest: the combiner by which it shares a sweep with the reduction that it needs.
+ONLINE = dialect_attribute("array.online", Attribute(str, None, choices=ONLINE_RULES))
+#: What belongs to a plan, and is dropped when a new plan is made. Version 0.1 had no nests, and
+#: marked each sink with its launch and its variants.
+PLAN_ATTRIBUTES = (
+    AT,
+    SWEEP,
+    ONLINE,
+    dialect_attribute("array.launch", Attribute(int, None)),
+    dialect_attribute("array.variants", Attribute(tuple, None)),
+)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tilec.analysis.fusion import Nest
-from tilec.analysis.launches import form_groups, refuse
+from tilec.analysis.fusion import IterationSpace
 from tilec.analysis.reductions import ReductionDomain, reduction_domains
 from tilec.analysis.shapes import Shapes, spell_extents
 from tilec.dialects import array
-from tilec.dialects.array.schedule import NUM_WARPS, ONLINE, SCHEDULE, SWEEP, Schedule
+from tilec.dialects.array.nest import Nest
+from tilec.dialects.array.schedule import NUM_WARPS, ONLINE, SCHEDULE, SWEEP
 from tilec.dialects.module import Level, levels_in
 from tilec.driver.explain.topic import Entry, Section, Stages
 from tilec.passes import schedule_reductions
-from tilec.passes.form_launches.variants import verdicts
+from tilec.passes.form_nests.policy import GpuPolicy
 
 _USES = {
     "elementwise": "each program takes one tile",
@@ -27,9 +27,9 @@ _USES = {
 
 
 def describe(stages: Stages) -> Entry:
-    if levels_in(stages.written) != {Level.ARRAY}:
-        return {}
     (function,) = stages.after("schedule-reductions") or [stages.written]
+    if levels_in(function) != {Level.ARRAY}:
+        return {}
     shapes = Shapes(function)
     entry: Entry = {
         "extents": {
@@ -39,11 +39,11 @@ def describe(stages: Stages) -> Entry:
         },
         "domains": [_domain(each) for each in reduction_domains(function, shapes)],
     }
-    if name := SCHEDULE.get(stages.lowered.attrs) if stages.target == "triton" else None:
-        nests = form_groups(stages.lowered, Shapes(stages.lowered), refuse)
-        entry["schedule"] = name
-        entry["num_warps"] = list(NUM_WARPS.get(stages.lowered.attrs))
-        entry["launches"] = [_launch(nest, Schedule(name)) for nest in nests]
+    for planned in stages.after("form-launches"):
+        entry["schedule"] = SCHEDULE.get(planned.attrs)
+        entry["num_warps"] = list(NUM_WARPS.get(planned.attrs))
+        shapes, policy = Shapes(planned), GpuPolicy(planned)
+        entry["launches"] = [_launch(nest, shapes, policy) for nest in planned.find(Nest)]
     return entry
 
 
@@ -57,16 +57,13 @@ def _domain(domain: ReductionDomain) -> Entry:
     return {"value": str(domain.result), "line": domain.op.loc.line} | fields | reason
 
 
-def _launch(nest: Nest, schedule: Schedule) -> Entry:
-    owners = (value.owner for value in nest.placements)
-    reductions = sorted(
-        (op for op in owners if isinstance(op, array.Reduce)), key=lambda op: op.loc.offset
-    )
-    found = verdicts(nest, schedule)
+def _launch(nest: Nest, shapes: Shapes, policy: GpuPolicy) -> Entry:
+    reductions, space = nest.find(array.Reduce), IterationSpace.of_nest(nest, shapes)
+    found = policy.verdicts(nest, space)
     return {
-        "shape": spell_extents(nest.space.shape),
-        "axis": nest.space.axis,
-        "writes": [str(sink.buffer) for sink in nest.sinks],
+        "shape": spell_extents(space.shape),
+        "axis": next(iter(space.reduced), None),
+        "writes": [str(sink.buffer) for sink in nest.find(array.Sink)],
         "reductions": [
             {"value": str(op.result), "sweep": SWEEP.get(op.attrs), "online": ONLINE.get(op.attrs)}
             for op in reductions

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math as real
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from tilec.dialects import arith, math
+from tilec.dialects.block import BlockType
 from tilec.ir import Op, Value
 from tilec.ir.builtin import UnrealizedCast
 from tilec.ir.dense import Dense
@@ -85,6 +87,9 @@ def _arrays(op: Op, run: Run) -> list[Array]:
     """The operands as arrays, whose shapes must agree."""
     arrays = [np.asarray(run[each], dtype_of(_element(each))) for each in op.operands]
     pairs = zip(op.operands, arrays, strict=True)
+    if isinstance(op.results[0].type, BlockType):  # Its extents of 1 repeat.
+        with suppress(ValueError):
+            return list(np.broadcast_arrays(*arrays))
     shapes = dict.fromkeys(
         array.shape for each, array in pairs if isinstance(each.type, TensorType)
     )
@@ -131,7 +136,9 @@ def integer(op: arith.IntBinary, run: Run) -> Any:
     else:
         lhs, rhs = (_integers(array, op.unsigned) for array in _arrays(op, run))
         in_width = (rhs >= 0) & (rhs < _element(op.result).width)
-        if not op.may_trap or (in_width if isinstance(op, arith.Shift) else rhs).all():
+        # A block's lanes past the end of a row hold anything, and a GPU does not trap on them.
+        may_trap = op.may_trap and not isinstance(op.result.type, BlockType)
+        if not may_trap or (in_width if isinstance(op, arith.Shift) else rhs).all():
             return _result(op, _INT_FUNCTIONS[type(op)](lhs, rhs))
     is_shift = isinstance(op, arith.Shift)
     raise run.machine.trap("shifts by a count outside the width" if is_shift else "divides by zero")

@@ -1,0 +1,236 @@
+"""How one tile of each kind of array op follows from tiles of its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from tilec.analysis.dataflow import is_tensor
+from tilec.analysis.sweeps import Online, online_form
+from tilec.dialects import arith, array, scf, tile
+from tilec.dialects.array.combiners import ONLINE_RULES
+from tilec.dialects.array.schedule import ONLINE
+from tilec.ir import Value
+from tilec.ir.types import i32
+from tilec.passes.array_to_tile import wide
+from tilec.passes.array_to_tile.elements import (
+    I32_MAX,
+    I32_MIN,
+    carrier,
+    from_scalar,
+    rounded,
+    too_wide,
+    wrapped,
+)
+from tilec.passes.array_to_tile.elementwise import lower_elementwise
+from tilec.passes.array_to_tile.prepare import is_scratch
+from tilec.passes.array_to_tile.reductions import Reduction, TileLanes
+from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span
+from tilec.passes.array_to_tile.space import Axis
+from tilec.passes.array_to_tile.tiles import Condition, Tile, copy_into, ramp
+from tilec.passes.array_to_tile.values import NeedsWholeAxis, Steps, Values, rules, tile_of
+
+Answer = TypeVar("Answer", bound=Tile | Condition)
+
+
+def _before_casts(value: Value[Any]) -> Value[Any]:
+    """The integer that was widened to give this one."""
+    while (
+        isinstance(op := value.owner, arith.ExtSI | arith.IndexCast) and op.elements[1].width > 32
+    ):
+        value = op.source
+    return value
+
+
+def _fits_i32(scalar: Value[Any], values: Values) -> bool:
+    """An extent is taken to fit, like the indices along it."""
+    scalar = _before_casts(scalar)
+    if (number := arith.constant_value(scalar)) is not None:
+        return I32_MIN <= number <= I32_MAX
+    return scalar.type.width <= 32 or any(scalar is axis.extent for axis in values.space.axes)
+
+
+def _only_meets_indices(value: Value[Any]) -> bool:
+    """Whether it is only compared with iotas, so that it may saturate to i32."""
+    for user in value.users:
+        if isinstance(user, array.Broadcast):
+            if user.source is value and not _only_meets_indices(user.result):
+                return False
+        elif not isinstance(user, array.Iota) and not (
+            isinstance(user, arith.CmpI)
+            and any(isinstance(_before_casts(each).owner, array.Iota) for each in user.operands)
+        ):
+            return False
+    return True
+
+
+@rules
+def _load(op: array.Load, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
+    yield from ()
+    element = value.type.element
+    carrier(op, element)
+    if element.width > 32 and not (is_scratch(op.buffer) or _only_meets_indices(value)):
+        raise too_wide(op, element)
+    found = values.load(value, op.buffer, values.versions[op], position)
+    if found is None:
+        reason = f"its value is used after {op.buffer} is overwritten, and does not fit UB"
+        raise NeedsWholeAxis.at(op, reason, value)
+    return found
+
+
+@rules
+def _elementwise(
+    op: arith.Elementwise, value: Value[Any], position: Position, _: Values
+) -> Steps[Tile | Condition]:
+    operands = []
+    for operand in op.operands:
+        operands.append((yield operand, position if is_tensor(operand) else ()))
+    return _named(lower_elementwise(op, operands), value)
+
+
+def _named(result: Answer, value: Value[Any]) -> Answer:
+    if isinstance(result, Tile) and value.name:
+        result.named(value.name)
+    return result
+
+
+@rules
+def _move(
+    op: array.Move, value: Value[Any], position: Position, values: Values
+) -> Steps[Tile | Condition]:
+    axes = [axis or 0 for axis in op.indexing().sources()]
+    source: Tile | Condition = yield op.source, tuple(position[axis] for axis in axes)
+    if isinstance(source, Tile) and not is_tensor(op.source):
+        may_saturate = _fits_i32(op.source, values) or _only_meets_indices(value)
+        return from_scalar(op, source, may_saturate=may_saturate)
+    tiled = [axis for axis, span in enumerate(position) if span.size]
+    columns = [axis for axis in axes if axis in tiled][-1:]
+    return source if columns in ([], tiled[-1:]) else source.transposed()
+
+
+@rules
+def _iota(op: array.Iota, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
+    yield from ()
+    axis, span = op.normalised_axis, position[op.normalised_axis]
+    start = span.scope.value(arith.IndexCast(span.scope.emission.value(span.start), result=i32))
+    indices = Tile(start, span.scope)
+    if span.size:
+        steps = ramp(span.size, values.root)
+        indices = steps if span.start == 0 else steps + indices
+    is_first = span.size and any(each.size for each in position[axis + 1 :])
+    return wrapped(indices.transposed() if is_first else indices, value.type.element)
+
+
+def _sweep(
+    op: array.Reduce,
+    position: Position,
+    values: Values,
+    starts: Sequence[Value[Any]],
+    step: Callable[[Position, Scope, list[Tile]], Steps[Sequence[Tile]]],
+) -> Steps[list[Tile]]:
+    """Loops along the reduced axis. `step` gets a tile's position and the state, and gives the next."""
+    number, scope, form = (
+        op.normalised_axis,
+        values.scope_for(op.result, position),
+        Form.at(position),
+    )
+    axis: Axis = values.space.of(op.source)[number]
+    if len(scope.axes) + 1 - len({*scope.axes, axis}) > 1:
+        raise NeedsWholeAxis.at(op, "it would be computed again in too many loops", op.result)
+    buffers = [scope.alloc(form.shape, start.type) for start in starts]
+    for buffer, start in zip(buffers, starts, strict=True):
+        scope.add(tile.Fill(start, dst=buffer))
+    with scope.loop(0, axis.extent, values.step(axis), "k", over_tiles=True) as (body, first):
+        at = (*position[:number], values.span(axis, first, body), *position[number:])
+        following = yield from step(at, body, [Tile(each, body, form) for each in buffers])
+        for buffer, state in zip(buffers, following, strict=True):
+            if state.value is not buffer:
+                copy_into(buffer, state, form, body)
+    return [Tile(each, scope, form) for each in buffers]
+
+
+@rules
+def _reduce(op: array.Reduce, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
+    reduction, number = Reduction.of(op, values.ramps, values.root), op.normalised_axis
+    axis = values.space.of(op.source)[number]
+    if axis not in values.spans and (pair := _online_pair(op, values)):
+        return (yield from _reduce_online(*pair, value, position, values))
+    sources: list[Tile] = []
+
+    def partial(at: Position, inside: Scope, of_excess: bool) -> Steps[Tile]:
+        sources.append(x := (yield from tile_of(op.source, at)))
+        x = x.excess if of_excess and x.excess else replace(x, excess=None)
+        return reduction.of_tile(reduction.enter(x), at, inside)
+
+    def whole(*, of_excess: bool) -> Steps[Tile]:
+        def step(at: Position, body: Scope, state: list[Tile]) -> Steps[list[Tile]]:
+            return [reduction.accumulate(state[0], (yield from partial(at, body, of_excess)))]
+
+        if axis not in values.spans:
+            return (yield from _sweep(op, position, values, [reduction.identity], step))[0]
+        at = (*position[:number], values.spans[axis], *position[number:])
+        return (yield from partial(at, values.scope_for(value, position), of_excess))
+
+    result = _named(reduction.leave((yield from whole(of_excess=False))), value)
+    if sources[0].excess:
+        return replace(result, excess=(yield from whole(of_excess=True)).clamp(-1, 1))
+    if sign := reduction.identity_excess:
+        return replace(result, excess=wide.excess_if_empty(axis.extent, sign, values.root))
+    return result
+
+
+def _online_pair(op: array.Reduce, values: Values) -> tuple[array.Reduce, Online] | None:
+    """The sum that runs online with this reduction, or is it, if no store stands between the two."""
+    for other in op.parent or ():
+        if (
+            isinstance(other, array.Reduce)
+            and ONLINE.get(other.attrs)
+            and (form := online_form(other))
+        ):
+            partner = form.partner
+            is_beside = partner.parent is op.parent and values.homes.get(
+                partner
+            ) is values.homes.get(other)
+            if is_beside and op in (other, partner):
+                return other, form
+    return None
+
+
+def _reduce_online(
+    op: array.Reduce, online: Online, wanted: Value[Any], position: Position, values: Values
+) -> Steps[Tile]:
+    """Computes a sum and its partner in one sweep, and gives the one that is wanted."""
+    partner, combiner = online.partner.result, ONLINE_RULES[online.rule]
+    if (state := values.states.get((op, position))) is None:
+        fields = combiner.fields(online.values.type.element)
+        starts = [values.root.emission.constant(each.identity, each.type) for each in fields]
+
+        def step(at: Position, body: Scope, state: list[Tile]) -> Steps[Sequence[Tile]]:
+            x, lanes = (
+                (yield from tile_of(online.values, at)),
+                TileLanes(op, at, body, values.ramps),
+            )
+            following = combiner.combine(lanes, list(map(lanes.beside, state)), x)
+            return [
+                replace(each, form=state[0].form) if any(each.form) else each for each in following
+            ]
+
+        state = values.states[op, position] = yield from _sweep(op, position, values, starts, step)
+    axis, scope = values.space.of(op.source)[op.normalised_axis], state[0].scope
+    row = TileLanes(op, (Span(None, 0, axis.extent, scope),), scope, values.ramps, is_whole=True)
+    result = combiner.finish(row, state)[wanted is not partner]
+    return _named(rounded(result, wanted.type.element), wanted)
+
+
+@rules
+def _loop(op: scf.For, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
+    if op in values.emitted:
+        raise NeedsWholeAxis.to_carry(op, value)
+    loop = yield from values.open_loop(op, values.scope_for(value, position))
+    layout = values.space.of(value)
+    for carried, result in zip(op.carried, op.results, strict=True):
+        if result is value or (result.users and values.space.of(result) == layout):
+            yield carried, position
+    yield from values.close_loop(loop)
+    return loop.results[value.index, position]

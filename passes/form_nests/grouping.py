@@ -1,0 +1,138 @@
+"""Groups a function's sinks into launches.
+
+A launch is a run of consecutive sinks of one block that fit one loop nest. It runs where its last
+sink stands, computes everything that they need from loads, and then writes. Control flow that holds
+a sink belongs to the host, and any other to the launches that use its results.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tilec.analysis.fusion import Conflict, Extension, Fusion
+from tilec.analysis.shapes import Shapes
+from tilec.dialects import array, scf
+from tilec.dialects.func import Func
+from tilec.ir import Block, Op, Value
+
+
+def host_ops(function: Func, kinds: Any = array.Sink) -> set[Op]:
+    """The function, and the ops with regions that hold an op of those kinds."""
+    found: set[Op] = {function}
+    for held in function.find(kinds):
+        op = held.parent_op
+        while op is not None and op not in found:
+            found.add(op)
+            op = op.parent_op
+    return found
+
+
+def _loads_in(placements: dict[Value, Any]) -> list[array.Load]:
+    return [value.owner for value in placements if isinstance(value.owner, array.Load)]
+
+
+class _Group:
+    """A launch that grows upwards. Its sinks are in reverse until it is complete."""
+
+    def __init__(self, fusion: Fusion, order: dict[Op, int]) -> None:
+        self.fusion = fusion
+        self._order = order
+        self._written: set[Value] = set()
+        self._last_read: dict[Value, int] = {}
+
+    def take(self, extension: Extension) -> None:
+        self.fusion.extend(extension)
+        self._written.add(extension.sink.buffer)
+        for load in _loads_in(extension.placements):
+            self._last_read[load.buffer] = max(
+                self._place(load), self._last_read.get(load.buffer, 0)
+            )
+
+    def _place(self, op: Op) -> int:
+        # An op with no number was just made by a cut, and is a load that follows its store.
+        return self._order.get(op, len(self._order))
+
+    def try_adding(self, sink: array.Sink) -> bool:
+        is_read_later = self._last_read.get(sink.buffer, -1) >= self._place(sink)
+        if is_read_later or sink.buffer in self._written:
+            return False
+        extension = self.fusion.extension(sink)
+        if (extension is None or extension.conflicts) and not self.fusion.space.reduced:
+            # Sinks that need no reduction may fit the fusion of one that does.
+            wider = Fusion.around(sink, self.fusion.shapes)
+            if not wider.space.reduced or not all(map(wider.try_adding, self.fusion.sinks)):
+                return False
+            if (extension := wider.extension(sink)) and not extension.conflicts:
+                self.fusion = wider
+        if extension is None or extension.conflicts:
+            return False
+        self.take(extension)
+        return True
+
+
+def group_sinks(
+    function: Func, shapes: Shapes, resolve: Callable[[Conflict], None]
+) -> list[Fusion]:
+    """The launches, in the order of the text.
+
+    `resolve` is called where a sink does not fit a fusion even alone. It must give the use a value
+    that does fit, or raise. Sinks that it adds earlier in the block are grouped in their turn.
+    """
+    order = {op: number for number, op in enumerate(function.body.walk())}
+    hosts = host_ops(function)
+
+    def group_block(block: Block) -> Iterator[_Group]:
+        group: _Group | None = None
+        op = block.last
+        while op is not None:
+            if op in hosts:
+                group = None
+                for region in reversed(op.regions):
+                    yield from group_block(region)
+            elif isinstance(op, array.Sink) and not (group and group.try_adding(op)):
+                group = _Group(Fusion.around(op, shapes), order)
+                while (extension := group.fusion.extension(op)) and extension.conflicts:
+                    for conflict in extension.conflicts:
+                        resolve(conflict)
+                assert extension is not None
+                group.take(extension)
+                yield group
+            op = op.prev
+
+    fusions = [group.fusion for group in reversed(list(group_block(function.body)))]
+    for fusion in fusions:
+        fusion.sinks.reverse()
+    return fusions
+
+
+def overwritten_loads(function: Func, fusions: list[Fusion]) -> list[array.Load]:
+    """The loads whose buffer has changed, or is changing, when a launch that needs them runs."""
+    order = {op: number for number, op in enumerate(function.body.walk())}
+    writes: dict[Value, list[int]] = {}
+    for sink in function.find(array.Sink):
+        writes.setdefault(sink.buffer, []).append(order[sink])
+    found: dict[array.Load, None] = {}
+    for fusion in fusions:
+        own = {sink.buffer: fusion.placement(sink.value) for sink in fusion.sinks}
+        for load in _loads_in(fusion.placements):
+            later = writes.get(load.buffer, [])
+            following = bisect_right(later, order[load])
+            horizon = order[_horizon(fusion.sinks[0], load)]
+            is_stale = following < len(later) and later[following] < horizon
+            placement = fusion.placement(load.result)
+            if is_stale or own.get(load.buffer, placement) != placement:
+                found[load] = None
+    return list(found)
+
+
+def _horizon(sink: Op, load: Op) -> Op:
+    """The op before which a write may run between the load and the sink's launch."""
+    horizon, op = sink, sink.parent_op
+    while op is not None and not op.contains(load):
+        if isinstance(op, scf.For):
+            assert op.body.last is not None
+            horizon = op.body.last
+        op = op.parent_op
+    return horizon

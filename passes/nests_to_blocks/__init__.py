@@ -1,0 +1,144 @@
+"""Turns each nest of a function into a launch, with a kernel for each of its variants.
+
+    array.nest(%n0, %n1) {reduced = [1],         block.launch(%n0, %n1) buffers(%x, %y) {
+        variants = ["resident", "looped"]} {       block.kernel "resident" { ... block.reduce ... }
+      mem.store (array.sum (mem.load %x)), %y  ->  block.kernel "looped" { ... scf.for ... }
+    }                                            }
+
+Afterwards the function is what the host does, and has no tensors. Its buffer arguments say which
+extents must agree, and which outputs may be the same tensor as an input.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from tilec.analysis.dataflow import is_tensor
+from tilec.analysis.shapes import Shapes
+from tilec.dialects import array, block
+from tilec.dialects.array.nest import Nest
+from tilec.dialects.array.schedule import NUM_WARPS, Variant
+from tilec.dialects.func import Func
+from tilec.dialects.module import Level, levels_in
+from tilec.ir import Builder, Value, erase_dead_ops, function_pass
+from tilec.ir.types import FloatType, MemRefType, ScalarType, ShapedType
+from tilec.passes.form_launches import form_launches
+from tilec.passes.nests_to_blocks.streams import Streams
+from tilec.passes.nests_to_blocks.variants import build_kernel
+
+
+@function_pass("nests-to-blocks")
+def nests_to_blocks(function: Func, *, plain: bool = False) -> None:
+    """Makes GPU kernels of a function's nests, which it forms first if there are none.
+
+    With `plain`, each launch gets one kernel, which suits every size and needs no launcher.
+    """
+    if levels_in(function) - {Level.ARRAY}:
+        return
+    form_launches(function)
+    _require_supported(function)
+    every = [Streams(nest) for nest in function.find(Nest)]
+    _describe_arguments(function, every)
+    for streams in every:
+        nest, variants = streams.nest, [Variant(each) for each in streams.nest.variants or ()]
+        is_split = Variant.SPLIT in variants and not plain
+        launch = block.Launch(
+            nest.extents,
+            [each.buffer for each in streams.operands],
+            streams.scalars,
+            axis=streams.axis,
+            placements=tuple(
+                tuple(-1 if n is None else n for n in each.placement) for each in streams.operands
+            ),
+            written=[each.number for each in streams.operands if each.is_written],
+            indices=streams.indices or None,
+            reductions=len(streams.reductions) or None,
+            sweeps=len(streams.sweeps) if is_split else None,
+            partials=streams.partials if is_split else None,
+            num_warps=NUM_WARPS.get(function.attrs) or None,
+        )
+        if plain:  # Like the looped kernel, but with no peeling, the scalar one walks along rows.
+            variants = [Variant.SCALAR if variants[-1] is Variant.LOOPED else variants[-1]]
+        for variant in variants:
+            launch.body.insert(build_kernel(streams, variant, overlaps=not plain))
+        Builder.before(nest).insert(launch)
+        nest.erase()
+    erase_dead_ops(function.body)
+
+
+def _require_supported(function: Func) -> None:
+    for argument in function.args:
+        if not isinstance(argument.type, MemRefType | ScalarType):
+            raise function.error(
+                f"takes {argument} of type {argument.type}, which is no memref or scalar"
+            )
+    for op in function.walk():
+        for value in function.args if op is function else op.results:
+            element = value.type.element if isinstance(value.type, ShapedType) else value.type
+            if isinstance(element, FloatType) and element.width < 16:
+                raise op.error(
+                    f"uses {element}; Triton kernels take f16, bf16, f32, f64 and integers"
+                )
+        if isinstance(op, array.Load | array.Sink) and not array.is_fixed(op.buffer):
+            raise op.error(f"uses {op.buffer}, a buffer that is chosen at run time")
+        if any(map(is_tensor, op.operands)) and not (op.pure or op.enclosing(Nest)):
+            raise op.error("has no Triton form")
+        if isinstance(op, Nest):
+            _require_one_space(op)
+
+
+def _require_one_space(nest: Nest) -> None:
+    """Holds a nest that was written by hand to what `form-nests` guarantees."""
+    variants, placements = nest.variants or (), nest.placements()
+    spans = {frozenset(placements[sink.value]) - {None} for sink in nest.find(array.Sink)}
+    loops = frozenset(loop for each in placements.values() for loop in each) - {None}
+    is_simple = len(nest.reduced) == (Variant.ELEMENTWISE not in variants) and all(
+        len(set(each) - {None}) == len(each) - each.count(None) for each in placements.values()
+    )
+    writes_inside = any(sink.parent is not nest.body for sink in nest.find(array.Sink))
+    if (
+        not is_simple
+        or writes_inside
+        or not all(each | set(nest.reduced) >= loops for each in spans)
+    ):
+        raise nest.error(
+            "is more than a GPU's kernel can hold; drop its variants to have it formed anew"
+        )
+
+
+def _describe_arguments(function: Func, every: list[Streams]) -> None:
+    shapes, attrs = (
+        Shapes(function),
+        [dict(function.attrs_of(n)) for n in range(len(function.args))],
+    )
+    is_one_launch = len(every) == 1 and every[0].nest.parent is function.body
+    twins = _in_place(every[0]) if is_one_launch else {}
+    for argument, own in zip(function.args, attrs, strict=True):
+        if isinstance(argument.type, MemRefType):
+            shape = (str(each) if each.size is None else each.size for each in shapes.of(argument))
+            block.SHAPE.set(own, tuple(shape))
+            inputs = [each.index for each in twins.get(argument, ()) if each.owner is function.body]
+            block.MAY_BE.set(own, tuple(inputs) or None)
+    function.arg_attrs = tuple(attrs) if any(attrs) else None
+
+
+def _in_place(streams: Streams) -> dict[Value[Any], list[Value[Any]]]:
+    """For each output, the inputs that it may be: those of which each element is read before the
+    store, and only by the program that stores to it."""
+    last_reads = {
+        op.buffer: place for op, place in streams.order.items() if isinstance(op, array.Load)
+    }
+    counts = Counter(each.buffer for each in streams.operands)
+    inputs: dict[object, list[Value[Any]]] = {}
+    for each in streams.operands:
+        if each.by_col and not each.is_written and counts[each.buffer] == 1:
+            inputs.setdefault((each.placement, each.buffer.type), []).append(each.buffer)
+    return {
+        sink.buffer: [
+            each
+            for each in inputs.get((streams.operand(sink).placement, sink.buffer.type), ())
+            if last_reads[each] < streams.order[sink]
+        ]
+        for sink in streams.sinks
+    }

@@ -1,0 +1,140 @@
+"""What the kernels of one nest have in common: its buffers, indices and scalars, and its sweeps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from tilec.analysis.dataflow import inputs_of, is_tensor
+from tilec.analysis.sweeps import Online, online_form
+from tilec.dialects import arith, array, scf
+from tilec.dialects.array.combiners import ONLINE_RULES, Combiner, Fold, StateField
+from tilec.dialects.array.nest import Nest, Placement
+from tilec.dialects.array.schedule import ONLINE, SWEEP
+from tilec.dialects.block import kernel_type
+from tilec.ir import Value
+from tilec.ir.types import IntegerLike, f32, i32
+
+
+@dataclass(eq=False)
+class Operand:
+    """A buffer at one placement."""
+
+    number: int
+    buffer: Value[Any]
+    placement: Placement
+    by_row: bool
+    by_col: bool
+    is_loaded: bool = False
+    is_written: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.buffer.name or self.buffer.hint or "buffer"
+
+
+class Reducer(NamedTuple):
+    """A reduction, with the one that it runs online beside, if there is one."""
+
+    op: array.Reduce
+    combiner: Combiner
+    #: What the combiner takes in.
+    values: Value[Any]
+    fields: Sequence[StateField]
+    online: Online | None = None
+
+    @classmethod
+    def plain(cls, op: array.Reduce) -> Reducer:
+        """Integers are combined in at least 32 bits, but keep the identity of their own type."""
+        type = kernel_type(op.accumulator)
+        fold: Fold = replace(op.combiner, identity=op.identity)
+        wide = i32 if isinstance(type, IntegerLike) and type.width < 32 else type
+        return cls(op, fold, op.source, fold.fields(wide))
+
+
+class Streams:
+    """Kernels see the nest's reduced loop, or else its last, as columns."""
+
+    def __init__(self, nest: Nest) -> None:
+        self.nest = nest
+        self.placements = nest.placements()
+        self.ops = nest.body.walk()
+        self.order = {op: number for number, op in enumerate(self.ops)}
+        self.sinks = [op for op in self.ops if isinstance(op, array.Sink)]
+        self.reductions = [op for op in self.ops if isinstance(op, array.Reduce)]
+        loops = [n for n, each in enumerate(nest.extents) if arith.constant_int(each) != 1]
+        self.axis = next(iter([*nest.reduced, *reversed(loops)]), None)
+        self._rows = set(loops) - {self.axis}
+        self.outer_count = max(0, len(self._rows) - 1)
+        self._operands: dict[tuple[Value[Any], Placement], Operand] = {}
+        for load in (op for op in self.ops if isinstance(op, array.Load)):
+            self.operand(load).is_loaded = True
+        for sink in self.sinks:
+            self.operand(sink).is_written = True
+        self.operands = list(self._operands.values())
+        along = (self.loop_of(op) for op in self.ops if isinstance(op, array.Iota))
+        #: The loops whose counters are used. The launcher must not merge them with others.
+        self.indices = [loop for loop in dict.fromkeys(along) if loop is not None]
+        used = (use.value for op in self.ops for result in op.results for use in inputs_of(result))
+        #: The scalars that come from the host. Constants are made again in each kernel.
+        self.scalars = [
+            value
+            for value in dict.fromkeys(used)
+            if not nest.contains(value.block.parent if value.block else None)
+            and not isinstance(value.owner, arith.Constant)
+        ]
+        #: The values that differ from column to column. Kernels hold the others once for each row.
+        self.varying = self._find_varying()
+        self.sweeps = self._find_sweeps()
+        fields = [field for sweep in self.sweeps for each in sweep for field in each.fields]
+        #: How many partial results each part of a split row gives, and the type of their slots.
+        self.partials = len(fields)
+        self.slot_type = max((each.type for each in fields), key=lambda t: t.width, default=f32)
+
+    def operand(self, op: array.Load | array.Sink) -> Operand:
+        placement = self.placements[op.result if isinstance(op, array.Load) else op.value]
+        if (op.buffer, placement) not in self._operands:
+            operand = Operand(len(self._operands), op.buffer, placement, *self.spans(placement))
+            self._operands[op.buffer, placement] = operand
+        return self._operands[op.buffer, placement]
+
+    def loop_of(self, op: array.Iota) -> int | None:
+        return self.placements[op.result][op.normalised_axis]
+
+    def spans(self, placement: Placement) -> tuple[bool, bool]:
+        """Whether a tensor at that placement runs along the rows, and along the columns."""
+        by_row = not self._rows or not self._rows.isdisjoint(placement)
+        return by_row, self.axis is not None and self.axis in placement
+
+    def _find_varying(self) -> set[Value[Any]]:
+        found: set[Value[Any]] = set()
+        for op in self.ops:
+            for value in filter(is_tensor, op.results):
+                if isinstance(op, array.Load | scf.If | scf.For):
+                    varies = self.spans(self.placements[value])[1]
+                elif isinstance(op, array.Iota):
+                    varies = self.axis is not None and self.loop_of(op) == self.axis
+                else:
+                    inputs = (use.value for use in inputs_of(value))
+                    varies = not isinstance(op, array.Reduce) and any(v in found for v in inputs)
+                if varies:
+                    found.add(value)
+        return found
+
+    def _find_sweeps(self) -> list[list[Reducer]]:
+        """The reducers of each pass over a long row."""
+        forms = {op: online_form(op) for op in self.reductions if ONLINE.get(op.attrs)}
+        partners = {form.partner for form in forms.values() if form}
+        sweeps: dict[int, list[Reducer]] = {}
+        for op in self.reductions:
+            if form := forms.get(op):
+                combiner = ONLINE_RULES[form.rule]
+                fields = combiner.fields(form.values.type.element)
+                reducer = Reducer(op, combiner, form.values, fields, form)
+            elif op in partners:
+                continue
+            else:
+                reducer = Reducer.plain(op)
+            sweeps.setdefault(SWEEP.get(op.attrs) or 0, []).append(reducer)
+        return [sweeps[number] for number in sorted(sweeps)]

@@ -1,0 +1,373 @@
+"""The `block` ops: GPU kernels whose programs each compute on blocks of rows x columns.
+
+A kernel's body has these ops, `arith`, `math` and `scf`. In it a scalar is the same for the whole
+program, and `index` is for addresses and sizes, which have 32 bits wherever that is enough.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from tilec.dialects import arith
+from tilec.dialects.array.nest import Placement
+from tilec.dialects.array.schedule import Variant
+from tilec.dialects.module import Level
+from tilec.ir import (
+    READ,
+    UPDATE,
+    WRITE,
+    Attribute,
+    FlagAttribute,
+    IntegersAttribute,
+    Op,
+    Operand,
+    Operands,
+    OptionalOperand,
+    Region,
+    Result,
+    Type,
+    Value,
+    dialect_attribute,
+)
+from tilec.ir.parameters import Parameter
+from tilec.ir.registry import OPS
+from tilec.ir.types import (
+    MemRefType,
+    ScalarType,
+    TensorType,
+    element_of,
+    i1,
+    i64,
+    index,
+    parse_scalar_type,
+)
+
+
+class BlockType(TensorType, name="!block.of"):
+    """Rows x columns of numbers. An extent may be 1, and then repeats to that of another operand."""
+
+    @classmethod
+    def of(cls, element: ScalarType) -> Self:
+        return cls((None, None), element)
+
+    def spell(self) -> str:
+        return f"{self.mnemonic}<{self.element}>"
+
+    @classmethod
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        return cls.of(parse_scalar_type(", ".join(map(str, parameters))))
+
+
+#: On a loop of a kernel: the parameter that says how many of its iterations load at one time.
+STAGES = dialect_attribute("block.stages", Attribute(str, None))
+#: On an op of a kernel: a comment for the printed code.
+COMMENT = dialect_attribute("block.comment", Attribute(str, None))
+#: On a buffer argument: its extents. A string stands for the same number wherever it occurs.
+SHAPE = dialect_attribute("block.shape", Attribute(tuple, None))
+#: On a buffer argument that is written: the arguments that may be the very same tensor.
+MAY_BE = dialect_attribute("block.may_be", IntegersAttribute(()))
+
+#: What the launcher gives a kernel besides strides. A name in capitals is known when it compiles.
+PARAMETERS = {
+    "n_rows": "the rows, along the loop that programs tile",
+    "n_cols": "the columns",
+    "n_tiles": "the tiles of ROWS rows, for each position along the outer loops",
+    "n_parts": "the programs that share a row",
+    "chunk": "the columns that each of them covers",
+    "ROWS": "the rows of a block",
+    "BLOCK": "the columns of a block",
+    "REST": "the columns of a second block",
+    "PEEL": "the elements in 16 bytes, if rows are misaligned and the kernel is to align them, or 1",
+    "DEPTH": "the blocks of a loop that are being loaded at one time",
+    "PARTS": "n_parts, rounded up to a power of two",
+    "STAGE": "which run of a split kernel this is",
+    "OVERLAP": "whether the kernel starts while the one before it ends: see block.wait",
+}
+#: `n_outer0s` is the length of an outer loop. `2.row` is the step of stream 2 from row to row.
+_NUMBERED = re.compile(r"n_outer(\d{1,2})s|(\d{1,9})\.(?:row|col|head|outer(\d{1,2}))")
+
+
+def kernel_type(element: Any) -> ScalarType:
+    """In a kernel `index` is for addresses, so a program's own indices are i64 there."""
+    return i64 if element is index else element
+
+
+class Stream(NamedTuple):
+    """What kernels step through: a buffer at one placement, or the index along one loop."""
+
+    name: str
+    placement: Placement
+    is_written: bool = False
+
+
+class BlockOp(Op):
+    level = Level.BLOCK
+
+
+class Launch(BlockOp, name="block.launch"):
+    """Runs one of the kernels in its body. Each computes the same nest, so any will do.
+
+    The kernels see the loop `axis` as columns, one other loop as rows, and the rest as outer loops.
+    `placements` gives the loop along each axis of each buffer, and `indices` the loops whose
+    counters the kernels use. The launcher picks the kernel, the rows, the tile and the grid.
+    """
+
+    extents = Operands(index)
+    buffers = Operands(MemRefType, UPDATE)
+    scalars = Operands(ScalarType)
+    axis = Attribute(int, None)
+    placements = Attribute(tuple)
+    #: The positions of the buffers that it writes.
+    written = IntegersAttribute(())
+    indices = IntegersAttribute(())
+    reductions = Attribute(int, 0)
+    #: For a split kernel: how often it runs before it writes, and the results that a part hands on.
+    sweeps = Attribute(int, 0)
+    partials = Attribute(int, 0)
+    #: The numbers of warps to choose from. Without it the launcher's rules choose.
+    num_warps = IntegersAttribute(())
+    body = Region()
+    syntax = "($extents) buffers($buffers){ scalars($scalars)} attr-dict $body"
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        return [op for op in self.body if isinstance(op, Kernel)]
+
+    @property
+    def streams(self) -> list[Stream]:
+        """The buffers, then the indices."""
+        return [
+            Stream(
+                buffer.name or buffer.hint or "buffer",
+                tuple(None if loop < 0 else loop for loop in placement),
+                number in self.written,
+            )
+            for number, (buffer, placement) in enumerate(
+                zip(self.buffers, self.placements, strict=True)
+            )
+        ] + [Stream(f"index{loop}", (loop,)) for loop in self.indices]
+
+    @property
+    def loops(self) -> dict[str, int | None]:
+        """One way to name the loops "col", "row", "outer0" and so on. None is a loop of length 1."""
+        real = (n for n, each in enumerate(self.extents) if arith.constant_int(each) != 1)
+        others: list[int | None] = [n for n in real if n != self.axis]
+        row, *outer = others[::-1] or [None]
+        return {"col": self.axis, "row": row} | {f"outer{n}": each for n, each in enumerate(outer)}
+
+    def verify(self) -> None:
+        if not self.kernels or len(self.kernels) != len(list(self.body)):
+            raise self.error("must hold one or more 'block.kernel' ops, and nothing else")
+        ranks = [len(each) if isinstance(each, tuple) else None for each in self.placements]
+        if not ranks or ranks != [buffer.type.rank for buffer in self.buffers]:
+            raise self.error("needs a placement for each buffer, with a loop for each of its axes")
+        loops = [*(loop for each in self.placements for loop in each), *self.indices]
+        loops += [self.axis] * (self.axis is not None)
+        if not all(loop in range(-1, len(self.extents)) for loop in loops):
+            raise self.error(f"names a loop that is not one of its {len(self.extents)}")
+
+
+class Kernel(BlockOp, name="block.kernel"):
+    """What each program of a launch does, in one variant.
+
+    Its arguments are the launch's buffers, each as a row that starts at its first element; for a
+    split kernel, a buffer for partial results; the launch's scalars; then those in `parameters`.
+    """
+
+    variant = Attribute(str, choices=[each.value for each in Variant])
+    parameters = Attribute(tuple, ())
+    summary = Attribute(str, "")
+    body = Region()
+    syntax = "$variant attr-dict $body"
+    isolated = True
+
+    @property
+    def launch(self) -> Launch:
+        if not isinstance(self.parent_op, Launch):
+            raise self.error("must stand directly in a 'block.launch'")
+        return self.parent_op
+
+    def verify(self) -> None:
+        launch, types = self.launch, [argument.type for argument in self.body.args]
+        wanted: list[Type] = [
+            MemRefType((None,), kernel_type(each.type.element)) for each in launch.buffers
+        ]
+        if self.variant == Variant.SPLIT:
+            wanted += [
+                each for each in types[len(wanted) :][:1] if isinstance(each, MemRefType)
+            ] or [index]
+        wanted += [kernel_type(each.type) for each in launch.scalars]
+        if types != [*wanted, *[index] * len(self.parameters)]:
+            raise self.error(
+                "needs an argument for each buffer, scalar and parameter of its launch"
+            )
+        streams = len(launch.buffers) + len(launch.indices)
+        for name in self.parameters:
+            match = _NUMBERED.fullmatch(str(name))
+            outer, stream = (match[1] or match[3] or -1, match[2] or 0) if match else (-1, 0)
+            exists = int(outer) < len(launch.loops) - 2 and int(stream) < streams
+            if not (exists if match else name in list(PARAMETERS)):
+                raise self.error(f"takes the parameter {name}, which no launcher gives")
+        for op in self.body.walk():
+            if (name := STAGES.get(op.attrs)) and name not in self.parameters:
+                raise op.error(f"needs the parameter {name}, which its kernel does not take")
+
+
+class KernelOp(BlockOp):
+    def verify(self) -> None:
+        if self.enclosing(Kernel) is None:
+            raise self.error("must stand in a 'block.kernel'")
+
+
+class ProgramId(KernelOp, name="block.program_id"):
+    """The number of this program, from 0."""
+
+    result = Result(index)
+    syntax = "attr-dict"
+    pure = True
+
+
+class ProgramCount(KernelOp, name="block.num_programs"):
+    """How many programs run the kernel."""
+
+    result = Result(index)
+    syntax = "attr-dict"
+    pure = True
+
+
+class Arange(KernelOp, name="block.arange"):
+    """0, 1, 2, ... down the rows (axis 0) or along the columns (axis 1).
+
+    The count is a power of two. With no axis it is the columns of a kernel that has only one row.
+    """
+
+    count = Operand(index)
+    axis = Attribute(int, None, choices=(0, 1))
+    result = Result(BlockType.of(index))
+    syntax = "$count attr-dict"
+    pure = True
+
+
+class Splat(KernelOp, name="block.splat"):
+    """A scalar as a block of one element."""
+
+    source = Operand(ScalarType)
+    result = Result(BlockType)
+    syntax = "$source attr-dict : type($result)"
+    pure = True
+
+    def infer_result_types(self) -> Sequence[Type]:
+        return [BlockType.of(self.source.type)]
+
+    def verify(self) -> None:
+        if self.result.type.element is not self.source.type:
+            raise self.error(f"cannot make {self.result.type} of {self.source.type}")
+
+
+class Broadcast(KernelOp, name="block.broadcast"):
+    """A block repeated to a shape. What a loop carries must have one shape in every iteration."""
+
+    source = Operand(BlockType)
+    shape = Operands(index)
+    result = Result(BlockType, like="source")
+    syntax = "$source to [$shape] attr-dict : type($result)"
+    pure = True
+
+
+class Access(KernelOp):
+    """Touches the elements at the sum of the offsets, in those lanes where the mask holds.
+
+    `evict` says that they will not be needed again soon, so they may leave the cache first.
+    """
+
+    buffer = Operand(MemRefType)
+    offsets = Operands((index, BlockType.of(index)))
+    mask = OptionalOperand((i1, BlockType.of(i1)))
+    evict = FlagAttribute()
+
+    def _require_elements(self, value: Value[Any]) -> None:
+        super().verify()
+        if element_of(value.type) is not self.buffer.type.element:
+            raise self.error(f"needs one element type, but has {value.type} and {self.buffer.type}")
+
+
+class Load(Access, name="block.load"):
+    """Reads elements. What the other lanes hold means nothing."""
+
+    buffer = Operand(MemRefType, READ)
+    result = Result((ScalarType, BlockType))
+    syntax = "$buffer[$offsets]{ if $mask} attr-dict : type($result)"
+    removable = True
+
+    def verify(self) -> None:
+        self._require_elements(self.result)
+        is_block = any(isinstance(each.type, BlockType) for each in self.operands)
+        if is_block and not isinstance(self.result.type, BlockType):
+            raise self.error("reads a block, so it cannot give a scalar")
+
+
+class Write(Access):
+    value = Operand((ScalarType, BlockType))
+    syntax = "$value, $buffer[$offsets]{ if $mask} attr-dict : type($value)"
+
+    def verify(self) -> None:
+        self._require_elements(self.value)
+
+
+class Store(Write, name="block.store"):
+    """Overwrites elements."""
+
+    buffer = Operand(MemRefType, WRITE)
+
+
+class AtomicAdd(Write, name="block.atomic_add"):
+    """Adds to elements, atomically."""
+
+    buffer = Operand(MemRefType, UPDATE)
+
+
+class Reduce(KernelOp, name="block.reduce"):
+    """Combines the columns of each row with the binary `arith` op that `by` names.
+
+    The result is a scalar in a kernel that has only one row.
+    """
+
+    source = Operand(BlockType)
+    by = Attribute(str)
+    result = Result((ScalarType, BlockType))
+    syntax = "$source by $by attr-dict : type($result)"
+    pure = True
+
+    @property
+    def combining_op(self) -> type[arith.Elementwise]:
+        kind = OPS.find(self.by)
+        if kind is None or not issubclass(kind, arith.Elementwise) or not kind.commutative:
+            raise self.error(f"needs a commutative op to combine with, not '{self.by}'")
+        return kind
+
+    def verify(self) -> None:
+        super().verify()
+        takes = self.combining_op.operand_fields[0].constraint.accepts
+        if (
+            not takes(self.source.type)
+            or element_of(self.result.type) is not self.source.type.element
+        ):
+            raise self.error(f"cannot give {self.result.type} of {self.source.type} by '{self.by}'")
+
+
+class Wait(KernelOp, name="block.wait"):
+    """Ends the part of a kernel that touches no memory, which may overlap the kernel before it.
+
+    With an `overlap` of 1 it waits for that kernel, and with 2 it also lets the next one start.
+    """
+
+    overlap = Operand(index)
+    syntax = "$overlap attr-dict"
+
+
+class Barrier(KernelOp, name="block.barrier"):
+    """Waits until all the warps of this program have come here."""
+
+    syntax = "attr-dict"
