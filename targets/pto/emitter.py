@@ -65,6 +65,8 @@ class TileEmitter(CppEmitter):
             return element and f"__{'gm' if type.space is Space.GM else 'ubuf'}__ {element}*"
         if isinstance(type, TileType):
             return self._aliases.get(type) or self._tile_alias(type.on(self.arch))
+        if type is pto.MERGE_COUNTS:
+            return "MrgSortExecutedNumList"
         return _FP8.get(type.text) or super().spell_type(type)
 
     def alias(self, key: object, stem: str, definition: str) -> str:

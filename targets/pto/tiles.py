@@ -10,7 +10,6 @@ from tilec.dialects.pto import common
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.tile import View
 from tilec.ir import Op, Value
-from tilec.ir.types import VectorType
 from tilec.targets.cpp import scalars
 from tilec.targets.pto.emitter import ON_HOST, Tensor, TileEmitter, emits
 
@@ -113,8 +112,10 @@ def local_element(op: pto.LocalArrayAccess, out: TileEmitter) -> str | None:
 
 @emits
 def constant(op: arith.Constant, out: TileEmitter) -> None:
-    if isinstance(op.result.type, VectorType):
-        out.line(f"MrgSortExecutedNumList {out.name(op.result)}{{}};")
+    if op.result.type is pto.MERGE_COUNTS:
+        counts = op.value.numbers() * (4 if op.value.is_splat else 1)
+        numbers = ", ".join(str(int(each) % 2**16) for each in counts)
+        out.line(f"MrgSortExecutedNumList {out.name(op.result)}{{{numbers}}};")
     else:
         scalars.constant(op, out)
 

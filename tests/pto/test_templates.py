@@ -6,7 +6,7 @@ import pytest
 
 import tilec
 from support import chips, pto_forms
-from support.tile_calls import APIS, DTYPES, PLAIN, Kernel, make_call
+from support.single_ops import TYPES, Kernel, cases
 
 
 def compiled(programs, arch):
@@ -39,13 +39,9 @@ def test_pto_ops(arch):
 
 @pytest.mark.parametrize("arch", ["a2a3", "a5"])
 def test_tile_ops(arch):
-    programs = (
-        ((name, element), Kernel(make_call(name, element, (4, 160))).text)
-        for name in APIS | PLAIN
-        for element in DTYPES
-    )
-    sources = compiled(programs, arch)
-    assert {element for _, element in sources} == set(DTYPES)
+    every = (case for type in TYPES for case in cases(type))
+    sources = compiled(((case, str(Kernel(case, "whole"))) for case in every), arch)
+    assert len({case.op for case in sources}) > 35
     assert_taken(sources, arch)
 
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tilec.ir.types import parse_shape
+from tilec.ir.types import parse_shape, parse_type
 from tilec.sim.dtypes import dtype_of, is_float
 
 #: `whole`: each operand is a buffer. `inner`: a region with neighbours on all sides. `mixed`: only
 #: the sources are. `in place`: the result is the first source of its type. `shifted`: it overlaps
 #: that source, one block further on. There is also `crowded`, which is random.
 LAYOUTS = ("whole", "inner", "mixed", "in place", "shifted")
+TYPES = "f16 bf16 f32 f64 f8E4M3FN f8E5M2 i8 ui8 i16 ui16 i32 ui32 i64 ui64".split()
 
 
 @dataclass(frozen=True)
@@ -167,3 +168,44 @@ class Kernel:
 
 def _parsed(spec):
     return parse_shape(spec.partition(":")[0])
+
+
+def cases(type):
+    """Each form of each op. Integers have random bits, so no route through a float can pass."""
+    is_integer, size = "f" not in type, parse_type(type).size
+    kind = ":bits" if is_integer else ":positive"
+    out, mask = f"3x37x{type}", "3x5xui8"
+    data, scalar = out + kind, f"{'101' if is_integer else '2.5'} : {type}"
+    for op in "copy neg abs relu exp log sqrt rsqrt sigmoid sin cos round".split():
+        yield Case(op, (data,), out)
+    for op in "add sub mul div max min pow bitwise_and bitwise_or bitwise_xor".split():
+        yield Case(op, (data, data), out)
+    for op in "add sub mul div max min clamp_max clamp_min".split():
+        yield Case(op, (data, scalar), out)
+    yield Case("sub", (data, f"? : {type}"), out)
+    yield Case(
+        "clamp", (data, f"{'1' if is_integer else '1.0'} : {type}", scalar), out, "count = 80"
+    )
+    yield from (Case("fill", (value,), out) for value in (scalar, f"? : {type}"))
+    yield Case("iota", (scalar,), f"300x{type}")
+    for predicate, rhs in ("lt", data), ("ne", data), ("ge", scalar):
+        yield Case("compare", (data, rhs), mask, f'predicate = "{predicate}"')
+    yield from (Case("select", (mask, data, rhs), out) for rhs in (data, scalar))
+    for axis, count in enumerate((37, 3)):
+        line = f"{count}x{type}"
+        for op, clear in ("sum", "true"), ("max", "false"), ("min", "true"):
+            yield Case(f"reduce_{op}", (data,), line, f"axis = {axis}, clear = {clear}")
+        yield Case("broadcast", (line + kind,), out, f"axis = {axis}")
+        for op in ("add", "sub", "mul", "div")[axis::2]:
+            yield Case(f"broadcast_{op}", (data, line + kind), out, f"axis = {axis}")
+    yield from (Case("broadcast", (f"{shape}x{type}{kind}",), out) for shape in ("3x1", "1"))
+    yield Case("sort", (f"40x{type}",), f"80x{type}")
+    yield Case("topk", (f"40x{type}",), f"10x{type}", "k = 5")
+    yield Case("merge_sort", (f"16x{type}:pairs",) * 2, f"32x{type}")
+    yield Case("gather", (data, f"3x37xui32:{size}*100"), out, f"base = {size}")
+    yield Case("gather_mask", (data, "3x37xui32:1*111"), out)
+    yield Case("gather_mask", (data,), f"56x{type}", 'pattern = "P0101"')
+    source = out + (":bits" if is_integer else ":extremes")
+    for result in TYPES:
+        yield Case("cast", (source,), f"3x37x{result}")
+        yield Case("cast", (source,), f"3x37x{result}", 'rounding = "floor"')

@@ -13,7 +13,6 @@ from tilec.ir import (
     Constraint,
     FloatAttr,
     KeywordAttribute,
-    Malformed,
     Op,
     Operand,
     Parser,
@@ -96,17 +95,14 @@ class _ConstantAttribute(AttributeField[Any]):
             if not isinstance(stored, int | float):
                 raise self.mismatch(stored)
             return stored
-        dense = Dense.read(stored)
-        if isinstance(dense.type, VectorType) and any(dense.data):
-            raise Malformed("may fill a vector only with zeros")
-        return 0 if isinstance(dense.type, VectorType) else dense
+        return Dense.read(stored)
 
     def encode(self, value: Any) -> Attr:
         return value.attribute() if isinstance(value, Dense) else value
 
 
 class Constant(Op, name="arith.constant"):
-    """A number, a tensor such as `dense<[1.0, 2.0]> : tensor<2xf32>`, or a vector of zeros."""
+    """A number, a tensor such as `dense<[1.0, 2.0]> : tensor<2xf32>`, or such a vector."""
 
     #: A `Dense` for a tensor.
     value = _ConstantAttribute()
