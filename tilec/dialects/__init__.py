@@ -12,7 +12,7 @@ _MODULES: dict[str, tuple[str, ...]] = {
     "cf.": ("cf",),
     "tensor.": ("shape", "array"),
     "memref.": ("shape",),
-    "array.": ("array", "array.schedule", "array.nest"),
+    "array.": ("array", "array.schedule", "array.nest", "array.matmul"),
     "mem.": ("array",),
     "block.": ("block",),
     "tile.": ("module", "tile"),

@@ -7,7 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import Arch, Pipe, Space
 from tilec.ir import CompileError, Op, Type, Value
-from tilec.ir.types import ScalarType
+from tilec.ir.types import ScalarType, bf16, f16, f32, i8, i32
+
+#: The element types that a matrix product takes, each with the type in which it sums them.
+SUM_OF: Mapping[ScalarType, ScalarType] = {f16: f32, bf16: f32, f32: f32, i8: i32}
 
 
 class BufferType(Type):

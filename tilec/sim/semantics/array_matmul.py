@@ -1,0 +1,27 @@
+"""The matrix product of whole tensors."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tilec.dialects.array.matmul import Matmul, Product
+from tilec.ir.types import ScalarType
+from tilec.sim.dtypes import Array, dtype_of, is_float
+from tilec.sim.interpreter import Run, executes
+
+
+def product(op: Product, run: Run, lhs: Array, rhs: Array, element: ScalarType) -> Array:
+    """f64 holds every sum of i8 products exactly, and NumPy multiplies it fastest."""
+    first = lhs.swapaxes(-1, -2) if op.transpose_a else lhs
+    second = rhs.swapaxes(-1, -2) if op.transpose_b else rhs
+    batches = {each.shape[:-2] for each in (lhs, rhs) if each.ndim > 2}
+    if first.shape[-1] != second.shape[-2] or len(batches) > 1:
+        shapes = ("x".join(map(str, each.shape)) for each in (lhs, rhs))
+        raise run.machine.trap("cannot multiply {} by {} elements".format(*shapes))
+    sums: Array = first.astype(np.float64) @ second.astype(np.float64)
+    return (sums if is_float(lhs.dtype) else sums.astype(np.int64)).astype(dtype_of(element))
+
+
+@executes
+def matmul(op: Matmul, run: Run) -> Array:
+    return product(op, run, run[op.lhs], run[op.rhs], op.result.type.element)
