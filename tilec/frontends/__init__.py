@@ -1,0 +1,1 @@
+"""Importers that bring other programs to the array level."""
