@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -143,18 +143,19 @@ def match(rule: str, tokens: Sequence[Token]) -> Node:
 def _parse(rule: str, kinds: Sequence[str], tokens: Sequence[Token]) -> Node:
     parser, literals = lark().parse_interactive(start=rule), _literals()
     position = depth = 0
+    feed: Callable[[LarkToken], Any] = parser.feed_token
     try:
         for kind, token in zip(kinds, tokens, strict=True):
             # A quoted word is a keyword only where the rules have it, so `{unit = 1}` is fine.
             terminal = literals[kind] if literals.get(kind) in parser.choices() else token[0]
-            parser.feed_token(LarkToken(terminal, kind, position))
+            feed(LarkToken(terminal, kind, position))
             if (depth := depth + _DEPTH.get(kind, 0)) > MAX_NESTING:
                 raise Mismatch(f"brackets nest deeper than the limit of {MAX_NESTING}", position)
             position += 1
     except UnexpectedToken:
         pass  # What follows is the op's own, if the rule is complete.
     try:
-        return _node(parser.feed_token(LarkToken("$END", "")))
+        return _node(feed(LarkToken("$END", "")))
     except UnexpectedToken:
         texts = {name: text for text, name in literals.items()}
         accepted = {texts.get(name, name) for name in parser.accepts()}

@@ -31,7 +31,7 @@ class PtrType(Type, name="!pto.ptr"):
 
     @classmethod
     def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
-        element, *rest = map(str, parameters or [""])
+        element, *rest = [str(each) for each in parameters] or [""]
         if rest not in ([], ["gm"], ["ub"]):
             raise Malformed(f"a pointer is into gm or ub, not '{', '.join(rest)}'")
         return cls(parse_scalar_type(element), *map(Space, rest))
