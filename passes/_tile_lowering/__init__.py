@@ -1,5 +1,6 @@
 """What `tile-to-pto` and `tile-to-ascendc` share: workspace, index arithmetic and clipping."""
 
+from tilec.passes._tile_lowering.accesses import bypass_cache, locate
 from tilec.passes._tile_lowering.discards import mark_discards
 from tilec.passes._tile_lowering.indices import Indices
 from tilec.passes._tile_lowering.lowering import Lowering, need_of
@@ -10,7 +11,9 @@ __all__ = [
     "Indices",
     "Lowering",
     "Window",
+    "bypass_cache",
     "clip",
+    "locate",
     "lower_extents",
     "mark_discards",
     "name_by_use",

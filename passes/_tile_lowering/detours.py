@@ -1,7 +1,7 @@
 """Computes a tile op through other element types, where a target lacks it for its own.
 
 A detour is a function that builds the op from other tile ops, with the same result. It knows nothing
-of targets: `Lowering` tries those that `detours_for` lists, and takes the first that the target has.
+of targets: `Lowering` tries those that `ways_for` lists, and takes the first that the target has.
 
                                           tile.cast %a, %b -> %lhs, %rhs : f32
     tile.mul ins(%a, %b) : bf16    ->     tile.mul ins(%lhs, %rhs) outs(%wide)
@@ -18,15 +18,20 @@ from tilec.dialects import arith, tile
 from tilec.ir import Value
 from tilec.ir.builtin import UnrealizedCast
 from tilec.ir.types import FloatType, IntegerType, ScalarType, bf16, f16, f32, i16, i32, i64, ui8
+from tilec.passes._tile_lowering import composed
+from tilec.passes._tile_lowering.by_element import by_element, has_scalar_form
+from tilec.passes._tile_lowering.regions import Buffer
 from tilec.passes._tile_lowering.scalars import bits_of, widened
 
 if TYPE_CHECKING:
-    from tilec.passes._tile_lowering.lowering import Buffer, Lowering
+    from tilec.passes._tile_lowering.lowering import Lowering
 
 Detour = Callable[[Any, "Lowering"], None]
 
 #: They move elements, and never look at them.
-_MOVING = tile.Copy | tile.Fill | tile.Select | tile.Broadcast | tile.Gather | tile.GatherMask
+_MOVING = (
+    tile.Copy | tile.Fill | tile.Select | tile.Broadcast | tile.Transpose | tile.Gather | tile.GatherMask
+)  # fmt: skip
 #: On integers they wrap, so the low bits of the result follow from the low bits of the operands.
 _WRAPPING = (
     tile.Add | tile.Sub | tile.Mul | tile.Neg | tile.Iota | tile.ReduceSum | tile.BroadcastBinary
@@ -39,8 +44,20 @@ _COUNTING_BYTES = tile.Gather | tile.ReduceSumMaskExperiment | tile.BilinearInte
 _CONTROLS = ("mask", "indices", "offsets", "base_operand")
 
 
-def detours_for(op: tile.Compute) -> Iterator[Detour]:
-    """The detours that give the result of `op`, the cheapest first."""
+def ways_for(op: tile.Compute) -> list[Detour | None]:
+    """The ways to lower `op`, the cheapest first. None stands for the target's own rule."""
+    if isinstance(op, tile.SortValues) and op.src.type.rows > 1:
+        return [composed.sort_each_row]
+    data = op.lhs.type.element if isinstance(op, tile.Compare) else op.element
+    is_long = data.size == 8 and (isinstance(data, IntegerType) or isinstance(op, _MOVING))
+    if isinstance(op, tile.Shift) and len(op.sources) == 2 and not is_long:
+        return [composed.shift_bit_by_bit]
+    if rule := composed.COMPOSED.find(op):
+        return [rule]
+    return [None, *_detours_for(op), *[by_element] * (is_long and has_scalar_form(op))]
+
+
+def _detours_for(op: tile.Compute) -> Iterator[Detour]:
     if isinstance(op, tile.Cast):
         yield from _cast_detours(op.src.type.element, op.element)
         return
@@ -79,26 +96,9 @@ def _cast_detours(source: ScalarType, result: ScalarType) -> Iterator[Detour]:
 # The parts that detours are made of.
 
 
-def _viewed(buffer: Buffer, element: ScalarType, emit: Lowering) -> Buffer:
-    """The same bytes as elements that are no wider. A slice stays one, and so keeps its pitch."""
-    given, owner = buffer.type, buffer.owner
-    if element is given.element:
-        return buffer
-    factor = given.element.size // element.size
-    type = tile.BufType((*given.shape[:-1], given.cols * factor), element)
-    if isinstance(owner, tile.Slice):
-        *rows, column = owner.offsets
-        source, offsets = _viewed(owner.source, element, emit), [*rows, emit.mul(column, factor)]
-        region: tile.Slice | tile.View = tile.Slice.at(offsets, source=source, result=type)
-    else:
-        region = tile.View(buffer, result=type)
-        tile.WORKSPACE.set(region.attrs, tile.is_workspace(buffer))
-    return emit.builder.value(region, buffer.name or buffer.hint)
-
-
 def _as_bits(value: Value[Any], emit: Lowering) -> Value[Any]:
     if isinstance(value.type, tile.BufType):
-        return _viewed(value, IntegerType(value.type.element.width), emit)
+        return emit.bits(value)
     return bits_of(value, emit)
 
 
@@ -133,7 +133,7 @@ def _wrap_into(dst: Buffer, wide: Buffer, emit: Lowering) -> None:
     width, type = dst.type.element.width, wide.type.element
     if width == 8:
         _keep_low_bits(wide, width, emit)
-        emit.compute(tile.Cast(wide, dst=_viewed(dst, ui8, emit)))
+        emit.compute(tile.Cast(wide, dst=emit.viewed(dst, ui8)))
         return
     half = emit.constant(1 << (width - 1), type)
     emit.compute(tile.Add(wide, half, dst=wide))
@@ -160,11 +160,11 @@ def _same_bits(op: tile.Compute, emit: Lowering, type: ScalarType) -> None:
             emit.compute_natively(tile.Fill(bits_of(value, emit), dst=_as_bits(spread, emit)))
             value = spread
         is_buffer = isinstance(value.type, tile.BufType)
-        return _viewed(value, type, emit) if is_buffer else bits_of(value, emit)
+        return emit.viewed(value, type) if is_buffer else bits_of(value, emit)
 
     if isinstance(op, tile.Fill) and isinstance(type, FloatType):
         raise emit.unsupported(op, "a float may not keep the bits of an integer")
-    emit.compute_natively(_twin(op, change, _viewed(op.dst, type, emit)))
+    emit.compute_natively(_twin(op, change, emit.viewed(op.dst, type)))
 
 
 def _wider(op: tile.Compute, emit: Lowering, type: ScalarType) -> None:
@@ -201,13 +201,13 @@ def _bytes_as_halves(op: tile.Compute, emit: Lowering) -> None:
 
     def change(name: str, value: Value[Any]) -> Value[Any]:
         if isinstance(value.type, tile.BufType):
-            return _viewed(value, ui8, emit)
+            return emit.viewed(value, ui8)
         bits = bits_of(value, emit)
         if (number := arith.constant_int(bits)) is not None:
             return emit.constant(number % 256, ui8)
         return emit.builder.value(UnrealizedCast([bits], outputs=[ui8]))
 
-    on_bytes = _twin(op, change, _viewed(op.dst, ui8, emit))
+    on_bytes = _twin(op, change, emit.viewed(op.dst, ui8))
     try:
         _wider(on_bytes, emit, f16)
     finally:
@@ -237,7 +237,7 @@ def _offset_by_half(op: tile.Compute, emit: Lowering) -> None:
 
 def _fill_halves(op: tile.Fill, emit: Lowering) -> None:
     """Fills with the low half of a 64-bit scalar, and then the odd words with its high half."""
-    words, bits = _viewed(op.dst, i32, emit), bits_of(op.value, emit)
+    words, bits = emit.viewed(op.dst, i32), bits_of(op.value, emit)
     if (number := arith.constant_int(bits)) is not None:
         low, high = (emit.constant(i32.wrap(half), i32) for half in (number, number >> 32))
     else:

@@ -134,10 +134,14 @@ class Indices:
         with self._inside(self.builder.insert(scf.If.build(every)).then):
             yield
 
-    def each(self, start: Index, stop: Index, hint: str = "i") -> Iterator[Index]:
-        """What `for i in indices.each(0, n):` builds runs once for each `i`."""
+    def each(
+        self, start: Index, stop: Index, hint: str = "i", *, unroll: bool = True
+    ) -> Iterator[Index]:
+        """What `for i in indices.each(0, n):` builds runs once for each `i`. With `unroll`, a few
+        trips are written out."""
+        most = _UNROLLED_TRIPS if unroll else 1
         start, stop = _folded(start), _folded(stop)
-        if isinstance(start, int) and isinstance(stop, int) and stop - start <= _UNROLLED_TRIPS:
+        if isinstance(start, int) and isinstance(stop, int) and stop - start <= most:
             yield from range(start, stop)
             return
         bounds = map(self.value, (start, stop, 1))

@@ -14,13 +14,11 @@ from typing import Any, ClassVar, NamedTuple
 from tilec.arch import Arch
 from tilec.dialects import arith, tile, workspace
 from tilec.dialects.func import Func
-from tilec.dialects.workspace import Need, Piece, unsupported
+from tilec.dialects.workspace import Need, Piece, Unsupported, unsupported
 from tilec.ir import CompileError, Malformed, Op, Value
 from tilec.ir.types import FunctionType
-from tilec.passes._tile_lowering.detours import Detour, detours_for
-from tilec.passes._tile_lowering.indices import Indices
-
-Buffer = Value[tile.BufType]
+from tilec.passes._tile_lowering.detours import Detour, ways_for
+from tilec.passes._tile_lowering.regions import Buffer, Regions
 
 
 class Plan(NamedTuple):
@@ -35,7 +33,7 @@ _known_plans: dict[object, Plan] = {}
 _MOST_KNOWN = 4096
 
 
-class Lowering(Indices):
+class Lowering(Regions):
     """Builds a target's ops in place of the compute ops of one function.
 
     A target declares one subclass, as `class Emitter(Lowering, target="pto")`, and defines `apply`.
@@ -125,7 +123,7 @@ class Lowering(Indices):
             if len(_known_plans) >= _MOST_KNOWN:
                 _known_plans.clear()
             errors = []
-            for detour in (None, *detours_for(op)):
+            for detour in ways_for(op):
                 try:
                     _known_plans[key] = Plan(detour, cls._record(detour, op, arch))
                     break
@@ -144,6 +142,9 @@ class Lowering(Indices):
         sketch._asked = asked
         try:
             sketch._follow(detour, op)
+        except Unsupported as refusal:
+            # A step may be refused, but the user wrote only `op`.
+            raise sketch.unsupported(op, refusal.reason) from None
         except Malformed as fault:
             raise sketch.unsupported(op, str(fault)) from None
         finally:
@@ -155,6 +156,8 @@ def need_of(op: Op, target: str, arch: Arch) -> Need:
     """The workspace of a call, whether or not it has a `tmp`. It raises if the target lacks it."""
     if not isinstance(op, tile.Compute):
         return workspace.need_of(op, target, arch)
+    if any(map(tile.is_open, op.operands)):
+        raise op.error("has a slice with a run-time extent; run 'expand-tiles' first")
     if target not in _LOWERINGS:
         import_module(f"tilec.passes.tile_to_{target}")
     return _LOWERINGS[target].plan(op, arch).need

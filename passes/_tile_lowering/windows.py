@@ -43,9 +43,11 @@ def lower_extents(function: Func) -> None:
     queries = function.find(MemRefDim)
     for query in queries:
         used.add((_argument_number(function, query, query.source), query.axis))
-    for transfer in function.find(tile.Transfer):
-        number = _argument_number(function, transfer, transfer.memref)
-        used.update((number, axis) for axis in range(transfer.memref.type.rank))
+    for op in function.walk():
+        if isinstance(op, tile.Transfer | tile.ElementAccess):
+            for memref in (each for each in op.operands if isinstance(each.type, MemRefType)):
+                number = _argument_number(function, op, memref)
+                used.update((number, axis) for axis in range(memref.type.rank))
     for number, axis in sorted(used):
         _extent(function, function.args[number], axis)
     indices = Indices(function)
@@ -68,14 +70,22 @@ def _extent(function: Func, memref: Value[MemRefType], axis: int) -> Index:
     return function.extent_argument([(memref.index, axis)], f"{memref.name or 'arg'}_dim{axis}")
 
 
+def strides_of(memref: Value[MemRefType], indices: Indices) -> tuple[Index, list[Index]]:
+    """Where a memref's first element is stored, and the step along each axis, both in elements."""
+    strides: list[Index] = [1] * min(memref.type.rank, 1)
+    for axis in reversed(range(1, memref.type.rank)):
+        strides.insert(0, indices.mul(_extent(indices.function, memref, axis), strides[0]))
+    return 0, strides
+
+
 def clip(op: tile.Transfer, indices: Indices) -> Window:
     """Builds the arithmetic at `indices.builder`. `lower_extents` must have run."""
     rank, row_axis = op.memref.type.rank, op.rows_along
     extents = [_extent(indices.function, op.memref, axis) for axis in range(rank)] or [1]
     offsets = op.offsets or [0]
-    strides: list[Index] = [1]
-    for extent in reversed(extents[1:]):
-        strides.insert(0, indices.mul(extent, strides[0]))
+    base, strides = strides_of(op.memref, indices)
+    strides = strides or [1]
+    tile.require_static(op, op.buffer)
 
     conditions = [indices.less(*pair) for pair in zip(offsets, extents, strict=True)]
 
@@ -87,7 +97,12 @@ def clip(op: tile.Transfer, indices: Indices) -> Window:
 
     cols = clipped(-1, op.buffer.type.cols)
     rows = 1 if row_axis is None else clipped(row_axis, op.buffer.type.rows)
-    base: Index = 0
+    if op.sizes:
+        height, width = (1, *op.sizes)[-2:]
+        conditions += [indices.less(0, height), indices.less(0, width)]
+        rows, cols = (
+            indices.max(indices.min(*pair), 0) for pair in ((rows, height), (cols, width))
+        )
     for axis in range(rank - 1):
         if axis != row_axis:
             base = indices.add(base, indices.mul(offsets[axis], strides[axis]))
@@ -98,7 +113,7 @@ def clip(op: tile.Transfer, indices: Indices) -> Window:
     for axis, condition in enumerate(conditions):
         named(condition, name, f"has{axis}")
     if row_axis is None:
-        return Window(0, (1, extents[-1]), extents[-1], (0, offsets[-1]), rows, cols, conditions)
+        return Window(base, (1, extents[-1]), extents[-1], (0, offsets[-1]), rows, cols, conditions)
     shape, origin = (extents[row_axis], extents[-1]), (offsets[row_axis], offsets[-1])
     return Window(base, shape, strides[row_axis], origin, rows, cols, conditions)
 

@@ -16,7 +16,7 @@ from tilec.dialects.func import Func
 from tilec.dialects.module import Level, arch_of, levels_in
 from tilec.ir import Module, module_pass
 from tilec.passes._kernels import for_each_kernel
-from tilec.passes._tile_lowering import lower_extents, mark_discards
+from tilec.passes._tile_lowering import bypass_cache, lower_extents, mark_discards
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_ascendc import (  # noqa: F401
     broadcasts,
@@ -39,6 +39,7 @@ def tile_to_ascendc(module: Module) -> None:
 def _lower_kernel(function: Func) -> None:
     if not levels_in(function) & {Level.TILE, Level.ASC}:
         return
+    bypass_cache(function)
     mark_discards(function)
     lower_extents(function)
     calls = Calls(function, arch_of(function))
@@ -47,7 +48,7 @@ def _lower_kernel(function: Func) -> None:
             calls.lower(op)
         elif isinstance(op, tile.Transfer) or (isinstance(op, asc.Comparison) and op.overrun()):
             calls.replace(op)
-    for op in broadcasts.without_stack(function):
+    for op in (*function.find(tile.ElementAccess), *broadcasts.without_stack(function)):
         calls.replace(op)
     for constant in function.find(arith.Constant):
         if not constant.result.users:

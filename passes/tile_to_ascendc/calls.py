@@ -15,9 +15,9 @@ from tilec.ir import Op, OpTable, Value
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import FloatType, IntegerType, ScalarType, f16, i16, i32, signless, ui8
 from tilec.passes._tile_lowering import Lowering
+from tilec.passes._tile_lowering.regions import Buffer as Buffer
 from tilec.passes._tile_lowering.scalars import bits_of, widened
 
-Buffer = Value[BufType]
 #: Operands and attributes of an op, by name.
 Fields = dict[str, Any]
 
@@ -140,39 +140,6 @@ class Calls(Lowering, target="ascendc"):
         return bits
 
     # Regions.
-
-    def part(
-        self,
-        buffer: Buffer,
-        rows: tuple[int, int] | None = None,
-        cols: tuple[int, int] | None = None,
-    ) -> Buffer:
-        """The rows and the columns with that start and length, by default all."""
-        type = buffer.type
-        (row, height), (column, width) = rows or (0, type.rows), cols or (0, type.cols)
-        if (height, width) == (type.rows, type.cols):
-            return buffer
-        result = BufType((height, width)[-type.rank :], type.element)
-        region = tile.Slice.at([row, column][-type.rank :], source=buffer, result=result)
-        return self._named(region, buffer, "part")
-
-    def view(self, buffer: Buffer, element: ScalarType, *shape: int, offset: int = 0) -> Buffer:
-        type = BufType(shape, element)
-        if type is buffer.type and not offset:
-            return buffer
-        view = tile.View(buffer, result=type, byte_offset=offset or None)
-        return self._named(view, buffer, "flat" if element is buffer.type.element else element)
-
-    def _named(self, region: Op, buffer: Buffer, suffix: object) -> Buffer:
-        stem = buffer.name or buffer.hint
-        return self.builder.value(region, stem and f"{stem}_{suffix}")
-
-    def flat(self, buffer: Buffer, count: int | None = None) -> Buffer:
-        """The first elements of a dense buffer, by default all, as one row."""
-        type = buffer.type
-        if type.rows > 1:
-            buffer = self.view(buffer, type.element, type.count)
-        return self.part(buffer, cols=(0, count or type.count))
 
     def prefix(self, count: int, *buffers: Buffer) -> Iterator[list[Buffer]]:
         """The first elements of buffers with the same columns: their whole rows, then the rest."""

@@ -212,6 +212,18 @@ def binary(
 
 
 @LOWERINGS
+def shift(op: tile.Shift, calls: Calls) -> None:
+    """`ShiftLeft` keeps the sign bit of a signed type, so it is given the unsigned one."""
+    calls.require(asc.ShiftRight.dtypes)
+    is_left = isinstance(op, tile.ShiftLeft)
+    call, viewed_as = (
+        (asc.ShiftLeft, IntegerType(op.element.width, "u")) if is_left else (asc.ShiftRight, None)
+    )
+    with calls.result(clashes(op, Overlap.EXACT)) as dst:
+        calls.lanewise(call, dst, op.lhs, op.rhs, viewed_as=viewed_as)
+
+
+@LOWERINGS
 def bitwise(op: tile.BitwiseAnd | tile.BitwiseOr, calls: Calls) -> None:
     with calls.result(_splits_a_word(op) or clashes(op, Overlap.EXACT)) as dst:
         calls.lanewise(BINARY[type(op)], dst, op.lhs, op.rhs, viewed_as=ui16)

@@ -1,4 +1,4 @@
-"""Sorts and gathers."""
+"""Sorts, gathers and the transpose."""
 
 from __future__ import annotations
 
@@ -153,6 +153,20 @@ def _gather_far(calls: Calls, dst: Buffer, src: Buffer, offsets: Buffer, limit: 
     calls.lanewise(asc.Maxs, moved, moved, calls.constant(0, i32))
     calls.gather(others, far, moved, 0)
     calls.lanewise(asc.Select, dst, is_near, dst, others)
+
+
+@LOWERINGS
+def transpose(op: tile.Transpose, calls: Calls) -> None:
+    """Each row of the result gathers a column of the source."""
+    calls.require(asc.WORDS)
+    place, size = geometry(op.src), op.element.size
+    if place.reach > asc.Gather.offset_limit(op.element, calls.arch):
+        raise calls.unsupported(op, f"it cannot gather from all of {op.src.type}")
+    offsets = calls.piece("offsets", i32, place.type.rows)
+    first, step = calls.constant(0, i32), calls.constant(place.pitch, i32)
+    calls.emit(asc.ArithProgression(offsets, first, step, count=place.type.rows))
+    with calls.result(clashes(op)) as dst:
+        calls.gather(dst, calls.view(op.src, op.element, place.reach // size), offsets, 0, size)
 
 
 @LOWERINGS

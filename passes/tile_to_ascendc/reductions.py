@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
-
 from tilec.arch import A5, BLOCK_BYTES, align_up
 from tilec.dialects import asc, tile
 from tilec.dialects.asc import needs
 from tilec.dialects.tile import geometry
 from tilec.dialects.workspace.overlap import clashes
 from tilec.ir.types import IntegerType, ScalarType, f16, f32, signless
+from tilec.passes._tile_lowering.composed import halves
 from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, chunks
 from tilec.passes.tile_to_ascendc.elementwise import combine, dtypes_of
 
@@ -20,21 +19,13 @@ _REDUCE: dict[type[tile.Reduce], type[asc.Reduce]] = {
 }
 
 
-def _identity(op: tile.Reduce, element: ScalarType) -> float:
-    lowest, highest = -math.inf, math.inf
-    if isinstance(element, IntegerType):
-        lowest = 0 if element.is_unsigned else -(1 << (element.width - 1))
-        highest = lowest + (1 << element.width) - 1
-    return {tile.Add: 0, tile.Max: lowest, tile.Min: highest}[op.combine]
-
-
 def _padded(op: tile.Reduce, calls: Calls, element: ScalarType) -> Buffer:
     """A copy of the source whose rows are filled up to whole blocks with the identity."""
     source = op.src.type
     cols = align_up(source.cols, BLOCK_BYTES // element.size)
     padded = calls.piece("padded", element, source.rows, cols)
     if cols > source.cols:
-        calls.fill(padded, calls.constant(_identity(op, element), element))
+        calls.fill(padded, calls.constant(op.combine.identity(element), element))
     calls.move(calls.part(padded, cols=(0, source.cols)), op.src)
     return padded
 
@@ -91,20 +82,10 @@ def reduce(op: tile.Reduce, calls: Calls) -> None:
     combine(calls, op.combine, op.dst, op.dst, dst)
 
 
-def _halves(count: int) -> list[tuple[int, int]]:
-    """The steps that fold `count` things into the first. Each combines the first so many with as
-    many from a start."""
-    steps = []
-    while half := count // 2:
-        count -= half
-        steps.append((half, count))
-    return steps
-
-
 def _fold_columns(op: tile.Reduce, calls: Calls) -> Buffer:
     """The result for each column, of an integer type that the library does not reduce."""
     work = calls.converted("src", op.element)
-    for height, start in _halves(work.type.rows):
+    for height, start in halves(work.type.rows):
         upper = calls.part(work, rows=(0, height))
         combine(calls, op.combine, upper, upper, calls.part(work, rows=(start, height)))
     return calls.part(work, rows=(0, 1))
@@ -113,7 +94,7 @@ def _fold_columns(op: tile.Reduce, calls: Calls) -> Buffer:
 def _fold_rows(op: tile.Reduce, calls: Calls) -> Buffer:
     """The same for each row. A row is folded to one block, and then neighbours are combined."""
     work, lanes = _padded(op, calls, op.element), BLOCK_BYTES // op.element.size
-    for width, start in _halves(work.type.cols // lanes):
+    for width, start in halves(work.type.cols // lanes):
         left, right = (calls.part(work, cols=(at * lanes, width * lanes)) for at in (0, start))
         combine(calls, op.combine, left, left, right)
     partial = calls.part(work, cols=(0, lanes))

@@ -12,7 +12,7 @@ from tilec.dialects.tile import BufType, Index, geometry
 from tilec.ir import Value
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import FloatType, f32, i32, signless
-from tilec.passes._tile_lowering import Window, clip, reachable_rows
+from tilec.passes._tile_lowering import Window, clip, locate, reachable_rows
 from tilec.passes._tile_lowering.scalars import bits_of
 from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, chunks
 
@@ -123,3 +123,14 @@ def _pad_columns(calls: Calls, buffer: Buffer, start: Index, pad: Value[Any]) ->
     end = calls.as_i32(calls.mul(start, 2))
     calls.compute(tile.Compare(words, end, dst=is_loaded, predicate="lt"))
     calls.lanewise(asc.Select, buffer, is_loaded, buffer, row, viewed_as=f32)
+
+
+@LOWERINGS
+def element(op: tile.ElementAccess, calls: Calls) -> None:
+    memory, offset = locate(op, calls)
+    if isinstance(op, tile.ElementStore):
+        calls.emit(asc.SetValue(memory, calls.value(offset), op.value))
+    else:
+        (result,) = op.results
+        value = asc.GetValue(memory, calls.value(offset), result=result.type)
+        result.replace_uses_with(calls.builder.value(value, result.name or result.hint))

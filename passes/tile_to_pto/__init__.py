@@ -25,13 +25,13 @@ from tilec.dialects.workspace.pto_calls import tile_type
 from tilec.ir import Builder, Module, Op, Value, erase_dead_ops, module_pass
 from tilec.ir.types import MemRefType, index
 from tilec.passes._kernels import for_each_kernel
-from tilec.passes._tile_lowering import lower_extents, mark_discards, name_by_use
+from tilec.passes._tile_lowering import bypass_cache, lower_extents, mark_discards, name_by_use
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
 from tilec.passes.tile_to_pto.emitter import Emitter
 from tilec.passes.tile_to_pto.fusion import fuse_broadcasts
 from tilec.passes.tile_to_pto.masks import MaskReaders
-from tilec.passes.tile_to_pto.transfers import lower_transfer
+from tilec.passes.tile_to_pto.transfers import lower_element, lower_transfer
 
 
 @module_pass("tile-to-pto")
@@ -56,6 +56,7 @@ def tile_to_pto(module: Module) -> None:
 
 
 def _lower_kernel(function: Func) -> None:
+    bypass_cache(function)
     fuse_broadcasts(function)
     name_by_use(function)
     readers = MaskReaders(function)
@@ -72,6 +73,8 @@ def _lower_kernel(function: Func) -> None:
             emit.lower(op)
         elif isinstance(op, tile.Transfer):
             lower_transfer(op, emit)
+    for access in function.find(tile.ElementAccess):
+        lower_element(access, emit)
     erase_dead_ops(function.body)
     name_by_use(function)
     # Patches are worked out from the types of buffers, so those change last.

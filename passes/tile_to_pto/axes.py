@@ -9,7 +9,6 @@ from tilec.dialects.workspace.overlap import Overlap, clashes, may_overlap, over
 from tilec.dialects.workspace.pto_calls import row_reduce_shape
 from tilec.ir import Op
 from tilec.ir.types import FloatType
-from tilec.passes.tile_to_pto import longs
 from tilec.passes.tile_to_pto.elementwise import combine
 from tilec.passes.tile_to_pto.emitter import Emitter, is_ragged, lowers
 
@@ -61,15 +60,6 @@ def flat_sum(op: tile.FlatSum | tile.BilinearInterpolation, emit: Emitter) -> No
 @lowers
 def broadcast(op: tile.Broadcast, emit: Emitter) -> None:
     source, (rows, cols) = emit.patch(op.src), op.source_shape
-    if longs.is_long(emit, source):
-        width = op.dst.type.cols
-
-        def repeated(number: tile.Index) -> tile.Index:
-            row = emit.div(number, width) if rows > 1 else 0
-            return emit.add(emit.mul(row, cols), emit.rem(number, width) if cols > 1 else 0)
-
-        emit.pick(emit.result(op, clashes(op)), source, range(op.written), repeated)
-        return
     if (rows, cols) == (op.dst.type.rows, op.dst.type.cols):
         if source.rows == rows:
             emit.copy(emit.result(op), source)

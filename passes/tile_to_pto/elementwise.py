@@ -11,6 +11,7 @@ from tilec.dialects.workspace.overlap import Overlap, clashes
 from tilec.ir import Op, Value
 from tilec.ir.types import (
     FloatType,
+    IntegerType,
     ScalarType,
     bf16,
     f8E4M3FN,
@@ -23,9 +24,10 @@ from tilec.ir.types import (
     i64,
     signless,
     ui8,
+    ui16,
     ui32,
 )
-from tilec.passes.tile_to_pto import longs
+from tilec.passes._tile_lowering.scalars import bits_of
 from tilec.passes.tile_to_pto.emitter import Emitter, Source, is_ragged, lowers
 from tilec.passes.tile_to_pto.patches import Patch
 
@@ -53,17 +55,7 @@ _COUNTED_BY_SCALAR = 16
 
 
 def combine(emit: Emitter, kind: type[tile.Binary], dst: Patch, lhs: Patch, rhs: Source) -> None:
-    if longs.is_long(emit, dst):
-        longs.combine(emit, kind, dst, lhs, rhs)
-    else:
-        emit.map(_BINARY[kind][not isinstance(rhs, Patch)], dst, lhs, rhs)
-
-
-def _negate(emit: Emitter, dst: Patch, src: Patch) -> None:
-    if longs.is_long(emit, dst):
-        longs.combine(emit, tile.Sub, dst, 0, src)
-    else:
-        emit.map(pto.TNeg, dst, src)
+    emit.map(_BINARY[kind][not isinstance(rhs, Patch)], dst, lhs, rhs)
 
 
 def count_up(emit: Emitter, dst: Patch, start: Value) -> None:
@@ -141,7 +133,7 @@ def cast(op: tile.Cast, emit: Emitter) -> None:
 
 @lowers
 def negate(op: tile.Neg, emit: Emitter) -> None:
-    _negate(emit, emit.result(op), emit.patch(op.src))
+    emit.map(pto.TNeg, emit.result(op), emit.patch(op.src))
 
 
 @lowers
@@ -154,7 +146,7 @@ def absolute(op: tile.Abs, emit: Emitter) -> None:
     source = emit.patch(op.src)
     if signless(op.element) in (i8, i16, i32, i64):
         negated = emit.like("negated", op.dst)
-        _negate(emit, negated, source)
+        emit.map(pto.TNeg, negated, source)
         combine(emit, tile.Max, emit.result(op), source, negated)
     else:
         emit.map(pto.TAbs, emit.result(op), source)
@@ -171,6 +163,16 @@ def relu(op: tile.Relu, emit: Emitter) -> None:
 @lowers
 def binary(op: tile.Binary, emit: Emitter) -> None:
     combine(emit, type(op), emit.result(op), emit.patch(op.lhs), emit.source(op.rhs))
+
+
+@lowers
+def shift(op: tile.Shift, emit: Emitter) -> None:
+    """The instruction keeps the sign bit of a signed type, so a left shift is of the unsigned one."""
+    emit.require(op.element, (i16, ui16, i32, ui32))
+    is_left = isinstance(op, tile.ShiftLeft)
+    element = IntegerType(op.element.width, "u") if is_left else op.element
+    dst, src = emit.result(op).viewed(element), emit.patch(op.lhs).viewed(element)
+    emit.map(pto.TShlS if is_left else pto.TShrS, dst, src, bits_of(op.rhs, emit))
 
 
 @lowers
@@ -205,8 +207,6 @@ def compare(op: tile.Compare, emit: Emitter) -> None:
     not hold for NaN, so that is the inverse of `eq`."""
     lhs, rhs = emit.patch(op.lhs), emit.source(op.rhs)
     predicate, inverts = op.predicate, False
-    if longs.is_long(emit, lhs):
-        lhs, rhs, predicate = longs.flags(emit, predicate, lhs, rhs), emit.scalar(1, i32), "eq"
     if emit.arch is A2A3 and (predicate == "ne" or not isinstance(lhs.element, FloatType)):
         predicate, inverts = "eq", op.predicate in ("ne", "lt", "gt")
     if emit.arch is A2A3 and predicate == "eq" and op.predicate not in ("eq", "ne"):

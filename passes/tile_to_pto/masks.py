@@ -68,6 +68,8 @@ def _select_after(op: Op) -> tile.Select | None:
 
 def _reads_bytes(op: Op) -> bool:
     """Passing a mask through a loop or a branch counts too, because that loses sight of it."""
+    if isinstance(op, tile.Select) and op.element.size == 8:
+        return True  # The scalar unit computes it.
     if isinstance(op, tile.Select | tile.Bitwise | tile.Slice | tile.Discard):
         return False
     reads = [v for v, e in op.effects() if e & READ] if op.has_effects else op.operands

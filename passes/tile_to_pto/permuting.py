@@ -1,4 +1,4 @@
-"""Sorts and gathers."""
+"""Sorts, gathers and the transpose."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ from tilec.passes.tile_to_pto.patches import Patch
 #: simulator converts it to f32, but either way the low 23 bits are i.
 _INDEX_BITS = 23
 _ODD_BITS = 0xAAAA
+#: The rows that TTRANS takes at a time.
+_SQUARE = 16
 #: The most records in one list of a merge.
 _LONGEST_LIST = 4095
 
@@ -131,6 +133,23 @@ def merge_sort(op: tile.MergeSort, emit: Emitter) -> None:
     tmp = emit.piece("tmp", f32, sum(source.type.nbytes for source in op.sources) // f32.size)
     dst = emit.result(op, clashes(op) or is_ragged(op)).span(0, op.written)
     _merge_lists(emit, dst, [emit.patch(source) for source in op.sources], tmp)
+
+
+@lowers
+def transpose(op: tile.Transpose, emit: Emitter) -> None:
+    """TTRANS is a scalar loop unless the source has whole squares of 16 rows, so one that has not is
+    first copied to a taller piece."""
+    emit.require(op.element, (f16, f32, i16, ui16, i32, ui32))
+    source = emit.patch(op.src)
+    height, width = align_up(source.rows, _SQUARE), source.width
+    is_whole = (height, width) == (source.rows, source.cols)
+    if not (is_whole and source.is_packed):
+        given, source = source, emit.piece("src", op.element, height, width)
+        emit.copy(source.part(0, 0, given.rows, given.cols), given)
+    tmp = emit.piece("tmp", op.element, width, height)
+    is_direct = is_whole and tile.geometry(op.dst).is_whole and not clashes(op)
+    dst = emit.result(op, not is_direct, (width, height), op.dst.type.cols)
+    emit.call(pto.TTrans, source, tmp=tmp, dst=dst)
 
 
 def indices_of(op: tile.Gather | tile.GatherMask) -> Value[tile.BufType] | None:

@@ -11,8 +11,10 @@ from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.common import AddPtr, PtrType
 from tilec.dialects.tile import Index
 from tilec.ir import Value
-from tilec.ir.types import FloatType, bf16, f16, f32, i8, i16, i32
-from tilec.passes._tile_lowering import Window, clip, reachable_rows
+from tilec.ir.builtin import UnrealizedCast
+from tilec.ir.types import FloatType, IntegerType, MemRefType, bf16, f16, f32, i8, i16, i32
+from tilec.passes._tile_lowering import Window, clip, locate, reachable_rows
+from tilec.passes._tile_lowering.scalars import bits_of
 from tilec.passes.tile_to_pto.emitter import Emitter
 from tilec.passes.tile_to_pto.patches import Patch
 
@@ -30,6 +32,27 @@ def lower_transfer(op: tile.Transfer, emit: Emitter) -> None:
     elif op.buffer.type.count:
         _store(op, emit)
     op.erase()
+
+
+def lower_element(op: tile.ElementAccess, emit: Emitter) -> None:
+    """PTOAS's scalars are signless, so an element of another integer type goes as its bits."""
+    memory, offset = locate(op, emit)
+    element = memory.type.element
+    if isinstance(memory.type, tile.BufType):
+        patch = emit.patch(memory)
+        memory = (patch.bits() if isinstance(element, IntegerType) else patch).tile()
+    if isinstance(op, tile.ElementStore):
+        value = bits_of(op.value, emit) if isinstance(element, IntegerType) else op.value
+        emit.set_element(memory, offset, value)
+        op.erase()
+        return
+    if isinstance(memory.type, MemRefType):
+        value = emit.builder.value(pto.LoadScalar(memory, emit.value(offset), result=element))
+    else:
+        value = emit.get_element(memory, offset)
+    if value.type is not element:
+        value = emit.builder.value(UnrealizedCast([value], outputs=[element]))
+    op.replace_with(value)
 
 
 def _store(op: tile.Transfer, emit: Emitter) -> None:

@@ -7,7 +7,7 @@ from tilec.ir import Module
 from tilec.targets import Options, Route
 from tilec.targets.vectors import vector_routes
 
-_FROM_TILES = ["inject-tmp-buffer", "tile-to-ascendc", "plan-memory", "insert-sync"]
+_FROM_TILES = ["expand-tiles", "inject-tmp-buffer", "tile-to-ascendc", "plan-memory", "insert-sync"]
 
 
 def _print_calls(module: Module, options: Options) -> str:

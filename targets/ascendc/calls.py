@@ -206,6 +206,24 @@ def merge(op: asc.MrgSort, out: AscendEmitter) -> None:
     _call(op, out, dst, sources, info)
 
 
+@emits
+def get_value(op: asc.GetValue, out: AscendEmitter) -> str:
+    return f"{_of_scalars(op, out)}.GetValue({out[op.offset]})"
+
+
+@emits
+def set_value(op: asc.SetValue, out: AscendEmitter) -> None:
+    value = _scalar(op.value, op.value.type, out)
+    out.line(f"{_of_scalars(op, out)}.SetValue({out[op.offset]}, {value});")
+
+
+def _of_scalars(op: asc.ValueAccess, out: AscendEmitter) -> str:
+    element = op.tensor.type.element
+    if out.spell_type(element) != out.spell_element(element):
+        raise op.error(f"moves a scalar of type {element}, which the scalar unit lacks")
+    return out[op.tensor]
+
+
 def _global(op: asc.DataCopyPad, out: AscendEmitter) -> str:
     return out[op.memref] + f"[{out[op.offset]}]" * (arith.constant_int(op.offset) != 0)
 

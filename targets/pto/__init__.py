@@ -8,7 +8,7 @@ from tilec.targets import Options, Route
 from tilec.targets.vectors import TO_REGISTERS, vector_routes
 
 _FINISH = ["plan-memory", "insert-sync"]
-_FROM_TILES = ["inject-tmp-buffer", "tile-to-pto", *_FINISH]
+_FROM_TILES = ["expand-tiles", "inject-tmp-buffer", "tile-to-pto", *_FINISH]
 #: Registers are chosen once the tiles have addresses, and sync once each access has its width.
 _MIXED = ["inject-tmp-buffer", "plan-memory", *TO_REGISTERS, "insert-sync"]
 

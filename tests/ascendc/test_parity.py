@@ -13,7 +13,7 @@ from tilec.passes._tile_lowering import need_of
 from tilec.sim.dtypes import is_float
 
 #: The libraries round these more than once, or sum in another order.
-INEXACT = ("rsqrt", "sigmoid", "reduce_sum")
+INEXACT = ("rsqrt", "sigmoid", "reduce_sum", "reduce_prod", "cumprod")
 
 
 def check(case, layout, arch, runs=True):

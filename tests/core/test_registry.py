@@ -67,7 +67,7 @@ def test_every_op_has_an_emitter_or_a_lowering():
         ops = [op for op in every_op() if op.level is level and not op.terminator]
         assert set(lacking(ops, *tables_in(*packages))) <= in_no_table
     for lowering in ("passes.tile_to_pto", "passes.tile_to_ascendc"):
-        assert not lacking(every_op(tile.Compute), *tables_in(lowering))
+        assert not lacking(every_op(tile.Compute), *tables_in(lowering, "passes._tile_lowering"))
 
 
 class Unknown(pto.Unary, name="test.unknown"):

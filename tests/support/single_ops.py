@@ -62,6 +62,7 @@ DATA = {
         rng.integers(1, 40, shape) / (4 if is_float(dtype) else 1)
     ),
     "small": lambda rng, shape, dtype: rng.integers(-2, 4, shape),
+    "near_one": lambda rng, shape, dtype: rng.choice([0.5, -1, 1, 2, 0.75], shape),
     "extremes": _extremes,
     "pairs": _pairs,
     "bits": lambda rng, shape, dtype: rng.integers(0, 256, (*shape, dtype.itemsize), "u1").view(
@@ -199,6 +200,23 @@ def cases(type):
         for op in ("add", "sub", "mul", "div")[axis::2]:
             yield Case(f"broadcast_{op}", (data, line + kind), out, f"axis = {axis}")
     yield from (Case("broadcast", (f"{shape}x{type}{kind}",), out) for shape in ("3x1", "1"))
+    for op in ("shift_left", "shift_right") * is_integer:
+        yield from (Case(op, (data, rhs), out) for rhs in (f"3 : {type}", f"{out}:1*{8 * size}"))
+    yield Case("transpose", (data,), f"37x3x{type}")
+    small = out + (":bits" if is_integer else ":near_one")
+    for axis, count in enumerate((37, 3)):
+        for op, reverse in ("sum", axis), ("prod", axis), ("max", 1 - axis), ("min", axis):
+            flag = str(bool(reverse)).lower()
+            yield Case(f"cum{op}", (small,), out, f"axis = {axis}, reverse = {flag}")
+        yield Case("reduce_prod", (small,), f"{count}x{type}", f"axis = {axis}")
+        for op in "argmax", "argmin":
+            yield Case(
+                op,
+                (out + (":small" if is_integer else ":special"),),
+                f"{count}xi32",
+                f"axis = {axis}",
+            )
+    yield Case("topk", (f"3x40x{type}",), f"3x12x{type}", "k = 5")
     yield Case("sort", (f"40x{type}",), f"80x{type}")
     yield Case("topk", (f"40x{type}",), f"10x{type}", "k = 5")
     yield Case("merge_sort", (f"16x{type}:pairs",) * 2, f"32x{type}")

@@ -11,7 +11,7 @@ _MODULES: dict[str, tuple[str, ...]] = {
     "scf.": ("scf",),
     "cf.": ("cf",),
     "tensor.": ("shape", "array"),
-    "memref.": ("shape",),
+    "memref.": ("shape", "tile"),
     "array.": ("array", "array.schedule", "array.nest", "array.matmul"),
     "mem.": ("array",),
     "block.": ("block",),

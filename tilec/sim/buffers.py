@@ -11,8 +11,8 @@ from tilec.arch import BLOCK_BYTES, align_up
 from tilec.dialects.interfaces import BufferType
 from tilec.dialects.tile import BufType
 from tilec.ir import Value
-from tilec.sim.dtypes import dtype_of
-from tilec.sim.interpreter import Run
+from tilec.sim.dtypes import dtype_of, is_float
+from tilec.sim.interpreter import UNDEFINED, Run
 from tilec.sim.memory import Data, Memory, Pointer, Window
 
 
@@ -51,3 +51,18 @@ def read_operand(run: Run, operand: Value[Any]) -> Data:
     if isinstance(operand.type, BufType):
         return run.machine.read(operand_window(run, operand))
     return Data(np.asarray(run[operand]).astype(dtype_of(operand.type)), np.asarray(True))
+
+
+def scalar_for(run: Run, scalar: Value[Any], tile: Value[Any]) -> Data:
+    """A scalar as an element of the tile. An undefined one spreads like any other element."""
+    dtype = dtype_of(tile.type.element)
+    if run.values[scalar] is UNDEFINED:
+        return Data(np.zeros((), dtype), np.asarray(False))
+    return Data(np.asarray(run[scalar]).astype(dtype), np.asarray(True))
+
+
+def as_scalar(data: Data) -> Any:
+    """One element as the value of a scalar."""
+    if not data.defined:
+        return UNDEFINED
+    return data.values[()] if is_float(data.values.dtype) else int(data.values)

@@ -15,7 +15,7 @@ from tilec.ir import READ, Value
 from tilec.ir.types import FloatType
 from tilec.sim.buffers import BUFFER_VALUES
 from tilec.sim.dtypes import dtype_of
-from tilec.sim.interpreter import UNDEFINED, Run
+from tilec.sim.interpreter import Run
 from tilec.sim.memory import Data, Memory, Place, Pointer, Scatter, Window
 
 Extents = tuple[int, int]
@@ -177,14 +177,6 @@ def check_limits(op: TileOp, run: Run, more: Iterable[Limit] = ()) -> None:
     for limit in (*op.limits(arch, lambda tile: run[tile].valid), *more):
         if fault := limit.fault(arch):
             raise run.machine.trap(fault)
-
-
-def scalar_for(run: Run, scalar: Value[Any], tile: Value[Any]) -> Data:
-    """A scalar as an element of the tile. An undefined one spreads like any other element."""
-    dtype = dtype_of(tile.type.element)
-    if run.values[scalar] is UNDEFINED:
-        return Data(np.zeros((), dtype), np.asarray(False))
-    return Data(np.asarray(run[scalar]).astype(dtype), np.asarray(True))
 
 
 def pad_value(type: TileType) -> float:

@@ -22,6 +22,7 @@ from tilec.ir import (
     IntegersAttribute,
     Operand,
     OptionalOperand,
+    Result,
     Value,
 )
 from tilec.ir.diagnostics import one_of
@@ -179,6 +180,47 @@ class CopyOut(DataCopyPad, name="asc.copy_out"):
         if self.atomic and signless(self.buffer.type.element) not in ATOMIC_DTYPES:
             known = one_of(map(str, ATOMIC_DTYPES))
             raise self.error(f"can add {known} atomically, not {self.buffer.type.element}")
+
+
+class ValueAccess(PipeOp):
+    """The scalar unit's access to the element that is stored `offset` elements from the start."""
+
+    tensor: Operand[Any]
+    offset: Operand[Any]
+    level = Level.ASC
+    pipe = Pipe.S
+
+    def box(self) -> Box:
+        size = self.tensor.type.element.size
+        return Box([self.offset, 0], [1, size], (Offset(size), Offset(1)))
+
+    def verify(self) -> None:
+        element, scalar = self.tensor.type.element, (self.results or self.operands)[-1]
+        if isinstance(self.tensor.type, BufType):
+            require_usable(self, self.tensor, "buffer")
+        if scalar.type is not element:
+            raise self.error(
+                f"has a scalar of type {scalar.type}, but {self.tensor} holds {element}"
+            )
+
+
+class GetValue(ValueAccess, name="asc.get_value"):
+    """result = tensor[offset]. A memref is read through the core's own cache."""
+
+    tensor = Operand((MemRefType, BufType), READ)
+    offset = Operand(index)
+    result = Result(ScalarType)
+    syntax = "$tensor[$offset] attr-dict : type($tensor) -> type($result)"
+    removable = True
+
+
+class SetValue(ValueAccess, name="asc.set_value"):
+    """tensor[offset] = value, in UB."""
+
+    tensor = Operand(BufType, UPDATE)
+    offset = Operand(index)
+    value = Operand(ScalarType)
+    syntax = "$tensor[$offset], $value attr-dict : type($tensor), type($value)"
 
 
 class DataCopy(Call, name="asc.data_copy"):

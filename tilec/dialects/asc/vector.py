@@ -228,6 +228,20 @@ class Mins(WithScalar, name="asc.mins"):
     """dst[i] = min(src[i], scalar)"""
 
 
+class ShiftLeft(WithScalar, name="asc.shift_left"):
+    """dst[i] = src[i] << scalar. The library also takes signed types, but keeps their sign bit."""
+
+    dtypes = (ui16, ui32)
+    a5_dtypes = ()
+
+
+class ShiftRight(WithScalar, name="asc.shift_right"):
+    """dst[i] = src[i] >> scalar, filled with the sign of a signed type."""
+
+    dtypes = (i16, ui16, i32, ui32)
+    a5_dtypes = ()
+
+
 class Cast(Unary, name="asc.cast"):
     """dst[i] = src[i], converted. A conversion that can be inexact has a `rounding`, and one to an
     integer saturates. From f32 to f32, it rounds to a whole number."""

@@ -1,107 +1,11 @@
 """The tile level: static UB buffers, the ops that compute on them, and loads and stores."""
 
-from tilec.dialects.tile.axes import (
-    Broadcast,
-    BroadcastAdd,
-    BroadcastBinary,
-    BroadcastDiv,
-    BroadcastMul,
-    BroadcastSub,
-    FlatSum,
-    Reduce,
-    ReduceMax,
-    ReduceMin,
-    ReduceSum,
-    ReduceSumExperiment,
-    ReduceSumMaskExperiment,
-)
-from tilec.dialects.tile.buffers import (
-    WORKSPACE,
-    Alloc,
-    Discard,
-    Geometry,
-    Index,
-    Slice,
-    View,
-    geometry,
-    known,
-    start_of,
-)
-from tilec.dialects.tile.compute import Compute, element_type, is_workspace
-from tilec.dialects.tile.elementwise import (
-    PREDICATES,
-    ROUNDINGS,
-    Abs,
-    Add,
-    Binary,
-    Bitwise,
-    BitwiseAnd,
-    BitwiseOr,
-    BitwiseXor,
-    BufferBinary,
-    Cast,
-    Clamp,
-    ClampMax,
-    ClampMin,
-    Compare,
-    Copy,
-    Cos,
-    Counted,
-    Div,
-    Elementwise,
-    Exp,
-    Fill,
-    FloatUnary,
-    Iota,
-    Log,
-    Max,
-    Min,
-    Mul,
-    Neg,
-    Pow,
-    Relu,
-    Round,
-    Rsqrt,
-    Select,
-    Sigmoid,
-    Sin,
-    Sqrt,
-    Sub,
-    Unary,
-    mask_type,
-)
-from tilec.dialects.tile.permuting import (
-    SORT_GROUP,
-    BilinearInterpolation,
-    Gather,
-    GatherMask,
-    MergeSort,
-    Sort,
-    Sorting,
-    SortValues,
-    TopK,
-)
-from tilec.dialects.tile.transfers import (
-    AtomicAdd,
-    BlockIdx,
-    BlockNum,
-    Load,
-    Store,
-    Transfer,
-    Write,
-)
-from tilec.dialects.tile.types import BufType
-
-__all__ = [
-    "PREDICATES", "ROUNDINGS", "SORT_GROUP", "WORKSPACE", "Abs", "Add", "Alloc",
-    "AtomicAdd", "BilinearInterpolation", "Binary", "Bitwise", "BitwiseAnd", "BitwiseOr",
-    "BitwiseXor", "BlockIdx", "BlockNum", "Broadcast", "BroadcastAdd", "BroadcastBinary",
-    "BroadcastDiv", "BroadcastMul", "BroadcastSub", "BufType", "BufferBinary", "Cast", "Clamp",
-    "ClampMax", "ClampMin", "Compare", "Compute", "Copy", "Cos", "Counted", "Discard", "Div", "Elementwise",
-    "Exp", "Fill", "FlatSum", "FloatUnary", "Gather", "GatherMask", "Geometry", "Index", "Iota",
-    "Load", "Log", "Max", "MergeSort", "Min", "Mul", "Neg", "Pow", "Reduce", "ReduceMax",
-    "ReduceMin", "ReduceSum", "ReduceSumExperiment", "ReduceSumMaskExperiment", "Relu", "Round",
-    "Rsqrt", "Select", "Sigmoid", "Sin", "Slice", "Sort", "SortValues", "Sorting", "Sqrt", "Store",
-    "Sub", "TopK", "Transfer", "Unary", "View", "Write", "element_type", "geometry", "is_workspace",
-    "known", "mask_type", "start_of",
-]  # fmt: skip
+from tilec.dialects.tile.axes import *
+from tilec.dialects.tile.buffers import *
+from tilec.dialects.tile.compute import *
+from tilec.dialects.tile.elements import *
+from tilec.dialects.tile.elementwise import *
+from tilec.dialects.tile.extents import *
+from tilec.dialects.tile.permuting import *
+from tilec.dialects.tile.transfers import *
+from tilec.dialects.tile.types import *

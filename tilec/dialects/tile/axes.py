@@ -1,4 +1,4 @@
-"""The compute ops that remove or add an axis: reductions and broadcasts."""
+"""The compute ops that work along an axis: reductions, scans, broadcasts and the transpose."""
 
 from __future__ import annotations
 
@@ -9,38 +9,55 @@ from tilec.dialects.tile.compute import Compute
 from tilec.dialects.tile.elementwise import Add, Binary, Div, Max, Min, Mul, Sub
 from tilec.dialects.tile.types import BufType
 from tilec.ir import READ, Attribute, Operand
-from tilec.ir.types import FloatType
+from tilec.ir.types import FloatType, i32
 
 
-class Reduce(Compute):
-    """Reduces along `axis`, to a result of rank 1. A source of rank 1 gives one element. With
-    `clear = false` the result is combined with what `dst` holds."""
+class AlongAxis(Compute):
+    """Combines the elements of each row, or of each column."""
 
     src = Operand(BufType, READ)
     axis = Attribute(int, -1).also("dim")
-    clear = Attribute(bool, True)
     #: The op that combines two elements.
     combine: ClassVar[type[Binary]]
 
     @property
     def is_last_axis(self) -> bool:
-        """Whether it gives one value for each row, and not one for each column."""
+        """Whether it works along each row, and not along each column."""
         return self.axis in (-1, self.src.type.rank - 1)
 
-    @property
-    def keeps_dst(self) -> bool:
-        return not self.clear
+    def verify_operands(self) -> None:
+        self.require_range("axis", self.axis, -self.src.type.rank, self.src.type.rank - 1)
+
+
+class Collapsing(AlongAxis):
+    """Its result has rank 1, with an element for each row or column. A source of rank 1 gives one."""
+
+    def spans(self) -> dict[str, str]:
+        return {"src": "rc", "dst": ".r" if self.is_last_axis else ".c"}
 
     def verify_operands(self) -> None:
+        super().verify_operands()
         source = self.src.type
-        self.require_element(self.src)
-        self.require_range("axis", self.axis, -source.rank, source.rank - 1)
         wanted = BufType((source.rows if self.is_last_axis else source.cols,), self.element)
         if self.dst.type is not wanted:
             raise self.error(
                 f"reduces {source} along axis {self.axis} to {wanted}, "
                 f"but {self.dst} is {self.dst.type}"
             )
+
+
+class Reduce(Collapsing):
+    """With `clear = false` the result is combined with what `dst` holds."""
+
+    clear = Attribute(bool, True)
+
+    @property
+    def keeps_dst(self) -> bool:
+        return not self.clear
+
+    def verify_operands(self) -> None:
+        self.require_element(self.src)
+        super().verify_operands()
 
 
 class ReduceSum(Reduce, name="tile.reduce_sum"):
@@ -59,6 +76,89 @@ class ReduceMin(Reduce, name="tile.reduce_min"):
     """dst = the minimum of src along `axis`; with `clear = false`, of dst too."""
 
     combine = Min
+
+
+class ReduceProd(Reduce, name="tile.reduce_prod"):
+    """dst = the product of src along `axis`, in no fixed order; with `clear = false`, of dst too."""
+
+    combine = Mul
+
+
+class Search(Collapsing):
+    """It gives positions as i32. Of equal elements the first wins, and so does the first NaN. An
+    empty slice gives 0."""
+
+    def verify_operands(self) -> None:
+        if self.element is not i32:
+            raise self.error(f"writes positions as i32, but {self.dst} is {self.dst.type}")
+        super().verify_operands()
+
+
+class ArgMax(Search, name="tile.argmax"):
+    """dst = where the maximum of src is along `axis`."""
+
+    combine = Max
+
+
+class ArgMin(Search, name="tile.argmin"):
+    """dst = where the minimum of src is along `axis`."""
+
+    combine = Min
+
+
+class Scan(AlongAxis):
+    """Each element of `dst` combines those of `src` up to it, or with `reverse` from it on, in no
+    fixed order. 16-bit floats are combined in f32."""
+
+    reverse = Attribute(bool, False)
+    in_place = True
+
+    def spans(self) -> dict[str, str]:
+        return {"src": "rc", "dst": "rc"}
+
+    def verify_operands(self) -> None:
+        self.require_element(self.src)
+        self.require_shape(self.dst, self.src)
+        super().verify_operands()
+
+
+class CumSum(Scan, name="tile.cumsum"):
+    """dst = the running sum of src along `axis`."""
+
+    combine = Add
+
+
+class CumProd(Scan, name="tile.cumprod"):
+    """dst = the running product of src along `axis`."""
+
+    combine = Mul
+
+
+class CumMax(Scan, name="tile.cummax"):
+    """dst = the running maximum of src along `axis`."""
+
+    combine = Max
+
+
+class CumMin(Scan, name="tile.cummin"):
+    """dst = the running minimum of src along `axis`."""
+
+    combine = Min
+
+
+class Transpose(Compute, name="tile.transpose"):
+    """dst[j, i] = src[i, j]. A buffer of rank 1 is one row."""
+
+    src = Operand(BufType, READ)
+
+    def spans(self) -> dict[str, str]:
+        return {"src": "rc", "dst": "cr"}
+
+    def verify_operands(self) -> None:
+        source, result = self.src.type, self.dst.type
+        self.require_element(self.src)
+        if (source.rows, source.cols) != (result.cols, result.rows):
+            raise self.error(f"cannot turn {source} into {result}")
 
 
 class FlatSum(Compute):
@@ -113,6 +213,18 @@ class Broadcast(Compute, name="tile.broadcast"):
     src = Operand(BufType, READ)
     axis = Attribute(int, None)
 
+    def spans(self) -> dict[str, str]:
+        source, rank = self.src.type, self.dst.type.rank
+        if source.rank == 2:
+            letters = "".join("." if n == 1 else x for n, x in zip(source.shape, "rc", strict=True))
+        elif source.count == 1:
+            letters = ".."
+        elif self.axis is None and rank == 2:
+            raise self.error(f"needs an 'axis' to repeat {source} to {self.dst.type}")
+        else:
+            letters = ".r" if rank == 2 and self.axis in (-1, 1) else ".c"
+        return {"src": letters, "dst": "rc"}
+
     def _readings(self) -> list[tuple[int, int]]:
         """Each rows x columns that the source could stand for."""
         source, result = self.src.type, self.dst.type
@@ -158,6 +270,9 @@ class BroadcastBinary(Compute):
     axis = Attribute(int, choices=(0, 1))
     in_place = True
     combine: ClassVar[type[Binary]]
+
+    def spans(self) -> dict[str, str]:
+        return {"lhs": "rc", "rhs": ".r" if self.axis == 1 else ".c", "dst": "rc"}
 
     def verify_operands(self) -> None:
         result = self.dst.type

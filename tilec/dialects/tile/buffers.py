@@ -40,6 +40,8 @@ _MOST_BYTES = 1 << 24
 
 #: An element offset: a literal or an `index` value.
 Index = int | Value[Any]
+#: The offsets and the sizes of an `Indexed` op.
+_Lists = tuple[list[Index], list[Value[Any]]]
 
 
 def known(offset: Index) -> int | None:
@@ -48,7 +50,10 @@ def known(offset: Index) -> int | None:
 
 
 class Indexed(Op):
-    """An op with a list of offsets in brackets. Members declare the operands `dynamic_offsets`."""
+    """An op with a list of offsets in brackets, and perhaps a second list of sizes.
+
+    Members declare the operands `dynamic_offsets`: the offsets that are values, then the sizes.
+    """
 
     level = Level.TILE
     static_offsets = IntegersAttribute()
@@ -59,39 +64,42 @@ class Indexed(Op):
         values = iter(self.dynamic_offsets)
         return [next(values) if each == DYNAMIC else each for each in self.static_offsets]
 
+    @property
+    def sizes(self) -> Sequence[Value[Any]]:
+        return self.dynamic_offsets[self.static_offsets.count(DYNAMIC) :]
+
     @classmethod
-    def at(cls, offsets: Sequence[Index], **fields: Any) -> Self:
+    def at(cls, offsets: Sequence[Index], sizes: Sequence[Value[Any]] = (), **fields: Any) -> Self:
         """Builds the op: `Slice.at([row, 0], source=buffer, result=type)`."""
         return cls(
             static_offsets=[each if isinstance(each, int) else DYNAMIC for each in offsets],
-            dynamic_offsets=[each for each in offsets if not isinstance(each, int)],
+            dynamic_offsets=[*(each for each in offsets if not isinstance(each, int)), *sizes],
             **fields,
         )
 
     @classmethod
-    def _parsed(
-        cls, parser: Parser, offsets: Sequence[Index], attrs: dict[str, Attr], **fields: Any
-    ) -> Self:
-        op = cls.at(offsets, loc=parser.loc, **fields)
+    def _parsed(cls, parser: Parser, lists: _Lists, attrs: dict[str, Attr], **fields: Any) -> Self:
+        op = cls.at(*lists, loc=parser.loc, **fields)
         op.attrs = attrs | op.attrs
         return op
 
     @staticmethod
-    def _parse_offsets(parser: Parser) -> list[Index]:
+    def _parse_offsets(parser: Parser) -> _Lists:
         def offset() -> Index:
             return parser.operand() if parser.peek().startswith("%") else parser.integer()
 
-        return parser.enclosed("[", offset, "]")
+        offsets = parser.enclosed("[", offset, "]")
+        return offsets, parser.enclosed("[", parser.operand, "]") if parser.peek() == "[" else []
 
     def _spell_offsets(self, printer: Printer) -> str:
         texts = [str(o) if isinstance(o, int) else printer.value(o) for o in self.offsets]
-        return f"[{', '.join(texts)}]"
+        return f"[{', '.join(texts)}]" + f" [{printer.values(self.sizes)}]" * bool(self.sizes)
 
     def _spell_attrs(self, printer: Printer) -> str:
         return printer.dictionary(self, ("static_offsets",))
 
     def _verify_offsets(self, indexed: Value[Any]) -> None:
-        if self.static_offsets.count(DYNAMIC) != len(self.dynamic_offsets):
+        if self.static_offsets.count(DYNAMIC) > len(self.dynamic_offsets):
             raise self.error("has 'static_offsets' that do not fit its operands")
         if len(self.static_offsets) != indexed.type.rank:
             wanted = count(indexed.type.rank, "offset")
@@ -118,6 +126,7 @@ class Alloc(Allocation, name="tile.alloc"):
         self.addr = address
 
     def verify(self) -> None:
+        require_static(self, self.result)
         if (size := self.result.type.nbytes) > _MOST_BYTES:
             raise self.error(f"needs {size} bytes, far more than any on-chip memory has")
         if self.addr is not None and self.addr < 0:
@@ -129,7 +138,8 @@ class Alloc(Allocation, name="tile.alloc"):
 class Slice(Indexed, interfaces.View, name="tile.slice"):
     """A region of a buffer. It starts at the element offsets, one per axis of the source, and has
     the extents of the result. A result of rank 1 is a part of one row. Its rows lie as far apart
-    as those of the source."""
+    as those of the source. Each `?` of the result takes its extent from a second list, as in
+    `tile.slice %b[0, 0] [%rows] : !tile.buf<8x64xf32, ub> -> !tile.buf<?x64xf32, ub>`."""
 
     source = Operand(BufType)
     dynamic_offsets = Operands(index)
@@ -143,6 +153,16 @@ class Slice(Indexed, interfaces.View, name="tile.slice"):
         *rows, column = self.offsets
         return rows[0] if rows else 0, column
 
+    @property
+    def extents(self) -> tuple[Index, Index]:
+        """How many rows and columns it has."""
+        type, sizes = (
+            self.result.type,
+            dict(zip(self.result.type.open_axes, self.sizes, strict=True)),
+        )
+        *rows, cols = (sizes.get(axis, extent) for axis, extent in enumerate(type.shape))
+        return rows[0] if rows else 1, cols
+
     def offset(self) -> Offset:
         steps = (geometry(self.source).pitch, self.source.type.element.size)
         constant, terms = 0, []
@@ -153,18 +173,25 @@ class Slice(Indexed, interfaces.View, name="tile.slice"):
                 terms.append((offset, step))
         return Offset(constant, terms)
 
-    def footprint(self) -> Footprint:
-        return geometry(self.result).footprint
+    def footprint(self) -> Footprint | None:
+        return None if self.sizes else geometry(self.result).footprint
 
     def verify(self) -> None:
         source, result = self.source.type, self.result.type
         self._verify_offsets(self.source)
         if (source.element, source.space) != (result.element, result.space):
             raise self.error(f"cannot change the element type or the space: {source} to {result}")
-        axes = ("rows", result.rows, source.rows), ("columns", result.cols, source.cols)
-        for offset, (noun, extent, limit) in zip(self.origin, axes, strict=True):
-            start = known(offset) or 0
-            if start + extent > limit:
+        if len(self.sizes) != len(result.open_axes):
+            example = f"{self.source}[{', '.join('0' * source.rank)}] [%n]"
+            raise self.error(
+                f"needs a size for each '?' of {result}, but has {len(self.sizes)}; "
+                f"the sizes follow the offsets, as in '{example}'"
+            )
+        limits = (1, *largest_shape(self.source))[-2:]
+        axes = zip(("rows", "columns"), self.origin, self.extents, limits, strict=True)
+        for noun, offset, size, limit in axes:
+            start, extent = known(offset) or 0, known(size) or 0
+            if extent < 0 or start + extent > limit:
                 noun = "elements" if source.rank == 1 and noun == "columns" else noun
                 raise self.error(
                     f"is out of bounds: it takes {noun} {start} to {start + extent} of {source}"
@@ -219,6 +246,7 @@ class View(interfaces.View, name="tile.view"):
 
     def verify(self) -> None:
         source, result = self.source.type, self.result.type
+        require_static(self, self.source, self.result)
         if source.space is not result.space:
             raise self.error(f"cannot change the space from {source.space} to {result.space}")
         available = geometry(self.source).reach if isinstance(source, BufType) else source.nbytes
@@ -285,7 +313,8 @@ def geometry(value: Value[Any]) -> Geometry:
     while isinstance(piece := value.owner, Slice):
         column = known(piece.origin[1])
         spare = piece.source.type.cols - value.type.cols
-        ends_row = ends_row and spare in (0, column)
+        is_open = value.type.rank - 1 in value.type.open_axes
+        ends_row = ends_row and spare in (0, column) and not is_open
         value = piece.source
     if isinstance(view := value.owner, View) and isinstance(view.source.type, BufType):
         room = geometry(view.source).reach - view.byte_offset
@@ -305,8 +334,31 @@ def start_of(value: Value[Any]) -> tuple[Value[Any], Offset]:
     return value, Offset(constant, terms)
 
 
-def require_usable(op: Op, value: Value[Any], role: str) -> None:
+def largest_shape(value: Value[Any]) -> tuple[int, ...]:
+    """The shape of a buffer, with each `?` as large as the source of the slice allows."""
+    type, piece = value.type, value.owner
+    if not (type.open_axes and isinstance(piece, Slice)):
+        return tuple(type.shape)
+    limits = (1, *largest_shape(piece.source))[-2:]
+    room = [limit - (known(at) or 0) for limit, at in zip(limits, piece.origin, strict=True)]
+    pairs = enumerate(zip(type.shape, room[-type.rank :], strict=True))
+    return tuple(most if axis in type.open_axes else extent for axis, (extent, most) in pairs)
+
+
+def is_open(value: Value[Any]) -> bool:
+    """Whether it is a buffer with an extent that is known only at run time."""
+    return isinstance(value.type, BufType) and bool(value.type.open_axes)
+
+
+def require_static(op: Op, *values: Value[Any]) -> None:
+    for value in filter(is_open, values):
+        raise op.error(f"needs a static shape, not {value.type}")
+
+
+def require_usable(op: Op, value: Value[Any], role: str, *, may_be_open: bool = False) -> None:
     """Refuses a buffer that is not in UB, or that is known to start inside a 32-byte block."""
+    if not (may_be_open and isinstance(value.owner, Slice)):
+        require_static(op, value)
     if value.type.space is not Space.UB:
         raise op.error(f"needs its {role} in UB, but {value} is in {value.type.space}")
     _, offset = start_of(value)

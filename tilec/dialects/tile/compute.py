@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import Level
-from tilec.dialects.tile.buffers import WORKSPACE, require_usable, start_of
+from tilec.dialects.tile.buffers import WORKSPACE, is_open, largest_shape, require_usable, start_of
+from tilec.dialects.tile.extents import verify_on_hulls
 from tilec.dialects.tile.types import BufType
 from tilec.ir import SCRATCH, UPDATE, WRITE, Effect, Op, Operand, Operands, Type, Value, typed
 from tilec.ir.fields import OperandField
@@ -74,6 +75,11 @@ class Compute(PipeOp):
         """Whether what `dst` holds afterwards depends on what it held before."""
         return self.written < self.dst.type.count
 
+    def spans(self) -> dict[str, str]:
+        """If it takes slices with run-time extents: for each operand, a letter for its rows and one
+        for its columns. Axes with one letter have one extent, and a `.` is an axis by itself."""
+        return {}
+
     def effects(self) -> list[tuple[Value[Any], Effect]]:
         fields: tuple[OperandField[Any], ...] = self.operand_fields
         return [
@@ -86,13 +92,18 @@ class Compute(PipeOp):
     def verify(self) -> None:
         for role, buffers in ("source", self.sources), ("destination", [self.dst]):
             for buffer in buffers:
-                require_usable(self, buffer, role)
-                if buffer.type.count == 0:
+                require_usable(
+                    self, buffer, role, may_be_open=is_open(buffer) and bool(self.spans())
+                )
+                if 0 in largest_shape(buffer):
                     raise self.error(f"has an empty {role}: {buffer} is {buffer.type}")
         if not isinstance(self.element, self.elements):
             raise self.error(f"needs {self.elements.noun} element type, not {self.element}")
         self._verify_tmp()
-        self.verify_operands()
+        if any(map(is_open, self.operands)):
+            verify_on_hulls(self)
+        else:
+            self.verify_operands()
 
     def verify_operands(self) -> None:
         """Checks the member's own rules on shapes, element types and attributes."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, ClassVar
 
 from tilec.arch import REPEAT_BYTES
@@ -28,6 +29,9 @@ class Elementwise(Compute):
 
     in_place = True
 
+    def spans(self) -> dict[str, str]:
+        return {field.name: "rc" for field in self.operand_fields[:-1]}
+
     def verify_operands(self) -> None:
         self.require_element(*self.ins)
         self.require_shape(self.dst, *self.ins)
@@ -43,6 +47,9 @@ class Iota(Compute, name="tile.iota"):
     """dst[j] = start + j, for one row of integers."""
 
     start = Operand(IntegerType)
+
+    def spans(self) -> dict[str, str]:
+        return {"dst": ".c"}
 
     def verify_operands(self) -> None:
         self.require_element(self.start)
@@ -125,6 +132,15 @@ class Binary(Elementwise):
     lhs = Operand(BufType, READ)
     rhs = _buffer_or_scalar()
 
+    @classmethod
+    def identity(cls, element: ScalarType) -> float:
+        """For `add`, `mul`, `max` and `min`: the operand that gives the other one back."""
+        lowest, highest = -math.inf, math.inf
+        if isinstance(element, IntegerType):
+            lowest = 0 if element.is_unsigned else -(1 << (element.width - 1))
+            highest = lowest + (1 << element.width) - 1
+        return {Add: 0, Mul: 1, Max: lowest, Min: highest}[cls]
+
 
 class Add(Binary, name="tile.add"):
     """dst = lhs + rhs. Integers wrap."""
@@ -150,6 +166,20 @@ class Max(Binary, name="tile.max"):
 
 class Min(Binary, name="tile.min"):
     """dst = the lesser of lhs and rhs, or NaN if either is."""
+
+
+class Shift(Binary):
+    """The result is undefined where `rhs` is negative, or not less than the bits of an element."""
+
+    elements = IntegerType
+
+
+class ShiftLeft(Shift, name="tile.shift_left"):
+    """dst = lhs << rhs. The bits that leave are lost, the sign too."""
+
+
+class ShiftRight(Shift, name="tile.shift_right"):
+    """dst = lhs >> rhs, filled with zeros for an unsigned type, and else with the sign."""
 
 
 class BufferBinary(Elementwise):
@@ -190,6 +220,9 @@ class Counted(Unary):
     @property
     def written(self) -> int:
         return self.dst.type.count if self.count is None else self.count
+
+    def spans(self) -> dict[str, str]:
+        return super().spans() if self.count is None else {}
 
     def verify_operands(self) -> None:
         super().verify_operands()
@@ -236,6 +269,9 @@ class Compare(Compute, name="tile.compare"):
     rhs = _buffer_or_scalar()
     predicate = Attribute(str, choices=PREDICATES)
 
+    def spans(self) -> dict[str, str]:
+        return {"lhs": "rc", "rhs": "rc", "dst": "rm"}
+
     def verify_operands(self) -> None:
         if element_type(self.rhs) is not self.lhs.type.element:
             raise self.error(f"cannot compare {self.lhs.type} with {self.rhs.type}")
@@ -256,6 +292,9 @@ class Select(Compute, name="tile.select"):
     on_false = _buffer_or_scalar()
     mode = Attribute(str, None, choices=(*_MODES, _ONE_REPEAT))
     in_place = True
+
+    def spans(self) -> dict[str, str]:
+        return {"mask": "rm", "on_true": "rc", "on_false": "rc", "dst": "rc"}
 
     def verify_operands(self) -> None:
         self.require_element(self.on_true, self.on_false)

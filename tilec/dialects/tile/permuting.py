@@ -16,29 +16,43 @@ SORT_GROUP = 32
 
 
 class Sorting(Compute):
-    """Its buffers are single rows, and its result is a list of pairs: value, index, value, ..."""
+    """Each row of its result is a list of pairs: value, index, value, ..."""
 
     elements = FloatType
 
     def verify_operands(self) -> None:
         self.require_element(*self.sources)
-        for buffer in (*self.sources, self.dst):
-            if buffer.type.rows != 1:
-                raise self.error(f"works on one row, but {buffer} is {buffer.type}")
 
 
 class SortValues(Sorting):
+    """It sorts each row of `src` into that row of `dst`. Its counts are those of one row."""
+
     src = Operand(BufType, READ)
     n = Attribute(int, None).also("count")
 
     @property
     def sorted(self) -> int:
         """How many elements of `src` take part."""
-        return self.src.type.count if self.n is None else self.n
+        return self.src.type.cols if self.n is None else self.n
+
+    @property
+    def keeps_dst(self) -> bool:
+        return self.written < self.dst.type.cols
+
+    def spans(self) -> dict[str, str]:
+        return {"src": "r.", "dst": "r."}
+
+    def require_room(self, needed: int, what: str) -> None:
+        if self.dst.type.rows != self.src.type.rows:
+            raise self.error(f"writes a row for each of {self.src.type}, not {self.dst.type}")
+        if self.dst.type.cols < needed:
+            raise self.error(
+                f"needs {needed} elements for {what}, but {self.dst} is {self.dst.type}"
+            )
 
     def verify_operands(self) -> None:
         super().verify_operands()
-        self.require_range("n", self.sorted, 1, self.src.type.count)
+        self.require_range("n", self.sorted, 1, self.src.type.cols)
         assert isinstance(self.element, FloatType)
         exact, last = 2 << self.element.mantissa_bits, max(self.sorted, self.written // 2) - 1
         if last > exact:
@@ -55,7 +69,7 @@ class Sort(SortValues, name="tile.sort"):
 
     @property
     def written(self) -> int:
-        return min(self.dst.type.count, 2 * align_up(self.sorted, SORT_GROUP))
+        return min(self.dst.type.cols, 2 * align_up(self.sorted, SORT_GROUP))
 
     def verify_operands(self) -> None:
         super().verify_operands()
@@ -63,13 +77,17 @@ class Sort(SortValues, name="tile.sort"):
 
 
 class TopK(SortValues, name="tile.topk"):
-    """dst = the first `k` pairs of `tile.sort`. It writes exactly 2k elements."""
+    """dst = the first `k` pairs of `tile.sort`. It writes exactly 2k elements of each row. A slice
+    with fewer than `k` columns counts as padded with -inf."""
 
     k = Attribute(int).also("K")
 
     @property
     def written(self) -> int:
         return 2 * self.k
+
+    def spans(self) -> dict[str, str]:
+        return {"src": "rc" if self.n is None else "r.", "dst": "r."}
 
     def verify_operands(self) -> None:
         super().verify_operands()
@@ -92,6 +110,9 @@ class MergeSort(Sorting, name="tile.merge_sort"):
 
     def verify_operands(self) -> None:
         super().verify_operands()
+        for buffer in (*self.sources, self.dst):
+            if buffer.type.rows != 1:
+                raise self.error(f"works on one row, but {buffer} is {buffer.type}")
         for source in self.sources:
             if source.type.count % 2:
                 raise self.error(f"merges lists of pairs, but {source} is {source.type}")

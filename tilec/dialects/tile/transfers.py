@@ -7,7 +7,7 @@ from typing import Any
 from tilec.arch import Pipe
 from tilec.dialects.interfaces import Box, PipeOp
 from tilec.dialects.module import Level
-from tilec.dialects.tile.buffers import Indexed, require_usable
+from tilec.dialects.tile.buffers import Indexed, largest_shape, require_usable
 from tilec.dialects.tile.types import BufType
 from tilec.ir import (
     READ,
@@ -50,7 +50,8 @@ class Transfer(Indexed, PipeOp):
 
     The columns run along the memref's last axis, and the rows along `row_axis`, which defaults to
     the axis before it. The window is 1 wide on the other axes. It is clipped at the memref's
-    upper bounds, possibly to nothing. An offset is never negative.
+    upper bounds, possibly to nothing. An offset is never negative. A second list, as in
+    `%x[%i, 0] [%rows, %cols]`, has a size for each axis of the buffer, and clips it to that too.
     """
 
     memref: Operand[MemRefType]
@@ -66,11 +67,14 @@ class Transfer(Indexed, PipeOp):
     @property
     def window(self) -> list[int]:
         """The extent of the window along each axis of the memref, before it is clipped."""
+        return self.window_of(*(1, *largest_shape(self.buffer))[-2:])
+
+    def window_of(self, rows: int, cols: int) -> list[int]:
         extents = [1] * self.memref.type.rank
         if extents:
-            extents[-1] = self.buffer.type.cols
+            extents[-1] = cols
         if self.rows_along is not None:
-            extents[self.rows_along] = self.buffer.type.rows
+            extents[self.rows_along] = rows
         return extents
 
     def box(self) -> Box:
@@ -79,18 +83,21 @@ class Transfer(Indexed, PipeOp):
     def verify(self) -> None:
         memref, buffer = self.memref.type, self.buffer.type
         self._verify_offsets(self.memref)
+        if len(self.sizes) not in (0, buffer.rank):
+            raise self.error(f"needs a size for each axis of {buffer}, but has {len(self.sizes)}")
+        rows, cols = (1, *largest_shape(self.buffer))[-2:]
         if memref.element is not buffer.element:
             raise self.error(f"converts nothing, but is given {memref} and {buffer}")
         if self.row_axis is not None and not 0 <= self.row_axis < memref.rank - 1:
             raise self.error(f"needs a 'row_axis' of {memref} before the last, not {self.row_axis}")
-        if (memref.rank < 2 and buffer.rows > 1) or (memref.rank == 0 and buffer.cols > 1):
+        if (memref.rank < 2 and rows > 1) or (memref.rank == 0 and cols > 1):
             raise self.error(f"cannot fit a window of {buffer} to the axes of {memref}")
-        if buffer.rank == 1 and buffer.cols > 1 and memref.rank > 1 and memref.shape[-1] == 1:
+        if buffer.rank == 1 and cols > 1 and memref.rank > 1 and memref.shape[-1] == 1:
             raise self.error(
                 f"would move one element, because {buffer} is a row and {memref} has one column; "
-                f"use a memref of rank 1, or a {buffer.cols}x1 buffer"
+                f"use a memref of rank 1, or a {cols}x1 buffer"
             )
-        require_usable(self, self.buffer, "buffer")
+        require_usable(self, self.buffer, "buffer", may_be_open=True)
 
 
 class Load(Transfer, name="tile.load"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Self
 
 from tilec.arch import Space, align_up
 from tilec.dialects.interfaces import BufferType
@@ -15,6 +15,7 @@ from tilec.ir.parameters import Parameter
 from tilec.ir.types import (
     IntegerType,
     ScalarType,
+    Shape,
     i1,
     index,
     shape_of,
@@ -28,17 +29,18 @@ _ON_CHIP = tuple(space for space in Space if space is not Space.GM)
 class BufType(BufferType, name="!tile.buf"):
     """`!tile.buf<8x100xf32, ub>`: a static buffer of rank 1 or 2, or a region of one.
 
-    A buffer of rank 1 is one row. Rows are padded to 32 bytes.
+    A buffer of rank 1 is one row. Rows are padded to 32 bytes. An extent of a `tile.slice` may be
+    `?`, and is then known only at run time.
     """
 
     noun = "a !tile.buf"
     shape: tuple[int, ...]
     element: ScalarType
     space: Space = Space.UB
+    #: The axes whose extent is `?`. They have 0 in `shape`.
+    open_axes: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        if None in self.shape:
-            raise Malformed("a !tile.buf has a static shape, so no extent can be dynamic")
         if self.rank not in (1, 2):
             raise Malformed(f"a !tile.buf has rank 1 or 2, not {self.rank}")
         if self.element in (i1, index):
@@ -74,11 +76,17 @@ class BufType(BufferType, name="!tile.buf"):
         return BufType((nbytes,), IntegerType(8, "u"), self.space)
 
     def spell(self) -> str:
-        return f"!tile.buf<{spell_shape(self.shape, self.element)}, {self.space}>"
+        shape = tuple(None if axis in self.open_axes else n for axis, n in enumerate(self.shape))
+        return f"!tile.buf<{spell_shape(shape, self.element)}, {self.space}>"
 
     @classmethod
     def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
         if len(parameters) != 2 or (space := str(parameters[1])) not in _ON_CHIP:
             raise Malformed(f"a !tile.buf ends with an on-chip space: {one_of(_ON_CHIP)}")
-        shape, element = shape_of(parameters[0])
-        return cls(cast("tuple[int, ...]", shape), element, Space(space))
+        return cls.of(*shape_of(parameters[0]), Space(space))
+
+    @classmethod
+    def of(cls, shape: Shape, element: ScalarType, space: Space = Space.UB) -> Self:
+        """The type with a `?` for each None in `shape`."""
+        open_axes = tuple(axis for axis, extent in enumerate(shape) if extent is None)
+        return cls(tuple(extent or 0 for extent in shape), element, space, open_axes)

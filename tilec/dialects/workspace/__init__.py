@@ -8,11 +8,12 @@ from tilec.dialects.workspace.table import (
     Need,
     Piece,
     Rule,
+    Unsupported,
     need_of,
     unsupported,
 )
 
 __all__ = [
-    "Need", "Overlap", "Piece", "Rule", "may_overlap", "need_of", "overlap",
+    "Need", "Overlap", "Piece", "Rule", "Unsupported", "may_overlap", "need_of", "overlap",
     "unsupported",
 ]  # fmt: skip

@@ -94,5 +94,16 @@ def _serves(view: Value[tile.BufType], piece: Piece) -> bool:
     return fits and tile.is_workspace(view) and tile.geometry(view).is_whole
 
 
+class Unsupported(CompileError):
+    """An op that a target cannot compile on some arch."""
+
+    reason: str
+
+
 def unsupported(op: Op, target: str, arch: Arch, reason: str) -> CompileError:
-    return op.error(f"is not supported by {target} on {arch.name}: {reason}")
+    error = Unsupported(op.loc, reason)
+    error.diagnostics = op.error(
+        f"is not supported by {target} on {arch.name}: {reason}"
+    ).diagnostics
+    error.reason = reason
+    return error

@@ -60,6 +60,8 @@ class Access(NamedTuple):
 
 #: The instructions of each AscendC call on the vector unit that is not one instruction of its name.
 _ASCENDC = {
+    "shift_left": "vshl",
+    "shift_right": "vshr",
     "duplicate": "vector_dup",
     "cast": "vconv",
     "round": "vconv",

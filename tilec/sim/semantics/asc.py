@@ -16,12 +16,12 @@ from tilec.arch import A2A3, BLOCK_BYTES, REPEAT_BYTES, Space, align_up
 from tilec.dialects import arith, asc, tile
 from tilec.ir import Op, Value
 from tilec.ir.types import ScalarType, f32, ui8, ui32
-from tilec.sim.buffers import operand_window, read_operand
+from tilec.sim.buffers import as_scalar, operand_window, read_operand, scalar_for
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Place, Scatter, Window
 from tilec.sim.rounding import convert
-from tilec.sim.semantics.tile_compute import FUNCTIONS, interpolate, logistic, positions_of
+from tilec.sim.semantics.tile_compute import FUNCTIONS, interpolate, logistic, positions_of, shifted
 
 #: The tile op that computes the same function of each element.
 _MEANINGS: dict[type[Op], type[Op]] = {
@@ -143,6 +143,31 @@ def elementwise(op: asc.Duplicate | asc.Unary | asc.Binary | asc.Chunked, run: R
     else:
         values = FUNCTIONS[_MEANINGS[type(op)]](*(each.values for each in inputs))
     run.machine.write(dst, values, reduce(np.logical_and, (each.defined for each in inputs)))
+
+
+@executes
+def shift(op: asc.ShiftLeft | asc.ShiftRight, run: Run) -> None:
+    dst = _lanes(op, run, "dst")
+    source, count = _input(op, run, "src", dst), _scalar(op, run, op.scalar)
+    run.machine.write(dst, *shifted(source, count, isinstance(op, asc.ShiftLeft)))
+
+
+def _value(op: asc.ValueAccess, run: Run) -> Window:
+    start, offset, type = run[op.tensor], run[op.offset], op.tensor.type
+    nbytes = offset * type.element.size
+    if isinstance(type, tile.BufType) and not 0 <= nbytes < tile.geometry(op.tensor).reach:
+        raise run.machine.trap(f"is out of bounds: {type} has no element at {offset}")
+    return Window(start.memory, start.address + nbytes, start.dtype, (), ())
+
+
+@executes
+def get_value(op: asc.GetValue, run: Run) -> Any:
+    return as_scalar(run.machine.read(_value(op, run)))
+
+
+@executes
+def set_value(op: asc.SetValue, run: Run) -> None:
+    run.machine.write(_value(op, run), *scalar_for(run, op.value, op.tensor))
 
 
 @executes

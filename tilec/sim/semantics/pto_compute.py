@@ -16,6 +16,7 @@ from tilec.arch import A2A3, MASK_PATTERNS, REPEAT_BYTES, Space, align_up
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import SCRATCH, Op, OpTable, Value
 from tilec.ir.types import FloatType
+from tilec.sim.buffers import scalar_for
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Scatter, Window
@@ -28,7 +29,6 @@ from tilec.sim.tiles import (
     check_overlap,
     pad_blocks,
     read,
-    scalar_for,
     shares_bytes,
     spell,
     tile_of,

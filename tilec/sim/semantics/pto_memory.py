@@ -12,8 +12,8 @@ from tilec.arch import A2A3, BLOCK_BYTES, Pipe, align_up
 from tilec.dialects.interfaces import CrossCoreOp
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import Value
-from tilec.sim.buffers import allocate
-from tilec.sim.dtypes import dtype_of, is_float
+from tilec.sim.buffers import allocate, as_scalar, scalar_for
+from tilec.sim.dtypes import dtype_of
 from tilec.sim.interpreter import UNDEFINED, Run, executes
 from tilec.sim.memory import Data, Pointer, Window
 from tilec.sim.rounding import convert
@@ -26,7 +26,6 @@ from tilec.sim.tiles import (
     pad_blocks,
     pad_value,
     read,
-    scalar_for,
     spell,
     tile_of,
     write,
@@ -245,12 +244,6 @@ def fill_pad(op: pto.TFillPad, run: Run) -> None:
     write(run, op.dst, dst.shape, values, defined)
 
 
-def _scalar(data: Data) -> Any:
-    if not data.defined:
-        return UNDEFINED
-    return data.values[()] if is_float(data.values.dtype) else int(data.values)
-
-
 def _pointee(op: pto.LoadScalar | pto.StoreScalar, run: Run) -> Window:
     (memory, address), dtype = run[op.pointer], dtype_of(op.pointer.type.element)
     return Window(memory, address + run[op.offset] * dtype.itemsize, dtype, (), ())
@@ -258,7 +251,7 @@ def _pointee(op: pto.LoadScalar | pto.StoreScalar, run: Run) -> Window:
 
 @executes
 def load_scalar(op: pto.LoadScalar, run: Run) -> Any:
-    return _scalar(run.machine.read(_pointee(op, run)))
+    return as_scalar(run.machine.read(_pointee(op, run)))
 
 
 @executes
@@ -275,7 +268,7 @@ def _stored_element(run: Run, operand: Value[Any], position: int) -> Window:
 
 @executes
 def get_value(op: pto.TGetVal, run: Run) -> Any:
-    return _scalar(run.machine.read(_stored_element(run, op.src, run[op.offset])))
+    return as_scalar(run.machine.read(_stored_element(run, op.src, run[op.offset])))
 
 
 @executes

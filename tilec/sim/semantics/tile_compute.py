@@ -7,7 +7,8 @@ undefined exactly when an element that it depends on is.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
+from functools import reduce, wraps
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,22 @@ def _spoil(op: tile.Compute, run: Run) -> None:
     clobber_padding(run, op.dst)
 
 
+def _require_one_extent(op: tile.Compute, run: Run) -> None:
+    """Traps if the run-time extents of its operands do not agree."""
+    seen: dict[str, tuple[int, Value[Any]]] = {}
+    spans = [span for pair in tile.spans_of(op).values() for span in pair if span.letter != "."]
+    for buffer, axis, letter in sorted(spans, key=lambda span: span.letter):
+        extent = run[buffer].shape[axis]
+        if letter == tile.MASK_LETTER:
+            wanted, other = -(-seen["c"][0] // 8), seen["c"][1]
+        else:
+            wanted, other = seen.setdefault(letter, (extent, buffer))
+        if extent != wanted:
+            raise run.machine.trap(
+                f"needs an extent of {wanted} in {buffer}, to fit {other}, not {extent}"
+            )
+
+
 def _finish(op: tile.Compute, run: Run, values: Any, defined: Any) -> None:
     """Writes a result that has the shape of `dst`, or that broadcasts to it."""
     _spoil(op, run)
@@ -93,18 +110,42 @@ def _apply(kind: type[Op], *operands: Data) -> Data:
     return Data(values, reduce(np.logical_and, (operand.defined for operand in operands)))
 
 
-@executes
+def _computes(meaning: Callable[[Any, Run], None]) -> Callable[[Any, Run], None]:
+    """`executes`, for an op that may have slices with run-time extents."""
+
+    @wraps(meaning)
+    def checked(op: tile.Compute, run: Run) -> None:
+        if any(map(tile.is_open, op.operands)):
+            _require_one_extent(op, run)
+        meaning(op, run)
+
+    return executes(checked)
+
+
+def shifted(source: Data, count: Data, is_left: bool) -> Data:
+    is_valid = (count.values >= 0) & (count.values < 8 * source.values.itemsize)
+    values = (np.left_shift if is_left else np.right_shift)(source.values, count.values)
+    return Data(values, source.defined & count.defined & is_valid)
+
+
+@_computes
+def shift(op: tile.Shift, run: Run) -> None:
+    lhs, rhs = read_operand(run, op.lhs), read_operand(run, op.rhs)
+    _finish(op, run, *shifted(lhs, rhs, isinstance(op, tile.ShiftLeft)))
+
+
+@_computes
 def elementwise(op: tile.Elementwise, run: Run) -> None:
     result = _apply(type(op), *(_wide(run, operand) for operand in op.ins))
     (_finish_prefix if op.keeps_dst else _finish)(op, run, *result)
 
 
-@executes
+@_computes
 def copy(op: tile.Copy, run: Run) -> None:
     _finish(op, run, *read_operand(run, op.src))
 
 
-@executes
+@_computes
 def cast(op: tile.Cast, run: Run) -> None:
     values, defined = read_operand(run, op.src)
     _finish(op, run, convert(values, dtype_of(op.element), op.rounding), defined)
@@ -119,19 +160,19 @@ def logistic(values: Array, dtype: np.dtype[Any]) -> Array:
     return 1 / rounded(1 + rounded(np.exp(-values)))
 
 
-@executes
+@_computes
 def sigmoid(op: tile.Sigmoid, run: Run) -> None:
     values, defined = _wide(run, op.src)
     _finish(op, run, logistic(values, dtype_of(op.element)), defined)
 
 
-@executes
+@_computes
 def iota(op: tile.Iota, run: Run) -> None:
     start = read_operand(run, op.start).values
-    _finish(op, run, start + np.arange(op.written).astype(start.dtype), True)
+    _finish(op, run, start + np.arange(run[op.dst].shape[1]).astype(start.dtype), True)
 
 
-@executes
+@_computes
 def compare(op: tile.Compare, run: Run) -> None:
     lhs, rhs = _wide(run, op.lhs), _wide(run, op.rhs)
     bits: Any = arith.RELATIONS[op.predicate](lhs.values, rhs.values)
@@ -139,25 +180,56 @@ def compare(op: tile.Compare, run: Run) -> None:
     run.machine.write_bits(operand_window(run, op.dst), bits, lhs.defined & rhs.defined)
 
 
-@executes
+@_computes
 def select(op: tile.Select, run: Run) -> None:
     mask = run.machine.read_bits(operand_window(run, op.mask))
-    bits, known = (each[:, : op.dst.type.cols] for each in mask)
+    bits, known = (each[:, : run[op.dst].shape[1]] for each in mask)
     on_true, on_false = read_operand(run, op.on_true), read_operand(run, op.on_false)
     values = np.where(bits, on_true.values, on_false.values)
     _finish(op, run, values, known & np.where(bits, on_true.defined, on_false.defined))
 
 
-@executes
+@_computes
 def reduction(op: tile.Reduce, run: Run) -> None:
     values, defined = _wide(run, op.src)
     axis = int(op.is_last_axis)
     combine: Any = FUNCTIONS[op.combine]
+    if not values.shape[axis]:
+        _finish(
+            op,
+            run,
+            *(Data(op.combine.identity(op.element), True) if op.clear else _wide(run, op.dst)),
+        )
+        return
     result = Data(combine.reduce(values, axis, values.dtype), np.asarray(defined.all(axis)))
     if not op.clear:
         rounded = result.values.astype(dtype_of(op.element)).astype(values.dtype)
         result = _apply(op.combine, _wide(run, op.dst), Data(rounded, result.defined))
     _finish(op, run, *result)
+
+
+@_computes
+def search(op: tile.Search, run: Run) -> None:
+    (values, defined), axis = _wide(run, op.src), int(op.is_last_axis)
+    find = np.argmax if isinstance(op, tile.ArgMax) else np.argmin
+    _finish(op, run, find(values, axis) if values.shape[axis] else 0, defined.all(axis))
+
+
+@_computes
+def scan(op: tile.Scan, run: Run) -> None:
+    def running(array: Array, combine: Any) -> Array:
+        lines = (array if op.is_last_axis else array.T)[:, :: -1 if op.reverse else 1]
+        lines = np.array(list(accumulate(lines.T, combine)), array.dtype).T.reshape(lines.shape)
+        lines = lines[:, :: -1 if op.reverse else 1]
+        return lines if op.is_last_axis else lines.T
+
+    values, defined = _wide(run, op.src)
+    _finish(op, run, running(values, FUNCTIONS[op.combine]), running(defined, np.logical_and))
+
+
+@_computes
+def transpose(op: tile.Transpose, run: Run) -> None:
+    _finish(op, run, *(each.T for each in read_operand(run, op.src)))
 
 
 def _sum_at(op: tile.FlatSum, run: Run, positions: Array) -> None:
@@ -176,12 +248,16 @@ def sum_runs(op: tile.ReduceSumMaskExperiment, run: Run) -> None:
     _sum_at(op, run, np.arange(op.repeat)[:, None] * step + np.arange(op.mask))
 
 
-@executes
+@_computes
 def broadcast(op: tile.Broadcast, run: Run) -> None:
-    _finish(op, run, *(each.reshape(op.source_shape) for each in read_operand(run, op.src)))
+    source = read_operand(run, op.src)
+    if any(map(tile.is_open, op.operands)):
+        _finish(op, run, *(each.T if op.spans()["src"] == ".r" else each for each in source))
+    else:
+        _finish(op, run, *(each.reshape(op.source_shape) for each in source))
 
 
-@executes
+@_computes
 def broadcast_binary(op: tile.BroadcastBinary, run: Run) -> None:
     rhs = Data(*(each.T if op.axis == 1 else each for each in _wide(run, op.rhs)))
     _finish(op, run, *_apply(op.combine, _wide(run, op.lhs), rhs))
@@ -191,13 +267,18 @@ def descending(pairs: Array) -> Array:
     return pairs[np.argsort(-pairs[:, 0], kind="stable")]
 
 
-@executes
+@_computes
 def sort(op: tile.SortValues, run: Run) -> None:
-    values, defined = (each[: op.sorted] for each in _flat(_wide(run, op.src)))
-    padded = np.full(align_up(op.sorted, tile.SORT_GROUP), -np.inf)
-    padded[: op.sorted] = values
-    pairs = np.stack([padded, np.arange(padded.size)], axis=1)
-    _finish_prefix(op, run, descending(pairs), defined.all())
+    values, defined = (each[:, : op.n] for each in _wide(run, op.src))
+    rows, count = values.shape
+    padded = np.full((rows, align_up(max(count, op.written // 2), tile.SORT_GROUP)), -np.inf)
+    padded[:, :count] = values
+    order = np.argsort(-padded, axis=1, kind="stable")
+    pairs = np.stack([np.take_along_axis(padded, order, 1), order], axis=2)
+    pairs = pairs.reshape(rows, 2 * padded.shape[1])[:, : op.written]
+    _spoil(op, run)
+    dst = operand_window(run, op.dst).part((0, 0), pairs.shape)
+    run.machine.write(dst, pairs, defined.all(axis=1, keepdims=True))
 
 
 @executes

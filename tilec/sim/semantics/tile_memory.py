@@ -9,7 +9,14 @@ import numpy as np
 
 from tilec.dialects import tile
 from tilec.ir import Value
-from tilec.sim.buffers import BUFFER_VALUES, allocate, operand_window, tile_window
+from tilec.sim.buffers import (
+    BUFFER_VALUES,
+    allocate,
+    as_scalar,
+    operand_window,
+    scalar_for,
+    tile_window,
+)
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Pointer, Window
 
@@ -54,11 +61,11 @@ def discard(op: tile.Discard, run: Run) -> None:
 def region(op: tile.Slice, run: Run) -> Window:
     source: Window = run[op.source]
     origin = tuple(number(run, offset) for offset in op.origin)
-    shape = op.result.type.rows, op.result.type.cols
+    shape = tuple(number(run, extent) for extent in op.extents)
     for noun, start, extent, limit in zip(
         ("rows", "columns"), origin, shape, source.shape, strict=True
     ):
-        if not 0 <= start <= limit - extent:
+        if not 0 <= start <= start + extent <= limit:
             raise run.machine.trap(
                 f"is out of bounds: it takes {noun} {start} to {start + extent} of {op.source.type}"
             )
@@ -78,16 +85,22 @@ def _clipped(op: tile.Transfer, run: Run) -> Window:
     offsets = tuple(number(run, offset) for offset in op.offsets)
     if min(offsets, default=0) < 0:
         raise run.machine.trap(f"is out of bounds: the offset {min(offsets)} is negative")
+    held = run[op.buffer].shape
+    sizes = map(min, held, (1, *(run[size] for size in op.sizes))[-2:]) if op.sizes else held
+    height, width = sizes
     extents = [
         min(extent, limit - offset)
-        for extent, limit, offset in zip(op.window, memref.shape, offsets, strict=True)
+        for extent, limit, offset in zip(
+            op.window_of(height, width), memref.shape, offsets, strict=True
+        )
     ]
-    if min(extents, default=1) <= 0:
+    if min(height, width, *extents) <= 0:
         return replace(memref, shape=(0, 0), strides=(0, 0))
     axis = op.rows_along
     rows, pitch = (1, 0) if axis is None else (extents[axis], memref.strides[axis])
     shape = rows, extents[-1] if extents else 1
-    return replace(memref.part(offsets, shape), strides=(pitch, memref.dtype.itemsize))
+    step = memref.strides[-1] if extents else memref.dtype.itemsize
+    return replace(memref.part(offsets, shape), strides=(pitch, step))
 
 
 @executes
@@ -104,3 +117,25 @@ def store(op: tile.Write, run: Run) -> None:
     buffer, destination = operand_window(run, op.buffer), _clipped(op, run)
     write = run.machine.accumulate if isinstance(op, tile.AtomicAdd) else run.machine.write
     write(destination, *run.machine.read(buffer.part((0, 0), destination.shape)))
+
+
+def _element(op: tile.ElementAccess, run: Run) -> Window:
+    whole: Window = run[op.memory]
+    position = tuple(run[each] for each in op.indices)
+    shape = whole.shape[len(whole.shape) - len(position) :]
+    if not all(0 <= at < extent for at, extent in zip(position, shape, strict=True)):
+        raise run.machine.trap(
+            f"is out of bounds: it takes element {list(position)} of {list(shape)}"
+        )
+    start = whole.part((0,) * (len(whole.shape) - len(position)) + position, ())
+    return replace(start, strides=())
+
+
+@executes
+def load_element(op: tile.ElementLoad, run: Run) -> Any:
+    return as_scalar(run.machine.read(_element(op, run)))
+
+
+@executes
+def store_element(op: tile.ElementStore, run: Run) -> None:
+    run.machine.write(_element(op, run), *scalar_for(run, op.value, op.memory))

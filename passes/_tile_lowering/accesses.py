@@ -1,0 +1,61 @@
+"""Prepares `memref.load` and `memref.store` for a target's scalar unit.
+
+That unit reaches global memory through a cache of 64-byte lines, which neither the copy engines nor
+other cores see. A line that it wrote would overwrite its neighbours' results, and one that it read
+could be stale. So it reads only memrefs that the kernel never writes, and all else goes through UB.
+
+                                        memref.store %v, %cell[%c0]
+    memref.store %v, %y[%i]     ->      tile.store %cell, %y[%i]
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tilec.dialects import tile
+from tilec.dialects.func import Func
+from tilec.dialects.tile import Index
+from tilec.ir import WRITE, Builder, Value
+from tilec.ir.types import MemRefType
+from tilec.passes._tile_lowering.regions import Regions
+from tilec.passes._tile_lowering.windows import strides_of
+
+
+def bypass_cache(function: Func) -> None:
+    accesses = [
+        op for op in function.find(tile.ElementAccess) if isinstance(op.memory.type, MemRefType)
+    ]
+    written = {op.memory for op in accesses if _is_written(op.memory)}
+    emit, cells = Regions(function), {}
+    for op in (op for op in accesses if op.memory in written):
+        if op.memory not in cells:
+            cell = tile.Alloc(result=tile.BufType((1,), op.memory.type.element))
+            name = f"{op.memory.name or 'memref'}_element"
+            cells[op.memory] = Builder.at_start(function.body, op.loc).value(cell, name)
+        emit.before(op)
+        fields = {"memref": op.memory, "buffer": cells[op.memory]}
+        if isinstance(op, tile.ElementStore):
+            emit.write(cells[op.memory], 0, 0, op.value)
+            emit.builder.insert(tile.Store.at(op.indices, **fields))
+            op.erase()
+        else:
+            emit.builder.insert(tile.Load.at(op.indices, **fields))
+            op.replace_with(emit.read(cells[op.memory], 0, 0))
+
+
+def _is_written(memref: Value[Any]) -> bool:
+    effects = (pair for user in memref.users if user.has_effects for pair in user.effects())
+    return any(operand is memref and WRITE in effect for operand, effect in effects)
+
+
+def locate(op: tile.ElementAccess, emit: Regions) -> tuple[Value[Any], Index]:
+    """The memref or the unsliced buffer that holds the element, and how many elements from its start
+    that is stored. It builds the arithmetic before `op`. `lower_extents` must have run."""
+    emit.before(op)
+    if isinstance(op.memory.type, MemRefType):
+        offset, strides = strides_of(op.memory, emit)
+        for at, stride in zip(op.indices, strides, strict=True):
+            offset = emit.add(offset, emit.mul(at, stride))
+        return op.memory, offset
+    buffer, row, col = emit.unsliced(op.memory, *(0, *op.indices)[-2:])
+    return buffer, emit.add(emit.mul(row, tile.geometry(buffer).stride), col)
