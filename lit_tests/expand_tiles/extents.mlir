@@ -1,4 +1,4 @@
-// RUN: tilec-opt --pass=expand-tiles %s | filecheck %s --implicit-check-not='buf<?' --implicit-check-not='x?x'
+// RUN: tilec-opt --pass=expand-tiles %s | filecheck %s
 // RUN: tilec check %s
 // RUN: %roundtrip
 

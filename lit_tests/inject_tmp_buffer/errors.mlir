@@ -75,9 +75,9 @@ func.func @over_live_data(%m: memref<2048xf32>) {
 func.func @what_the_target_lacks() {
   %x = tile.alloc : !row
   %y = tile.alloc : !row
-  %long = tile.alloc : !tile.buf<8xi64, ub>
-  // expected-error @below {{is not supported by pto on a2a3: it takes f16, f32, i16 or i32 there, not i64}}
-  tile.neg ins(%long : !tile.buf<8xi64, ub>) outs(%long : !tile.buf<8xi64, ub>)
+  %long = tile.alloc : !tile.buf<8xf64, ub>
+  // expected-error @below {{is not supported by pto on a2a3: it takes f16, f32, i16 or i32 there, not f64}}
+  tile.neg ins(%long : !tile.buf<8xf64, ub>) outs(%long : !tile.buf<8xf64, ub>)
   // expected-error @below {{is not supported by pto on a2a3: pto-isa has no such call}}
   tile.reduce_sum_experiment ins(%x : !row) outs(%y : !row)
   return

@@ -1,7 +1,7 @@
 // RUN: tilec-opt --split-input-file --verify-diagnostics %s
 
 func.func @dynamic_extent() {
-  // expected-error @below {{no extent can be dynamic}}
+  // expected-error @below {{needs a static shape}}
   %a = tile.alloc : !tile.buf<?xf32, ub>
   return
 }

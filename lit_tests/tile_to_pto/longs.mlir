@@ -2,7 +2,7 @@
 // RUN: tilec-opt --arch=a5 --pass=inject-tmp-buffer --pass=tile-to-pto %s | filecheck %s
 // RUN: tilec check --target=pto --arch=a5 %s
 
-// On a5 the scalar unit computes on 64-bit integers.
+// The scalar unit computes on 64-bit integers.
 
 // CHECK-LABEL: func.func @arithmetic(
 // CHECK:         scf.for %[[COL:[^ ,:)]+]] = %[[C0:[^ ,:)]+]] to %[[C16:[^ ,:)]+]] step %[[C1:[^ ,:)]+]] {
@@ -20,10 +20,16 @@ func.func @arithmetic(%x_gm: memref<16xi64>, %y_gm: memref<16xi64>) {
 }
 
 // CHECK-LABEL: func.func @compare(
-// CHECK:         scf.for %[[COL:[^ ,:)]+]] = %[[C0:[^ ,:)]+]] to %[[C16:[^ ,:)]+]] step %[[C1:[^ ,:)]+]] {
-// CHECK-NEXT:      %[[ELEMENT:.+]] = pto.tgetval ins(%[[X:[^ ,:)]+]], %[[COL]]{{.*}}) outs : i64
-// CHECK:           pto.tsetval ins(%[[COL]], %[[FLAG:[^ ,:)]+]] : index, i32) outs(%[[FLAGS:[^ ,:)]+]]{{.*}})
-// CHECK:         pto.tcmps ins(%[[FLAGS]], %[[C1_I32:[^ ,:)]+]] {cmpMode = #pto<cmp eq>}{{.*}}) outs(%[[MASK:[^ ,:)]+]]{{.*}})
+// CHECK:         scf.for %[[BYTE:[^ ,:)]+]] = %[[C0:[^ ,:)]+]] to %[[C2:[^ ,:)]+]] step %[[C1:[^ ,:)]+]] {
+// CHECK:           %[[ELEMENT:.+]] = pto.tgetval ins(%[[X:[^ ,:)]+]], %[[V0:[^ ,:)]+]]{{.*}}) outs : i64
+// CHECK:           %[[ELEMENT_0:.+]] = pto.tgetval ins(%[[X]], %[[V3:[^ ,:)]+]]{{.*}}) outs : i64
+// CHECK:           %[[ELEMENT_1:.+]] = pto.tgetval ins(%[[X]], %[[V7:[^ ,:)]+]]{{.*}}) outs : i64
+// CHECK:           %[[ELEMENT_2:.+]] = pto.tgetval ins(%[[X]], %[[V11:[^ ,:)]+]]{{.*}}) outs : i64
+// CHECK:           %[[ELEMENT_3:.+]] = pto.tgetval ins(%[[X]], %[[V15:[^ ,:)]+]]{{.*}}) outs : i64
+// CHECK:           %[[ELEMENT_4:.+]] = pto.tgetval ins(%[[X]], %[[V19:[^ ,:)]+]]{{.*}}) outs : i64
+// CHECK:           %[[ELEMENT_5:.+]] = pto.tgetval ins(%[[X]], %[[V23:[^ ,:)]+]]{{.*}}) outs : i64
+// CHECK:           %[[ELEMENT_6:.+]] = pto.tgetval ins(%[[X]], %[[V27:[^ ,:)]+]]{{.*}}) outs : i64
+// CHECK:           pto.tsetval ins(%[[BYTE]], %[[V30:[^ ,:)]+]] : index, i8) outs(%[[MASK_0:[^ ,:)]+]]{{.*}})
 func.func @compare(%x_gm: memref<16xi64>, %mask_gm: memref<2xui8>) {
   %x = tile.alloc : !tile.buf<16xi64, ub>
   tile.load %x_gm[0], %x : memref<16xi64>, !tile.buf<16xi64, ub>
@@ -35,9 +41,9 @@ func.func @compare(%x_gm: memref<16xi64>, %mask_gm: memref<2xui8>) {
 }
 
 // CHECK-LABEL: func.func @broadcast(
-// CHECK:         scf.for %[[I:[^ ,:)]+]] = %[[C0:[^ ,:)]+]] to %[[C16:[^ ,:)]+]] step %[[C1:[^ ,:)]+]] {
+// CHECK:         scf.for %[[COL:[^ ,:)]+]] = %[[C0:[^ ,:)]+]] to %[[C16:[^ ,:)]+]] step %[[C1:[^ ,:)]+]] {
 // CHECK-NEXT:      %[[ELEMENT:.+]] = pto.tgetval ins(%[[X:[^ ,:)]+]], %[[C0]]{{.*}}) outs : i64
-// CHECK-NEXT:      pto.tsetval ins(%[[I]], %[[ELEMENT]] : index, i64) outs(%[[Y:[^ ,:)]+]]{{.*}})
+// CHECK-NEXT:      pto.tsetval ins(%[[COL]], %[[ELEMENT]] : index, i64) outs(%[[Y:[^ ,:)]+]]{{.*}})
 func.func @broadcast(%x_gm: memref<1xi64>, %y_gm: memref<16xi64>) {
   %x = tile.alloc : !tile.buf<1xi64, ub>
   tile.load %x_gm[0], %x : memref<1xi64>, !tile.buf<1xi64, ub>

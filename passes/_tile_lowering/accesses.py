@@ -14,6 +14,7 @@ from typing import Any
 
 from tilec.dialects import tile
 from tilec.dialects.func import Func
+from tilec.dialects.interfaces import root_of, users_of
 from tilec.dialects.tile import Index
 from tilec.ir import WRITE, Builder, Value
 from tilec.ir.types import MemRefType
@@ -33,7 +34,7 @@ def bypass_cache(function: Func) -> None:
             name = f"{op.memory.name or 'memref'}_element"
             cells[op.memory] = Builder.at_start(function.body, op.loc).value(cell, name)
         emit.before(op)
-        fields = {"memref": op.memory, "buffer": cells[op.memory]}
+        fields: dict[str, Any] = {"memref": op.memory, "buffer": cells[op.memory]}
         if isinstance(op, tile.ElementStore):
             emit.write(cells[op.memory], 0, 0, op.value)
             emit.builder.insert(tile.Store.at(op.indices, **fields))
@@ -44,8 +45,9 @@ def bypass_cache(function: Func) -> None:
 
 
 def _is_written(memref: Value[Any]) -> bool:
-    effects = (pair for user in memref.users if user.has_effects for pair in user.effects())
-    return any(operand is memref and WRITE in effect for operand, effect in effects)
+    root = root_of(memref)
+    effects = (pair for user in users_of(root) if user.has_effects for pair in user.effects())
+    return any(root_of(operand) is root and WRITE in effect for operand, effect in effects)
 
 
 def locate(op: tile.ElementAccess, emit: Regions) -> tuple[Value[Any], Index]:
@@ -56,6 +58,6 @@ def locate(op: tile.ElementAccess, emit: Regions) -> tuple[Value[Any], Index]:
         offset, strides = strides_of(op.memory, emit)
         for at, stride in zip(op.indices, strides, strict=True):
             offset = emit.add(offset, emit.mul(at, stride))
-        return op.memory, offset
-    buffer, row, col = emit.unsliced(op.memory, *(0, *op.indices)[-2:])
+        return root_of(op.memory), offset
+    buffer, row, col = emit.unsliced(op.memory, *tile.row_and_column(op.indices))
     return buffer, emit.add(emit.mul(row, tile.geometry(buffer).stride), col)

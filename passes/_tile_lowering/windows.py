@@ -29,6 +29,8 @@ class Window(NamedTuple):
     cols: Index
     #: Something is left if all of these hold. They suit `Indices.when`.
     conditions: Sequence[bool | Value[Any]]
+    #: Whether the stride is sure to be no less than a row. With a layout, rows may overlap.
+    is_ascending: bool = True
 
     def offset(self, indices: Indices) -> Index:
         """Where the rectangle starts in the memref."""
@@ -42,15 +44,22 @@ def lower_extents(function: Func) -> None:
     used: set[tuple[int, int]] = set()
     queries = function.find(MemRefDim)
     for query in queries:
-        used.add((_argument_number(function, query, query.source), query.axis))
+        if not isinstance(query.source.owner, tile.Matrix):
+            used.add((_argument_number(function, query, query.source), query.axis))
     for op in function.walk():
         if isinstance(op, tile.Transfer | tile.ElementAccess):
             for memref in (each for each in op.operands if isinstance(each.type, MemRefType)):
+                if isinstance(memref.owner, tile.Matrix):
+                    _argument_number(function, memref.owner, memref.owner.source)
+                    continue
                 number = _argument_number(function, op, memref)
                 used.update((number, axis) for axis in range(memref.type.rank))
     for number, axis in sorted(used):
         _extent(function, function.args[number], axis)
     indices = Indices(function)
+    for number in sorted({number for number, _ in used}):
+        if function.args[number].type.layout:
+            strides_of(function.args[number], indices)
     for query in queries:
         query.result.replace_uses_with(indices.value(_extent(function, query.source, query.axis)))
         query.erase()
@@ -63,7 +72,14 @@ def _argument_number(function: Func, user: Op, memref: Value[Any]) -> int:
     return memref.index
 
 
+def _folded(number: Value[Any]) -> Index:
+    constant = tile.known(number)
+    return number if constant is None else constant
+
+
 def _extent(function: Func, memref: Value[MemRefType], axis: int) -> Index:
+    if isinstance(matrix := memref.owner, tile.Matrix):
+        return _folded((matrix.rows, matrix.cols)[axis])
     size = memref.type.shape[axis]
     if size is not None:
         return size
@@ -71,21 +87,41 @@ def _extent(function: Func, memref: Value[MemRefType], axis: int) -> Index:
 
 
 def strides_of(memref: Value[MemRefType], indices: Indices) -> tuple[Index, list[Index]]:
-    """Where a memref's first element is stored, and the step along each axis, both in elements."""
+    """Where a memref's first element is stored, and the step along each axis, both in elements.
+
+    A kernel is given the address of an argument's first element, so the offset of its layout is 0.
+    """
+    if isinstance(matrix := memref.owner, tile.Matrix):
+        return _folded(matrix.start), [_folded(matrix.row_stride), _folded(matrix.col_stride)]
+    if layout := memref.type.layout:
+        name, held = memref.name or "arg", indices.function.stride_argument
+        steps = enumerate(layout.strides)
+        return 0, [
+            held(memref.index, axis, f"{name}_stride{axis}") if n is None else n
+            for axis, n in steps
+        ]
     strides: list[Index] = [1] * min(memref.type.rank, 1)
     for axis in reversed(range(1, memref.type.rank)):
         strides.insert(0, indices.mul(_extent(indices.function, memref, axis), strides[0]))
     return 0, strides
 
 
-def clip(op: tile.Transfer, indices: Indices) -> Window:
-    """Builds the arithmetic at `indices.builder`. `lower_extents` must have run."""
+def clip(op: tile.Transfer, indices: Indices, *, any_step: bool = False) -> Window:
+    """Builds the arithmetic at `indices.builder`. `lower_extents` must have run. A copy engine needs
+    columns that follow each other, and unless `any_step` is set, so does this."""
     rank, row_axis = op.memref.type.rank, op.rows_along
     extents = [_extent(indices.function, op.memref, axis) for axis in range(rank)] or [1]
     offsets = op.offsets or [0]
     base, strides = strides_of(op.memref, indices)
     strides = strides or [1]
     tile.require_static(op, op.buffer)
+    if strides[-1] != 1 and op.buffer.type.cols > 1 and not any_step:
+        raise op.error(
+            f"needs columns that follow each other in {op.memref}; run 'expand-tiles' first"
+        )
+    if strides[-1] != 1:
+        # The window starts at the column of its offset, and has the strides' steps from there.
+        base = indices.add(base, indices.mul(offsets[-1], indices.sub(strides[-1], 1)))
 
     conditions = [indices.less(*pair) for pair in zip(offsets, extents, strict=True)]
 
@@ -98,7 +134,7 @@ def clip(op: tile.Transfer, indices: Indices) -> Window:
     cols = clipped(-1, op.buffer.type.cols)
     rows = 1 if row_axis is None else clipped(row_axis, op.buffer.type.rows)
     if op.sizes:
-        height, width = (1, *op.sizes)[-2:]
+        height, width = tile.row_and_column(op.sizes, 1)
         conditions += [indices.less(0, height), indices.less(0, width)]
         rows, cols = (
             indices.max(indices.min(*pair), 0) for pair in ((rows, height), (cols, width))
@@ -115,7 +151,8 @@ def clip(op: tile.Transfer, indices: Indices) -> Window:
     if row_axis is None:
         return Window(base, (1, extents[-1]), extents[-1], (0, offsets[-1]), rows, cols, conditions)
     shape, origin = (extents[row_axis], extents[-1]), (offsets[row_axis], offsets[-1])
-    return Window(base, shape, strides[row_axis], origin, rows, cols, conditions)
+    is_ascending = not op.memref.type.layout or indices.is_at_most(cols, strides[row_axis])
+    return Window(base, shape, strides[row_axis], origin, rows, cols, conditions, is_ascending)
 
 
 def reachable_rows(
@@ -124,8 +161,9 @@ def reachable_rows(
     """The transfers that move a window of up to `height` rows, where a copy engine can step at most
     `longest_stride` elements from row to row. The caller builds each where it is yielded.
 
-    That is `(None, window)` if the stride is short enough, and else `(row, that row's window)` in a
-    loop. A stride that is known only at run time gets both, in the two arms of a branch.
+    That is `(None, window)` if the stride is short enough and no less than a row, and else
+    `(row, that row's window)` in a loop. A stride that is known only at run time gets both, in the
+    two arms of a branch.
     """
 
     def one_row(row: Index) -> Window:
@@ -141,10 +179,16 @@ def reachable_rows(
 
     if height == 1:
         is_long = isinstance(window.stride, int) and window.stride > longest_stride
-        yield None, one_row(0) if is_long else window
+        yield None, one_row(0) if is_long or not window.is_ascending else window
         return
     is_bounded = _is_guarded(window.stride, longest_stride, indices.builder.block)
     is_short = is_bounded or indices.less(window.stride, longest_stride + 1)
+    if is_short is not False and not window.is_ascending:
+        is_apart = indices.less(window.cols, indices.add(window.stride, 1))
+        if isinstance(is_short, Value) and isinstance(is_apart, Value):
+            is_short = indices.builder.value(arith.AndI(is_short, is_apart))
+        elif is_apart is not True:
+            is_short = is_apart
     if is_short is True:
         yield None, window
     elif is_short is False:

@@ -50,7 +50,7 @@ def _lower_kernel(function: Func) -> None:
             calls.replace(op)
     for op in (*function.find(tile.ElementAccess), *broadcasts.without_stack(function)):
         calls.replace(op)
-    for constant in function.find(arith.Constant):
-        if not constant.result.users:
-            constant.erase()
+    for unused in (*function.find(tile.Matrix), *function.find(arith.Constant)):
+        if not unused.results[0].users:
+            unused.erase()
     cse(function)

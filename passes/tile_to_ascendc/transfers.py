@@ -8,6 +8,7 @@ from typing import Any
 from tilec.arch import A5, BLOCK_BYTES
 from tilec.dialects import asc, tile
 from tilec.dialects.arith import constant_int
+from tilec.dialects.interfaces import root_of
 from tilec.dialects.tile import BufType, Index, geometry
 from tilec.ir import Value
 from tilec.ir.diagnostics import one_of
@@ -21,7 +22,7 @@ def _copies(calls: Calls, window: Window, buffer: Buffer) -> Iterator[Fields]:
     """The operands of each `DataCopyPad`, which is built where its part of the window is not empty."""
     type = buffer.type
     # No memory holds rows as far apart as a5 can step, so there a dynamic stride needs no test.
-    needs_test = calls.arch is not A5 or isinstance(window.stride, int)
+    needs_test = calls.arch is not A5 or isinstance(window.stride, int) or not window.is_ascending
     longest = asc.gap_limit(calls.arch) // type.element.size
     for _ in calls.when(type.count > 0, *window.conditions):
         parts = (
@@ -72,7 +73,7 @@ def store(op: tile.Write, calls: Calls) -> None:
         known = one_of(map(str, asc.ATOMIC_DTYPES))
         raise calls.unsupported(op, f"it adds {known}, not {element}")
     for operands in _copies(calls, clip(op, calls), op.buffer):
-        calls.emit(asc.CopyOut(op.memref, atomic=is_atomic, **operands))
+        calls.emit(asc.CopyOut(root_of(op.memref), atomic=is_atomic, **operands))
 
 
 @LOWERINGS
@@ -92,7 +93,7 @@ def _load(op: tile.Load, calls: Calls, buffer: Buffer) -> None:
     type, window = buffer.type, clip(op, calls)
     if op.pad is None or (window.rows, window.cols) == (type.rows, type.cols):
         for operands in _copies(calls, window, buffer):
-            calls.emit(asc.CopyIn(memref=op.memref, **operands))
+            calls.emit(asc.CopyIn(memref=root_of(op.memref), **operands))
         return
     pad = calls.constant(op.pad, type.element)
     is_clipped = calls.less(calls.mul(window.rows, window.cols), type.count)
@@ -108,7 +109,7 @@ def _load(op: tile.Load, calls: Calls, buffer: Buffer) -> None:
         pad=pad if is_taken else calls.constant(0, pad.type),
     )
     for operands in _copies(calls, window, buffer):
-        calls.emit(asc.CopyIn(memref=op.memref, **operands, **padding))
+        calls.emit(asc.CopyIn(memref=root_of(op.memref), **operands, **padding))
     for _ in calls.when(not is_taken and spare != 0, is_clipped):
         _pad_columns(calls, buffer, window.cols, pad)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tilec.dialects import tile
+from tilec.dialects.interfaces import root_of
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.common import AddPtr, PtrType
 from tilec.dialects.tile import Index
@@ -61,7 +62,7 @@ def _store(op: tile.Transfer, emit: Emitter) -> None:
         raise emit.unsupported(op, f"it cannot add {element} there")
     for band, window in _bands(emit, emit.patch(op.buffer), clip(op, emit), _MAX_ROWS):
         for _ in emit.when(*window.conditions):
-            for source, part in _copies(emit, op.memref, band, window):
+            for source, part in _copies(emit, root_of(op.memref), band, window):
                 emit.call(pto.TStore, source, dst=part, atomic="atomic_add" if is_atomic else None)
 
 
@@ -77,7 +78,7 @@ def _load(op: tile.Load, emit: Emitter) -> None:
     for band, window in _bands(emit, staged, whole, height):
         moved = emit.mul(window.rows, window.cols) if op.pad is not None else 0
         for _ in emit.when(*window.conditions):
-            for loaded, part in _copies(emit, op.memref, band, window):
+            for loaded, part in _copies(emit, root_of(op.memref), band, window):
                 emit.call(pto.TLoad, part, dst=loaded)
             if op.pad is not None:
                 for _ in emit.when(emit.less(moved, band.rows * band.cols)):

@@ -90,6 +90,9 @@ def _launcher(out: CppEmitter, kernel: Func, name: str, alias: str | None) -> No
         if extents := kernel.extents_held_by(number):
             axes = " and ".join(f"axis {axis} of {out[kernel.args[n]]}" for n, axis in extents)
             out.line(f"// `{out[argument]}` is the extent of {axes}.")
+        if held := kernel.stride_held_by(number):
+            axis = f"axis {held[1]} of {out[kernel.args[held[0]]]}"
+            out.line(f"// `{out[argument]}` is the stride of {axis}, in elements.")
         if (shape := kernel.scratch_shape(number)) is not None:
             sizes = [str(each) if isinstance(each, int) else out[each] for each in shape]
             size = " * ".join([*sizes, str(argument.type.element.size)])

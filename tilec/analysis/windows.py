@@ -41,7 +41,7 @@ def window_of(effects: Effects, op: PipeOp, operand: Value[Any]) -> Window | Non
     if root.owner is not effects.function.body or not isinstance(root.type, MemRefType | PtrType):
         return None
     if isinstance(root.type, MemRefType) and box and box.strides is None:
-        return _by_axis(arithmetic, operand, box)
+        return _by_axis(arithmetic, operand, box) if operand is root else None
     size = root.type.element.size
     return _flat(arithmetic, operand, box, size) or (None if box else _dense(arithmetic, operand))
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from tilec.dialects.module import ALIGNMENT, BLOCKS, EXTENT_OF, SCRATCH_SHAPE
+from tilec.dialects.module import ALIGNMENT, BLOCKS, EXTENT_OF, SCRATCH_SHAPE, STRIDE_OF
 from tilec.ir import (
     Attr,
     Attribute,
@@ -85,6 +85,17 @@ class Func(Op, name="func.func"):
                 return argument
         return self.add_argument(index, hint, {EXTENT_OF.key: tuple(chain.from_iterable(equal))})
 
+    def stride_held_by(self, number: int) -> tuple[int, ...]:
+        """The buffer argument and the axis whose stride that argument holds, or nothing."""
+        return STRIDE_OF.get(self.attrs_of(number))
+
+    def stride_argument(self, buffer: int, axis: int, hint: str) -> Value[Any]:
+        """The argument that holds that stride. It is appended if the function has none yet."""
+        held = (
+            each for n, each in enumerate(self.args) if self.stride_held_by(n) == (buffer, axis)
+        )
+        return next(held, None) or self.add_argument(index, hint, {STRIDE_OF.key: (buffer, axis)})
+
     def scratch_shape(self, number: int) -> list[int | Value[Any]] | None:
         """If that argument is a scratch buffer: each extent, or the argument that holds it."""
         if SCRATCH_SHAPE.key not in self.attrs_of(number):
@@ -118,6 +129,9 @@ class Func(Op, name="func.func"):
             for buffer, axis in self.extents_held_by(number):
                 if not (0 <= buffer < len(inputs) and axis >= 0 and isinstance(type, IntegerLike)):
                     raise self.error(f"argument {number} has a bad '{EXTENT_OF.key}'")
+            held = self.stride_held_by(number)
+            if held and not (len(held) == 2 and 0 <= held[0] < len(inputs) and type is index):
+                raise self.error(f"argument {number} has a bad '{STRIDE_OF.key}'")
         if self.is_declaration and not self.args:
             if self.sym_visibility in (None, "public"):
                 raise self.error("has no body, so it must be private")

@@ -26,6 +26,8 @@ RESULT = dialect_attribute("tile.result", Attribute(int, None))
 #: On an index argument that a pass added: the pairs (buffer argument, axis), one after the other,
 #: whose extent it holds.
 EXTENT_OF = dialect_attribute("tile.extent_of", IntegersAttribute(()))
+#: On an index argument that a pass added: the buffer argument and the axis whose stride it holds.
+STRIDE_OF = dialect_attribute("tile.stride_of", IntegersAttribute(()))
 #: On an argument: a number that divides the integer's value, or the pointer's byte address.
 ALIGNMENT = dialect_attribute("tile.align", Attribute(int, 1))
 

@@ -38,11 +38,12 @@ def is_buffer(type: Type) -> bool:
 
 
 def user_arguments(kernel: Func) -> list[int]:
-    """The numbers of the arguments that a user gives. The rest are extents and scratch buffers."""
+    """The numbers of the arguments that a user gives. The rest are extents, strides and scratch."""
     return [
         number
         for number in range(len(kernel.args))
-        if not kernel.extents_held_by(number) and kernel.scratch_shape(number) is None
+        if not (kernel.extents_held_by(number) or kernel.stride_held_by(number))
+        and kernel.scratch_shape(number) is None
     ]
 
 
@@ -71,8 +72,9 @@ def convert_all(kernel: Func, given: Sequence[Any], seed: int = 0) -> list[Any]:
     return with_extents(kernel, values)
 
 
-def with_extents(kernel: Func, values: Sequence[Any]) -> list[Any]:
-    """`values`, with those of the kernel's extents and scratch buffers that are missing filled in."""
+def with_extents(kernel: Func, values: Sequence[Any], written: Func | None = None) -> list[Any]:
+    """`values`, with those of the kernel's extents, strides and scratch buffers that are missing
+    filled in. Strides are those of the kernel as it was `written`, before memrefs became pointers."""
     filled: list[Any] = [*values, *[None] * (len(kernel.args) - len(values))]
 
     def is_missing_scratch(number: int) -> bool:
@@ -101,7 +103,27 @@ def with_extents(kernel: Func, values: Sequence[Any]) -> list[Any]:
         except Malformed as problem:
             raise argument_error(kernel, number, str(problem)) from None
         filled[number] = random_array(tuple(shape), type.element, np.random.default_rng(number))
+    for number in (
+        n for n, value in enumerate(filled) if value is None and kernel.stride_held_by(n)
+    ):
+        buffer, axis = kernel.stride_held_by(number)
+        strides = simulated_strides((written or kernel).args[buffer].type, filled[buffer].shape)
+        filled[number] = strides[axis] if 0 <= axis < len(strides) else 0
     return filled
+
+
+def simulated_strides(type: Type, shape: Sequence[int]) -> list[int]:
+    """The strides, in elements, at which the simulator lays out a buffer. A `?` leaves gaps, so that
+    a kernel which ignores it is caught; only the last axis has none, if its extent is even."""
+    layout = type.layout if isinstance(type, MemRefType) else None
+    if layout is None:
+        return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    strides = list(layout.strides)
+    for axis in reversed(range(len(shape))):
+        if strides[axis] is None:
+            reach = sum((step or 0) * max(n - 1, 0) for step, n in zip(strides, shape, strict=True))
+            strides[axis] = reach + (1 + shape[axis] % 2 if axis == len(shape) - 1 else 4)
+    return [stride or 0 for stride in strides]
 
 
 def random_array(shape: tuple[int, ...], element: ScalarType, random: np.random.Generator) -> Array:

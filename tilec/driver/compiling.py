@@ -11,7 +11,6 @@ from tilec.dialects.module import ARCH, TARGET, arch_of, modules_in, target_of
 from tilec.driver.loading import Program, parse
 from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
 from tilec.ir.pass_manager import Instrument, Step, run_pipeline
-from tilec.ir.types import MemRefType
 from tilec.passes import parse_pipeline
 from tilec.targets import Options, Route, find_route
 
@@ -41,17 +40,9 @@ def prepare(module: Module, options: Options, *, finish: bool = True) -> tuple[R
     route = find_route(module, target)
     TARGET.set(module.attrs, target)
     if target != "triton":
-        _refuse_layouts(module)
         ARCH.set(module.attrs, arch_of(module).name)
     passes = route.pipeline(options) + (route.finish(options) if finish else [])
     return route, parse_pipeline(",".join(passes))
-
-
-def _refuse_layouts(module: Module) -> None:
-    for function in module.find(Func):
-        for each in function.args:
-            if isinstance(each.type, MemRefType) and each.type.layout:
-                raise function.error(f"takes {each} with strides, but Ascend needs it contiguous")
 
 
 def _share_settings(module: Module) -> None:

@@ -12,11 +12,17 @@ import numpy as np
 from tilec.arch import Space
 from tilec.dialects.func import Func
 from tilec.dialects.module import BLOCKS, RESULT, Level, levels_in
-from tilec.driver.arguments import is_buffer, with_extents
-from tilec.ir import CompileError, Op
-from tilec.ir.types import IntegerLike, MemRefType, ScalarType, TensorType
+from tilec.driver.arguments import (
+    argument_error,
+    check_size,
+    is_buffer,
+    simulated_strides,
+    with_extents,
+)
+from tilec.ir import CompileError, Malformed, Op, Value
+from tilec.ir.types import IntegerLike, MemRefType, ScalarType, TensorType, ui8
 from tilec.sim import Trap, execute
-from tilec.sim.dtypes import dtype_of
+from tilec.sim.dtypes import Array, dtype_of
 from tilec.sim.interpreter import MAX_STEPS
 from tilec.sim.machine import Machine
 from tilec.sim.memory import Memory, Pointer, Window
@@ -68,8 +74,8 @@ class Launch:
         """Simulates the kernel, or a lowered form of it, on copies of the values."""
         outcome = self._fresh()
         trace: list[Op] | None = [] if self.is_traced else None
-        values = with_extents(function, outcome)
-        arguments = _bind(function, values)
+        values = with_extents(function, outcome, self.kernel)
+        arguments = _bind(function, values, self.kernel)
         returned = execute(
             function,
             arguments,
@@ -83,6 +89,10 @@ class Launch:
         returned += [results[n] for n in sorted(each for each in results if each is not None)]
         outcome.returned = [self._result(*each) for each in enumerate(returned)]
         outcome.trace = trace or ()
+        for number in _strided(self.kernel):
+            if (memory := arguments[number].memory).is_written:
+                strides = _strides(function, self.kernel.args[number], values)
+                outcome[number][...] = _elements(memory, outcome[number], strides)
         memories = (each.memory for each in arguments if isinstance(each, Window | Pointer))
         outcome.written = any(memory.is_written for memory in memories)
         return outcome
@@ -102,7 +112,7 @@ class Launch:
     def rehearse(self, function: Func, only: Container[Op]) -> list[Op]:
         """The ops that a run would come to, found by executing only some, which must write nothing."""
         trace: list[Op] = []
-        arguments = _bind(function, with_extents(function, self.values))
+        arguments = _bind(function, with_extents(function, self.values, self.kernel), self.kernel)
         blocks = self._blocks_for(function)
         with suppress(Trap):
             steps = self.max_steps or MAX_STEPS
@@ -125,13 +135,19 @@ class Launch:
         return outcome
 
 
-def _bind(kernel: Func, values: Sequence[Any]) -> list[Any]:
-    """The simulator's value for each argument. The arrays become its global memory."""
+def _bind(kernel: Func, values: Sequence[Any], written: Func) -> list[Any]:
+    """The simulator's value for each argument. The arrays become its global memory, in the layouts
+    that they have in the kernel as it was `written`."""
     arguments = list(values)
     for number, argument in enumerate(kernel.args):
         if is_buffer(argument.type) and not isinstance(argument.type, TensorType):
             array = arguments[number]
             name = f"argument {number} ({argument})"
+            if number in _strided(written):
+                window = _spread(kernel, written.args[number], values, name)
+                is_memref = isinstance(argument.type, MemRefType)
+                arguments[number] = window if is_memref else Pointer(window.memory, 0)
+                continue
             memory = Memory(name, Space.GM, array.reshape(-1).view(np.uint8))
             memory.argument = number
             if isinstance(argument.type, MemRefType):
@@ -140,3 +156,35 @@ def _bind(kernel: Func, values: Sequence[Any]) -> list[Any]:
             else:
                 arguments[number] = Pointer(memory, 0)
     return arguments
+
+
+def _strided(kernel: Func) -> list[int]:
+    """The numbers of the arguments that have a layout."""
+    return [each.index for each in kernel.args if getattr(each.type, "layout", None)]
+
+
+def _strides(kernel: Func, buffer: Value[Any], values: Sequence[Any]) -> tuple[int, ...]:
+    """The bytes from one element of a strided argument to the next, along each axis."""
+    array, held = values[buffer.index], {kernel.stride_held_by(n): v for n, v in enumerate(values)}
+    strides = enumerate(simulated_strides(buffer.type, array.shape))
+    return tuple(max(held.get((buffer.index, axis), n), 0) * array.itemsize for axis, n in strides)
+
+
+def _spread(kernel: Func, buffer: Value[Any], values: Sequence[Any], name: str) -> Window:
+    """A copy of a strided argument in a memory of its own, which has the gaps between its elements."""
+    array, strides = values[buffer.index], _strides(kernel, buffer, values)
+    last = sum((extent - 1) * step for extent, step in zip(array.shape, strides, strict=True))
+    size = last + array.itemsize if array.size else 0
+    try:
+        check_size([size], ui8)
+    except Malformed as problem:
+        raise argument_error(kernel, buffer.index, f"with its gaps {problem}") from None
+    memory = Memory(name, Space.GM, np.zeros(size, np.uint8))
+    memory.argument = buffer.index
+    if size:
+        _elements(memory, array, strides)[...] = array
+    return Window(memory, 0, dtype_of(buffer.type.element), array.shape, strides)
+
+
+def _elements(memory: Memory, like: Array, strides: Sequence[int]) -> Array:
+    return np.ndarray(like.shape, like.dtype, memory.data.data, 0, strides)

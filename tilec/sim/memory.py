@@ -45,7 +45,7 @@ class Pointer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """Elements at regular steps. `address` and `strides` count bytes, and strides are not negative.
+    """Elements at regular steps. `address` and `strides` count bytes.
 
     It is also the value of a `memref`.
     """
@@ -69,8 +69,13 @@ class Window:
 
     def extent(self) -> tuple[int, int]:
         """Its first byte, and the byte after its last. It must not be empty."""
-        reach = sum((size - 1) * step for size, step in zip(self.shape, self.strides, strict=True))
-        return self.address, self.address + reach + self.dtype.itemsize
+        start = end = self.address
+        for size, step in zip(self.shape, self.strides, strict=True):
+            if step < 0:
+                start += (size - 1) * step
+            else:
+                end += (size - 1) * step
+        return start, end + self.dtype.itemsize
 
     def addresses(self) -> Array:
         steps = (np.arange(n) * step for n, step in zip(self.shape, self.strides, strict=True))

@@ -345,6 +345,11 @@ def largest_shape(value: Value[Any]) -> tuple[int, ...]:
     return tuple(most if axis in type.open_axes else extent for axis, (extent, most) in pairs)
 
 
+def row_and_column(numbers: Sequence[Index], row: int = 0) -> tuple[Index, Index]:
+    """A number for each axis of a buffer, as those of its rows and columns. Rank 1 has `row`."""
+    return numbers[0] if len(numbers) == 2 else row, numbers[-1]
+
+
 def is_open(value: Value[Any]) -> bool:
     """Whether it is a buffer with an extent that is known only at run time."""
     return isinstance(value.type, BufType) and bool(value.type.open_axes)

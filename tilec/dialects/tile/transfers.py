@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.arch import Pipe
+from tilec.dialects import interfaces
 from tilec.dialects.interfaces import Box, PipeOp
 from tilec.dialects.module import Level
 from tilec.dialects.tile.buffers import Indexed, largest_shape, require_usable
@@ -24,10 +25,11 @@ from tilec.ir import (
     Parser,
     Printer,
     Result,
+    Type,
     Value,
 )
 from tilec.ir.attributes import spell_attribute
-from tilec.ir.types import IntegerLike, MemRefType, f64, i64, index
+from tilec.ir.types import IntegerLike, MemRefType, Strided, f64, i64, index
 
 
 class BlockQuery(Op):
@@ -43,6 +45,36 @@ class BlockIdx(BlockQuery, name="tile.block_idx"):
 
 class BlockNum(BlockQuery, name="tile.block_num"):
     """How many blocks were launched."""
+
+
+class Matrix(interfaces.View, name="tile.matrix"):
+    """A matrix that is laid over the storage of a memref argument. Its element (i, j) is stored
+    `start + i * row_stride + j * col_stride` elements after the argument's first. A stride may be
+    zero or negative. Transfers are clipped to `rows` and `cols`, which count as 0 if negative."""
+
+    source = Operand(MemRefType)
+    start = Operand(index)
+    rows = Operand(index)
+    cols = Operand(index)
+    row_stride = Operand(index)
+    col_stride = Operand(index)
+    result = Result(MemRefType)
+    syntax = (
+        "$source[$start] sizes($rows, $cols) strides($row_stride, $col_stride) attr-dict"
+        " : type($source)"
+    )
+    level = Level.TILE
+    pure = True
+
+    def infer_result_types(self) -> list[Type]:
+        element = getattr(self.source.type, "element", index)
+        return [MemRefType((None, None), element, Strided((None, None), None))]
+
+    def verify(self) -> None:
+        if [self.result.type] != self.infer_result_types():
+            raise self.error(f"must give {self.infer_result_types()[0]}")
+        if isinstance(self.source.owner, Matrix):
+            raise self.error(f"needs an argument of the kernel, not the matrix {self.source}")
 
 
 class Transfer(Indexed, PipeOp):

@@ -198,7 +198,7 @@ def reduction(op: tile.Reduce, run: Run) -> None:
         _finish(
             op,
             run,
-            *(Data(op.combine.identity(op.element), True) if op.clear else _wide(run, op.dst)),
+            *((op.combine.identity(op.element), True) if op.clear else _wide(run, op.dst)),
         )
         return
     result = Data(combine.reduce(values, axis, values.dtype), np.asarray(defined.all(axis)))

@@ -79,6 +79,16 @@ def view(op: tile.View, run: Run) -> Any:
     return BUFFER_VALUES[type(op.result.type)](start, op.result.type)
 
 
+@executes
+def matrix(op: tile.Matrix, run: Run) -> Window:
+    source: Window = run[op.source]
+    size, shape = source.dtype.itemsize, (max(run[op.rows], 0), max(run[op.cols], 0))
+    strides = run[op.row_stride] * size, run[op.col_stride] * size
+    return Window(
+        source.memory, source.address + run[op.start] * size, source.dtype, shape, strides
+    )
+
+
 def _clipped(op: tile.Transfer, run: Run) -> Window:
     """The part of the window that lies inside the memref, as rows x columns."""
     memref: Window = run[op.memref]

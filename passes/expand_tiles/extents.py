@@ -17,9 +17,8 @@ from typing import Any, NamedTuple
 from tilec.dialects import arith, tile
 from tilec.dialects.func import Func
 from tilec.dialects.tile import BufType, Index
-from tilec.ir import READ, Builder, Module, Op, Value, module_pass
+from tilec.ir import READ, Builder, Op, Value
 from tilec.ir.types import i32
-from tilec.passes._kernels import for_each_kernel
 from tilec.passes._tile_lowering.regions import Buffer, Regions
 
 
@@ -44,14 +43,7 @@ class Rectangle(NamedTuple):
         return self._replace(grid=buffer, row=0, col=0)
 
 
-@module_pass("expand-tiles")
-def expand_tiles(module: Module) -> None:
-    """Replaces each op on a slice with a run-time extent by ops on static buffers."""
-    if any(piece.sizes for piece in module.find(tile.Slice)):
-        for_each_kernel(module, _expand)
-
-
-def _expand(function: Func) -> None:
+def close_extents(function: Func) -> None:
     slices = [piece for piece in function.find(tile.Slice) if piece.sizes]
     emit = Expansion(function, {piece.result for piece in slices if _is_private(piece)})
     for op in function.walk():
@@ -63,7 +55,7 @@ def _expand(function: Func) -> None:
         elif isinstance(op, tile.Transfer):
             emit.transfer(op)
         elif isinstance(op, tile.ElementAccess):
-            op.memory, *position = emit.unsliced(op.memory, *(0, *op.indices)[-2:])
+            op.memory, *position = emit.unsliced(op.memory, *tile.row_and_column(op.indices))
             op.indices = [emit.value(each) for each in position[-op.memory.type.rank :]]
         elif isinstance(op, tile.Slice) and not op.sizes:
             op.replace_with(emit.hull(emit.rectangle(op.result, op.result.type)))
