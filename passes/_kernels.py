@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tilec.dialects.func import Call, Func, functions
-from tilec.dialects.interfaces import Allocation, PipeOp, SyncOp
-from tilec.dialects.pto.common import KERNEL_KIND
+from tilec.dialects.interfaces import Allocation, CrossCoreOp, PipeOp, SyncOp
+from tilec.dialects.pto.cores import core_of
 from tilec.ir import CompileError, Module, Op
 from tilec.ir.diagnostics import raise_together
 from tilec.passes.inline import inline_calls
@@ -24,6 +24,10 @@ def for_each_kernel(module: Module, work: Callable[[Func], None]) -> None:
     kinds: _Kinds = {function: set(map(type, function.walk())) for function in functions(module)}
     if any(Call in used for used in kinds.values()):
         _inline(module, kinds)
+    if any(issubclass(kind, CrossCoreOp) for used in kinds.values() for kind in used):
+        from tilec.dialects.pto.pipes import link_pipes  # It loads the tile ops, which is slow.
+
+        link_pipes(module.walk())
     errors = []
     for function in kinds:
         try:
@@ -35,10 +39,10 @@ def for_each_kernel(module: Module, work: Callable[[Func], None]) -> None:
 
 
 def _inline(module: Module, kinds: _Kinds) -> None:
-    callers: dict[Func, list[Func]] = {}
+    callers: dict[Func, list[Call]] = {}
     for function in functions(module):
         for call in function.find(Call):
-            callers.setdefault(call.function, []).append(function)
+            callers.setdefault(call.function, []).append(call)
     pending = [
         function
         for function, used in kinds.items()
@@ -46,22 +50,21 @@ def _inline(module: Module, kinds: _Kinds) -> None:
     ]
     on_chip = set(pending)
     while pending:
-        fresh = [each for each in callers.get(pending.pop(), ()) if each not in on_chip]
+        fresh = [
+            f
+            for call in callers.get(pending.pop(), ())
+            if (f := call.enclosing(Func)) and f not in on_chip
+        ]
         on_chip.update(fresh)
         pending += fresh
     # In a mixed kernel, a call starts a function on another kind of core.
     callees = {
         each
         for each in on_chip
-        if each in callers
-        and all(_core_of(each) in (None, _core_of(caller)) for caller in callers[each])
+        if each in callers and all(core_of(each) in ("", core_of(call)) for call in callers[each])
     }
     for function in functions(module):
         if function not in callees or function.sym_visibility != "private":
             inline_calls(function, lambda call: call.function in callees)
     for function in callees:
         function.erase()
-
-
-def _core_of(function: Func) -> str | None:
-    return KERNEL_KIND.get(function.attrs) or None

@@ -9,7 +9,7 @@ from typing import Any
 
 from tilec.dialects.func import Func, functions
 from tilec.dialects.module import TARGETS, Level, levels_in
-from tilec.dialects.pto.common import KERNEL_KIND, PtrType
+from tilec.dialects.pto.cores import CoreFlag, Section, core_of
 from tilec.ir import UNKNOWN, CompileError, Module
 from tilec.ir.diagnostics import did_you_mean, one_of
 
@@ -79,9 +79,11 @@ def level_of(module: Module) -> Level:
     levels = levels_in(module)
     if not levels:
         types = (argument.type for function in functions(module) for argument in function.args)
-        is_for_a_core = any(KERNEL_KIND.key in each.attrs for each in functions(module))
-        has_pointers = any(isinstance(type, PtrType) for type in types)
-        return Level.PTO if is_for_a_core or has_pointers else Level.ARRAY
+        is_for_a_core = any(
+            isinstance(op, Section | CoreFlag) or core_of(op) for op in module.walk()
+        )
+        has_pto_types = any(type.mnemonic.startswith("!pto.") for type in types)
+        return Level.PTO if is_for_a_core or has_pto_types else Level.ARRAY
     for level, allowed in _MIXTURES.items():
         if levels <= allowed:
             return level

@@ -74,11 +74,3 @@ module attributes {tile.target = "ascendc"} {
     return
   }
 }
-
-// -----
-
-func.func @a_mixed_kernel() {
-  // expected-error @+1 {{'pto.tfree_from_aic' op works across cores}}
-  pto.tfree_from_aic {split = 0}
-  return
-}

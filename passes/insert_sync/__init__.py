@@ -16,6 +16,9 @@ for once after it. So it balances however often the loop runs, and the pipes ove
 
 A vector scope is one op of the vector pipe. A kernel that has one also gets the `pto.mem_bar`s that
 its addresses call for, and it ends with flags to the scalar pipe in place of the last barrier.
+
+Each section of a mixed kernel is ordered alone. A push, a pop and a free are accesses like any other.
+Nothing is added for the flags between cores: the user chooses the pipe that each is tied to.
 """
 
 from __future__ import annotations
@@ -23,8 +26,9 @@ from __future__ import annotations
 from tilec.analysis.effects import Effects
 from tilec.arch import Pipe
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import PipeOp, refuse_cross_core_ops
+from tilec.dialects.interfaces import PipeOp, cores_needed
 from tilec.dialects.pto.common import Barrier
+from tilec.dialects.pto.cores import Section, core_of
 from tilec.ir import Builder, Module, Op, module_pass
 from tilec.passes._kernels import for_each_kernel
 from tilec.passes.insert_sync.ordering import order_pipes
@@ -42,11 +46,11 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
     with_scopes: list[Func] = []
 
     def synchronise(function: Func) -> None:
-        refuse_cross_core_ops(function)
         written = check_written_sync(function)
         effects = Effects(function)
-        if not effects.accesses:
+        if not effects.accesses and not any(op.has_effects for op in effects.opaque):
             return
+        is_sectioned = _close_sections(effects)
         scopes = [op for op in effects.accesses if op.regions]
         for scope in scopes:
             _require_one_pipe(scope, effects)
@@ -57,10 +61,10 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
             for op in effects.accesses:
                 _order_all_before(op.next, op)
         else:
-            order_pipes(effects, written, drain=bool(scopes))
+            order_pipes(effects, written, drain=bool(scopes) and not is_sectioned)
         if scopes:
             with_scopes.append(function)
-        else:
+        elif not is_sectioned:
             _order_all_before(function.body.last)
 
     for_each_kernel(module, synchronise)
@@ -68,6 +72,27 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
         from tilec.passes.vmi_to_vpto.barriers import insert_mem_bars  # It is slow to load.
 
         insert_mem_bars(module)
+
+
+def _close_sections(effects: Effects) -> bool:
+    """Drains the pipes at the end of each section, so that each can be ordered alone. A flag outside
+    it would run on both kinds of core. Says whether there are any."""
+    sections = effects.function.find(Section)
+    outside = [op for op in effects.accesses if not op.enclosing(Section)] if sections else []
+    for op in outside:
+        if (needed := cores_needed([op])) and not core_of(op):
+            raise op.error(
+                f"needs a {needed.pop()} core, so it must stand in a section of that kind"
+            )
+    for section in sections:
+        last = section.body.last
+        if section.find(PipeOp) and not (isinstance(last, Barrier) and last.pipe == Pipe.ALL):
+            section.body.insert(Barrier(pipe=Pipe.ALL.value, loc=section.loc))
+        if outside:
+            _order_all_before(section.body.first)
+    if outside:
+        _order_all_before(effects.function.body.last)
+    return bool(sections)
 
 
 def _require_one_pipe(scope: PipeOp, effects: Effects) -> None:

@@ -12,6 +12,7 @@ from tilec.arch import Pipe, event_ids
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import target_of
 from tilec.dialects.pto.common import Barrier, Flag, FlagOp, SetFlag, WaitFlag
+from tilec.dialects.pto.cores import Section
 from tilec.dialects.scf import For, If
 from tilec.ir import READ, Attr, Block, Op
 from tilec.passes.insert_sync.nodes import (
@@ -99,6 +100,8 @@ class _Ordering:
                 return either(*(sequence(op, op, side, self._visible) for side in sides))
         elif isinstance(op, For):
             return self._loop_node(op)
+        elif isinstance(op, Section):
+            self.order(op.body, loop, repeats=False)
         elif op.regions and any(isinstance(each, PipeOp) for each in op.walk()):
             raise op.error(
                 "has regions whose order of execution is unknown, so sync cannot be added"

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tilec.arch import Pipe
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import target_of
-from tilec.dialects.pto.common import Flag, FlagOp, SetFlag, spell_flag
+from tilec.dialects.pto.common import Flag, FlagOp, LibraryCall, SetFlag, spell_flag
+from tilec.dialects.pto.cores import Section
 from tilec.dialects.scf import For, If
 from tilec.ir import Block, Op
 
@@ -25,8 +27,9 @@ class WrittenSync(NamedTuple):
 
 def check_written_sync(function: Func) -> WrittenSync:
     ops = function.find(FlagOp)
+    of_calls = frozenset().union(*(call.own_flags for call in function.find(LibraryCall)))
     if not ops:
-        return WrittenSync(frozenset(), frozenset())
+        return WrittenSync(of_calls, frozenset())
     is_ascendc = target_of(function) == "ascendc"
     for op in ops:
         if is_ascendc and op.flag[2] not in _ASCENDC_IDS:
@@ -41,7 +44,7 @@ def check_written_sync(function: Func) -> WrittenSync:
     _Balance(frozenset(unproven), is_ascendc).follow(function.body, raised)
     for flag, op in raised.items():
         raise op.error(f"sets the flag {spell_flag(flag)}, and nothing waits for it")
-    return WrittenSync(frozenset(op.flag for op in ops), frozenset(unproven))
+    return WrittenSync(of_calls.union(op.flag for op in ops), frozenset(unproven))
 
 
 def _guarded_both_ways(function: Func) -> dict[Flag, FlagOp]:
@@ -66,6 +69,15 @@ def _guarded_both_ways(function: Func) -> dict[Flag, FlagOp]:
     return {flag: op for flag, op in raising.items() if flag in lowering}
 
 
+def _require_lowered(call: Op, flags: Iterable[Flag], raised: dict[Flag, FlagOp]) -> None:
+    for flag in filter(raised.__contains__, flags):
+        error = raised[flag].error(
+            f"holds the flag {spell_flag(flag)} across a library call, which may use it too; take "
+            "another id"
+        )
+        raise error.note(call.loc, "the call is here")
+
+
 class _Balance(NamedTuple):
     ignored: frozenset[Flag]
     is_ascendc: bool
@@ -76,18 +88,14 @@ class _Balance(NamedTuple):
             if isinstance(op, FlagOp):
                 if op.flag not in self.ignored:
                     self._step(op, raised)
+            elif isinstance(op, Section):
+                self.follow(op.body, raised)
             elif op.regions:
                 self._compound(op, raised)
+            elif isinstance(op, LibraryCall):
+                _require_lowered(op, sorted(op.own_flags), raised)
             elif self.is_ascendc and raised and isinstance(op, PipeOp) and op.runs_on() is Pipe.V:
-                for flag in filter(raised.__contains__, _LIBRARY_FLAGS):
-                    raise (
-                        raised[flag]
-                        .error(
-                            f"holds the flag {spell_flag(flag)} across a library call, which may use "
-                            "it too; take another id"
-                        )
-                        .note(op.loc, "the call is here")
-                    )
+                _require_lowered(op, _LIBRARY_FLAGS, raised)
 
     def _step(self, op: FlagOp, raised: dict[Flag, FlagOp]) -> None:
         flag = op.flag

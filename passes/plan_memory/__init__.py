@@ -9,6 +9,7 @@ the safe size of its memory, and a view that the target has no op for is an allo
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 from tilec.analysis.effects import Effects
@@ -17,12 +18,22 @@ from tilec.analysis.origins import origins
 from tilec.arch import BLOCK_BYTES, Arch, Space
 from tilec.dialects.arith import constant_int
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import Allocation, BufferType, PipeOp, View, root_of
+from tilec.dialects.interfaces import (
+    Allocation,
+    BufferType,
+    PipeOp,
+    Reservation,
+    View,
+    bindings_of,
+    root_of,
+    users_of,
+)
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.scf import For, yielded
 from tilec.dialects.tile import Discard
 from tilec.ir import WRITE, Module, Op, Value, module_pass
+from tilec.ir.diagnostics import warn
 from tilec.ir.types import IntegerLike
 from tilec.passes._in_place import merge_in_place
 from tilec.passes._kernels import for_each_kernel
@@ -43,6 +54,7 @@ def plan_memory(module: Module) -> None:
 
 def plan_kernel(function: Func) -> None:
     ops = function.walk()
+    _place_reservations(ops)
     if _join_accumulators(function, ops):
         ops = function.walk()
     if place_buffers(function, ops):
@@ -70,6 +82,7 @@ def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
     liveness = Liveness(function)
     _refuse_taken_addresses(liveness.effects, ops)
     _warn_of_unwritten(liveness.effects)
+    _warn_of_unknown_addresses(liveness.effects, spaces)
     addresses: dict[Allocation, int] = {}
     for space in spaces:
         found = Planner(liveness, space).plan()
@@ -83,6 +96,35 @@ def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
     for allocation, address in addresses.items():
         allocation.place(address)
     return liveness
+
+
+def _place_reservations(ops: list[Op]) -> None:
+    """Fixes the bytes of each reserved buffer, and refuses whatever else is pinned to them."""
+    placed: list[tuple[Space, range, Op]] = []
+    for op in ops:
+        if isinstance(op, Reservation):
+            op.place()
+            _require_clear(op, op.space, op.span, placed)
+            placed.append((op.space, op.span, op))
+            if op.span.stop > (limit := arch_of(op).memories[op.space].safe_size):
+                raise op.error(
+                    f"is out of memory: it ends at byte {op.span.stop}, but a kernel may use {limit}"
+                )
+    for op in ops if placed else ():
+        if isinstance(op, Allocation) and op.address is not None and users_of(op.results[0]):
+            type = op.results[0].type
+            _require_clear(op, type.space, range(op.address, op.address + type.nbytes), placed)
+
+
+def _require_clear(
+    op: Op, space: Space, span: range, placed: list[tuple[Space, range, Op]]
+) -> None:
+    for other_space, other, owner in placed:
+        if other_space is space and other.start < span.stop and span.start < other.stop:
+            raise op.error(
+                f"takes bytes {span.start}..{span.stop} of {space.name}, but bytes "
+                f"{other.start}..{other.stop} are reserved"
+            ).note(owner.loc, "they are reserved here")
 
 
 def _join_accumulators(function: Func, ops: list[Op]) -> bool:
@@ -149,6 +191,16 @@ def _warn_of_unwritten(effects: Effects) -> None:
             )
 
 
+def _warn_of_unknown_addresses(effects: Effects, spaces: Container[Space]) -> None:
+    for each in effects.foreign.values():
+        if each.type.space in spaces:
+            warn(
+                each.loc,
+                f"the address of {each} is unknown here, so the tiles that are planned beside it "
+                "may overlap it; pin them, or call this function from the same file",
+            )
+
+
 def _check_carried(loop: For) -> None:
     """One address cannot hold both this iteration's buffer and the last one's."""
     for value in yielded(loop.body):
@@ -170,7 +222,7 @@ def _resolve_views(ops: list[Op]) -> None:
             owner = op.viewed.owner
             base = owner.address if isinstance(owner, Allocation) else addresses.get(op.viewed)
             offset = op.offset()
-            if base is None or offset is None:
+            if base is None or offset is None or bindings_of(op.viewed):
                 continue
             terms = [(constant_int(value), factor) for value, factor in offset.terms]
             if all(number is not None for number, _ in terms):

@@ -10,10 +10,11 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from typing import Any, NamedTuple
 
-from tilec.analysis.effects import Access
+from tilec.analysis.effects import Access, Effects, Memory
 from tilec.analysis.liveness import Liveness, Period, Span
 from tilec.arch import BLOCK_BYTES, Pipe, Space, align_up
 from tilec.dialects.interfaces import Allocation, PipeOp
+from tilec.dialects.pto.cores import CUBE, VECTOR, Section, core_of
 from tilec.dialects.scf import For, If
 from tilec.dialects.tile import WORKSPACE
 from tilec.ir import READ, WRITE, Block, CompileError, Op, Value
@@ -56,10 +57,15 @@ class Planner:
                     if access.extent.memory in self._transfers:
                         self._transfers[access.extent.memory].append((op, access))
         self._times = [liveness.time[op] for op in effects.accesses]
+        shared = _used_by_the_other_core(effects, space)
         self._tight = [
             Request(
                 align_up(buffer.type.nbytes) // BLOCK_BYTES,
-                merged(span[:2] for span in liveness.spans(buffer)),
+                merged(
+                    [(0, liveness.duration - 1)]
+                    if buffer in shared
+                    else (span[:2] for span in liveness.spans(buffer))
+                ),
             )
             for buffer in self._transfers
         ]
@@ -155,6 +161,15 @@ class Planner:
                 if extent.blocks & blocks:
                     found[extent] = op.results[0]
         return list(dict.fromkeys(reversed(found.values())))
+
+
+def _used_by_the_other_core(effects: Effects, space: Space) -> set[Memory]:
+    """The buffers that a core touches in another core's memory, at a time that the text does not show."""
+    other = CUBE if space is Space.UB else VECTOR
+    if not effects.function.find(Section):
+        return set()
+    ops = (op for op in effects.accesses if core_of(op) == other)
+    return {access.extent.memory for op in ops for access in effects.accesses[op]}
 
 
 def _branch_run_once(op: Op) -> Block | None:

@@ -55,8 +55,8 @@ def yield_(op: scf.Yield, out: CppEmitter) -> None:
 
 @common
 def call(op: func.Call, out: CppEmitter) -> str | None:
-    if op.function.is_declaration or op.function.contains(op):
-        raise op.error("calls a function that has no body, or that is recursive")
+    if op.function.contains(op):
+        raise op.error("calls a function that is recursive")
     text = f"{out.function_names[op.function]}({', '.join(out[each] for each in op.arguments)})"
     if op.results:
         return text

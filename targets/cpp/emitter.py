@@ -37,6 +37,12 @@ class CppEmitter:
         self.module = module
         self.lines: list[str] = []
         self.kernels = dict.fromkeys(kernels(module))
+        called = {call.function for call in module.find(Call)}
+        #: The functions that no other file can call.
+        self.internal = {
+            f for f in functions(module) if f in called or f.sym_visibility == "private"
+        }
+        self._declarations = [f for f in module.find(Func) if f in called and f.is_declaration]
         self.globals = Namer(lambda name: is_global(name) or self.is_reserved_global(name))
         self.function_names = self._name_functions()
         self._symbols = {each.sym_name for each in self.function_names}
@@ -66,6 +72,10 @@ class CppEmitter:
         """Prints one function, with `parameters`, `braces` and `block`."""
         raise NotImplementedError
 
+    def declaration(self, function: Func) -> None:
+        """Prints the prototype of a function that is called, and that another file defines."""
+        raise function.error(f"has no body, so calls of it cannot be printed as {self.language}")
+
     # Functions.
 
     def _name_functions(self) -> dict[Func, str]:
@@ -74,7 +84,7 @@ class CppEmitter:
         A name that starts with a capital may be one that the printed code takes from a library's
         namespace. It is printed with a prefix, until `_settle_function_names` can tell.
         """
-        every = functions(self.module)
+        every = [*functions(self.module), *self._declarations]
         legal = (each for each in every if re.fullmatch(r"[a-z_]\w*", each.sym_name, re.ASCII))
         kept = {each for each in legal if self.globals.claim(each.sym_name)}
         stems = {each: re.sub("^(?=[A-Z])", "v_", stem_of(each.sym_name)) for each in every}
@@ -85,7 +95,8 @@ class CppEmitter:
 
     def _settle_function_names(self) -> None:
         """Gives each kernel its own name back, unless the printed code uses that for another thing."""
-        prefixed = [k for k in self.kernels if re.fullmatch(r"[A-Z]\w*", k.sym_name, re.ASCII)]
+        named = [f for f in self.function_names if f not in self.internal]
+        prefixed = [k for k in named if re.fullmatch(r"[A-Z]\w*", k.sym_name, re.ASCII)]
         if prefixed:
             code = re.sub("//.*", "", "\n".join(self.lines))
             used = set(re.findall(r"(?<![\w.])(?<!::)\w+", code))
@@ -97,7 +108,7 @@ class CppEmitter:
                 re.sub(r"\bv_\w+", lambda word: restored.get(word[0], word[0]), line)
                 for line in self.lines
             )
-        for kernel in self.kernels:
+        for kernel in named:
             if (name := self.function_names[kernel]) != kernel.sym_name:
                 warn(kernel.loc, f"the kernel @{spell_name(kernel.sym_name)} is '{name}' in C++")
 
@@ -113,10 +124,9 @@ class CppEmitter:
         except CycleError as cycle:
             raise cycle.args[1][0].error("is recursive, which a kernel cannot be") from None
         for function in order:
-            if not function.is_declaration:
-                self.begin_function()
-                self.line()
-                self.function(function)
+            self.begin_function()
+            self.line()
+            (self.declaration if function.is_declaration else self.function)(function)
         self._settle_function_names()
 
     def begin_function(self) -> None:
@@ -127,6 +137,8 @@ class CppEmitter:
         return is_function or self.is_reserved(name) or has_library_style(name)
 
     def parameters(self, function: Func) -> str:
+        if function.is_declaration:
+            return ", ".join(self.type(each, function) for each in function.function_type.inputs)
         return ", ".join(f"{self.type_of(each)} {self.name(each)}" for each in function.args)
 
     def return_type(self, function: Func) -> str:

@@ -8,7 +8,7 @@ from tilec.ir import Module
 from tilec.ir.types import IntegerType
 from tilec.targets import Options
 from tilec.targets.cpp.launcher import launchers
-from tilec.targets.pto import tiles  # noqa: F401 (it registers the emitters of the other ops)
+from tilec.targets.pto import comm, pipes, tiles  # noqa: F401 (they register the emitters of the other ops)
 from tilec.targets.pto.emitter import (
     TileEmitter,
     emits,

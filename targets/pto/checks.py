@@ -10,6 +10,8 @@ from typing import Any
 
 from tilec.arch import BLOCK_BYTES, Arch, align_up
 from tilec.dialects.arith import constant_int
+from tilec.dialects.func import Func
+from tilec.dialects.interfaces import bindings_of
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import READ, Op, Value
 
@@ -22,7 +24,7 @@ def check(ops: list[Op], arch: Arch) -> None:
         if isinstance(op, pto.TileOp):
             op.verify_call(arch, shapes.__getitem__)
         if isinstance(op, pto.AllocTile):
-            if op.address is not None:
+            if op.address is not None and not bindings_of(op.result):
                 addresses[op.result] = op.address
         elif isinstance(op, pto.Subview | pto.Reinterpretation):
             if op.source in addresses and not (offset := op.offset()).terms:
@@ -33,7 +35,8 @@ def check(ops: list[Op], arch: Arch) -> None:
         elif isinstance(op, pto.Product):
             _check_product(op, shapes)
         elif isinstance(op, pto.SetValidShape):
-            if not isinstance(op.tile.owner, pto.AllocTile | pto.Subview | pto.Reinterpretation):
+            owner = op.tile.owner
+            if not (owner.level if isinstance(owner, Op) else isinstance(owner.parent, Func)):
                 raise op.error(f"cannot change {op.tile}, which comes through control flow")
         elif op.level is None:
             for tile in op.operands:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tilec.arch import Space
 from tilec.dialects import arith
-from tilec.dialects.func import Func
-from tilec.dialects.interfaces import core_kind
+from tilec.dialects.func import Call, Func
+from tilec.dialects.interfaces import bindings_of, core_kind
 from tilec.dialects.module import arch_of
-from tilec.dialects.pto import common
+from tilec.dialects.pto import comm, common, cores, pipes
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.tiles import Major, Pad, TileType
 from tilec.ir import READ, Module, OpTable, Type, Value
+from tilec.ir.types import MemRefType
 from tilec.targets.cpp import CppEmitter, Emitters
 from tilec.targets.pto.checks import check
+from tilec.targets.pto.cores import INTRINSICS, on_core
 
 emits: Emitters = OpTable()
 
@@ -25,8 +29,12 @@ _COMPACT_MODES = ("Null", "Normal", "RowPlusOne")
 _FP8 = {"f8E4M3FN": "float8_e4m3_t", "f8E5M2": "float8_e5m2_t"}
 #: The names in namespace pto that do not start with a capital.
 _NAMESPACES = frozenset({"cpu", "cpu_sim", "comm", "mocker", "detail"})
-_INTRINSICS = frozenset({"dcci", "dsb", "get_subblockid", "get_subblockdim"})
-ON_HOST = "defined(__CPU_SIM) || defined(__COSTMODEL)"
+_HANDLES = {
+    comm.SessionType: "comm::AsyncSession",
+    comm.AsyncEventType: "comm::AsyncEvent",
+    comm.PrefetchContextType: "PrefetchAsyncContext",
+}
+VIEW_TYPES = (pto.TensorViewType, pto.PartitionType)
 
 #: A byte address: a constant, and the expressions to add to it.
 Address = tuple[int, tuple[str, ...]]
@@ -36,8 +44,23 @@ class Tensor(NamedTuple):
     """A tensor view or a window of one. It gets a C++ type only where it is loaded or stored."""
 
     pointer: str
-    sizes: Sequence[Value]
-    strides: Sequence[Value]
+    sizes: Sequence[Value | int | str]
+    strides: Sequence[Value | int | str]
+
+
+class _Tensors(dict[Value[Any], Tensor]):
+    """A view that no op of the function made is a `GlobalTensor` variable, which is asked."""
+
+    def __init__(self, out: TileEmitter) -> None:
+        self._out = out
+
+    def __missing__(self, view: Value[Any]) -> Tensor:
+        name, shape = self._out[view], view.type.shape
+        axes = [f"GlobalTensorDim::DIM_{n}" for n in range(pto.MAX_VIEW_RANK)][-len(shape) :]
+        sizes = [
+            f"{name}.GetShape({a})" if n is None else n for n, a in zip(shape, axes, strict=True)
+        ]
+        return Tensor(f"{name}.data()", sizes, [f"{name}.GetStride({axis})" for axis in axes])
 
 
 class TileEmitter(CppEmitter):
@@ -47,8 +70,13 @@ class TileEmitter(CppEmitter):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self.arch = arch_of(module)
+        self.kernels = {each: None for each in self.kernels if not _is_device_function(each)}
         self.shapes = pto.KnownShapes()
-        self.tensors: dict[Value, Tensor] = {}
+        self.tensors = _Tensors(self)
+        #: The variable of each open end of a pipe.
+        self.pipes: dict[pipes.PipeEnd, str] = {}
+        self._view_variables: dict[Value, str] = {}
+        self._in_signature = False
         self.addresses: dict[Value, Address] = {}
         self._aliases: dict[object, str] = {}
         self._definitions: list[str] = []
@@ -57,12 +85,20 @@ class TileEmitter(CppEmitter):
         return name in _NAMESPACES or self.is_reserved(name)
 
     def is_reserved(self, name: str) -> bool:
-        return name in _INTRINSICS or super().is_reserved(name)
+        return name in INTRINSICS or super().is_reserved(name)
 
     def spell_type(self, type: Type) -> str | None:
         if isinstance(type, common.PtrType):
             element = self.spell_type(type.element)
             return element and f"__{'gm' if type.space is Space.GM else 'ubuf'}__ {element}*"
+        if isinstance(type, MemRefType):
+            return self.spell_type(common.PtrType(type.element))
+        if isinstance(type, VIEW_TYPES) and 0 < type.rank <= pto.MAX_VIEW_RANK:
+            sizes = ["?" if each is None else each for each in type.shape]
+            element = self.spell_type(type.element)
+            return element and self._global_type(element, _padded(sizes, ["?"] * type.rank, "?"))
+        if type.__class__ in _HANDLES:
+            return _HANDLES[type.__class__]
         if isinstance(type, TileType):
             return self._aliases.get(type) or self._tile_alias(type.on(self.arch))
         if type is pto.MERGE_COUNTS:
@@ -71,6 +107,8 @@ class TileEmitter(CppEmitter):
 
     def alias(self, key: object, stem: str, definition: str) -> str:
         """A short name for a type, declared at the top of the function."""
+        if self._in_signature:
+            return definition
         if key not in self._aliases:
             self._aliases[key] = name = f"{stem}_{len(self._aliases)}"
             self._definitions.append(f"  using {name} = {definition};")
@@ -126,8 +164,14 @@ class TileEmitter(CppEmitter):
 
     def declare_tile(self, tile: Value[TileType], address: Address, valid: Sequence[str]) -> None:
         """`valid` has an expression for each extent, used where the type leaves that open."""
-        self.addresses[tile] = address
+        if not bindings_of(tile):
+            self.addresses[tile] = address
         self._assign(self.name(tile), self.type_of(tile), address, _open(tile.type, valid))
+
+    def declare_unassigned(self, tile: Value[TileType], valid: Sequence[str]) -> None:
+        """A tile that a later call gives an address. With no `valid`, an open extent is whole."""
+        arguments = ", ".join(_open(tile.type, valid or list(map(str, tile.type.shape))))
+        self.line(f"{self.type_of(tile)} {self.name(tile)}{arguments and f'({arguments})'};")
 
     def retyped(self, tile: pto.Tile, type: TileType, like: pto.Tile) -> str:
         """Declares a tile of another type over the same bytes, with the valid shape of `like`."""
@@ -168,29 +212,137 @@ class TileEmitter(CppEmitter):
         call = f"({', '.join(arguments)})" if arguments else ""
         self.line(f"{type} {name}{call}; TASSIGN({name}, {start});")
 
+    # Views of global memory.
+
+    def __getitem__(self, value: Value) -> str:
+        """Where a view is passed on, it is built with the strides left open, so that all views of
+        one type in the IR have one type in C++."""
+        if value not in self.tensors:
+            return super().__getitem__(value)
+        pointer, sizes, strides = self.tensors[value]
+        axes = _padded(list(map(self.number, sizes)), list(map(self.number, strides)))
+        shape, steps = (", ".join(map(str, each)) for each in zip(*axes, strict=True))
+        is_static = None not in getattr(value.type, "shape", ())
+        return f"{self.type_of(value)}({pointer}, {{{'' if is_static else shape}}}, {{{steps}}})"
+
+    def number(self, value: Value | int | str) -> int | str:
+        if not isinstance(value, Value):
+            return value
+        number = arith.constant_int(value)
+        return self[value] if number is None else number
+
+    def pointer_of(self, memory: Value[Any]) -> str:
+        return self.tensors[memory].pointer if isinstance(memory.type, VIEW_TYPES) else self[memory]
+
+    @staticmethod
+    def dense(pointer: str, shape: Sequence[int]) -> Tensor:
+        return Tensor(pointer, shape, [math.prod(shape[n + 1 :]) for n in range(len(shape))])
+
+    def _global_type(self, element: str, axes: _Axes, layout: str = "ND") -> str:
+        shape, strides = (
+            ", ".join("-1" if isinstance(each, str) else str(each) for each in extents)
+            for extents in zip(*axes, strict=True)
+        )
+        types = f"{element}, pto::Shape<{shape}>, pto::Stride<{strides}>, pto::Layout::{layout}"
+        return self.alias(types, "Global", f"GlobalTensor<{types}>")
+
+    def global_variable(self, view: Value[Any], tensor: Tensor, layout: str = "ND") -> str:
+        """Declares a `GlobalTensor` whose type has all that is constant about `tensor`."""
+        axes = _padded(list(map(self.number, tensor.sizes)), list(map(self.number, tensor.strides)))
+        values = [
+            ", ".join(map(str, each)) if any(isinstance(n, str) for n in each) else ""
+            for each in zip(*axes, strict=True)
+        ]
+        type = self._global_type(self.type(view.type.element, view), axes, layout)
+        arguments = [tensor.pointer, *(f"{{{each}}}" for each in values if any(values))]
+        name = self.names.fresh(view.name or view.hint or "window")
+        self.line(f"{type} {name}({', '.join(arguments)});")
+        return name
+
+    def declare_view(self, view: Value[Any], tensor: Tensor) -> None:
+        """A view whose address a later call sets."""
+        name = self._view_variables[view] = self.global_variable(view, tensor)
+        self.tensors[view] = tensor._replace(pointer=f"{name}.data()")
+
+    def view_variable(self, view: Value[Any]) -> str:
+        """A variable for a call that takes a view by reference."""
+        return self._view_variables.get(view) or self.global_variable(view, self.tensors[view])
+
+    # Functions.
+
+    @cached_property
+    def links(self) -> dict[pipes.PipeEnd, pipes.Link]:
+        return pipes.link_pipes(self.module.walk())
+
+    @cached_property
+    def _parts(self) -> set[Func]:
+        """The functions that the entry of a mixed kernel calls, each for one kind of core."""
+        calls = [call for call in self.module.find(Call) if not cores.core_of(call)]
+        return {call.function for call in calls if cores.core_of(call.function)}
+
+    def signature(self, function: Func) -> str:
+        self._aliases, self._in_signature = {}, True
+        head = f"{self.return_type(function)} {self.function_names[function]}"
+        parameters = self.parameters(function)
+        self._in_signature = False
+        return f"{head}({parameters})"
+
+    def declaration(self, function: Func) -> None:
+        self.line(f'extern "C" AICORE {self.signature(function)};')
+
     def function(self, function: Func) -> None:
-        self._aliases, self._definitions = {}, []
+        self._definitions = []
         ops = function.walk()
         check(ops, self.arch)
-        is_kernel = function in self.kernels
-        for argument in (*function.args, *(function.body.last or function).operands):
-            if isinstance(argument.type, TileType):
-                raise function.error("takes or returns a tile, which only a kernel's body can hold")
-        kind = (common.KERNEL_KIND.get(function.attrs) or core_kind(ops)) if is_kernel else ""
-        qualifiers = "__global__ AICORE" if is_kernel else "static AICORE inline"
-        head = f"{qualifiers} {self.return_type(function)} {self.function_names[function]}"
-        with self.braces(f"{head}({self.parameters(function)})"):
+        kind = cores.core_of(function) or (core_kind(ops) if function in self.kernels else "")
+        if any(isinstance(op, cores.Section) for op in ops):
+            kind = ""
+        with (
+            self.braces(f"{self.linkage(function)} {self.signature(function)}"),
+            ExitStack() as guard,
+        ):
+            start = len(self.lines) + bool(kind)
             if kind:
-                core = "__DAV_VEC__" if kind == "vector" else "__DAV_CUBE__"
-                self.lines.append(f"#if defined({core}) || {ON_HOST}")
-            start = len(self.lines)
-            if kind == "vector":
-                self.line("set_mask_norm();")
-                self.line("set_vector_mask(-1, -1);")
+                guard.enter_context(self.core(function, kind, is_part=function in self._parts))
             self.block(function.body)
             self.lines[start:start] = self._definitions
-            if kind:
-                self.lines.append("#endif")
+            if kind and function.function_type.outputs:
+                guard.close()
+                self.line("return {};")
+
+    def linkage(self, function: Func) -> str:
+        if function in self.kernels:
+            return "__global__ AICORE"
+        return "static AICORE inline" if function in self.internal else "AICORE"
+
+    @contextmanager
+    def core(self, scope: cores.Section | Func, kind: str, *, is_part: bool) -> Iterator[None]:
+        with on_core(self, scope, kind, is_part=is_part):
+            if kind == cores.VECTOR:
+                self.line("set_mask_norm();")
+                self.line("set_vector_mask(-1, -1);")
+            yield
+
+
+_Axes = list[tuple[int | str, int | str]]
+
+
+def _padded(sizes: Sequence[int | str], strides: Sequence[int | str], outer: str = "") -> _Axes:
+    """The five axes of a `GlobalTensor`. Those that are added are dense, or have the stride `outer`."""
+    axes = list(zip(sizes, strides, strict=True))
+    while len(axes) < pto.MAX_VIEW_RANK:
+        size, stride = axes[0]
+        is_static = isinstance(size, int) and isinstance(stride, int)
+        axes.insert(
+            0, (1, outer or (int(size) * int(stride) if is_static else f"{size} * {stride}"))
+        )
+    return axes
+
+
+def _is_device_function(function: Func) -> bool:
+    """Whether it takes or gives what a host cannot, so that only device code can call it."""
+    type = function.function_type
+    return bool(type.outputs) or any(isinstance(t, (TileType, *VIEW_TYPES)) for t in type.inputs)
 
 
 def _open(type: TileType, valid: Sequence[str]) -> list[str]:
@@ -202,10 +354,7 @@ def global_tensor(out: TileEmitter, op: pto.GlobalCopy) -> str:
     """Declares the `GlobalTensor` through which the op's tile is loaded or stored."""
     window, tile = op.window, op.tile
     pointer, sizes, strides = out.tensors[window]
-    axes: list[tuple[int | str, int | str]] = [
-        (_number(out, size), _number(out, stride))
-        for size, stride in zip(sizes, strides, strict=True)
-    ]
+    axes = list(zip(map(out.number, sizes), map(out.number, strides), strict=True))
     is_transposed = tile.type.is_transposed
     if is_transposed and len(axes) == 1:
         axes.append((1, axes[0][0]))
@@ -220,26 +369,5 @@ def global_tensor(out: TileEmitter, op: pto.GlobalCopy) -> str:
         raise op.error(f"needs a window with contiguous {noun}, as {tile} has")
     if tile.type.is_boxed and len(axes) > 2:
         raise op.error(f"needs a window with at most two extents other than 1 for {tile}")
-    while len(axes) < 5:
-        size, stride = axes[0]
-        is_static = isinstance(size, int) and isinstance(stride, int)
-        axes.insert(0, (1, int(size) * int(stride) if is_static else f"{size} * {stride}"))
-
-    types, values = [], []
-    for name, extents in zip(("Shape", "Stride"), zip(*axes, strict=True), strict=True):
-        static = ", ".join("-1" if isinstance(each, str) else str(each) for each in extents)
-        types.append(f"pto::{name}<{static}>")
-        values.append(", ".join(map(str, extents)) if "-1" in static else "")
-    element = out.type(window.type.element, window)
-    layout = "DN" if is_transposed else "ND"
-    definition = f"GlobalTensor<{element}, {types[0]}, {types[1]}, pto::Layout::{layout}>"
-    alias = out.alias(definition, "Global", definition)
-    arguments = [pointer, *(f"{{{each}}}" for each in values)] if any(values) else [pointer]
-    name = out.names.fresh(window.name or window.hint or "window")
-    out.line(f"{alias} {name}({', '.join(arguments)});")
-    return name
-
-
-def _number(out: TileEmitter, value: Value) -> int | str:
-    number = arith.constant_int(value)
-    return out[value] if number is None else number
+    tensor = Tensor(pointer, *zip(*axes, strict=True))
+    return out.global_variable(window, tensor, "DN" if is_transposed else "ND")

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.dialects import arith
-from tilec.dialects.interfaces import CrossCoreOp
-from tilec.dialects.pto import common
+from tilec.dialects.pto import common, cores
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.tile import View
 from tilec.ir import Op, Value
 from tilec.targets.cpp import scalars
-from tilec.targets.pto.emitter import ON_HOST, Tensor, TileEmitter, emits
+from tilec.targets.pto.cores import control_block, core_flag
+from tilec.targets.pto.emitter import Tensor, TileEmitter, emits
 
 
 @emits
@@ -63,15 +63,16 @@ def set_valid_shape(op: pto.SetValidShape, out: TileEmitter) -> None:
 
 @emits
 def tensor_view(op: pto.MakeTensorView, out: TileEmitter) -> None:
-    out.bind(op.result, out[op.pointer])
     out.tensors[op.result] = Tensor(out[op.pointer], op.shape, op.strides)
 
 
-def _product(out: TileEmitter, left: Value, right: Value) -> int | str:
-    a, b = arith.constant_int(left), arith.constant_int(right)
-    if a == 0 or b == 0 or (a is not None and b is not None):
-        return (a or 0) * (b or 0)
-    return out[left] if b == 1 else out[right] if a == 1 else f"{out[left]} * {out[right]}"
+def _product(out: TileEmitter, left: Value, right: Value | int | str) -> int | str:
+    a, b = out.number(left), out.number(right)
+    if a == 0 or b == 0:
+        return 0
+    if isinstance(a, int) and isinstance(b, int):
+        return a * b
+    return a if b == 1 else b if a == 1 else f"{a} * {b}"
 
 
 @emits
@@ -80,7 +81,6 @@ def partition(op: pto.PartitionView, out: TileEmitter) -> None:
     products = [_product(out, *pair) for pair in zip(op.offsets, strides, strict=True)]
     constant = sum(each for each in products if isinstance(each, int))
     terms = [each for each in products if isinstance(each, str)] + [str(constant)] * bool(constant)
-    out.bind(op.result, pointer)
     out.tensors[op.result] = Tensor(" + ".join([pointer, *terms]), op.sizes, strides)
 
 
@@ -146,28 +146,11 @@ def barrier(op: common.Barrier, out: TileEmitter) -> None:
     out.line(f"pipe_barrier({op.pipe});")
 
 
-def _on_device(out: TileEmitter, statement: str) -> None:
-    """pto-isa's host back ends have no caches, and older ones lack these intrinsics."""
-    out.lines.append(f"#if !({ON_HOST})")
-    out.line(statement)
-    out.lines.append("#endif")
-
-
 @emits
-def invalidate_cache(op: pto.CacheInvalid, out: TileEmitter) -> None:
-    if op.line is None:
-        _on_device(out, "dcci((__gm__ void*)0, cache_line_t::ENTIRE_DATA_CACHE);")
-    else:
-        pointer = out.tensors[op.line].pointer if op.line in out.tensors else out[op.line]
-        _on_device(out, f"dcci((__gm__ void*)({pointer}), cache_line_t::SINGLE_CACHE_LINE);")
+def section(op: cores.Section, out: TileEmitter) -> None:
+    with out.core(op, op.kind, is_part=True):
+        out.block(op.body)
 
 
-@emits
-def fence(op: pto.Fence, out: TileEmitter) -> None:
-    out.line("pipe_barrier(PIPE_ALL);")
-    _on_device(out, "dsb(DSB_DDR);")
-
-
-@emits
-def cross_core(op: CrossCoreOp, out: TileEmitter) -> None:
-    raise op.unsupported()
+emits(core_flag)
+emits(control_block)

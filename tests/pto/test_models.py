@@ -4,7 +4,6 @@ import json
 from functools import cache
 
 import numpy as np
-import pytest
 
 import tilec
 from support import EXAMPLES, corpus, models, pto_isa
@@ -43,15 +42,6 @@ def test_every_model_type_checks():
     modules = parsed("vector", "cube")
     pto_isa.type_check(modules)
     pto_isa.type_check(models.for_a2a3(modules), a2a3=True)
-
-
-def test_a_mixed_kernel_is_refused_at_a_cross_core_op():
-    for module in parsed("mixed").values():
-        for action in (tilec.compile, tilec.lower, tilec.run):
-            with pytest.raises(
-                tilec.CompileError, match=r":\d+:\d+: error: 'pto\.\S+' op works across"
-            ):
-                action(module)
 
 
 def test_the_two_simulators_agree_on_a_sample_that_has_every_op():

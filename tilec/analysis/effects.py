@@ -26,7 +26,9 @@ from tilec.dialects.interfaces import (
     Footprint,
     Offset,
     PipeOp,
+    Reservation,
     View,
+    bindings_of,
     root_of,
 )
 from tilec.dialects.module import arch_of
@@ -88,6 +90,7 @@ class Effects:
         self.arch = arch_of(function)
         self.arithmetic = Arithmetic()
         self.allocations: list[Allocation] = []
+        self.reservations: list[Reservation] = []
         #: The ops that touch memory, in the order of the text.
         self.accesses: dict[PipeOp, list[Access]] = {}
         #: The ops that are given memory, and do not say what they do with it or on which pipe.
@@ -95,7 +98,8 @@ class Effects:
         self._placements: dict[Value[Any], list[Placement]] = {}
         self._extents: dict[tuple[Memory, int], Extent] = {}
         self._named: dict[Value[Any], list[tuple[Extent, bool]]] = {}
-        self._foreign: dict[Space, Value[Any]] = {}
+        #: For each space, the first buffer in it whose address the function does not know.
+        self.foreign: dict[Space, Value[Any]] = {}
         inner: set[Op] = set()
         for op in self.body.walk():
             if isinstance(op, PipeOp):
@@ -107,6 +111,8 @@ class Effects:
                     self.accesses[op] = list(dict.fromkeys(accesses))
             elif isinstance(op, Allocation):
                 self.allocations.append(op)
+            elif isinstance(op, Reservation):
+                self.reservations.append(op)
             elif isinstance(op, View) and isinstance(op.results[0].type, BufferType):
                 self.placements(op.results[0])  # In order, so that no chain recurses.
             elif op.has_effects or isinstance(op, UnregisteredOp | Call):
@@ -117,6 +123,7 @@ class Effects:
         given = [
             each for each in op.operands if isinstance(each.type, BufferType | PtrType | MemRefType)
         ]
+        given += (each for each, _ in op.effects() if each not in given)
         if extents := [extent for each in given for extent, _ in self._touched(op, each)]:
             self.opaque[op] = extents
 
@@ -179,6 +186,12 @@ class Effects:
             self._named[value] = found
         return found
 
+    def reserved_blocks(self, space: Space) -> int:
+        blocks = 0
+        for span in (op.span for op in self.reservations if op.space is space):
+            blocks |= blocks_between(span.start, span.stop)
+        return blocks
+
     def _extent(self, memory: Memory, blocks: int) -> Extent:
         extent = self._extents.get((memory, blocks))
         if extent is None:
@@ -209,6 +222,16 @@ class Effects:
     def _place(self, value: Value[Any]) -> Iterator[Placement]:
         owner, size = value.owner, value.type.nbytes
         whole = Footprint(1, size, size)
+        bindings = [op.starts() for op in bindings_of(value)]
+        for starts in filter(None, bindings):
+            spans = (
+                self._bounds(starts)
+                if isinstance(starts, Value)
+                else [(s[0], s[-1]) for s in starts]
+            )
+            yield from (Placement(value.type.space, *span, whole) for span in spans)
+        if None in bindings:
+            yield self._anywhere(value, whole)
         if isinstance(owner, Allocation):
             if not owner.is_pinned:
                 yield Placement(value, 0, 0, whole)
@@ -222,17 +245,21 @@ class Effects:
             for origin, is_direct in origins(value, self._placements):
                 for place in self.placements(origin):
                     yield place if is_direct else self._within(place, None, whole)
-        else:
-            # An argument, or the result of an op that says nothing: it may be any other such.
-            space = value.type.space
-            memory = self._foreign.setdefault(space, value)
-            yield Placement(memory, 0, self.arch.memories[space].size, whole)
+        elif not bindings or owner is self.function.body:
+            yield self._anywhere(value, whole)
+
+    def _anywhere(self, value: Value[Any], whole: Footprint) -> Placement:
+        """For an argument, or the result of an op that says nothing: it may be any other such."""
+        space = value.type.space
+        memory = self.foreign.setdefault(space, value)
+        return Placement(memory, 0, self.arch.memories[space].size, whole)
 
     def _addresses(self, allocation: Allocation) -> list[tuple[int, int]]:
         if (address := allocation.address) is not None:
             return [(address, address)]
-        if (operand := allocation.address_operand) is None:
-            return []
+        return self._bounds(allocation.address_operand) if allocation.address_operand else []
+
+    def _bounds(self, operand: Value[Any]) -> list[tuple[int, int]]:
         choices = [constant_int(each) for each, _ in origins(operand)]
         if None not in choices:
             return [(each, each) for each in choices if each is not None]

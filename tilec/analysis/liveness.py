@@ -18,8 +18,9 @@ from typing import Any, NamedTuple
 from tilec.analysis.effects import Access, Effects, Memory
 from tilec.arch import BLOCK_BYTES, Space
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import Allocation, BufferType, PipeOp, users_of
+from tilec.dialects.interfaces import Allocation, BufferType, PipeOp, bindings_of, users_of
 from tilec.dialects.pto.common import PtrType
+from tilec.dialects.pto.cores import Section
 from tilec.dialects.scf import For, If
 from tilec.dialects.tile import Discard
 from tilec.ir import READ, SCRATCH, WRITE, Block, Op, Value
@@ -103,6 +104,8 @@ class Liveness:
         self.end_time: dict[Op, int] = {}
         self.duration = 0
         self._items = self._gather(self.effects.body)
+        for op in self.effects.reservations:
+            self._items.setdefault(op.space, []).insert(0, _Event(0))
         self._spans: dict[Memory, list[Span]] = {}
 
     @property
@@ -116,8 +119,9 @@ class Liveness:
             _forward(items, 0)
             _backward(items, 0)
             found = self._spans[memory] = []
+            reserved = self.effects.reserved_blocks(memory) if isinstance(memory, Space) else 0
             for event, following in pairwise([*_flatten(items, []), _Event(self.duration)]):
-                live = event.held & event.needed
+                live = event.held & event.needed | reserved
                 _extend(found, Span(event.time, event.time, live | event.touches))
                 _extend(found, Span(event.time + 1, following.time - 1, live))
         return self._spans[memory]
@@ -197,6 +201,8 @@ class Liveness:
         regions = [(self._tick(), self._gather(region)) for region in op.regions]
         end = self.end_time[op] = self._tick()
         repeats = may_skip = not isinstance(op, If)
+        if isinstance(op, Section):
+            repeats = may_skip = False
         if isinstance(op, For):
             least, most = self.effects.arithmetic.trips(op)
             repeats, may_skip = most > 1, least == 0 and not self._certain
@@ -218,6 +224,7 @@ def is_private(buffer: Value[Any]) -> bool:
     return (
         isinstance(owner, Allocation)
         and not owner.is_pinned
+        and not bindings_of(buffer)
         and all(isinstance(user, PipeOp | Discard) for user in users)
         and not any(isinstance(each.type, PtrType) for user in users for each in user.results)
     )

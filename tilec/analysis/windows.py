@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 
 from tilec.analysis.affine import ZERO, Affine, Arithmetic, Unknown
 from tilec.analysis.effects import SOMEWHERE, Effects
-from tilec.dialects.interfaces import Allocation, Box, BufferType, PipeOp, View, root_of
+from tilec.dialects.interfaces import (
+    Allocation,
+    Box,
+    BufferType,
+    PipeOp,
+    View,
+    bindings_of,
+    root_of,
+)
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.scf import For
 from tilec.ir import Value
@@ -108,7 +116,7 @@ def _on_chip(effects: Effects, value: Value[Any]) -> Window | None:
         if (offset := view.offset()) is None:
             return None
         start, value = start.plus(arithmetic.sum(*offset)), view.viewed
-    if not isinstance(allocation := value.owner, Allocation):
+    if not isinstance(allocation := value.owner, Allocation) or bindings_of(value):
         return None
     start = start.plus(arithmetic.of(allocation.address_operand or allocation.address or 0))
     rows, row_bytes, pitch = place.footprint

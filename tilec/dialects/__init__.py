@@ -18,7 +18,7 @@ _MODULES: dict[str, tuple[str, ...]] = {
     "tile.": ("module", "tile"),
     "asc.": ("asc",),
     "pto.vmi.": ("pto.vmi",),
-    "pto.": ("module", "pto.common", "pto.tiles", "pto.vpto"),
+    "pto.": ("module", "pto.common", "pto.tiles", "pto.cores", "pto.comm", "pto.pipes", "pto.vpto"),
 }
 
 for _prefix, _names in _MODULES.items():

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import Arch, Pipe, Space
-from tilec.ir import CompileError, Op, Type, Value
+from tilec.ir import Op, Type, Value
 from tilec.ir.types import ScalarType, bf16, f16, f32, i8, i32
 
 #: The element types that a matrix product takes, each with the type in which it sums them.
@@ -128,21 +128,52 @@ class SyncOp(Op):
     """An op that orders pipes. A function with none runs in program order until it is lowered."""
 
 
-class CrossCoreOp(PipeOp):
-    """An op that means something only beside another core's kernel."""
+class CrossCoreOp(Op):
+    """An op that signals to other cores or waits for them, so that they must run beside its own."""
 
-    pipe = Pipe.S
+    @property
+    def spans_blocks(self) -> bool:
+        """Whether the cores of other blocks take part too."""
+        return False
 
-    def unsupported(self) -> CompileError:
-        return self.error(
-            "works across cores; tilec reads and verifies mixed kernels, "
-            "but does not compile or run them"
-        )
+    def verify_use(self) -> None:
+        """Like `verify`, but called only when the kernel is compiled or run. Most of these rules
+        depend on the rest of the kernel, and a part of one can still be read and printed."""
 
 
-def refuse_cross_core_ops(scope: Op) -> None:
-    for op in scope.find(CrossCoreOp):
-        raise op.unsupported()
+class Reservation(Op):
+    """Keeps on-chip bytes from every allocation, for as long as the kernel runs."""
+
+    @property
+    def space(self) -> Space:
+        raise NotImplementedError
+
+    @property
+    def span(self) -> range:
+        """Its byte addresses."""
+        raise NotImplementedError
+
+    def place(self) -> None:
+        """Records its address, so that it stays when the allocations get theirs."""
+        raise NotImplementedError
+
+
+class Binding(Op):
+    """Points a buffer at bytes that are chosen as the kernel runs, such as a pipe's next slot."""
+
+    @property
+    def bound(self) -> Value[Any]:
+        """The buffer, which is its result or an operand."""
+        raise NotImplementedError
+
+    def starts(self) -> Sequence[range] | Value[Any] | None:
+        """The addresses that it may choose, or the value that gives one. None if they are unknown."""
+        raise NotImplementedError
+
+
+def bindings_of(buffer: Value[Any]) -> list[Binding]:
+    ops = (buffer.owner, *buffer.users)
+    return [op for op in ops if isinstance(op, Binding) and op.bound is buffer]
 
 
 class Allocation(Op):

@@ -16,6 +16,7 @@ from tilec.driver.compiling import lower_in_place, prepare
 from tilec.driver.coverage import Coverage, Path
 from tilec.driver.exploring import Explorer
 from tilec.driver.invention import Inventor, NeedsArgument, spell_arguments
+from tilec.driver.joining import join_halves
 from tilec.driver.launch import Launch, Outcome
 from tilec.driver.loading import Program, parse
 from tilec.driver.pins import Pins
@@ -80,7 +81,7 @@ def check(
     A verdict is true unless it failed, so `all(check(...))` asks whether everything passed. Only a
     program that does not parse or verify raises. The other parameters are those of `run`.
     """
-    module = parse(program, arch=arch)
+    module = join_halves(parse(program, arch=arch))
     targets = [targets] if isinstance(targets, str) else targets
     candidates = kernels(module) if entry is None and args is None else []
     verdicts = []

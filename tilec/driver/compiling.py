@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import refuse_cross_core_ops
 from tilec.dialects.module import ARCH, TARGET, arch_of, modules_in, target_of
 from tilec.driver.loading import Program, parse
 from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
@@ -34,7 +33,6 @@ def prepare(module: Module, options: Options, *, finish: bool = True) -> tuple[R
     Without `finish`, the passes stop where `--emit=ir` does.
     """
     _require_only_functions(module)
-    refuse_cross_core_ops(module)
     _share_settings(module)
     target = target_of(module)
     route = find_route(module, target)

@@ -269,8 +269,9 @@ class Explorer:
         return not is_steered and not self._written.has_run(trap.op)
 
 
-def _in_program_order(*arguments: Any, **_: Any) -> Machine:
-    return Machine(*arguments, ordered=True)
+def _in_program_order(*arguments: Any, **settings: Any) -> Machine:
+    settings["ordered"] = True
+    return Machine(*arguments, **settings)
 
 
 def _other_scalar(first: Any, rank: int) -> float:

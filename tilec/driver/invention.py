@@ -17,8 +17,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tilec.arch import align_up
-from tilec.dialects.func import Func
+from tilec.dialects.arith import constant_int
+from tilec.dialects.func import Func, reachable_ops
+from tilec.dialects.interfaces import root_of
 from tilec.dialects.module import ALIGNMENT, Level, levels_in
+from tilec.dialects.pto.comm import TWait
 from tilec.dialects.pto.tiles import MakeTensorView
 from tilec.driver.arguments import (
     argument_error,
@@ -111,8 +114,9 @@ class Inventor:
         self.seed = seed
         self.template = template
         self.memrefs = Extents(kernel)
-        self.views = kernel.find(MakeTensorView)
+        self.views = [op for op in reachable_ops(kernel) if isinstance(op, MakeTensorView)]
         self.extents = arguments_behind(kernel, (v for op in self.views for v in op.operands[1:]))
+        self.signals = _awaited_signals(kernel)
         self.candidates = {number: self._candidates(number) for number in user_arguments(kernel)}
         self.grown: dict[int, int] = {}
         self.arrays: dict[int, tuple[object, Array]] = {}
@@ -124,9 +128,13 @@ class Inventor:
         if is_buffer(type):
             if not isinstance(type.element, IntegerLike) or type.element is i1:
                 return (None,)
+            if number in self.signals:
+                return (self.signals[number],)
             if number in self.memrefs.ranks:
                 return (_DATA, _BYTE_OFFSETS, *_INDICES)
-            is_index = type.element.size >= 4 and Level.PTO in levels_in(self.kernel)
+            is_index = type.element.size >= 4 and bool(
+                self.views or Level.PTO in levels_in(self.kernel)
+            )
             return _INDICES if is_index else (_DATA, *_INDICES)
         if isinstance(type, FloatType):
             return (0.5,)
@@ -180,12 +188,18 @@ class Inventor:
 
     def first(self) -> Trial:
         """The first trial on which the kernel does its work. Raises the trap if there is none."""
-        best = self.attempt({number: each[0] for number, each in self.candidates.items()})
+        best = start = self.attempt({number: each[0] for number, each in self.candidates.items()})
         while not best.is_useful:
             better = (each for each in self._neighbours(best) if each.progress > best.progress)
             if (found := next(better, None)) is None:
                 break
             best = found
+        if best.trap and not start.trap and self._suspects(best.trap):
+            self.trials = 0  # The first change that got it to do anything may have caused the trap.
+            tables = [number for number, each in self.candidates.items() if each == _INDICES]
+            together = [dict.fromkeys(tables, each) for each in _INDICES[-3:]]
+            trials = self._neighbours(start, together)
+            best = next((each for each in trials if each.is_useful), best)
         if best.trap is not None:
             raise self._give_up(best.trap, best.launch)
         return best
@@ -194,7 +208,7 @@ class Inventor:
         numbers = arguments_behind(self.kernel, trap.op.operands, trap.op) if trap else []
         return [number for number in numbers if len(self.candidates.get(number, ())) > 1]
 
-    def _neighbours(self, trial: Trial) -> Iterator[Trial]:
+    def _neighbours(self, trial: Trial, first: Sequence[Choices] = ()) -> Iterator[Trial]:
         """Changes all the scalars at once, which loop bounds need, then one argument at a time."""
         suspects = self._suspects(trial.trap)
         others = [number for number in self.candidates if number not in suspects]
@@ -208,7 +222,7 @@ class Inventor:
         if trial.trap is None:
             scalars = [number for number, each in self.candidates.items() if each == _SCALARS]
             changes[:0] = [dict.fromkeys(scalars, value) for value in _SCALARS]
-        for change in changes:
+        for change in (*first, *changes):
             if self.trials < MAX_TRIALS and (choices := trial.choices | change) != trial.choices:
                 try:
                     yield self.attempt(choices)
@@ -220,7 +234,7 @@ class Inventor:
         self.trials += 1
         args = self.kernel.args
         scalars = {args[n]: choices[n] for n in self.candidates if isinstance(choices[n], int)}
-        viewed = viewed_elements(self.views, scalars)
+        viewed = viewed_elements(self.kernel, self.views, scalars)
         while True:
             sizes = {
                 n: viewed.get(args[n]) or self.grown.get(n, _FIRST_SIZE) for n in self.candidates
@@ -311,6 +325,19 @@ class Inventor:
         error = NeedsArgument(self.kernel.loc, f"found no value in range for {names}; give --arg")
         first = trap.diagnostics[0]
         return error.note(first.loc, f"with {chosen}: {first.message}")
+
+
+def _awaited_signals(kernel: Func) -> dict[int, range]:
+    """For each argument in which the kernel waits for other ranks, what they would have put there."""
+    found = {}
+    for op in reachable_ops(kernel):
+        if isinstance(op, TWait) and (pointer := root_of(op.signal)).owner is kernel.body:
+            wanted = constant_int(op.value)
+            value = (1 << 20 if wanted is None else wanted) + {"gt": 1, "ne": 1, "lt": -1}.get(
+                op.cmp, 0
+            )
+            found[pointer.index] = range(value, value + 1)
+    return found
 
 
 def spell_arguments(launch: Launch) -> str:

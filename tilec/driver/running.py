@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from tilec.dialects.func import Func, functions, kernels
-from tilec.dialects.interfaces import refuse_cross_core_ops
 from tilec.dialects.module import BLOCKS
 from tilec.driver.arguments import convert_all
 from tilec.driver.compiling import lower_in_place
 from tilec.driver.invention import invent
+from tilec.driver.joining import entry_of, join_halves
 from tilec.driver.launch import Launch, Outcome
 from tilec.driver.loading import Program, parse
 from tilec.ir import CompileError, Module
@@ -36,7 +36,7 @@ def run(
     data is made up. Without a `target` the program runs as written. `options` are those of
     `compile`.
     """
-    module = parse(program, target=target, arch=arch)
+    module = join_halves(parse(program, target=target, arch=arch))
     kernel, chosen = find_kernel(module, entry), Options(**options)
     if target is None:
         launch = prepare_launch(kernel, args, blocks, seed, max_steps)
@@ -75,9 +75,7 @@ def find_kernel(module: Module, entry: str | None) -> Func:
         if first is not found:
             error = found.error("shares its name with a function of another module; rename one")
             raise error.note(first.loc, "the other one is here")
-        refuse_cross_core_ops(found)
-        return found
-    refuse_cross_core_ops(module)
+        return entry_of(found)
     candidates = kernels(module)
     if not candidates:
         raise CompileError(module.loc, "the file has no kernel to run")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tilec.analysis.shapes import Shapes
 from tilec.dialects import arith, scf
-from tilec.dialects.func import Func
+from tilec.dialects.func import Call, Func, reachable_ops
 from tilec.dialects.pto.common import AddPtr
 from tilec.dialects.pto.tiles import MakeTensorView
 from tilec.ir import Block, Op, Value
@@ -61,23 +62,35 @@ class Extents:
 
 
 def viewed_elements(
-    views: Iterable[MakeTensorView], scalars: Mapping[Value, int]
+    kernel: Func, views: Iterable[MakeTensorView], scalars: Mapping[Value, int]
 ) -> dict[Value, int]:
     """How many elements of each pointer its views cover, for those views that `scalars` decide."""
     known: dict[Value, int | None] = dict(scalars)
     sizes: dict[Value, int] = {}
+    passed = _passed_values(kernel)
+    for argument, value in passed.items():
+        known[argument] = _evaluate(value, known)
     for view in views:
         pointer, shape, strides = view.pointer, view.shape, view.strides
         offsets = []
-        while isinstance(pointer.owner, AddPtr):
-            offsets.append(pointer.owner.elements)
-            pointer = pointer.owner.pointer
+        while pointer in passed or isinstance(pointer.owner, AddPtr):
+            if isinstance(pointer.owner, AddPtr):
+                offsets.append(pointer.owner.elements)
+            pointer = passed.get(pointer) or pointer.owner.operands[0]  # type: ignore[union-attr]
         groups = [[_evaluate(each, known) for each in group] for group in (offsets, shape, strides)]
         moves, extents, steps = ([each for each in group if each is not None] for group in groups)
         if not any(None in group for group in groups):
             last = sum(moves) + sum((n - 1) * step for n, step in zip(extents, steps, strict=True))
             sizes[pointer] = max(sizes.get(pointer, 1), last + 1)
     return sizes
+
+
+def _passed_values(kernel: Func) -> dict[Value[Any], Value[Any]]:
+    """What each argument is, of the functions that are called from one place. Callers come first."""
+    calls = [op for op in reachable_ops(kernel) if isinstance(op, Call)]
+    times = Counter(call.function for call in calls) + Counter([kernel])
+    once = (call for call in calls if times[call.function] == 1)
+    return {a: v for call in once for a, v in zip(call.function.args, call.arguments, strict=False)}
 
 
 def _evaluate(value: Value, known: dict[Value, int | None]) -> int | None:
@@ -103,9 +116,14 @@ def arguments_behind(kernel: Func, values: Iterable[Value], around: Op | None = 
     pending = list(values)
     while around is not None and (around := around.parent_op):
         pending += around.operands
-    seen = set(pending)
+    seen, passed = set(pending), _passed_values(kernel)
     while pending:
-        owner = pending.pop().owner
+        value = pending.pop()
+        owner = value.owner
+        if value in passed:
+            pending += {passed[value]} - seen
+            seen.add(passed[value])
+            continue
         op = owner.parent if isinstance(owner, Block) else owner
         if op is not None and op is not kernel:
             inputs = {*op.operands, *(each for block in op.regions for each in scf.yielded(block))}

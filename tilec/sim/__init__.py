@@ -4,7 +4,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from tilec.sim import semantics
-from tilec.sim.interpreter import execute
+from tilec.sim.launching import execute
 from tilec.sim.machine import Trap
 
 for _module in iter_modules(semantics.__path__):

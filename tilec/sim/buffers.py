@@ -9,8 +9,9 @@ import numpy as np
 
 from tilec.arch import BLOCK_BYTES, align_up
 from tilec.dialects.interfaces import BufferType
+from tilec.dialects.pto.cores import core_of
 from tilec.dialects.tile import BufType
-from tilec.ir import Value
+from tilec.ir import Op, Value
 from tilec.sim.dtypes import dtype_of, is_float
 from tilec.sim.interpreter import UNDEFINED, Run
 from tilec.sim.memory import Data, Memory, Pointer, Window
@@ -24,7 +25,10 @@ def allocate(run: Run, buffer: Value[Any], address: int | None) -> Pointer:
         at = "" if address is None else f" at address {address}"
         raise run.machine.trap(f"needs {type.nbytes} bytes{at}, but {space.name} has {size}")
     if address is None:
-        return Pointer(Memory.on_chip(str(buffer), space, type.nbytes), 0)
+        memory = Memory.on_chip(str(buffer), space, type.nbytes)
+        if run.machine.seat.kind and isinstance(buffer.owner, Op) and not core_of(buffer.owner):
+            memory = run.machine.home_of(space).shared_buffers.setdefault(buffer, memory)
+        return Pointer(memory, 0)
     return Pointer(run.machine.memory(space), address)
 
 

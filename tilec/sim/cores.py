@@ -7,21 +7,21 @@ order is therefore fixed, and an ordinary run, which has no thread, pays nothing
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import copy_context
-from copy import copy
-from dataclasses import replace
 from threading import Semaphore, Thread
 from typing import Any
 
 import numpy as np
 
+from tilec.arch import Pipe
 from tilec.dialects.func import Func
-from tilec.dialects.module import arch_of
-from tilec.ir import Module
-from tilec.sim.interpreter import MAX_STEPS, Run
+from tilec.dialects.pto.cores import CUBE, VECTOR
+from tilec.dialects.pto.pipes import Link, PipeEnd
+from tilec.sim.interpreter import Run
 from tilec.sim.machine import Machine, Trap
-from tilec.sim.memory import Memory, Pointer, Window
+from tilec.sim.units import Signal
 
 
 class _Cancelled(BaseException):
@@ -31,9 +31,7 @@ class _Cancelled(BaseException):
 class Core:
     """One core's run of a kernel, which `resume` advances until it waits or ends."""
 
-    def __init__(self, number: int, run: Run, kernel: Func, arguments: Sequence[Any]) -> None:
-        #: Its place among the cores that run together.
-        self.number = number
+    def __init__(self, run: Run, kernel: Func, arguments: Sequence[Any]) -> None:
         self.run = run
         self.returned: list[Any] | None = None
         #: While it is suspended: what it waits for, as a test and in words.
@@ -50,9 +48,7 @@ class Core:
         try:
             self._await_turn()
             with np.errstate(all="ignore"):
-                returned = self.run.call(kernel, arguments)
-            self.run.machine.end_block()
-            self.returned = returned
+                self.returned = self.run.call(kernel, arguments)
         except BaseException as failure:  # `resume` raises it in the caller's thread.
             self._failure = failure
         self._paused.release()
@@ -76,75 +72,126 @@ class Core:
 
     def cancel(self) -> None:
         """Ends its thread, whether or not the run is over."""
-        self._is_cancelled, self.run.steps_left = True, 0
+        self._is_cancelled = True
+        if self.returned is None:
+            self.run.steps_left = 0
         self._turn.release()
         self._thread.join()
+
+
+class Cluster:
+    """The cores that run at the same time: those of one block, or of all."""
+
+    def __init__(self, runs: list[Run], links: Mapping[PipeEnd, Link]) -> None:
+        self.links = links
+        self.machines = [run.machine for run in runs]
+        #: What the semantics of ops share between the cores, under keys of their own.
+        self.shared: dict[Hashable, Any] = {}
+        #: Called once every core has ended. They trap on what was left unbalanced.
+        self.last_checks: list[Callable[[], None]] = []
+        self._runs = runs
+        self._inboxes: dict[tuple[Machine, Hashable], deque[list[Signal]]] = defaultdict(deque)
+        self._partial: dict[tuple[Machine, Hashable], deque[Signal]] = defaultdict(deque)
+        for run in runs:
+            machine = run.machine
+            block = [each for each in self.machines if each.seat.block == machine.seat.block]
+            machine.cube = next((each for each in block if each.seat.kind == CUBE), None)
+            machine.lanes = [each for each in block if each.seat.kind == VECTOR]
+            run.state[Cluster] = self
+
+    @staticmethod
+    def of(run: Run) -> Cluster:
+        cluster: Cluster = run.state[Cluster]
+        return cluster
+
+    def execute(self, kernel: Func, arguments: Sequence[Any]) -> list[Any]:
+        """Runs the kernel on every core, and returns what the last one returned."""
+        cores: list[Core] = []
+        trace, budget = self._runs[0].trace, self._runs[0].steps_left
+        executed = 0
+        try:
+            for run in self._runs:
+                run.trace = None if trace is None else []
+                run.state[Core] = core = Core(run, kernel, arguments)
+                cores.append(core)
+            while unfinished := [core for core in cores if core.returned is None]:
+                ready = next((core for core in unfinished if core.is_ready()), None)
+                if ready is None:
+                    raise _deadlock(unfinished)
+                ready.run.steps_left = budget - executed
+                try:
+                    ready.resume()
+                finally:
+                    executed = budget - ready.run.steps_left
+            for check in [*self.last_checks, self._require_received]:
+                check()
+        except Trap as trap:
+            trap.step = executed
+            raise
+        finally:
+            for core in cores:
+                core.cancel()
+                if trace is not None:
+                    trace += core.run.trace or ()
+        return cores[-1].returned or []
+
+    def send(
+        self,
+        run: Run,
+        pipe: Pipe,
+        key: Hashable,
+        receivers: Sequence[Machine],
+        senders: Sequence[Machine] = (),
+    ) -> int:
+        """Signals once the ops given to `pipe` are done. With `senders`, the signal arrives only
+        when each of those has sent it. Returns the most that any receiver now has waiting."""
+        group = tuple(senders) or (run.machine,)
+        queues = [self._partial[each, (key, group)] for each in group]
+        queues[group.index(run.machine)].append(run.machine.signal(pipe))
+        if all(queues):
+            signals = [queue.popleft() for queue in queues]
+            for receiver in receivers:
+                self._inboxes[receiver, key].append(signals)
+        return max((len(self._inboxes[each, key]) for each in receivers), default=0)
+
+    def receive(self, run: Run, pipe: Pipe, key: Hashable, reason: str) -> None:
+        """Waits for a signal, and orders the later ops of `pipe` after it."""
+        inbox = self._inboxes[run.machine, key]
+        wait_until(run, lambda: inbox, reason)
+        for signal in inbox.popleft():
+            run.machine.receive(pipe, signal)
+
+    def _require_received(self) -> None:
+        """A flag that stays raised would let a wait of the next kernel pass too early."""
+        for (machine, _), inbox in self._inboxes.items():
+            if inbox:
+                raise Trap(
+                    inbox[0][0].op, 0, f"signals to {machine.seat}, which never waits for it"
+                )
+        for (machine, _), queue in self._partial.items():
+            if queue:
+                message = f"signals from {machine.seat}, but the cores that must join in do not"
+                raise Trap(queue[0].op, 0, message)
 
 
 def wait_until(run: Run, is_ready: Callable[[], object], reason: str) -> None:
     """For an op's semantics: lets the other cores run until `is_ready` holds.
 
-    `reason` completes "waits for". A core that runs alone traps if it would have to wait.
+    `reason` completes "waits for". The op must be a `CrossCoreOp`.
     """
     if not is_ready():
-        if Core not in run.state:
-            raise run.machine.trap(f"waits for {reason}, but no other core runs, so it would hang")
         run.state[Core].suspend(is_ready, reason)
-
-
-def execute_together(
-    launches: Sequence[tuple[Func, Sequence[Any]]],
-    *,
-    shared: dict[object, Any] | None = None,
-    max_steps: int = MAX_STEPS,
-) -> list[list[Any]]:
-    """Runs each kernel on a core of its own, as one block, and returns what each returned.
-
-    The cores share global memory, and the values in `shared`, which each finds in `Run.state`.
-    Each core's pipes are checked for races, but accesses of two cores are not compared.
-    """
-    cores: list[Core] = []
-    try:
-        for kernel, arguments in launches:
-            machine = Machine(arch_of(kernel.enclosing(Module) or kernel), kernel, ordered=False)
-            run = Run(machine, 0, 1, max_steps)
-            cores.append(Core(len(cores), run, kernel, _with_own_history(arguments)))
-            run.state |= {**(shared or {}), Core: cores[-1]}
-        while unfinished := [core for core in cores if core.returned is None]:
-            ready = next((core for core in unfinished if core.is_ready()), None)
-            if ready is None:
-                raise _deadlock(unfinished)
-            ready.resume()
-    finally:
-        for core in cores:
-            core.cancel()
-    return [core.returned or [] for core in cores]
-
-
-def _with_own_history(arguments: Sequence[Any]) -> list[Any]:
-    """The same bytes, with no record of accesses: step numbers mean something on one core only."""
-    memories: dict[Memory, Memory] = {}
-
-    def own(memory: Memory) -> Memory:
-        if memory not in memories:
-            twin = memories[memory] = copy(memory)
-            twin.reads, twin.writes = {}, {}
-        return memories[memory]
-
-    def moved(value: Any) -> Any:
-        if isinstance(value, Pointer):
-            return Pointer(own(value.memory), value.address)
-        return replace(value, memory=own(value.memory)) if isinstance(value, Window) else value
-
-    return list(map(moved, arguments))
 
 
 def _deadlock(waiting: list[Core]) -> Trap:
     first, *others = waiting
-    trap = first.run.machine.trap(
-        f"is in a deadlock: core {first.number} waits for {first.reason}, and no core can go on"
+    machine = first.run.machine
+    if len(Cluster.of(first.run).machines) == 1:
+        return machine.trap(f"waits for {first.reason}, but no other core runs, so it would hang")
+    trap = machine.trap(
+        f"is in a deadlock: {machine.seat} waits for {first.reason}, and no core can go on"
     )
     for core in others:
-        op = core.run.machine.op
-        trap.note(op.loc, f"core {core.number} waits for {core.reason} at this '{op.name}'")
+        seat, op = core.run.machine.seat, core.run.machine.op
+        trap.note(op.loc, f"{seat} waits for {core.reason} at this '{op.name}'")
     return trap

@@ -10,14 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from typing import Any
 
-import numpy as np
-
-from tilec.dialects.func import Call, Func, reachable_ops
-from tilec.dialects.interfaces import PipeOp, SyncOp
-from tilec.dialects.module import ALIGNMENT, arch_of
+from tilec.dialects.func import Call, Func
+from tilec.dialects.interfaces import PipeOp
+from tilec.dialects.module import ALIGNMENT
 from tilec.dialects.scf import For
-from tilec.ir import Block, Module, Op, OpTable, Value
-from tilec.sim.blocks import BlockLog
+from tilec.ir import Block, Op, OpTable, Value
 from tilec.sim.machine import Machine, Trap
 from tilec.sim.memory import Pointer
 
@@ -153,39 +150,3 @@ class Run:
                 raise self.machine.trap(
                     f"passes {value} as {argument}, whose '{ALIGNMENT.key}' promises a multiple of {stated}"
                 )
-
-
-def execute(
-    kernel: Func,
-    arguments: Sequence[Any],
-    *,
-    blocks: int = 1,
-    strict: bool = False,
-    max_steps: int = MAX_STEPS,
-    machine_class: Callable[..., Machine] = Machine,
-    trace: list[Op] | None = None,
-    only: Container[Op] | None = None,
-) -> list[Any]:
-    """Runs each block in turn, and returns what the last one returned.
-
-    Unless `strict`, a kernel with no sync op runs in program order and cannot race. `trace` and
-    `only` are those of `Run`.
-    """
-    ordered = not strict and not _synchronises(kernel)
-    machine = machine_class(arch_of(kernel.enclosing(Module) or kernel), kernel, ordered=ordered)
-    machine.blocks = BlockLog() if blocks > 1 else None
-    returned: list[Any] = []
-    with np.errstate(all="ignore"):
-        for block_index in range(blocks):
-            run = Run(machine, block_index, blocks, max_steps)
-            run.trace, run.only = trace, only
-            if block_index == 0:
-                run.require_steps(kernel.body, blocks)
-            returned = run.call(kernel, arguments)
-            machine.end_block()
-            max_steps = run.steps_left
-    return returned
-
-
-def _synchronises(kernel: Func) -> bool:
-    return any(isinstance(op, SyncOp) for op in reachable_ops(kernel))

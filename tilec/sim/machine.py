@@ -1,24 +1,22 @@
 """The strict machine: one core's memories and pipes, which trap on what the chip would get wrong.
 
-Ops execute in program order, and each gets the next step number. For every pair of pipes a clock
-holds the last step of one that is known to be done when the other starts its next op. Two accesses
-to a byte race if one writes and the clocks do not order them, whatever order they ran in here.
+Ops execute in program order. `tilec.sim.units` has the clocks by which two of them are known to race.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tilec.arch import Arch, Pipe, Space
 from tilec.dialects.pto.common import Flag, spell_flag
-from tilec.ir import CompileError, Op
+from tilec.dialects.pto.cores import CUBE, VECTOR
+from tilec.ir import CompileError, Op, Value
 from tilec.sim.blocks import BlockLog, Use
 from tilec.sim.dtypes import Array
 from tilec.sim.memory import Data, Memory, Place
-
-Clock = dict[Pipe, int]
+from tilec.sim.units import Clock, Signal, Unit
 
 _PIPES: list[Pipe] = [pipe for pipe in Pipe if pipe is not Pipe.ALL]
 
@@ -40,36 +38,75 @@ class OutOfBounds(Trap):
     end: int
 
 
-class Machine:
-    """`ordered` makes every op wait for the one before it, so that nothing can race."""
+class Seat(NamedTuple):
+    """Which core of a launch a machine is, if several run together."""
 
-    def __init__(self, arch: Arch, kernel: Op, *, ordered: bool) -> None:
+    #: "cube" or "vector". Nothing for a core that runs alone, and has the units of both.
+    kind: str = ""
+    lane: int = 0
+    block: int = 0
+    #: Whether its block must be named to tell it from the other cores.
+    among_blocks: bool = False
+
+    @property
+    def label(self) -> str:
+        """Its name within its block."""
+        return (
+            f"vector core {self.lane}" if self.kind == VECTOR else f"the {self.kind or 'only'} core"
+        )
+
+    def __str__(self) -> str:
+        return f"{self.label} of block {self.block}" if self.among_blocks else self.label
+
+
+_ALONE = Seat()
+
+
+class Machine:
+    """`ordered` makes every op wait for the one before it, so that only other cores can race it."""
+
+    def __init__(self, arch: Arch, kernel: Op, *, ordered: bool, seat: Seat = _ALONE) -> None:
         self.arch = arch
         self.ordered = ordered
+        self.seat = seat
+        #: The other cores of its block, or itself, where the block has them.
+        self.cube: Machine | None = None
+        self.lanes: list[Machine] = []
         #: The op that is executing, which a trap points at.
         self.op = kernel
-        #: Set when several blocks run, which may then race with each other.
+        #: Set when several blocks run in turn, which may then race with each other.
         self.blocks: BlockLog | None = None
+        #: The memories of the buffers that have no address yet, and that another core can name.
+        self.shared_buffers: dict[Value[Any], Memory] = {}
         self._begun = 0
-        self._pipe: Pipe | None = None
+        self._unit: Unit | None = None
+        self._is_checked = not ordered or seat is not _ALONE
         #: Recorded once the op is over, or one that works in place would hide the read before it.
         self._reads: list[Place] = []
         self._steps: list[Op] = [kernel]
         self._memories: dict[Space, Memory] = {}
-        self._issued: Clock = dict.fromkeys(_PIPES, 0)
-        self._clocks = {pipe: dict(self._issued) for pipe in _PIPES}
+        self._units = {pipe: Unit(pipe, str(seat), self._steps) for pipe in _PIPES}
+        if ordered:
+            self._units = dict.fromkeys(_PIPES, self._units[Pipe.S])
         self._raised: dict[Flag, tuple[Clock, Op]] = {}
         #: Per pipe, its last step that it has waited for through another pipe, or with all pipes.
-        self.drained: Clock = dict(self._issued)
+        self.drained = dict.fromkeys(_PIPES, 0)
 
     def trap(self, message: str) -> Trap:
         return Trap(self.op, self._begun, message)
 
+    def home_of(self, space: Space) -> Machine:
+        """The core that has the memory which this one means by `space`. The cube core's UB is lane
+        0's, and a lane's L1 is the cube core's."""
+        if self.seat.kind == CUBE and space is Space.UB and self.lanes:
+            return self.lanes[0]
+        return self.cube if self.cube and space is not Space.UB else self
+
     def memory(self, space: Space) -> Memory:
-        if space not in self._memories:
-            size = self.arch.memories[space].size
-            self._memories[space] = Memory.on_chip(space.name, space, size)
-        return self._memories[space]
+        memories = self.home_of(space)._memories
+        if space not in memories:
+            memories[space] = Memory.on_chip(space.name, space, self.arch.memories[space].size)
+        return memories[space]
 
     def begin(self, op: Op, pipe: Pipe | None) -> None:
         """Starts an op. The accesses of one with no pipe are not checked for races."""
@@ -78,11 +115,11 @@ class Machine:
             self._record(place, place.memory.reads)
         self.op = op
         self._begun += 1
-        self._pipe = None if self.ordered else pipe
-        if self._pipe is not None:
-            if self._pipe in self.arch.ordered_pipes:
-                self.barrier(self._pipe)
-            self._issued[self._pipe] = len(self._steps)
+        self._unit = unit = self._units[pipe] if pipe and self._is_checked else None
+        if unit is not None:
+            if unit.pipe in self.arch.ordered_pipes:
+                unit.clock[unit] = unit.issued
+            unit.issued = len(self._steps)
             self._steps.append(op)
 
     def end_block(self) -> None:
@@ -92,8 +129,6 @@ class Machine:
             raise self.trap(f"raises the flag {spell_flag(flag)}, and nothing waits for it")
         self.barrier(Pipe.ALL)
         self._memories.clear()
-        if self.blocks:
-            self.blocks.next_block()
 
     # Synchronisation.
 
@@ -112,22 +147,39 @@ class Machine:
             )
         self.wait_for(flag[1], self._raised.pop(flag)[0])
 
+    def last_step(self, pipe: Pipe) -> int:
+        return self._units[pipe].issued
+
     def progress(self, pipe: Pipe) -> Clock:
         """What is done once the ops that `pipe` has been given so far are."""
-        return {**self._clocks[pipe], pipe: self._issued[pipe]}
+        return self._units[pipe].progress()
 
     def wait_for(self, waiter: Pipe, done: Clock) -> None:
-        clock = self._clocks[waiter]
-        for pipe, step in done.items():
-            clock[pipe] = max(clock[pipe], step)
-        self.drained[waiter] = max(self.drained[waiter], done[waiter])
+        unit = self._units[waiter]
+        unit.learn(done)
+        self.drained[waiter] = max(self.drained[waiter], done.get(unit, 0))
 
     def barrier(self, pipe: Pipe) -> None:
+        if pipe is not Pipe.ALL:
+            unit = self._units[pipe]
+            unit.clock[unit] = unit.issued
+            return
+        first = self._units[Pipe.S]
+        for unit in self._units.values():
+            first.learn(unit.progress())
+        for pipe, unit in self._units.items():
+            unit.clock, self.drained[pipe] = dict(first.clock), unit.issued
+
+    def signal(self, pipe: Pipe) -> Signal:
+        """A word for another core, which leaves once the ops that `pipe` has been given are done."""
         if pipe is Pipe.ALL:
-            self._clocks = {each: dict(self._issued) for each in _PIPES}
-            self.drained = dict(self._issued)
-        else:
-            self._clocks[pipe][pipe] = self._issued[pipe]
+            self.barrier(pipe)
+        return Signal(self.op, self.progress(Pipe.S if pipe is Pipe.ALL else pipe))
+
+    def receive(self, pipe: Pipe, signal: Signal) -> None:
+        """Makes the later ops of a pipe, or of all pipes, wait for another core's signal."""
+        for waiter in _PIPES if pipe is Pipe.ALL else [pipe]:
+            self.wait_for(waiter, signal.done)
 
     # Memory.
 
@@ -136,6 +188,14 @@ class Machine:
             raise self.trap(
                 f"has {what} at address {address}, but needs {alignment}-byte alignment"
             )
+
+    def require_inside(self, place: Place, verb: str) -> None:
+        memory, (start, end) = place.memory, place.extent()
+        if start < 0 or end > memory.size:
+            message = f"{verb} bytes {start}..{end} of {memory.name}, which has {memory.size}"
+            trap = OutOfBounds(self.op, self._begun, message)
+            trap.memory, trap.start, trap.end = memory, start, end
+            raise trap
 
     def read(self, place: Place) -> Data:
         """A copy of the elements. Reading undefined ones is no fault."""
@@ -153,7 +213,7 @@ class Machine:
             self._store(place, values, defined, Use.WRITE)
 
     def _store(self, place: Place, values: Any, defined: Any, use: Use) -> None:
-        memory = place.memory
+        memory, is_shared = place.memory, self.blocks or self.seat is not _ALONE
         defined = np.asarray(defined, np.bool_)
         if memory.defined is not None:
             _define(place, defined[..., None])
@@ -167,11 +227,18 @@ class Machine:
         data = np.asarray(values).astype(place.dtype, order="C")[..., None].view(np.uint8)
         if use is Use.ADD:
             self._share(place, use, "adds to")
-        elif self.blocks and memory.defined is None:
+        elif is_shared and memory.defined is None:
             self._share(place, use, "changes", place.take(memory.data) != data)
         place.put(memory.data, data)
 
     def _share(self, place: Place, use: Use, verb: str, changed: Array | None = None) -> None:
+        """Checks an access to global memory against those of other cores, and of other blocks."""
+        if (unit := self._unit) and self.seat is not _ALONE:
+            if use is Use.ADD:
+                unit.atomic_steps.add(unit.issued)
+            self._check_cores(place, verb, place.memory.writes, "wrote", changed)
+            if use is not Use.READ:
+                self._check_cores(place, verb, place.memory.reads, "read", changed)
         if self.blocks and (rival := self.blocks.visit(self.op, place, use, changed)):
             raise self.trap(
                 f"races with another block: block {self.blocks.block} {verb} byte {rival.address} "
@@ -213,14 +280,11 @@ class Machine:
         if 0 in place.shape:
             return False
         memory, verb = place.memory, "writes" if writes else "reads"
-        start, end = place.extent()
-        if start < 0 or end > memory.size:
-            message = f"{verb} bytes {start}..{end} of {memory.name}, which has {memory.size}"
-            trap = OutOfBounds(self.op, self._begun, message)
-            trap.memory, trap.start, trap.end = memory, start, end
-            raise trap
+        self.require_inside(place, verb)
+        if memory.expiry or memory.reserved:
+            self._check_loans(place, verb)
         memory.is_written |= writes
-        if self._pipe is not None:
+        if self._unit is not None:
             self._check_order(place, verb, memory.writes, "wrote")
             if writes:
                 self._check_order(place, verb, memory.reads, "read")
@@ -229,30 +293,79 @@ class Machine:
                 self._reads.append(place)
         return True
 
-    def _record(self, place: Place, history: dict[Pipe, Array]) -> None:
-        assert self._pipe is not None
-        if self._pipe not in history:
-            history[self._pipe] = np.zeros(place.memory.size, np.int32)
-        place.put(history[self._pipe], self._issued[self._pipe])
+    def _check_loans(self, place: Place, verb: str) -> None:
+        memory, (start, end) = place.memory, place.extent()
+        if memory.expiry:
+            reason, op = memory.expiry
+            raise self.trap(f"{verb} a popped tile after {reason}").note(op.loc, "that was here")
+        for span, op in memory.reserved:
+            if start < span.stop and span.start < end:
+                addresses = place.addresses()
+                inside = addresses[(addresses >= span.start) & (addresses < span.stop)]
+                if inside.size:
+                    raise self.trap(
+                        f"{verb} byte {inside.min()} of {memory.name}, but bytes "
+                        f"{span.start}..{span.stop} are reserved for the slots of a pipe"
+                    ).note(op.loc, "they are reserved here")
 
-    def _check_order(self, place: Place, verb: str, history: dict[Pipe, Array], did: str) -> None:
-        assert self._pipe is not None
-        clock, now = self._clocks[self._pipe], self._issued[self._pipe]
-        for pipe, per_byte in history.items():
-            if self._issued[pipe] <= clock[pipe]:
+    def _record(self, place: Place, history: dict[Unit, Array]) -> None:
+        assert self._unit is not None
+        if self._unit not in history:
+            history[self._unit] = np.zeros(place.memory.size, np.int32)
+        place.put(history[self._unit], self._unit.issued)
+
+    def _unordered(self, place: Place, unit: Unit, per_byte: Array) -> Array | None:
+        """Of each byte, the step at which `unit` touched it if that may not be done yet, or else 0."""
+        assert self._unit is not None
+        done = self._unit.clock.get(unit, 0)
+        if unit.issued <= done or (steps := place.take(per_byte)).max() <= done:
+            return None
+        is_this_op = unit is self._unit and steps == unit.issued
+        return np.where((steps <= done) | is_this_op, 0, steps)
+
+    def _check_order(self, place: Place, verb: str, history: dict[Unit, Array], did: str) -> None:
+        assert self._unit is not None
+        for unit, per_byte in history.items():
+            if unit.steps is not self._steps:
                 continue
-            steps = place.take(per_byte)
-            if steps.max() <= clock[pipe]:
-                continue
-            racing = (steps > clock[pipe]) & (steps != now)
-            if racing.any():
-                earlier = self._steps[int(steps[racing].max())]
-                address = int(place.addresses()[racing.any(axis=-1)].min())
-                cure = f"barrier on {pipe}" if pipe is self._pipe else f"flag from {pipe}"
+            if (steps := self._unordered(place, unit, per_byte)) is not None and steps.any():
+                earlier, pipe = self._steps[int(steps.max())], unit.pipe
+                address = int(place.addresses()[steps.any(axis=-1)].min())
+                cure = f"barrier on {pipe}" if unit is self._unit else f"flag from {pipe}"
                 raise self.trap(
-                    f"races: it {verb} byte {address} of {place.memory.name} on {self._pipe}, "
+                    f"races: it {verb} byte {address} of {place.memory.name} on {self._unit.pipe}, "
                     f"with no {cure} after the op that {did} it"
                 ).note(earlier.loc, f"'{earlier.name}' {did} it here, on {pipe}")
+        if self.seat is not _ALONE and place.memory.space is not Space.GM:
+            self._check_cores(place, verb, history, did)
+
+    def _check_cores(
+        self,
+        place: Place,
+        verb: str,
+        history: dict[Unit, Array],
+        did: str,
+        changed: Array | None = None,
+    ) -> None:
+        """As between blocks, two atomic adds do not race, nor does a write that changes nothing."""
+        assert self._unit is not None
+        is_atomic = self._unit.issued in self._unit.atomic_steps
+        for unit, per_byte in history.items():
+            steps = None if unit.steps is self._steps else self._unordered(place, unit, per_byte)
+            if steps is None:
+                continue
+            were_atomic = np.isin(steps, list(unit.atomic_steps))
+            if is_atomic:
+                steps[were_atomic] = 0
+            elif changed is not None:
+                steps[~changed & ~were_atomic] = 0
+            if steps.any():
+                earlier = unit.steps[int(steps.max())]
+                address = int(place.addresses()[steps.any(axis=-1)].min())
+                raise self.trap(
+                    f"races with another core: {self.seat} {verb} byte {address} of "
+                    f"{place.memory.name}, with no signal from {unit.core} after it {did} that byte"
+                ).note(earlier.loc, f"'{earlier.name}' {did} it here")
 
 
 def _elements(place: Place) -> Array:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tilec.arch import Pipe, Space
+from tilec.arch import Space
+from tilec.ir import Op
 from tilec.sim.dtypes import Array
+from tilec.sim.units import Unit
 
 
 class Memory:
@@ -27,9 +30,19 @@ class Memory:
         self.defined: Array | None = None if space is Space.GM else np.zeros(self.size, np.bool_)
         #: Of each undefined byte, the bits that are defined all the same. None if no byte has any.
         self.defined_bits: Array | None = None
-        #: Per pipe, the step at which each byte was last read, and last written.
-        self.reads: dict[Pipe, Array] = {}
-        self.writes: dict[Pipe, Array] = {}
+        #: Per unit, the step at which each byte was last read, and last written.
+        self.reads: dict[Unit, Array] = {}
+        self.writes: dict[Unit, Array] = {}
+        #: The bytes that only a pipe's own tiles may touch, each with the op that reserved them.
+        self.reserved: list[tuple[range, Op]] = []
+        #: Once a loan of this memory is over: why, and the op that ended it.
+        self.expiry: tuple[str, Op] | None = None
+
+    def loan(self) -> Self:
+        """The same bytes and history under a name of their own, which may use the reserved bytes."""
+        twin = copy(self)
+        twin.reserved = []
+        return twin
 
     @classmethod
     def on_chip(cls, name: str, space: Space, size: int) -> Self:

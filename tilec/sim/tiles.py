@@ -84,6 +84,22 @@ class TensorWindow(NamedTuple):
     bounds: tuple[int, ...]
 
 
+def window_inside(run: Run, view: Value[Any]) -> Window:
+    """The elements of a view of global memory, which must lie inside its tensor."""
+    window: TensorWindow = run[view]
+    elements, origin, bounds = window
+    if min(elements.shape) < 0:
+        raise run.machine.trap(f"has a window of the negative shape {list(elements.shape)}")
+    if 0 not in elements.shape:
+        for axis, (start, size) in enumerate(zip(origin, elements.shape, strict=True)):
+            if start < 0 or start + size > bounds[axis]:
+                raise run.machine.trap(
+                    f"uses elements {start}..{start + size} along axis {axis} "
+                    f"of a tensor that is {spell(bounds)}"
+                )
+    return elements
+
+
 def tile_of(run: Run, operand: Value[Any], shape: Extents, origin: Extents = (0, 0)) -> Tile:
     """The value of a tile that an instruction uses a rectangle of."""
     tile: Tile = run[operand]

@@ -106,7 +106,7 @@ class VectorOrder:
         return after
 
     def _next_number(self) -> int:
-        self._steps.append(self._machine.progress(Pipe.V)[Pipe.V])
+        self._steps.append(self._machine.last_step(Pipe.V))
         return len(self._steps) - 1
 
     def _check(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from tilec.arch import Pipe, Space
 from tilec.dialects.interfaces import Offset, SyncOp, View
@@ -35,6 +35,20 @@ class PtrType(Type, name="!pto.ptr"):
         if rest not in ([], ["gm"], ["ub"]):
             raise Malformed(f"a pointer is into gm or ub, not '{', '.join(rest)}'")
         return cls(parse_scalar_type(element), *map(Space, rest))
+
+
+@dataclass(frozen=True, eq=False)
+class OpaqueType(Type):
+    """A type that is only a name."""
+
+    def spell(self) -> str:
+        return self.mnemonic
+
+    @classmethod
+    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        if parameters:
+            raise Malformed(f"{cls.mnemonic} takes no parameters")
+        return cls()
 
 
 class AddPtr(View, name="pto.addptr"):
@@ -72,6 +86,13 @@ Flag = tuple[Pipe, Pipe, int]
 
 def spell_flag(flag: Flag) -> str:
     return f"({flag[0]}, {flag[1]}, {EVENT_IDS[flag[2]]})"
+
+
+class LibraryCall(Op):
+    """An op whose call uses several pipes, and orders them with flags of its own."""
+
+    #: No other op may hold one of these across it.
+    own_flags: ClassVar[frozenset[Flag]] = frozenset()
 
 
 def _pipe() -> EnumAttribute:

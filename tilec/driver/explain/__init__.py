@@ -9,10 +9,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from tilec.dialects.func import Func, functions, kernels
+from tilec.dialects.func import Func, functions, kernels, reachable_ops
 from tilec.dialects.module import arch_of, target_of
 from tilec.driver.compiling import lower_in_place
 from tilec.driver.explain.topic import Entry, Request, Section, Stages
+from tilec.driver.joining import join_halves
 from tilec.driver.loading import Program, parse
 from tilec.driver.running import find_kernel, record_blocks
 from tilec.ir import Module
@@ -77,18 +78,19 @@ def explain(
     The cost comes from running each kernel, or only `entry`; the parameters for that are those of
     `run`. `timeline` adds every executed op to the cost. `options` are those of `compile`.
     """
-    module = parse(program, target=target, arch=arch)
+    module = join_halves(parse(program, target=target, arch=arch))
     is_chosen = entry is not None or args is not None
     launched = [find_kernel(module, entry)] if is_chosen else kernels(module)
     for kernel in launched:
         record_blocks(kernel, blocks)
     request = Request(args, blocks, seed, max_steps, timeline)
     requests = {kernel.sym_name: request for kernel in launched}
+    shown = {op.sym_name for each in launched for op in reachable_ops(each) if isinstance(op, Func)}
     return {
         "functions": [
             _describe(replace(stages, request=requests.get(stages.written.sym_name)))
             for stages in stages_of(module, Options(**options))
-            if entry is None or stages.written.sym_name in requests
+            if entry is None or stages.written.sym_name in shown
         ]
     }
 

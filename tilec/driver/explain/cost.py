@@ -40,14 +40,14 @@ def describe(stages: Stages) -> Entry:
     steps: dict[object, Entry] = {}
     for event in timeline.critical_path():
         name, line = event.op.name, event.op.loc.line
-        first = {"line": line, "op": name, "pipe": event.pipe.value, "count": 0, "cycles": 0}
-        step = steps.setdefault((line, name), first)
+        first = {"line": line, "op": name, "pipe": event.track, "count": 0, "cycles": 0}
+        step = steps.setdefault((line, name, event.seat), first)
         step["count"] += 1
         step["cycles"] += event.end - event.start
     cost = {
         "arguments": list(launch.origins),
         "cycles": round(timeline.cycles),
-        "pipes": {pipe.value: round(cycles) for pipe, cycles in timeline.busy().items()},
+        "pipes": {pipe: round(cycles) for pipe, cycles in timeline.busy().items()},
         "critical_path": [step | {"cycles": round(step["cycles"])} for step in steps.values()],
     }
     if request.timeline:
@@ -56,7 +56,7 @@ def describe(stages: Stages) -> Entry:
             {
                 "op": event.op.name,
                 "source": str(event.op.loc),
-                "pipe": event.pipe.value,
+                "pipe": event.track,
                 "start": round(event.start),
                 "end": round(event.end),
                 "critical": event in critical,
@@ -100,7 +100,8 @@ def render(entry: Entry) -> list[Section]:
 
 
 def trace(entries: Sequence[Entry]) -> dict[str, Any]:
-    """The timelines in Chrome's trace format, with a process per kernel and a thread per pipe.
+    """The timelines in Chrome's trace format, with a process per kernel and a thread per pipe
+    of each core.
 
     The format counts microseconds, so a viewer shows one model cycle as one microsecond.
     """

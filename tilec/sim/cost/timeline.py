@@ -11,8 +11,9 @@ from tilec.dialects.pto.common import Flag
 from tilec.ir import Op
 from tilec.sim.cost.figures import SYNC_CYCLES
 from tilec.sim.cost.recipes import Access, instructions
-from tilec.sim.machine import Machine
+from tilec.sim.machine import Machine, Seat
 from tilec.sim.memory import Place
+from tilec.sim.units import Signal
 
 
 @dataclass(eq=False)
@@ -24,11 +25,18 @@ class Event:
     start: float
     end: float
     cause: Event | None
+    seat: Seat
+
+    @property
+    def track(self) -> str:
+        """Its pipe, and if the kernel runs on several cores, its core."""
+        core = self.seat.label.removeprefix("the ")
+        return f"{core}: {self.pipe}" if self.seat.kind else self.pipe.value
 
 
 @dataclass
 class Timeline:
-    """The events of one block, in program order."""
+    """The events of one block, in program order for each of its cores."""
 
     events: list[Event] = field(default_factory=list)
     #: The end of the highest access to UB.
@@ -38,11 +46,11 @@ class Timeline:
     def cycles(self) -> float:
         return max((event.end for event in self.events), default=0)
 
-    def busy(self) -> dict[Pipe, float]:
-        """The cycles for which each pipe works."""
-        totals: dict[Pipe, float] = {}
+    def busy(self) -> dict[str, float]:
+        """The cycles for which each pipe works, by its `Event.track`."""
+        totals: dict[str, float] = {}
         for event in self.events:
-            totals[event.pipe] = totals.get(event.pipe, 0) + event.end - event.start
+            totals[event.track] = totals.get(event.track, 0) + event.end - event.start
         return totals
 
     def critical_path(self) -> list[Event]:
@@ -122,7 +130,7 @@ class TimedMachine(Machine):
             cycles += figure.head * (waits or is_empty) + figure.slope * repeats
             is_empty, tail = False, figure.tail
         if cycles:
-            event = Event(op, pipe, queue.free_at, queue.free_at + cycles, queue.cause)
+            event = Event(op, pipe, queue.free_at, queue.free_at + cycles, queue.cause, self.seat)
             self._timeline.events.append(event)
             queue.free_at, queue.cause, queue.in_flight, queue.tail = event.end, event, event, tail
 
@@ -135,6 +143,18 @@ class TimedMachine(Machine):
     def wait_flag(self, flag: Flag) -> None:
         super().wait_flag(flag)
         self._queues[flag[1]].hold_until(*self._signals.pop(flag))
+
+    def signal(self, pipe: Pipe) -> Signal:
+        self._finish_op()
+        signal, queue = super().signal(pipe), self._queues[pipe]
+        queue.drain()
+        signal.time, signal.cause = queue.free_at + SYNC_CYCLES, queue.cause
+        return signal
+
+    def receive(self, pipe: Pipe, signal: Signal) -> None:
+        super().receive(pipe, signal)
+        for queue in self._queues.values() if pipe is Pipe.ALL else [self._queues[pipe]]:
+            queue.hold_until(signal.time, signal.cause)
 
     def barrier(self, pipe: Pipe) -> None:
         super().barrier(pipe)
@@ -151,5 +171,10 @@ class TimedMachine(Machine):
     def end_block(self) -> None:
         self._finish_op()
         super().end_block()
-        self._timelines.append(self._timeline)
+        if self.seat.kind and self is not (self.cube or self.lanes[0]):  # It joins its block's.
+            first = self._timelines[-1]
+            first.events += self._timeline.events
+            first.ub_bytes = max(first.ub_bytes, self._timeline.ub_bytes)
+        else:
+            self._timelines.append(self._timeline)
         self._timeline, self._queues = Timeline(), {pipe: _Queue() for pipe in Pipe}

@@ -7,12 +7,15 @@ from typing import Any
 from tilec.arch import Pipe
 from tilec.dialects import func, scf, shape
 from tilec.dialects.pto import common
-from tilec.sim.interpreter import Run, executes
+from tilec.sim.interpreter import UNDEFINED, Run, executes
 from tilec.sim.memory import Pointer
+from tilec.sim.semantics.cores import takes_part
 
 
 @executes
 def call(op: func.Call, run: Run) -> list[Any]:
+    if run.machine.seat.kind and not takes_part(run, op.function):
+        return [UNDEFINED] * len(op.results)
     return run.call(op.function, [run.values[argument] for argument in op.arguments])
 
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.arch import A2A3, BLOCK_BYTES, Pipe, align_up
-from tilec.dialects.interfaces import CrossCoreOp
+from tilec.arch import A2A3, BLOCK_BYTES, align_up
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import Value
 from tilec.sim.buffers import allocate, as_scalar, scalar_for
@@ -28,6 +27,7 @@ from tilec.sim.tiles import (
     read,
     spell,
     tile_of,
+    window_inside,
     write,
 )
 
@@ -112,12 +112,8 @@ def reinterpret(op: pto.Reinterpretation, run: Run) -> Tile:
 
 def _global_rows(op: pto.GlobalCopy, run: Run) -> Window:
     """The elements of a window in the order of the tile's rows, or its columns if transposed."""
-    tile = op.tile
-    view: TensorWindow = run[op.window]
-    elements, origin, bounds = view
+    tile, elements = op.tile, window_inside(run, op.window)
     shape, strides, valid = elements.shape, elements.strides, run[tile].valid
-    if min(shape) < 0:
-        raise run.machine.trap(f"has a window of the negative shape {list(shape)}")
     steps = (each // elements.dtype.itemsize for each in strides)
     check_limits(op, run, op.window_limits(run.machine.arch, list(zip(shape, steps, strict=True))))
     if tile.type.is_transposed:
@@ -132,13 +128,6 @@ def _global_rows(op: pto.GlobalCopy, run: Run) -> Window:
     if shape[-1] > 1 and strides[-1] != elements.dtype.itemsize:
         noun = "columns" if tile.type.is_transposed else "rows"
         raise run.machine.trap(f"needs a window with contiguous {noun}, as {tile} has")
-    if 0 not in shape:
-        for axis, (start, size) in enumerate(zip(origin, elements.shape, strict=True)):
-            if start < 0 or start + size > bounds[axis]:
-                raise run.machine.trap(
-                    f"uses elements {start}..{start + size} along axis {axis} "
-                    f"of a tensor that is {spell(bounds)}"
-                )
     return replace(elements, shape=shape, strides=strides)
 
 
@@ -290,23 +279,3 @@ def local_element(op: pto.LocalArrayAccess, run: Run) -> Any:
     if isinstance(op, pto.LocalArraySet):
         run[op.array][position] = run.values[op.value]
     return run[op.array].get(position, UNDEFINED)
-
-
-@executes
-def subblock(op: pto.GetSubblockIdx | pto.GetSubblockNum, run: Run) -> int:
-    return int(isinstance(op, pto.GetSubblockNum))
-
-
-@executes
-def invalidate_cache(op: pto.CacheInvalid, run: Run) -> None:
-    """The simulator has no cache."""
-
-
-@executes
-def fence(op: pto.Fence, run: Run) -> None:
-    run.machine.barrier(Pipe.ALL)
-
-
-@executes
-def cross_core(op: CrossCoreOp, run: Run) -> None:
-    raise op.unsupported()

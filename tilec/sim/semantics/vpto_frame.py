@@ -14,8 +14,8 @@ from tilec.ir import Op, Value
 from tilec.ir.types import MAX_RANK
 from tilec.sim.dtypes import dtype_of
 from tilec.sim.interpreter import Run, executes
-from tilec.sim.machine import Clock
 from tilec.sim.memory import Memory, Pointer, Window
+from tilec.sim.units import Clock
 from tilec.sim.vector_order import VectorOrder
 
 _BYTE = np.dtype(np.uint8)

@@ -3,7 +3,6 @@
 from tilec.dialects.pto.tiles.axes import *
 from tilec.dialects.pto.tiles.base import *
 from tilec.dialects.pto.tiles.conversion import *
-from tilec.dialects.pto.tiles.cores import *
 from tilec.dialects.pto.tiles.elements import *
 from tilec.dialects.pto.tiles.elementwise import *
 from tilec.dialects.pto.tiles.global_copies import *

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from tilec.arch import REPEAT_BYTES, Space
-from tilec.dialects.pto.common import PtrType
+from tilec.dialects.pto.common import OpaqueType, PtrType
 from tilec.ir import Constraint, Malformed, Type
 from tilec.ir.parameters import Parameter
 from tilec.ir.types import FloatType, IntegerType, ScalarType, shape_of
@@ -15,20 +15,7 @@ from tilec.ir.types import FloatType, IntegerType, ScalarType, shape_of
 REGISTER_BYTES = REPEAT_BYTES
 
 
-class _Named(Type):
-    """A type with no parameters."""
-
-    def spell(self) -> str:
-        return self.mnemonic
-
-    @classmethod
-    def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
-        if parameters:
-            raise Malformed(f"{cls.mnemonic} takes no parameters")
-        return cls()
-
-
-class PackedType(_Named, ScalarType):
+class PackedType(OpaqueType, ScalarType):
     """An element that has no scalar arithmetic: it is only moved, reinterpreted or converted."""
 
     noun = "a packed element type"
@@ -125,7 +112,7 @@ class MaskType(Type, name="!pto.mask"):
         return cls(int(body[1:]))
 
 
-class AlignType(_Named, name="!pto.align"):
+class AlignType(OpaqueType, name="!pto.align"):
     """The state of a stream of unaligned loads or stores."""
 
 
