@@ -25,6 +25,10 @@ class Options:
     max_num_configs: int | None = None
     #: For the Ascend targets: print a host function that launches each kernel.
     launcher: bool = False
+    #: For a5: compute tile ops in vector registers, and not by library calls.
+    registers: bool = False
+    #: With `registers`: join neighbouring ops into one loop.
+    fusion: bool = True
     #: For Triton: whether the launcher is "inline", in a "shared" file, or there is "none".
     runtime: str = "inline"
 
@@ -71,6 +75,7 @@ _MIXTURES = {
     Level.MIXED: {Level.PTO, Level.VMI, Level.VPTO},
     Level.TILE: {Level.TILE},
     Level.ASC: {Level.TILE, Level.ASC},
+    Level.MIXED_TILE: {Level.TILE, Level.ASC, Level.VMI, Level.VPTO},
 }
 
 
@@ -97,7 +102,7 @@ def level_of(module: Module) -> Level:
 def find_route(module: Module, target: str) -> Route:
     routes, level = routes_of(target), level_of(module)
     if level not in routes:
-        wanted = Level.PTO if level is Level.MIXED else level
+        wanted = {Level.MIXED: Level.PTO, Level.MIXED_TILE: Level.TILE}.get(level, level)
         place = next((op for op in module.walk() if op.level == wanted), module)
         raise CompileError(
             place.loc,

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from tilec.dialects.module import Level
+from tilec.dialects.module import Level, levels_in
 from tilec.ir import Module
 from tilec.ir.diagnostics import warn
 from tilec.targets import Options, Route
@@ -14,6 +14,28 @@ TO_REGISTERS = ["vmi-to-vpto", "licm", "form-vecscopes", "cse"]
 _FROM_VMI = ["order-copies", *TO_REGISTERS]
 
 _Printer = Callable[[Module, Options], str]
+
+
+def tile_pipeline(level: Level, lowering: Sequence[str], options: Options) -> list[str]:
+    """From arrays or tiles to planned and synchronised calls, through a target's own `lowering`.
+
+    Registers are chosen once the tiles have addresses, and sync once each access has its width.
+    """
+    passes = []
+    if level is Level.ARRAY:
+        passes.append("array-to-tile{registers=true}" if options.registers else "array-to-tile")
+    if lowering:
+        passes.append("expand-tiles")
+    if options.registers:
+        passes.append("tile-to-vmi" if options.fusion else "tile-to-vmi{fuse=false}")
+    passes += ["inject-tmp-buffer", *lowering, "plan-memory"]
+    if options.registers or level in (Level.MIXED, Level.MIXED_TILE):
+        passes += TO_REGISTERS
+    return [*passes, "insert-sync"]
+
+
+def has_vectors(module: Module) -> bool:
+    return bool(levels_in(module) & {Level.VMI, Level.VPTO})
 
 
 def vector_routes(printer: _Printer, print_ir: _Printer | None = None) -> dict[Level, Route]:

@@ -45,11 +45,14 @@ _NARROW, _HELD = 128, 1024
 
 
 @module_pass("array-to-tile")
-def array_to_tile(module: Module, *, ub_bytes: int = 0, double_buffer: bool = True) -> None:
+def array_to_tile(
+    module: Module, *, ub_bytes: int = 0, double_buffer: bool = True, registers: bool = False
+) -> None:
     """Cuts the tensors of each function into tiles that fit UB, and spreads them over the blocks.
 
     `ub-bytes` is the budget for buffers and workspace, by default all that the arch may plan.
     `double-buffer=false` keeps one set of buffers, so that loads and stores do not overlap.
+    `registers=true` picks the forms that `tile-to-vmi` fuses best, and not the fastest library calls.
     It first runs `inline`, `results-to-buffers`, `flatten-branches` and `form-nests`.
     """
     if ub_bytes < 0:
@@ -61,7 +64,7 @@ def array_to_tile(module: Module, *, ub_bytes: int = 0, double_buffer: bool = Tr
     errors = []
     for function in filter(_has_tensors, functions(module)):
         try:
-            _lower(function, ub_bytes, double_buffer)
+            _lower(function, ub_bytes, double_buffer, registers)
         except CompileError as error:
             errors.append(error)
     raise_together(errors)
@@ -71,7 +74,7 @@ def _has_tensors(function: Func) -> bool:
     return any(map(is_tensor, function.args)) or has_tensors(function)
 
 
-def _lower(function: Func, ub_bytes: int, double_buffer: bool) -> None:
+def _lower(function: Func, ub_bytes: int, double_buffer: bool, registers: bool) -> None:
     dissolve_nests(function)
     prepare.require_supported(function)
     prepare.add_arguments(function)
@@ -84,6 +87,7 @@ def _lower(function: Func, ub_bytes: int, double_buffer: bool) -> None:
     while True:
         space = TilingSpace(function, form_one_nest(function))
         fitter = Fitter(function, space, ub_bytes, double_buffer, may_cut=not cutter.has_cut_chains)
+        fitter.for_registers = registers
         narrow = narrow or _narrow_versions(fitter)
         try:
             general = fitter.fit({})

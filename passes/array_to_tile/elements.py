@@ -3,7 +3,7 @@
 | Type of the tensor | Carried as | Holding |
 |---|---|---|
 | f32, f16 | itself | |
-| bf16 | f32 | a value that is rounded to bf16 |
+| bf16, and FP8 on a5 | f32 | a value that is rounded to that type |
 | integers | i32 | the value; for ui32 its bits, and for 64 bits a value that fits |
 """
 
@@ -18,6 +18,8 @@ from tilec.ir.types import (
     IntegerLike,
     ScalarType,
     bf16,
+    f8E4M3FN,
+    f8E5M2,
     f16,
     f32,
     i1,
@@ -31,6 +33,8 @@ from tilec.ir.types import (
 from tilec.passes.array_to_tile.tiles import Tile
 
 I32_MIN, I32_MAX = -(1 << 31), (1 << 31) - 1
+#: The floats that the vector unit only converts.
+_STORED_ONLY = (bf16, f8E4M3FN, f8E5M2)
 #: What carries each, and its excess.
 _I64_EXTREMES: dict[float, tuple[int, int]] = {
     -(1 << 63): (I32_MIN, -1),
@@ -49,14 +53,14 @@ def too_wide(op: Op, type: ScalarType) -> CompileError:
 def carrier(op: Op, type: ScalarType) -> ScalarType:
     if isinstance(type, IntegerLike):
         return i32
-    if type not in (f32, f16, bf16):
+    if type not in (f32, f16, *_STORED_ONLY):
         raise unsupported(op, f"the vector unit does not compute on {type}; use f32, f16 or bf16")
     return f16 if type is f16 else f32
 
 
 def rounded(x: Tile, type: ScalarType) -> Tile:
     """A float tile rounded to `type`, in its carrier."""
-    return x.cast(f32).cast(bf16).cast(f32) if type is bf16 else x.cast(type)
+    return x.cast(f32).cast(type).cast(f32) if type in _STORED_ONLY else x.cast(type)
 
 
 def reading(x: Tile, width: int, *, unsigned: bool) -> Tile:
@@ -83,7 +87,7 @@ def read_as(x: Tile, type: IntegerLike, *, unsigned: bool) -> Tile:
 def _casts(type: ScalarType) -> tuple[ScalarType, ...]:
     """From the signless type of the same bits to the carrier, in steps that the vector unit has."""
     if isinstance(type, FloatType):
-        return (type, f32) if type is bf16 else (type,)
+        return (type, f32) if type in _STORED_ONLY else (type,)
     bytewide = (ui8 if type is ui8 else i8, f16, i32)
     return {8: bytewide, 16: (i16, f32, i32), 32: (i32,), 64: (i64, i32)}[type.width]
 

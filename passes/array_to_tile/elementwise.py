@@ -133,7 +133,7 @@ def _cast(op: arith.Cast, x: Tile) -> Tile:
     source, result = op.elements
     if isinstance(source, FloatType):
         if isinstance(result, FloatType):
-            return rounded(x, result)
+            return x.cast(carrier(op, result)) if isinstance(op, arith.ExtF) else rounded(x, result)
         if result.width > 32:
             raise too_wide(op, result)
         return integers.from_float(x, result, unsigned=op.unsigned)

@@ -66,6 +66,7 @@ class Fitter:
         self.arch = arch_of(function)
         self.budget = budget or self.arch.memories[Memory.UB].safe_size
         self.double_buffer = double_buffer
+        self.for_registers = False
         #: How many tiles one attempt may compute before it asks for its chains to be cut.
         self.tiles_left = (
             _RECOMPUTATIONS * len(function.walk()) + _ANY_TILES if may_cut else math.inf
@@ -137,6 +138,7 @@ class Fitter:
                 raise error
         indices = Indices(self.function, Block())
         emission = Emission(self.target, self.arch, self.tiles_left, indices, self.function.loc)
+        emission.for_registers = self.for_registers
         block = emission.block
         statements = Statements(self.space, tiling, emission)
         try:

@@ -94,7 +94,9 @@ class Reduction:
             return x
         x = Tile(expand(x, form, scope), scope, form)
         is_last = not any(each.size for each in position[axis + 1 :])
-        if span.has_tail:
+        if span.has_tail and scope.emission.for_registers:
+            x = self._without_tail(x, span, is_last)
+        elif span.has_tail:
             (self._mask_columns if is_last else self._mask_rows)(x, _valid(span, scope))
         if self._kind is None:
             return self._by_halves(x, is_last)
@@ -126,6 +128,15 @@ class Reduction:
             x = self.accumulate(*(x.picked(form, first, cols, 1) for first in (0, half * step)))
             rows, cols = x.form.rows or 1, x.form.shape[-1]
         return reduce(self.accumulate, odd, x.picked(kept, 0, 0, 1))
+
+    def _without_tail(self, x: Tile, span: Span, is_last: bool) -> Tile:
+        """A selection over the whole tile. In a register loop it is one instruction and a mask."""
+        assert span.size is not None
+        scope, places = x.scope, ramp(span.size, x.scope)
+        valid = scope.emission.value(scope.indices.min(_valid(span, scope), span.size))
+        count = Tile(scope.value(arith.IndexCast(valid, result=i32)), scope)
+        inside = (places if is_last else places.transposed()).test("lt", count)
+        return inside.select(x, Tile(self.identity, scope))
 
     # Masking overwrites its operand, which is harmless: nothing uses the elements past the end.
 
@@ -239,6 +250,8 @@ def _sum_bytes(x: Tile, is_last: bool) -> Tile:
 def _reduce(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
     """The libraries walk along the reduced axis with a barrier at each step, and work across the
     other in parallel. So a long axis is shortened first."""
+    if x.scope.emission.for_registers:
+        return _reduce_once(kind, x, is_last)
     return _reduce_once(kind, _fold_columns(kind, x) if is_last else _fold_rows(kind, x), is_last)
 
 

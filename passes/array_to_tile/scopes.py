@@ -32,6 +32,8 @@ class Emission:
     loc: Location = UNKNOWN
     #: The loops that step from tile to tile.
     tile_loops: list[scf.For] = field(default_factory=list)
+    #: Whether the ops will be fused into register loops, which wants one shape for all of them.
+    for_registers: bool = False
 
     @property
     def block(self) -> Block:

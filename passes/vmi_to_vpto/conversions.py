@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vmi import casts
 from tilec.dialects.pto.vmi.base import with_sign
 from tilec.dialects.pto.vmi.types import Place
-from tilec.ir import Op
+from tilec.ir import Block, Builder, CompileError, Op
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import IntegerType, ScalarType, bf16, f16, f32, si32, ui16, ui32
-from tilec.passes.vmi_to_vpto.emitter import Emitter
+from tilec.passes.vmi_to_vpto.emitter import Emitter, stand_in
 from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers
 from tilec.passes.vmi_to_vpto.predicates import as_read
 from tilec.passes.vmi_to_vpto.reductions import fold_pairs
@@ -103,6 +103,19 @@ class Converter(NamedTuple):
             merged = fold_pairs(emit, vpto.Vor, made)
             registers.append(emit.view(merged, result))
         return Vector(registers, self.spread.layout(result.size), vector.lanes)
+
+
+@cache
+def can_convert(source: ScalarType, result: ScalarType, rounding: str, saturates: bool) -> bool:
+    """Whether the pass can lower such a cast, found by pricing one. Integers must have a sign."""
+    spread = Spread.contiguous(max(source.size, result.size))
+    vector = Vector([stand_in(vpto.VRegType(source))], spread.layout(source.size), 1)
+    converter = Converter(vpto.VecScope(), Emitter(Builder(Block())), spread, rounding, saturates)
+    try:
+        converter.emit.price(lambda: converter.convert(vector, source, result))
+    except CompileError:
+        return False
+    return not casts.PAIRS.keys() & {source, result}
 
 
 def _unpaired(element: ScalarType) -> ScalarType:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from tilec.dialects.module import Level
 from tilec.ir import Module
 from tilec.targets import Options, Route
-from tilec.targets.vectors import vector_routes
-
-_FROM_TILES = ["expand-tiles", "inject-tmp-buffer", "tile-to-ascendc", "plan-memory", "insert-sync"]
+from tilec.targets.vectors import has_vectors, tile_pipeline, vector_routes
 
 
 def _print_calls(module: Module, options: Options) -> str:
     from tilec.targets.ascendc.calls import print_calls
 
+    if has_vectors(module):
+        from tilec.targets.ascendc.mixed import print_mixed
+
+        return print_mixed(module, options)
     return print_calls(module, options)
 
 
@@ -23,8 +27,9 @@ def _print_registers(module: Module, options: Options) -> str:
 
 
 ROUTES: dict[Level, Route] = {
-    Level.ARRAY: Route(lambda _: ["array-to-tile", *_FROM_TILES], _print_calls),
-    Level.TILE: Route(lambda _: _FROM_TILES, _print_calls),
-    Level.ASC: Route(lambda _: _FROM_TILES, _print_calls),
+    **{
+        level: Route(partial(tile_pipeline, level, ["tile-to-ascendc"]), _print_calls)
+        for level in (Level.ARRAY, Level.TILE, Level.ASC, Level.MIXED_TILE)
+    },
     **vector_routes(_print_registers),
 }

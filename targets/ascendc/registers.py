@@ -187,13 +187,14 @@ class RegEmitter(VectorEmitter):
         return f"Reg::UnalignRegFor{'Load' if loads else 'Store'}"
 
     def function(self, function: Func) -> None:
-        start, self.outlined, self.function_name = (
-            len(self.lines),
-            [],
-            self.function_names[function],
-        )
-        super().function(function)
+        start, self.outlined = len(self.lines), []
+        self.function_name = self.function_names[function]
+        self.definition(function)
         self.lines[start:start] = self.outlined
+
+    def definition(self, function: Func) -> None:
+        """Prints the function itself, which its vector functions will precede."""
+        super().function(function)
 
     def kernel_body(self, kernel: Func) -> None:
         self.line("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);")
@@ -212,8 +213,8 @@ class RegEmitter(VectorEmitter):
         return name
 
 
-def print_registers(module: Module, options: Options) -> str:
-    out = RegEmitter(module)
+def print_registers(module: Module, options: Options, kind: type[RegEmitter] = RegEmitter) -> str:
+    out = kind(module)
     frame.print_preamble(out)
     start = len(out.lines)
     out.all_functions()

@@ -6,26 +6,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
-from tilec.analysis.addresses import UB_BYTES, callers_first
-from tilec.analysis.alignment import Alignment, require_alignment
-from tilec.analysis.scopes import Side, Sides, is_register
-from tilec.arch import A5, Space
+from tilec.arch import Space
 from tilec.dialects import arith, func, scf
-from tilec.dialects.module import arch_of
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import PtrType
-from tilec.ir import Block, Module, Op, OpTable, Type, Value
+from tilec.ir import Module, Op, OpTable, Type, Value
 from tilec.ir.types import FloatType, IntegerType, ScalarType, ui8
+from tilec.passes.settle_scopes import can_launch, settle_scopes
 from tilec.targets.cpp import control, scalars
 from tilec.targets.cpp.emitter import CppEmitter, Emitters
 
 #: The control bit that makes conversions ignore their own saturation mode. It is set by default.
 GLOBAL_SATURATION_BIT = 60
-#: A hardware loop counts in 16 bits.
-_MAX_COUNT = 0xFFFF
-#: One call copies at most 4095 rows. A longer copy goes in runs of a multiple of 32 rows, so that
-#: each run starts on a block even if the rows follow each other without a gap.
-_MAX_ROWS, _RUN_ROWS = 4095, 4064
+#: A long copy goes in runs of a multiple of 32 rows, so that each run starts on a block even if
+#: the rows follow each other without a gap.
+_RUN_ROWS = vpto.MOST_ROWS // 32 * 32
 
 
 def new_table() -> Emitters:
@@ -36,6 +31,16 @@ def new_table() -> Emitters:
     return table
 
 
+def joined(*tables: Emitters) -> Emitters:
+    """A table whose own emitters come first, and then those of each of these tables."""
+
+    class Joined(OpTable[Any]):
+        def all_for(self, op: Op) -> list[Any]:
+            return super().all_for(op) + [emit for table in tables for emit in table.all_for(op)]
+
+    return Joined()
+
+
 class VectorEmitter(CppEmitter):
     #: The names of the element types that `CppEmitter` lacks.
     element_names: ClassVar[dict[str, str]]
@@ -44,22 +49,12 @@ class VectorEmitter(CppEmitter):
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        if (arch := arch_of(module)) is not A5:
-            # No instruction is left if all were dead.
-            first = next((op for op in module.walk() if op.level), module)
-            raise first.error(f"needs {A5.name}, but the module is for {arch.name}")
-        require_alignment(module, alignment := Alignment(module))
-        self.sides = Sides(module)
-        self.numbers = alignment.addresses
-        self.kernels = {each: None for each in self.kernels if _can_launch(each)}
+        settle_scopes(module)
+        self.kernels = {each: None for each in self.kernels if can_launch(each)}
         self.in_scope = False
         #: The variables through which the function gives its results, if it has several.
         self.outputs: list[str] = []
         self._wraps: set[Op] = set()
-        self._called_in_scope: set[Op] = set()
-        for function in callers_first(module):
-            holders = [function] if self._runs_in_scope(function) else function.find(vpto.Scope)
-            self._called_in_scope.update(c.function for h in holders for c in h.find(func.Call))
 
     # What a target defines.
 
@@ -124,8 +119,7 @@ class VectorEmitter(CppEmitter):
     # Functions and scopes.
 
     def _runs_in_scope(self, function: func.Func) -> bool:
-        needs_scope = Side.INSIDE in self.sides[function] or function in self._called_in_scope
-        return needs_scope and function not in self.kernels
+        return vpto.IN_SCOPE.get(function.attrs)
 
     def function(self, function: func.Func) -> None:
         is_kernel, self.in_scope = function in self.kernels, self._runs_in_scope(function)
@@ -149,20 +143,6 @@ class VectorEmitter(CppEmitter):
                 self.kernel_body(function)
             else:
                 self.block(function.body)
-
-    def block(self, block: Block) -> None:
-        for op in block:
-            if op.regions and (self.in_scope or not isinstance(op, vpto.Scope)):
-                continue
-            if self.in_scope and Side.OUTSIDE in self.sides[op]:
-                error = op.error("cannot run in a vector scope, which has only registers and UB")
-                if (function := op.enclosing(func.Func)) and self._runs_in_scope(function):
-                    reason = "runs in one, as it passes registers or a scope calls it"
-                    error.note(function.loc, f"this function {reason}")
-                raise error
-            if not self.in_scope and Side.INSIDE in self.sides[op]:
-                raise op.error("uses registers outside a vector scope")
-        super().block(block)
 
     def scope_body(self, scope: vpto.Scope) -> None:
         for argument, captured in zip(scope.body.args, scope.operands, strict=True):
@@ -191,7 +171,7 @@ class VectorEmitter(CppEmitter):
         unit = vpto.bits_of(pad.type) if pad else ui8
         sides, rows = [op.source, op.destination], self[op.rows]
         levels = [(each, "repeat", 1) for each in reversed(op.repeats[1:])]
-        if self._most_rows(op) > _MAX_ROWS:
+        if vpto.LONG_COPY.get(op.attrs):
             levels.append((op.repeats[0], "row", _RUN_ROWS))
         addresses = [self.pointer(side, ui8 if levels else unit) for side in sides]
         with ExitStack() as loops:
@@ -212,22 +192,10 @@ class VectorEmitter(CppEmitter):
                 addresses = [f"({t})({a})" for t, a in zip(types, addresses, strict=True)]
             yield addresses[0], addresses[1], rows, unit
 
-    def _most_rows(self, op: vpto.Copy) -> int:
-        """A bound on a copy's rows: that of the operand, or the number that fits in UB."""
-        stride = op.destination_stride if isinstance(op, vpto.MteGmUb) else op.source_stride
-        most, shortest = self.numbers.of(op.rows).bounds[1], self.numbers.of(stride).bounds[0]
-        return min(most, -(-UB_BYTES // shortest)) if shortest > 0 else most
-
-
-def _can_launch(function: func.Func) -> bool:
-    """A host has neither registers nor UB, so a function that takes or gives them is for others."""
-    values = (*function.args, *(function.body.last or function).operands)
-    return not any(is_register(each) or vpto.UB_POINTER.accepts(each.type) for each in values)
-
 
 def _is_returned(results: Sequence[Value]) -> bool:
     """Whether a function's results are its C++ result. Otherwise it writes them to references."""
-    return len(results) == 1 and not is_register(results[0])
+    return len(results) == 1 and not isinstance(results[0].type, vpto.REGISTER_TYPES)
 
 
 def sum_of(first: str, second: str) -> str:
@@ -240,10 +208,10 @@ def _enclosed(text: str) -> str:
 
 def loop(op: scf.For, out: VectorEmitter) -> None:
     """In a scope, only a loop that counts from 0 in 16 bits becomes a hardware loop."""
-    fewest, most = out.numbers.trips(op)
-    if not out.in_scope or most > _MAX_COUNT:
+    if not (bounds := vpto.TRIPS.get(op.attrs)):
         control.loop(op, out)
         return
+    fewest, most = bounds
     control.declare_carried(op, out)
     lower, upper, step = (out[each] for each in op.operands[:3])
     trips = str(most)

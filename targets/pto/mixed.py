@@ -5,36 +5,31 @@ The tile ops become pto-isa calls and the scopes CCE intrinsics, each as in a ke
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from tilec.dialects.func import Func
 from tilec.dialects.pto import vpto
-from tilec.ir import Op, OpTable
+from tilec.dialects.pto.tiles import TileOp
+from tilec.ir import Value
+from tilec.targets.cpp.vector import joined
 from tilec.targets.pto.emitter import TileEmitter
 from tilec.targets.pto.registers import CceEmitter
 
-_Emit = Callable[[Any, Any], str | None]
-
-
-class _BothTables(OpTable[_Emit]):
-    def all_for(self, op: Op) -> list[_Emit]:
-        tables = TileEmitter.emitters, CceEmitter.emitters
-        return super().all_for(op) + [emit for table in tables for emit in table.all_for(op)]
-
-
-emits = _BothTables()
+emits = joined(TileEmitter.emitters, CceEmitter.emitters)
 
 
 class MixedEmitter(TileEmitter, CceEmitter):
     emitters = emits
 
-    def call(self, op: Op | str, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
+    def call(self, op: TileOp | str, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
         """The tile printer names a call by its op, and the register printer by its text."""
         if isinstance(op, str):
             CceEmitter.call(self, op, *arguments)
         else:
             TileEmitter.call(self, op, *arguments, **options)
+
+    def type_of(self, value: Value[Any]) -> str:
+        return self.stream_type(value) if value.type is vpto.align else super().type_of(value)
 
     def function(self, function: Func) -> None:
         if self._runs_in_scope(function):

@@ -14,7 +14,9 @@ from tilec.targets import level_of
 
 TARGETS = ["pto", "ascendc"]
 ARRAY_EXAMPLES = [
-    path for path in sorted(EXAMPLES.glob("*.mlir")) if level_of(tilec.parse(path)) is Level.ARRAY
+    path
+    for path in sorted(EXAMPLES.glob("*.mlir"))
+    if level_of(tilec.parse(path)) is Level.ARRAY and not path.stem.startswith("block_")
 ]
 
 

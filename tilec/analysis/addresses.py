@@ -83,8 +83,8 @@ class Addresses(Arithmetic):
         start = ZERO
         while isinstance(view := tile.owner, View) and (offset := view.offset()) is not None:
             start, tile = start.plus(self.sum(*offset)), view.viewed
-        if isinstance(tile.owner, Allocation) and tile.owner.address_operand:
-            return start.plus(self.of(tile.owner.address_operand))
+        if isinstance(tile.owner, Allocation) and tile.owner.is_pinned:
+            return start.plus(self.of(tile.owner.address_operand or tile.owner.address or 0))
         return _anywhere(0, A5.memories[Space.UB].safe_size, pointer)
 
     @staticmethod

@@ -21,7 +21,7 @@ class Side(Flag):
 
 
 def is_register(value: Value) -> bool:
-    return isinstance(value.type, vpto.VRegType | vpto.MaskType | vpto.AlignType)
+    return isinstance(value.type, vpto.REGISTER_TYPES)
 
 
 def passes_registers(function: Func | None) -> bool:

@@ -27,6 +27,12 @@ def _route_options() -> Callable[[F], F]:
     return _together(
         terminal.arch_option,
         click.option(
+            "--registers", is_flag=True, help="a5: compute tile ops in fused register loops."
+        ),
+        click.option(
+            "--fusion/--no-fusion", default=True, help="With --registers: join ops into one loop."
+        ),
+        click.option(
             "--schedule",
             type=terminal.Choice(["auto", "row-vector"]),
             default="auto",

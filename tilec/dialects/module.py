@@ -44,6 +44,8 @@ class Level(StrEnum):
     VPTO = "VPTO"
     #: Of a module, never of an op: it has `pto.t*` ops beside those of the two vector levels.
     MIXED = "mixed pto.t* and vector"
+    #: The same for `tile` ops.
+    MIXED_TILE = "mixed tile and vector"
 
 
 def _setting(op: Op, attribute: AttributeField[str | None]) -> str | None:

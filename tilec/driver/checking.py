@@ -90,6 +90,8 @@ def check(
         try:
             job = _Check(Launch(kernel, [], (), blocks, max_steps, is_traced=True), args, seed)
             chosen, alone = targets or targets_for(level_of(module)), _alone(module, kernel)
+            if options.get("registers") and not targets:
+                chosen = [each for each in chosen if each != "triton"]
             lowerings = [_Lowering(alone, kernel, each, Options(**options)) for each in chosen]
             for each in lowerings:
                 each.start()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tilec.arch import A5
 from tilec.dialects.func import Func
 from tilec.dialects.module import ARCH, TARGET, arch_of, modules_in, target_of
 from tilec.driver.loading import Program, parse
@@ -36,11 +37,23 @@ def prepare(module: Module, options: Options, *, finish: bool = True) -> tuple[R
     _share_settings(module)
     target = target_of(module)
     route = find_route(module, target)
+    _check_registers(module, target, options)
     TARGET.set(module.attrs, target)
     if target != "triton":
         ARCH.set(module.attrs, arch_of(module).name)
     passes = route.pipeline(options) + (route.finish(options) if finish else [])
     return route, parse_pipeline(",".join(passes))
+
+
+def _check_registers(module: Module, target: str, options: Options) -> None:
+    if not options.fusion and not options.registers:
+        raise CompileError(UNKNOWN, "--no-fusion needs --registers")
+    if options.registers and target == "triton":
+        raise CompileError(UNKNOWN, "--registers is for --target=pto or ascendc, not for triton")
+    if options.registers and (arch := arch_of(module)) is not A5:
+        raise CompileError(
+            module.loc, f"--registers needs --arch={A5.name}: {arch.name} has no vector registers"
+        )
 
 
 def _share_settings(module: Module) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tilec.dialects.func import Func, functions, kernels
-from tilec.dialects.module import BLOCKS
+from tilec.dialects.module import BLOCKS, target_of
 from tilec.driver.arguments import convert_all
 from tilec.driver.compiling import lower_in_place
 from tilec.driver.invention import invent
@@ -33,11 +33,13 @@ def run(
     """Executes a kernel on copies of `args`, and returns them as they are afterwards.
 
     An argument is an array, a number, or a string as for `tilec run --arg`. With no `args`, the
-    data is made up. Without a `target` the program runs as written. `options` are those of
-    `compile`.
+    data is made up. Without a `target` or `registers` the program runs as written. `options` are
+    those of `compile`.
     """
     module = join_halves(parse(program, target=target, arch=arch))
     kernel, chosen = find_kernel(module, entry), Options(**options)
+    if target is None and chosen.registers:
+        target = target_of(module)
     if target is None:
         launch = prepare_launch(kernel, args, blocks, seed, max_steps)
         return launch.expected or launch.run(kernel)

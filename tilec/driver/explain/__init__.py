@@ -24,6 +24,7 @@ from tilec.targets import Options
 TOPICS: tuple[str, ...] = (
     "domains",
     "tiling",
+    "fusion",
     "workspace",
     "memory",
     "sync",

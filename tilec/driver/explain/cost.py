@@ -8,10 +8,12 @@ from functools import partial
 from typing import Any
 
 from tilec.dialects.func import Func
+from tilec.dialects.pto import vpto
 from tilec.driver.explain.topic import Entry, Section, Stages
 from tilec.driver.launch import Launch
 from tilec.driver.running import prepare_launch
 from tilec.ir import CompileError
+from tilec.ir.diagnostics import count
 from tilec.sim.cost import TimedMachine, Timeline
 
 _SHOWN_STEPS = 10
@@ -50,6 +52,10 @@ def describe(stages: Stages) -> Entry:
         "pipes": {pipe: round(cycles) for pipe, cycles in timeline.busy().items()},
         "critical_path": [step | {"cycles": round(step["cycles"])} for step in steps.values()],
     }
+    accesses = [event.op for event in timeline.events if isinstance(event.op, vpto.Access)]
+    if accesses:
+        stores = sum(op.is_store for op in accesses)
+        cost |= {"register_loads": len(accesses) - stores, "register_stores": stores}
     if request.timeline:
         critical = set(timeline.critical_path())
         cost["timeline"] = [
@@ -88,6 +94,12 @@ def render(entry: Entry) -> list[Section]:
         f"{cost['cycles']} cycles for the slowest block, by pto-isa's A2/A3 figures; not a measured time",
         f"Arguments: {'; '.join(cost['arguments']) or 'none'}",
     ]
+    if "register_loads" in cost:
+        loads, stores = (
+            count(cost["register_loads"], "load"),
+            count(cost["register_stores"], "store"),
+        )
+        lines.append(f"Between UB and registers: {loads} and {stores}")
     pipes = [[pipe, cycles, share(cycles)] for pipe, cycles in cost["pipes"].items()]
     steps = sorted(cost["critical_path"], key=lambda step: -step["cycles"])
     rest = sum(step["cycles"] for step in steps[_SHOWN_STEPS:])

@@ -1,6 +1,7 @@
 """VPTO: the A5's vector registers and instructions, in the syntax of PTOAS."""
 
 from tilec.dialects.pto.vpto.arithmetic import *
+from tilec.dialects.pto.vpto.base import FUSED as FUSED
 from tilec.dialects.pto.vpto.base import PLAN as PLAN
 from tilec.dialects.pto.vpto.base import Instruction as Instruction
 from tilec.dialects.pto.vpto.conversion import *

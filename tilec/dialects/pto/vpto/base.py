@@ -23,6 +23,8 @@ NUMBERS: Elements = (*INTEGERS, f16, bf16, f32)
 
 #: On the instruction that ends a grouped broadcast load: the plan that was chosen, and why.
 PLAN = dialect_attribute("tile.plan", Attribute(dict, None))
+#: On a vector scope that `tile-to-vmi` made: a dictionary for each of its loops.
+FUSED = dialect_attribute("tile.fused", Attribute(tuple, ()))
 
 HALVES = ("LOWER", "HIGHER")
 

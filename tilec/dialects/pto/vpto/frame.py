@@ -18,6 +18,8 @@ from tilec.ir import (
     Attribute,
     Effect,
     EnumAttribute,
+    FlagAttribute,
+    IntegersAttribute,
     Op,
     Operand,
     Operands,
@@ -27,10 +29,20 @@ from tilec.ir import (
     Region,
     Result,
     Value,
+    dialect_attribute,
 )
 from tilec.ir.types import FloatType, IntegerLike, IntegerType, i64, spell_signature, spell_types
 
 BUFFER_IDS = 32
+#: The most rows that one call copies.
+MOST_ROWS = 4095
+
+#: On a function: a vector scope calls it.
+IN_SCOPE = dialect_attribute("tile.in_scope", FlagAttribute())
+#: On a loop that the hardware's counter serves: its least and its greatest number of trips.
+TRIPS = dialect_attribute("tile.trips", IntegersAttribute(()))
+#: On a copy: it may have more than `MOST_ROWS` rows.
+LONG_COPY = dialect_attribute("tile.long_copy", FlagAttribute())
 
 
 class CastPtr(Op, name="pto.castptr"):

@@ -139,3 +139,7 @@ def kind_of(element: ScalarType) -> ScalarType:
 def bits_of(element: ScalarType) -> IntegerType:
     """The unsigned integer that is as wide as `element`."""
     return IntegerType(element.width, "u")
+
+
+#: What only a vector scope can hold.
+REGISTER_TYPES = (VRegType, MaskType, AlignType)
