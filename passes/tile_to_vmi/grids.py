@@ -94,6 +94,8 @@ def grid_of(buffer: Value[Any], effects: Effects) -> Grid:
     if type.space is not Space.UB or type.element.width not in (8, 16, 32):
         raise StaysACall
     if isinstance(type, tile.BufType):
+        if tile.is_open(buffer):
+            raise StaysACall  # `expand-tiles` turns ops on such slices into ones that can be fused.
         strides = tile.geometry(buffer).stride, 1
     elif type.is_boxed:
         raise StaysACall
@@ -117,6 +119,8 @@ def _start(buffer: Value[Any], effects: Effects) -> tuple[Hashable, int]:
 def lengths_of(buffer: Value[Any], user: Op) -> Lengths:
     """The part of a buffer that `user` works on: all of a `!tile.buf`, or a tile's valid shape."""
     type = buffer.type
+    if tile.is_open(buffer):
+        raise StaysACall
     if isinstance(type, tile.BufType):
         return Length(type.rows), Length(type.cols)
 

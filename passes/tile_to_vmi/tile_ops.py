@@ -80,9 +80,11 @@ def select(op: tile.Select, read: Reader) -> Assignment:
 
 
 @reads
-def reduce(op: tile.Reduce, read: Reader) -> Assignment:
+def reduce(op: tile.Reduce | tile.Search, read: Reader) -> Assignment:
     axis, combine, target = int(op.is_last_axis), _LANEWISE[op.combine], read.grid(op.dst)
     target = (target.transposed() if axis == COLUMNS else target).repeated(axis)
+    if isinstance(op, tile.Search):
+        return read.assign(formulas.search(combine, read(op.src), axis), target, op.src)
     total = formulas.reduce(combine, read(op.src), axis)
     return read.assign(total if op.clear else apply(combine, fetch(target), total), target, op.src)
 

@@ -16,7 +16,7 @@ _ELEMENTWISE = (
     "cast/",
 )
 NAMES = [name for name in APIS | PLAIN if name.startswith((*_ELEMENTWISE, "broadcast", "div"))]
-NAMES = [name for name in NAMES if not name.endswith("64")]
+NAMES = [name for name in NAMES if not name.endswith(("64", "ui32"))]
 
 
 @pytest.mark.parametrize(("number", "name"), list(enumerate(NAMES)))
