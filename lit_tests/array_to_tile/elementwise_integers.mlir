@@ -153,8 +153,7 @@ func.func @shift_left_by_a_tensor(%x: memref<8xi32>, %w: memref<8xi32>, %y: memr
 
 // CHECK-LABEL: func.func @shift_right_by_31_is_the_sign(
 // CHECK:           tile.load{{.*}}
-// CHECK-NEXT:      tile.max{{.*}}
-// CHECK-NEXT:      tile.min{{.*}}
+// CHECK-NEXT:      tile.shift_right{{.*}}
 // CHECK-NEXT:      tile.store{{.*}}
 func.func @shift_right_by_31_is_the_sign(%x: memref<8xi32>, %y: memref<8xi32>) {
   %a = mem.load %x : memref<8xi32> -> !i32s
@@ -186,15 +185,14 @@ func.func @shift_right_by_31_is_the_sign(%x: memref<8xi32>, %y: memref<8xi32>) {
 // CHECK-NEXT:      tile.min{{.*}}
 // CHECK-NEXT:      tile.max{{.*}}
 // CHECK-NEXT:      tile.min{{.*}}
-// CHECK-NEXT:      tile.mul{{.*}}
-// CHECK-NEXT:      tile.max{{.*}}
-// CHECK-NEXT:      tile.min{{.*}}
 // CHECK-NEXT:      tile.max{{.*}}
 // CHECK-NEXT:      tile.min{{.*}}
 // CHECK-NEXT:      tile.mul{{.*}}
-// CHECK-NEXT:      tile.min{{.*}}
 // CHECK-NEXT:      tile.mul{{.*}}
-// CHECK-NEXT:      tile.sub{{.*}}
+// CHECK-NEXT:      tile.mul{{.*}}
+// CHECK-NEXT:      tile.max{{.*}}
+// CHECK-NEXT:      tile.mul{{.*}}
+// CHECK-NEXT:      tile.add{{.*}}
 // CHECK-NEXT:      tile.store{{.*}}
 func.func @division_is_repaired_by_a_second(%x: memref<8xi32>, %w: memref<8xi32>, %y: memref<8xi32>) {
   %a = mem.load %x : memref<8xi32> -> !i32s

@@ -62,8 +62,7 @@ func.func @unsigned_division_halves_the_dividend(%x: memref<8xi32>, %w: memref<8
 }
 
 // CHECK-LABEL: func.func @shift_right_by_a_tensor(
-// CHECK:         tile.div
-// CHECK:         tile.select
+// CHECK:         tile.shift_right
 func.func @shift_right_by_a_tensor(%x: memref<8xi32>, %w: memref<8xi32>, %y: memref<8xi32>) {
   %a = mem.load %x : memref<8xi32> -> !i32s
   %b = mem.load %w : memref<8xi32> -> !i32s

@@ -10,11 +10,11 @@ func.func @f64(%x: memref<8xf64>) {
 
 // -----
 
-func.func @i64_arithmetic(%x: memref<8xi64>) {
-  // expected-error @+1 {{no i64 arithmetic}}
-  %a = mem.load %x : memref<8xi64> -> tensor<8xi64>
-  %r = arith.addi %a, %a : tensor<8xi64>
-  mem.store %r, %x : tensor<8xi64>, memref<8xi64>
+func.func @fp8_on_a2a3(%x: memref<8xf8E5M2>, %y: memref<8xf32>) {
+  // expected-error @+1 {{a2a3 has no FP8; a5 has}}
+  %a = mem.load %x : memref<8xf8E5M2> -> tensor<8xf8E5M2>
+  %r = arith.extf %a : tensor<8xf8E5M2> to tensor<8xf32>
+  mem.store %r, %y : tensor<8xf32>, memref<8xf32>
   return
 }
 

@@ -3,16 +3,14 @@
 | Type of the tensor | Carried as | Holding |
 |---|---|---|
 | f32, f16 | itself | |
-| bf16, and FP8 on a5 | f32 | a value that is rounded to that type |
-| integers | i32 | the value; for ui32 its bits, and for 64 bits a value that fits |
+| bf16, FP8 | f32 | a value that is rounded to that type |
+| integers | i32 | the value; for ui32 its bits, and for 64 bits the low word (see `wide`) |
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from tilec.dialects import arith
-from tilec.ir import CompileError, Op
+from tilec.ir import CompileError, Op, Type
 from tilec.ir.types import (
     FloatType,
     IntegerLike,
@@ -33,34 +31,31 @@ from tilec.ir.types import (
 from tilec.passes.array_to_tile.tiles import Tile
 
 I32_MIN, I32_MAX = -(1 << 31), (1 << 31) - 1
-#: The floats that the vector unit only converts.
-_STORED_ONLY = (bf16, f8E4M3FN, f8E5M2)
-#: What carries each, and its excess.
-_I64_EXTREMES: dict[float, tuple[int, int]] = {
-    -(1 << 63): (I32_MIN, -1),
-    (1 << 63) - 1: (I32_MAX, 1),
-}
+FP8 = (f8E4M3FN, f8E5M2)
+#: The float types that the vector unit only converts.
+STORED_FLOATS = (bf16, *FP8)
 
 
 def unsupported(op: Op, reason: str) -> CompileError:
     return op.error(f"cannot be lowered to Ascend tiles: {reason}")
 
 
-def too_wide(op: Op, type: ScalarType) -> CompileError:
-    return unsupported(op, f"the vector unit has no {type} arithmetic; use i32")
+def is_wide(type: Type) -> bool:
+    """Whether it is an integer type that an i32 cannot carry."""
+    return isinstance(type, IntegerLike) and type.width > 32
 
 
 def carrier(op: Op, type: ScalarType) -> ScalarType:
     if isinstance(type, IntegerLike):
         return i32
-    if type not in (f32, f16, *_STORED_ONLY):
+    if type not in (f32, f16, *STORED_FLOATS):
         raise unsupported(op, f"the vector unit does not compute on {type}; use f32, f16 or bf16")
     return f16 if type is f16 else f32
 
 
 def rounded(x: Tile, type: ScalarType) -> Tile:
     """A float tile rounded to `type`, in its carrier."""
-    return x.cast(f32).cast(type).cast(f32) if type in _STORED_ONLY else x.cast(type)
+    return x.cast(f32).cast(type).cast(f32) if type in STORED_FLOATS else x.cast(type)
 
 
 def reading(x: Tile, width: int, *, unsigned: bool) -> Tile:
@@ -87,13 +82,13 @@ def read_as(x: Tile, type: IntegerLike, *, unsigned: bool) -> Tile:
 def _casts(type: ScalarType) -> tuple[ScalarType, ...]:
     """From the signless type of the same bits to the carrier, in steps that the vector unit has."""
     if isinstance(type, FloatType):
-        return (type, f32) if type in _STORED_ONLY else (type,)
+        return (type, f32) if type in STORED_FLOATS else (type,)
     bytewide = (ui8 if type is ui8 else i8, f16, i32)
     return {8: bytewide, 16: (i16, f32, i32), 32: (i32,), 64: (i64, i32)}[type.width]
 
 
 def from_memory(x: Tile, type: ScalarType) -> Tile:
-    """A tile that was loaded, for a tensor of `type`."""
+    """A tile that was loaded, for a tensor of `type`. One of 64 bits saturates."""
     first, *steps = _casts(x.element)
     x = x.bitcast(first)
     for step in steps:
@@ -107,28 +102,26 @@ def to_memory(x: Tile, stored: ScalarType) -> Tile:
     steps = _casts(stored)[-2::-1]
     if isinstance(stored, IntegerLike) and stored.width == 16:
         x = read_as(x, stored, unsigned=False)
-    elif stored.width == 8:
+    elif isinstance(stored, IntegerLike) and stored.width == 8:
         steps = (f32, *steps)
     for step in steps:
         x = x.cast(step)
     return x if x.element is stored else x.bitcast(stored)
 
 
-def from_scalar(op: Op, x: Tile, *, may_saturate: bool) -> Tile:
-    """A scalar that `op` repeats, in its carrier."""
+def from_scalar(op: Op, x: Tile) -> Tile:
+    """A scalar that `op` repeats, in its carrier. One of 64 bits saturates."""
     type = x.element
     if not isinstance(type, IntegerLike):
         return x.cast(carrier(op, type))
-    if x.constant is not None and (type.width <= 32 or I32_MIN <= x.constant <= I32_MAX):
-        return x.number(i32.wrap(int(x.constant)), i32)
+    if x.constant is not None:
+        number = int(x.constant)
+        return x.number(
+            min(max(number, I32_MIN), I32_MAX) if is_wide(type) else i32.wrap(number), i32
+        )
     if type is i32:
         return x
-    if x.constant in _I64_EXTREMES and not type.is_unsigned:
-        nearest, excess = _I64_EXTREMES[x.constant]
-        return replace(x.number(nearest, i32), excess=x.number(excess, i32))
-    if type.width == 64:
-        if not may_saturate or type.is_unsigned:
-            raise too_wide(op, type)
+    if is_wide(type):
         number = x.scope.value(arith.MaxSI(x.value, x.number(I32_MIN).value))
         number = x.scope.value(arith.MinSI(number, x.number(I32_MAX).value))
         narrow = arith.IndexCast if type is index else arith.TruncI

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tilec.dialects import arith, array, math
@@ -15,7 +16,6 @@ from tilec.passes.array_to_tile.elements import (
     read_as,
     rounded,
     to_memory,
-    too_wide,
     unsupported,
     wrapped,
 )
@@ -31,14 +31,21 @@ def _element(op: Op) -> Any:
 
 def lower_elementwise(op: Op, operands: list[Tile | Condition]) -> Tile | Condition:
     carrier(op, _element(op))
-    if any(isinstance(each, Tile) and each.excess for each in operands):
-        return wide.elementwise(op, operands, lower_elementwise)
     if isinstance(op, arith.Select):
-        return _select(op, operands[0], *map(as_integers, operands[1:]))
+        a, b = map(as_integers, operands[1:])
+        choice = partial(_select, op, operands[0])
+        return (
+            wide.Words.of(a).each(choice, wide.Words.of(b)).tile
+            if a.high or b.high
+            else choice(a, b)
+        )
+    numbers = list(map(as_integers, operands))
+    if wide.is_involved(op) and (rule := wide.RECIPES.find(op)) and (found := rule(op, *numbers)):
+        return found
     recipe = _recipes.find(op)
     if recipe is None:
         raise unsupported(op, "there is no tile op for it")
-    return recipe(op, *map(as_integers, operands))
+    return recipe(op, *numbers)
 
 
 def _select(op: arith.Select, condition: Tile | Condition, *choices: Tile) -> Tile:
@@ -122,8 +129,6 @@ _recipes(integers.compare)
 
 @_recipes
 def _magnitude(op: math.AbsI, x: Tile) -> Tile:
-    if _element(op).width > 32:
-        raise too_wide(op, _element(op))
     x = read_as(x, _element(op), unsigned=False)
     return wrapped(x.max(-x), _element(op))
 
@@ -134,15 +139,11 @@ def _cast(op: arith.Cast, x: Tile) -> Tile:
     if isinstance(source, FloatType):
         if isinstance(result, FloatType):
             return x.cast(carrier(op, result)) if isinstance(op, arith.ExtF) else rounded(x, result)
-        if result.width > 32:
-            raise too_wide(op, result)
         return integers.from_float(x, result, unsigned=op.unsigned)
     if isinstance(result, FloatType):
         return integers.to_float(x, source, result, unsigned=op.unsigned)
     if result.width <= source.width:
         return wrapped(x, result)
-    if op.unsigned and source.width == 32:
-        raise too_wide(op, result)
     x = read_as(x, source, unsigned=op.unsigned)
     return wrapped(x, result) if result.is_unsigned and not op.unsigned else x
 

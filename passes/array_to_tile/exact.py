@@ -7,6 +7,7 @@ Such a value is never a tie of a type with two bits fewer, so rounding it again 
 from __future__ import annotations
 
 import math as real
+from collections.abc import Sequence
 
 from tilec.dialects import tile
 from tilec.ir.types import ScalarType, f16, f32, i32
@@ -24,6 +25,15 @@ def _abs(x: Tile) -> Tile:
 
 def copysign(size: Tile, sign: Tile) -> Tile:
     return ((size.bitcast(i32) & I32_MAX) | (sign.bitcast(i32) & I32_MIN)).bitcast(f32)
+
+
+def polynomial(x: Tile, coefficients: Sequence[float]) -> Tile:
+    """The coefficients start with the constant one."""
+    *rest, second_highest, highest = coefficients
+    total = x * highest + second_highest
+    for coefficient in reversed(rest):
+        total = total * x + coefficient
+    return total
 
 
 def power_of_two(n: Tile) -> Tile:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math as real
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from tilec.dialects import arith, math, tile
 from tilec.ir import Op
-from tilec.passes.array_to_tile.exact import copysign, remainder, scaled
+from tilec.passes.array_to_tile import angles
+from tilec.passes.array_to_tile.exact import copysign, polynomial, remainder, scaled
 from tilec.passes.array_to_tile.tiles import Condition, Tile, binary
 
 #: Abramowitz and Stegun, 7.1.26.
@@ -18,15 +19,6 @@ _ERF_SERIES = [
     2 / real.sqrt(real.pi) * (-1) ** n / (real.factorial(n) * (2 * n + 1)) for n in range(6)
 ]
 _EXPM1_SERIES = [1 / real.factorial(n) for n in range(1, 8)]
-
-
-def _polynomial(x: Tile, coefficients: Sequence[float]) -> Tile:
-    """The coefficients start with the constant one."""
-    *rest, second_highest, highest = coefficients
-    total = x * highest + second_highest
-    for coefficient in reversed(rest):
-        total = total * x + coefficient
-    return total
 
 
 def _exp(x: Tile) -> Tile:
@@ -51,7 +43,7 @@ def _log2(x: Tile) -> Tile:
 
 def _expm1(x: Tile) -> Tile:
     is_small = x.apply(tile.Abs).test("lt", 0.25)
-    return is_small.select(x * _polynomial(x, _EXPM1_SERIES), _exp(x) - 1)
+    return is_small.select(x * polynomial(x, _EXPM1_SERIES), _exp(x) - 1)
 
 
 def _log1p(x: Tile) -> Tile:
@@ -69,8 +61,8 @@ def _tanh(x: Tile) -> Tile:
 def _erf(x: Tile) -> Tile:
     size, square = x.apply(tile.Abs), x * x
     t = x.number(1) / (size * _ERF_SCALE + 1)
-    far = -(t * _polynomial(t, _ERF_TAIL) * _exp(-square)) + 1
-    return size.test("lt", 0.5).select(x * _polynomial(square, _ERF_SERIES), copysign(far, x))
+    far = -(t * polynomial(t, _ERF_TAIL) * _exp(-square)) + 1
+    return size.test("lt", 0.5).select(x * polynomial(square, _ERF_SERIES), copysign(far, x))
 
 
 def _floor(x: Tile) -> Tile:
@@ -114,8 +106,8 @@ NATIVE: dict[type[Op], Callable[..., Tile]] = {
 #: The functions that are computed in f32, and rounded once.
 IN_F32: dict[type[Op], Callable[..., Tile]] = {
     math.Rsqrt: _native(tile.Rsqrt),
-    math.Sin: _native(tile.Sin),
-    math.Cos: _native(tile.Cos),
+    math.Sin: angles.sin,
+    math.Cos: angles.cos,
     math.PowF: partial(binary, tile.Pow),
     math.Exp2: _exp2,
     math.ExpM1: _expm1,

@@ -1,5 +1,5 @@
 """The integer ops of `arith`, exactly, from what the vector unit has for i32: add, subtract,
-multiply, min, max, and, or, and a test for equality."""
+multiply, min, max, and, or, shifts and a test for equality."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from tilec.passes.array_to_tile.elements import (
     is_unsigned,
     read_as,
     rounded,
-    too_wide,
     unsupported,
     wrapped,
 )
@@ -37,11 +36,15 @@ def _nearest_quotient(a: Tile, b: Tile) -> tuple[Tile, Tile]:
 
 def _quotient(rounding: str, a: Tile, b: Tile) -> Tile:
     quotient, rest = _nearest_quotient(a, b)
-    # 1 if the true quotient is greater, and -1 if it is less.
-    excess = _sign(rest) * _sign(b)
+    return quotient + correction(rounding, _sign(a), _sign(b), _sign(rest))
+
+
+def correction(rounding: str, a: Tile, b: Tile, rest: Tile) -> Tile:
+    """What rounds q as asked, from the signs in a = q * b + rest, where |rest| < |b|."""
+    excess = rest * b  # 1 if the true quotient is greater, and -1 if it is less.
     if rounding == "trunc":
-        return quotient - excess * (_sign(rest) * _sign(a)).min(0)
-    return quotient + (excess.min(0) if rounding == "floor" else excess.max(0))
+        return excess * (-(rest * a)).max(0)
+    return excess.min(0) if rounding == "floor" else excess.max(0)
 
 
 def _remainder(a: Tile, b: Tile) -> Tile:
@@ -55,21 +58,22 @@ def _two_to_the(count: Tile) -> Tile:
     return -(-power_of_two(count.cast(f32))).cast(i32)
 
 
-def _shift_right(a: Tile, count: Tile, *, unsigned: bool) -> Tile:
-    """A division that rounds down. 2^31 is no divisor in i32, but a shift by 31 leaves the sign."""
-    if count.constant is None:
-        divided = _quotient("floor", a, _two_to_the(count.min(30)))
-        shifted = count.test("eq", 31).select(a.clamp(-1, 0), divided)
-        return shifted & (_two_to_the(-count + 31) * 2 - 1) if unsigned else shifted
-    if not (bits := int(count.constant)):
+def shifted_left(a: Tile, count: Tile) -> Tile:
+    return a * _two_to_the(count)
+
+
+def shifted_right(a: Tile, count: Tile, *, unsigned: bool) -> Tile:
+    """A count is taken modulo 32, so that no element is undefined."""
+    count = count & 31
+    if count.constant == 0:
         return a
-    shifted = a.clamp(-1, 0) if bits == 31 else _quotient("floor", a, _two_to_the(count))
-    return shifted & ((1 << (32 - bits)) - 1) if unsigned else shifted
+    shifted = binary(tile.ShiftRight, a, count)
+    return shifted & (_two_to_the(-count + 31) * 2 - 1) if unsigned else shifted
 
 
 def _divide_unsigned(op: arith.IntBinary, a: Tile, b: Tile) -> Tile:
     """Divides all 32 bits. Half of `a` is a signed number, and twice its quotient is at most 1 short."""
-    half = _shift_right(a, a.number(1), unsigned=True)
+    half = shifted_right(a, a.number(1), unsigned=True)
     short = _quotient("floor", half, b) * ((b.clamp(-1, 0) + 1) * 2)  # 0 if b is 2^31 or more.
     rest, divisor = a - short * b + I32_MIN, b + I32_MIN
     quotient = short + as_integers(rest.min(divisor).test("eq", divisor))
@@ -86,7 +90,7 @@ _MODULAR: dict[type[Op], Callable[[Tile, Tile], Tile]] = {
     arith.MulI: partial(binary, tile.Mul),
 }
 #: The ops whose result is in the range of their type without wrapping.
-_BITWISE: dict[type[Op], Callable[[Tile, Tile], Tile]] = {
+BITWISE: dict[type[Op], Callable[[Tile, Tile], Tile]] = {
     arith.AndI: lambda a, b: a & b,
     arith.OrI: lambda a, b: a | b,
     arith.XOrI: lambda a, b: (a | b) - (a & b),
@@ -118,25 +122,23 @@ def _in_order(x: Tile, type: IntegerLike, *, unsigned: bool) -> Tile:
 def arithmetic(op: arith.IntBinary, a: Tile, b: Tile) -> Tile:
     type, kind, unsigned = element_of(op.result.type), op.__class__, op.unsigned
     assert isinstance(type, IntegerLike)
-    if kind in _BITWISE:
-        return _BITWISE[kind](a, b)
+    if kind in BITWISE:
+        return BITWISE[kind](a, b)
     if kind in _EXTREMES:
         a, b = (_in_order(each, type, unsigned=unsigned) for each in (a, b))
         result = binary(_EXTREMES[kind], a, b)
         if type.width >= 32:
             return _in_order(result, type, unsigned=unsigned)
         return result if unsigned == is_unsigned(type) else wrapped(result, type)
-    if type.width > 32:
-        raise too_wide(op, type)
     if kind in _MODULAR:
         return wrapped(_MODULAR[kind](a, b), type)
     a = read_as(a, type, unsigned=unsigned)
     if isinstance(op, arith.Shift) and not 0 <= (b.constant or 0) < type.width:
         raise unsupported(op, f"a shift needs a count from 0 to {type.width - 1}")
     if kind is arith.ShLI:
-        return wrapped(a * _two_to_the(b), type)
+        return wrapped(shifted_left(a, b), type)
     if isinstance(op, arith.Shift):
-        return wrapped(_shift_right(a, b, unsigned=unsigned), type)
+        return wrapped(shifted_right(a, b, unsigned=unsigned), type)
     if unsigned and type.width == 32:
         return _divide_unsigned(op, a, b)
     return wrapped(_DIVISIONS[kind](a, read_as(b, type, unsigned=unsigned)), type)
@@ -145,11 +147,15 @@ def arithmetic(op: arith.IntBinary, a: Tile, b: Tile) -> Tile:
 def compare(op: arith.CmpI, a: Tile, b: Tile) -> Condition:
     type, relation = element_of(op.lhs.type), op.predicate[-2:]
     assert isinstance(type, IntegerLike)
+    if relation not in ("eq", "ne"):
+        a, b = (_in_order(each, type, unsigned=op.predicate[0] == "u") for each in (a, b))
+    return order(relation, a, b)
+
+
+def order(relation: str, a: Tile, b: Tile) -> Condition:
+    """Compares i32s. a <= b exactly if max(a, b) is b, and a >= b exactly if min(a, b) is b."""
     if relation in ("eq", "ne"):
         return a.test("eq", b) if relation == "eq" else ~a.test("eq", b)
-    unsigned = op.predicate[0] == "u"
-    a, b = (_in_order(each, type, unsigned=unsigned) for each in (a, b))
-    # a <= b exactly if max(a, b) is b, and a >= b exactly if min(a, b) is b.
     holds = (a.max(b) if relation in ("le", "gt") else a.min(b)).test("eq", b)
     return holds if relation in ("le", "ge") else ~holds
 

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from tilec.analysis.dataflow import is_tensor
 from tilec.analysis.shapes import Extent, Shapes
+from tilec.arch import A2A3
 from tilec.dialects import arith, array, scf
 from tilec.dialects.func import Func
-from tilec.dialects.module import RESULT, SCRATCH_SHAPE
+from tilec.dialects.module import RESULT, SCRATCH_SHAPE, arch_of
 from tilec.ir import Attr, Builder, Value
 from tilec.ir.types import MemRefType, ScalarType, i1, i8, i64, index
-from tilec.passes.array_to_tile.elements import unsupported
+from tilec.passes.array_to_tile.elements import FP8, unsupported
 
 
 def require_supported(function: Func) -> None:
     if not all(isinstance(each.owner, array.Alloc) for each in scf.yielded(function.body)):
         raise unsupported(function, "a kernel returns tensors and scalars, and no buffer")
+    arch = arch_of(function)
     for op in function.body.walk():
+        if arch is A2A3 and any(is_tensor(v) and v.type.element in FP8 for v in op.results):
+            raise unsupported(op, f"{arch.name} has no FP8; a5 has")
         if isinstance(op, array.Load | array.Sink):
             if not array.is_fixed(op.buffer):
                 raise unsupported(op, f"{op.buffer} is chosen at run time; branch around its uses")
@@ -54,7 +59,7 @@ def _stored(element: ScalarType) -> ScalarType:
 def use_storage_types(function: Func) -> None:
     for argument in function.args:
         if isinstance(argument.type, MemRefType):
-            argument.type = MemRefType(argument.type.shape, _stored(argument.type.element))
+            argument.type = replace(argument.type, element=_stored(argument.type.element))
     function.update_type()
 
 
@@ -72,12 +77,6 @@ def _add_scratch(
         if extent.size is None:
             function.extent_argument([*extent.sources, (buffer.index, axis)], "extent")
     return buffer
-
-
-def is_scratch(buffer: Value[Any]) -> bool:
-    function = buffer.block and buffer.block.parent
-    attrs = function.attrs_of(buffer.index) if isinstance(function, Func) else {}
-    return SCRATCH_SHAPE.key in attrs and RESULT.key not in attrs
 
 
 def move_casts_before_broadcasts(function: Func) -> None:

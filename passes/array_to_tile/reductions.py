@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from tilec.arch import BLOCK_BYTES
@@ -13,17 +13,18 @@ from tilec.dialects.tile import Index
 from tilec.ir import Block, CompileError, Op, Value
 from tilec.ir.types import IntegerLike, ScalarType, TensorType, f32, i32
 from tilec.passes.array_to_tile.elements import (
-    I32_MAX,
     I32_MIN,
     carrier,
+    is_wide,
     rounded,
-    too_wide,
     wrapped,
 )
 from tilec.passes.array_to_tile.elementwise import lower_elementwise
+from tilec.passes.array_to_tile.integers import shifted_right
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import COLUMN_GRANULE
-from tilec.passes.array_to_tile.tiles import Tile, as_integers, expand, ramp, reshaped
+from tilec.passes.array_to_tile.tiles import Tile, as_integers, constant, expand, ramp, reshaped
+from tilec.passes.array_to_tile.wide import Words
 
 #: The folds that the tile level has an op for. Any other is done by halves.
 _KINDS: dict[Fold, type[tile.Reduce]] = {
@@ -52,30 +53,23 @@ class Reduction:
         self._ramps, self._root = ramps, root
         self._kind = _KINDS.get(fold)
         self._identity, self._accumulator = fold.identity_for(type), fold.fields(type)[0].type
-        if isinstance(type, IntegerLike) and type.width > 32 and fold not in (MAX, MIN):
-            raise too_wide(op, type)
         self.element: ScalarType = carrier(op, type if fold in (MAX, MIN) else self._accumulator)
         #: Unsigned elements of 32 bits are shifted into the signed range to be compared.
-        is_shifted = isinstance(type, IntegerLike) and type.is_unsigned and type.width >= 32
+        is_shifted = isinstance(type, IntegerLike) and type.is_unsigned and type.width == 32
         self._shift = I32_MIN if is_shifted and fold in (MAX, MIN) else 0
 
-    @classmethod
-    def of(cls, op: array.Reduce, ramps: dict[Form, Value[Any]], root: Scope) -> Reduction:
-        return cls(op, op.combiner, op.result.type.element, ramps, root)
+    @staticmethod
+    def of(
+        op: array.Reduce, fold: Fold, type: ScalarType, ramps: dict[Form, Value[Any]], root: Scope
+    ) -> Reduction:
+        return (WideReduction if is_wide(type) else Reduction)(op, fold, type, ramps, root)
 
     @property
-    def identity(self) -> Value[Any]:
-        number = self._identity
-        if self.element is i32 and self._kind:
-            number = min(max(int(number) + self._shift, I32_MIN), I32_MAX)
-        return self._root.emission.constant(number, self.element)
-
-    @property
-    def identity_excess(self) -> int:
-        """The sign of an identity that the carrier cannot hold, and else 0."""
-        if self.element is not i32 or self.type.width <= 32 or self._shift:
-            return 0
-        return (self._identity > I32_MAX) - (self._identity < I32_MIN)
+    def identity(self) -> Tile:
+        number = (
+            i32.wrap(int(self._identity) + self._shift) if self.element is i32 else self._identity
+        )
+        return constant(number, self.element, self._root)
 
     def enter(self, x: Tile) -> Tile:
         return x + self._shift if self._shift else x.cast(self.element)
@@ -92,21 +86,18 @@ class Reduction:
         span = position[axis]
         if span.size is None:
             return x
-        x = Tile(expand(x, form, scope), scope, form)
-        is_last = not any(each.size for each in position[axis + 1 :])
-        if span.has_tail and scope.emission.for_registers:
+        x, is_last = x.filled(form, scope), not any(each.size for each in position[axis + 1 :])
+        if span.has_tail and scope.emission.for_registers and not x.high:
             x = self._without_tail(x, span, is_last)
         elif span.has_tail:
-            (self._mask_columns if is_last else self._mask_rows)(x, _valid(span, scope))
-        if self._kind is None:
-            return self._by_halves(x, is_last)
-        if self.element is i32 and not _has_integer_reduce(self._kind, x, is_last):
-            return (
-                _sum_bytes(x, is_last)
-                if self.fold is SUM
-                else _extreme_halves(self._kind, x, is_last)
-            )
-        return _reduce(self._kind, x, is_last)
+            mask = self._mask_columns if is_last else self._mask_rows
+            for word, identity in zip(x.words, self.identity.words, strict=True):
+                mask(word, _valid(span, scope), identity.value)
+        return self._by_halves(x, is_last) if self._kind is None else self._at_once(x, is_last)
+
+    def _at_once(self, x: Tile, is_last: bool) -> Tile:
+        assert self._kind is not None
+        return _reduce_exactly(self._kind, x, is_last)
 
     def accumulate(self, total: Tile, part: Tile) -> Tile:
         """The result so far with that of one more tile. It overwrites the first if it can."""
@@ -136,16 +127,16 @@ class Reduction:
         valid = scope.emission.value(scope.indices.min(_valid(span, scope), span.size))
         count = Tile(scope.value(arith.IndexCast(valid, result=i32)), scope)
         inside = (places if is_last else places.transposed()).test("lt", count)
-        return inside.select(x, Tile(self.identity, scope))
+        return inside.select(x, self.identity)
 
     # Masking overwrites its operand, which is harmless: nothing uses the elements past the end.
 
-    def _mask_rows(self, x: Tile, valid: Index) -> None:
+    def _mask_rows(self, x: Tile, valid: Index, identity: Value[Any]) -> None:
         rows, cols = x.form.shape
         with x.scope.loop(valid, rows, 1, "row") as (body, row):
-            body.add(tile.Fill(self.identity, dst=_part(body, x.value, [row, 0], (cols,))))
+            body.add(tile.Fill(identity, dst=_part(body, x.value, [row, 0], (cols,))))
 
-    def _mask_columns(self, x: Tile, valid: Index) -> None:
+    def _mask_columns(self, x: Tile, valid: Index, identity: Value[Any]) -> None:
         *rows, cols = x.form.shape
         widths = range(COLUMN_GRANULE, cols, COLUMN_GRANULE)
         width = next((w for w in widths if cols % w == 0 and cols <= w * _MASK_PIECES), cols)
@@ -153,7 +144,7 @@ class Reduction:
         if form not in self._ramps:
             self._ramps[form] = expand(ramp(width, self._root).cast(f32), form, self._root)
         first = scope.indices.sub(valid, scope.indices.rem(valid, width))
-        buffer, identity = x.value, self.identity
+        buffer = x.value
         if self.element is i32:
             buffer = x.bitcast(f32).value
             identity = (
@@ -168,6 +159,38 @@ class Reduction:
             mask = body.value(tile.Alloc(result=tile.mask_type(part.type)), "inside")
             body.add(tile.Compare(self._ramps[form], left, dst=mask, predicate="lt"))
             body.add(tile.Select(mask, part, identity, dst=part))
+
+
+class WideReduction(Reduction):
+    """A reduction of 64-bit integers, whose tiles always have their high words."""
+
+    @property
+    def identity(self) -> Tile:
+        return Words.number(int(self._identity), constant(0, i32, self._root)).tile
+
+    def enter(self, x: Tile) -> Tile:
+        return Words.of(x).tile
+
+    def leave(self, x: Tile) -> Tile:
+        return x
+
+    def accumulate(self, total: Tile, part: Tile) -> Tile:
+        return apply(self.fold.op_for(self.type), self.type, total, part)
+
+    def _at_once(self, x: Tile, is_last: bool) -> Tile:
+        """The halves of the low words have sums that fit 32 bits. For an extreme, the low words
+        decide among the best high ones."""
+        assert self._kind is not None
+        (low, high), fold = x.words, partial(_reduce_exactly, self._kind, is_last=is_last)
+        if self.fold is SUM:
+            upper = fold(shifted_right(low, low.number(16), unsigned=True))
+            carry = shifted_right(upper, low.number(16), unsigned=True)
+            return (Words(fold(low & 0xFFFF), fold(high)) + Words(upper * 0x10000, carry)).tile
+        shift = I32_MIN if isinstance(self.type, IntegerLike) and self.type.is_unsigned else 0
+        best = fold(high := high + shift if shift else high)
+        is_best = high.test("eq", best.transposed() if is_last else best)
+        lows = fold(is_best.select(low + I32_MIN, self._kind.combine.identity(i32)))
+        return Words(lows + I32_MIN, best + shift if shift else best).tile
 
 
 def apply(kind: type[Op], type: ScalarType, *operands: Tile) -> Tile:
@@ -213,6 +236,12 @@ class TileLanes:
             return like.number(left)
         whole = scope.value(arith.IndexCast(left, result=i32))
         return Tile(scope.value(arith.SIToFP(whole, result=like.element)), scope)
+
+
+def _reduce_exactly(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
+    if x.element is not i32 or _has_integer_reduce(kind, x, is_last):
+        return _reduce(kind, x, is_last)
+    return _sum_bytes(x, is_last) if kind is tile.ReduceSum else _extreme_halves(kind, x, is_last)
 
 
 def _has_integer_reduce(kind: type[tile.Reduce], x: Tile, is_last: bool) -> bool:

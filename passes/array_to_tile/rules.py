@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from tilec.analysis.dataflow import is_tensor
 from tilec.analysis.sweeps import Online, online_form
-from tilec.dialects import arith, array, scf, tile
+from tilec.dialects import arith, array, scf
 from tilec.dialects.array.combiners import ONLINE_RULES
 from tilec.dialects.array.schedule import ONLINE
-from tilec.ir import Value
+from tilec.ir import Op, Value
 from tilec.ir.types import i32
 from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import (
@@ -19,59 +19,40 @@ from tilec.passes.array_to_tile.elements import (
     I32_MIN,
     carrier,
     from_scalar,
+    is_wide,
     rounded,
-    too_wide,
     wrapped,
 )
 from tilec.passes.array_to_tile.elementwise import lower_elementwise
-from tilec.passes.array_to_tile.prepare import is_scratch
 from tilec.passes.array_to_tile.reductions import Reduction, TileLanes
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import Axis
-from tilec.passes.array_to_tile.tiles import Condition, Tile, copy_into, ramp
-from tilec.passes.array_to_tile.values import NeedsWholeAxis, Steps, Values, rules, tile_of
+from tilec.passes.array_to_tile.tiles import Condition, Tile, assign, constant, ramp, variable
+from tilec.passes.array_to_tile.values import (
+    NeedsWholeAxis,
+    Steps,
+    Values,
+    before_casts,
+    only_meets_indices,
+    rules,
+    tile_of,
+)
 
 Answer = TypeVar("Answer", bound=Tile | Condition)
 
 
-def _before_casts(value: Value[Any]) -> Value[Any]:
-    """The integer that was widened to give this one."""
-    while (
-        isinstance(op := value.owner, arith.ExtSI | arith.IndexCast) and op.elements[1].width > 32
-    ):
-        value = op.source
-    return value
-
-
 def _fits_i32(scalar: Value[Any], values: Values) -> bool:
     """An extent is taken to fit, like the indices along it."""
-    scalar = _before_casts(scalar)
+    scalar = before_casts(scalar)
     if (number := arith.constant_value(scalar)) is not None:
         return I32_MIN <= number <= I32_MAX
     return scalar.type.width <= 32 or any(scalar is axis.extent for axis in values.space.axes)
 
 
-def _only_meets_indices(value: Value[Any]) -> bool:
-    """Whether it is only compared with iotas, so that it may saturate to i32."""
-    for user in value.users:
-        if isinstance(user, array.Broadcast):
-            if user.source is value and not _only_meets_indices(user.result):
-                return False
-        elif not isinstance(user, array.Iota) and not (
-            isinstance(user, arith.CmpI)
-            and any(isinstance(_before_casts(each).owner, array.Iota) for each in user.operands)
-        ):
-            return False
-    return True
-
-
 @rules
 def _load(op: array.Load, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
     yield from ()
-    element = value.type.element
-    carrier(op, element)
-    if element.width > 32 and not (is_scratch(op.buffer) or _only_meets_indices(value)):
-        raise too_wide(op, element)
+    carrier(op, value.type.element)
     found = values.load(value, op.buffer, values.versions[op], position)
     if found is None:
         reason = f"its value is used after {op.buffer} is overwritten, and does not fit UB"
@@ -102,11 +83,19 @@ def _move(
     axes = [axis or 0 for axis in op.indexing().sources()]
     source: Tile | Condition = yield op.source, tuple(position[axis] for axis in axes)
     if isinstance(source, Tile) and not is_tensor(op.source):
-        may_saturate = _fits_i32(op.source, values) or _only_meets_indices(value)
-        return from_scalar(op, source, may_saturate=may_saturate)
+        return _repeated(op, op.source, source, values)
     tiled = [axis for axis, span in enumerate(position) if span.size]
     columns = [axis for axis in axes if axis in tiled][-1:]
     return source if columns in ([], tiled[-1:]) else source.transposed()
+
+
+def _repeated(op: Op, scalar: Value[Any], x: Tile, values: Values) -> Tile:
+    """The tile `x` of a scalar, for an op that puts it into every element."""
+    if is_wide(scalar.type) and not (
+        _fits_i32(scalar, values) or only_meets_indices(op.results[0])
+    ):
+        return wide.from_scalar(x)
+    return from_scalar(op, x)
 
 
 @rules
@@ -126,7 +115,7 @@ def _sweep(
     op: array.Reduce,
     position: Position,
     values: Values,
-    starts: Sequence[Value[Any]],
+    starts: Sequence[Tile],
     step: Callable[[Position, Scope, list[Tile]], Steps[Sequence[Tile]]],
 ) -> Steps[list[Tile]]:
     """Loops along the reduced axis. `step` gets a tile's position and the state, and gives the next."""
@@ -138,46 +127,34 @@ def _sweep(
     axis: Axis = values.space.of(op.source)[number]
     if len(scope.axes) + 1 - len({*scope.axes, axis}) > 1:
         raise NeedsWholeAxis.at(op, "it would be computed again in too many loops", op.result)
-    buffers = [scope.alloc(form.shape, start.type) for start in starts]
-    for buffer, start in zip(buffers, starts, strict=True):
-        scope.add(tile.Fill(start, dst=buffer))
     with scope.loop(0, axis.extent, values.step(axis), "k", over_tiles=True) as (body, first):
         at = (*position[:number], values.span(axis, first, body), *position[number:])
-        following = yield from step(at, body, [Tile(each, body, form) for each in buffers])
-        for buffer, state in zip(buffers, following, strict=True):
-            if state.value is not buffer:
-                copy_into(buffer, state, form, body)
-    return [Tile(each, scope, form) for each in buffers]
+        state = [variable(start, form, scope, body) for start in starts]
+        for kept, following in zip(state, (yield from step(at, body, state)), strict=True):
+            assign(kept, following)
+    return [each.in_scope(scope) for each in state]
 
 
 @rules
 def _reduce(op: array.Reduce, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
-    reduction, number = Reduction.of(op, values.ramps, values.root), op.normalised_axis
+    number = op.normalised_axis
+    reduction = Reduction.of(op, op.combiner, op.result.type.element, values.ramps, values.root)
     axis = values.space.of(op.source)[number]
     if axis not in values.spans and (pair := _online_pair(op, values)):
         return (yield from _reduce_online(*pair, value, position, values))
-    sources: list[Tile] = []
 
-    def partial(at: Position, inside: Scope, of_excess: bool) -> Steps[Tile]:
-        sources.append(x := (yield from tile_of(op.source, at)))
-        x = x.excess if of_excess and x.excess else replace(x, excess=None)
-        return reduction.of_tile(reduction.enter(x), at, inside)
+    def partial(at: Position, inside: Scope) -> Steps[Tile]:
+        return reduction.of_tile(reduction.enter((yield from tile_of(op.source, at))), at, inside)
 
-    def whole(*, of_excess: bool) -> Steps[Tile]:
-        def step(at: Position, body: Scope, state: list[Tile]) -> Steps[list[Tile]]:
-            return [reduction.accumulate(state[0], (yield from partial(at, body, of_excess)))]
+    def step(at: Position, body: Scope, state: list[Tile]) -> Steps[list[Tile]]:
+        return [reduction.accumulate(state[0], (yield from partial(at, body)))]
 
-        if axis not in values.spans:
-            return (yield from _sweep(op, position, values, [reduction.identity], step))[0]
+    if axis in values.spans:
         at = (*position[:number], values.spans[axis], *position[number:])
-        return (yield from partial(at, values.scope_for(value, position), of_excess))
-
-    result = _named(reduction.leave((yield from whole(of_excess=False))), value)
-    if sources[0].excess:
-        return replace(result, excess=(yield from whole(of_excess=True)).clamp(-1, 1))
-    if sign := reduction.identity_excess:
-        return replace(result, excess=wide.excess_if_empty(axis.extent, sign, values.root))
-    return result
+        total = yield from partial(at, values.scope_for(value, position))
+    else:
+        (total,) = yield from _sweep(op, position, values, [reduction.identity], step)
+    return _named(reduction.leave(total), value)
 
 
 def _online_pair(op: array.Reduce, values: Values) -> tuple[array.Reduce, Online] | None:
@@ -204,7 +181,7 @@ def _reduce_online(
     partner, combiner = online.partner.result, ONLINE_RULES[online.rule]
     if (state := values.states.get((op, position))) is None:
         fields = combiner.fields(online.values.type.element)
-        starts = [values.root.emission.constant(each.identity, each.type) for each in fields]
+        starts = [constant(each.identity, each.type, values.root) for each in fields]
 
         def step(at: Position, body: Scope, state: list[Tile]) -> Steps[Sequence[Tile]]:
             x, lanes = (

@@ -14,7 +14,6 @@ from tilec.dialects.tile import Index
 from tilec.ir import Block, Op, Value
 from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import to_memory, unsupported
-from tilec.passes.array_to_tile.prepare import is_scratch
 from tilec.passes.array_to_tile.scopes import Emission, Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import Axis, Layout, TilingSpace
 from tilec.passes.array_to_tile.tiles import expand
@@ -199,7 +198,7 @@ class Statements:
                 scope.add(transfer(kind, sink.buffer, position, buffer))
                 scope.versions[sink.buffer] = object()
                 is_ours = not self._are_apart  # Else the next sweep deals the tiles out anew.
-                if kind is tile.Store and is_ours and sink.value.type.element.width <= 32:
+                if kind is tile.Store and is_ours:
                     values.stored[sink.value] = sink.buffer, scope.versions[sink.buffer]
 
     def _prepare(self, sink: array.Sink, position: Position, scope: Scope) -> Value[Any]:
@@ -207,10 +206,8 @@ class Statements:
         if isinstance(sink, array.AtomicAdd) and element.width > 32:
             raise unsupported(sink, f"there is no atomic add for {element}")
         x, form = self.values.get(sink.value, position), Form.at(position)
-        if is_scratch(sink.buffer):
-            wide.require_no_excess(sink, x)
-        if x.excess is not None:
-            return wide.to_buffer(x, x.excess, form, scope)
+        if x.high is not None:
+            return wide.to_buffer(x, form, scope, element)
         return expand(to_memory(x, element), form, scope)
 
     def _require_own_tiles(

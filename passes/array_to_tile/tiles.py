@@ -6,6 +6,8 @@ innermost scope of its operands. So what does not change in a loop is computed b
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -21,6 +23,11 @@ _FOLDED: dict[type[tile.Compute], type[tile.BroadcastBinary]] = {
 #: The form of one element.
 _SINGLE = Form()
 _COMMUTATIVE = (tile.Add, tile.Mul, tile.Max, tile.Min)
+_ON_CONSTANTS: dict[type[tile.Compute], Callable[[Any, Any], int]] = {
+    tile.Add: operator.add, tile.Sub: operator.sub, tile.Mul: operator.mul, tile.Max: max,
+    tile.Min: min, tile.BitwiseAnd: operator.and_, tile.BitwiseOr: operator.or_,
+    tile.ShiftRight: operator.rshift,
+}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +38,8 @@ class Tile:
     form: Form = _SINGLE
     #: The tile that this one was widened from, which narrowing it again would give.
     narrow: Tile | None = None
-    #: For 64-bit integers: -1 where an element is the least, and 1 where it is the greatest.
-    excess: Tile | None = None
+    #: For 64-bit integers: their high words, unless they are known to fit the low ones. See `wide`.
+    high: Tile | None = None
 
     @property
     def element(self) -> ScalarType:
@@ -45,6 +52,11 @@ class Tile:
     @property
     def constant(self) -> float | None:
         return arith.constant_value(self.value) if self.is_scalar else None
+
+    @property
+    def words(self) -> list[Tile]:
+        """Itself, and its high words if it has any, each as a tile by itself."""
+        return [replace(self, high=None), self.high] if self.high else [self]
 
     def number(self, number: Operand, element: ScalarType | None = None) -> Tile:
         """A number as a scalar, by default of this tile's element type."""
@@ -61,11 +73,11 @@ class Tile:
     def transposed(self) -> Tile:
         """Rows for columns. A single row and a single column are held in one kind of buffer."""
         rows, cols = self.form
-        excess = self.excess and self.excess.transposed()
+        high = self.high and self.high.transposed()
         if rows and cols:
-            return replace(self.picked(Form(cols, rows), 0, 1, cols), excess=excess)
+            return replace(replace(self, high=None).picked(Form(cols, rows), 0, 1, cols), high=high)
         narrow = self.narrow and self.narrow.transposed()
-        return replace(self, form=Form(cols, rows), narrow=narrow, excess=excess)
+        return replace(self, form=Form(cols, rows), narrow=narrow, high=high)
 
     def picked(self, form: Form, first: int, row_step: int, col_step: int) -> Tile:
         """A tile whose element (i, j) is number `first + i * row_step + j * col_step` of this one."""
@@ -75,8 +87,18 @@ class Tile:
         if form.rows:
             offsets += (ramp(form.rows, root) * (row_step * size)).transposed()
         source = _as(self.scope, self.value, element)
-        moved = _emit(tile.Gather, self.scope, form, element, source, offsets.bitcast(ui32).value)
-        return Tile(_as(self.scope, moved.value, self.element), self.scope, form)
+        moved = emit(tile.Gather, self.scope, form, element, source, offsets.bitcast(ui32).value)
+        high = self.high and self.high.picked(form, first, row_step, col_step)
+        return Tile(_as(self.scope, moved.value, self.element), self.scope, form, high=high)
+
+    def in_scope(self, scope: Scope) -> Tile:
+        """The same buffers, for ops that must come no earlier than that scope."""
+        return replace(self, scope=scope, high=self.high and self.high.in_scope(scope))
+
+    def filled(self, form: Form, scope: Scope) -> Tile:
+        """The same elements in a buffer of that form, which is new unless they have one."""
+        high = self.high and self.high.filled(form, scope)
+        return Tile(expand(self, form, scope), scope, form, high=high)
 
     def __add__(self, other: Operand) -> Tile:
         return binary(tile.Add, self, other)
@@ -112,7 +134,7 @@ class Tile:
         return Condition(predicate, self, self.number(other))
 
     def apply(self, kind: type[tile.Unary]) -> Tile:
-        return _emit(kind, self.scope, self.form, self.element, expand(self, self.form, self.scope))
+        return emit(kind, self.scope, self.form, self.element, expand(self, self.form, self.scope))
 
     def cast(self, element: ScalarType, rounding: str = "rint") -> Tile:
         """One conversion that the vector unit has."""
@@ -124,7 +146,7 @@ class Tile:
             return self.number(float(self.constant), element)
         source = expand(self, self.form, self.scope)
         mode = None if rounding == "rint" else rounding
-        result = _emit(tile.Cast, self.scope, self.form, element, source, rounding=mode)
+        result = emit(tile.Cast, self.scope, self.form, element, source, rounding=mode)
         keeps_fraction = isinstance(element, FloatType) or not isinstance(self.element, FloatType)
         is_exact = keeps_fraction and element.width > self.element.width
         return replace(result, narrow=self) if is_exact else result
@@ -154,8 +176,11 @@ class Condition(NamedTuple):
     def select(self, on_true: Tile, on_false: Operand) -> Tile:
         chosen = [on_true, on_true.number(on_false)]
         on_true, on_false = reversed(chosen) if self.is_negated else chosen
+        if self.lhs.constant is not None and self.rhs.constant is not None:
+            holds = arith.RELATIONS[self.predicate](self.lhs.constant, self.rhs.constant)
+            return on_true if holds else on_false
         operands = self.lhs, self.rhs, on_true, on_false
-        form, scope = _meeting(*operands)
+        form, scope = meeting(*operands)
         mask = scope.value(tile.Alloc(result=tile.mask_type(tile.BufType(form.shape, f32))))
         rhs = self.rhs.value if self.rhs.is_scalar else expand(self.rhs, form, scope)
         lhs = expand(self.lhs, form, scope)
@@ -164,7 +189,7 @@ class Condition(NamedTuple):
         first = _as(scope, expand(on_true, form, scope), element)
         is_direct = on_false.is_scalar and on_false.element is element
         second = on_false.value if is_direct else _as(scope, expand(on_false, form, scope), element)
-        result = _emit(tile.Select, scope, form, element, mask, first, second)
+        result = emit(tile.Select, scope, form, element, mask, first, second)
         return Tile(_as(scope, result.value, on_true.element), scope, form)
 
     def indicator(self) -> Tile:
@@ -177,11 +202,11 @@ def as_integers(value: Tile | Condition) -> Tile:
     return value.indicator().cast(i32) if isinstance(value, Condition) else value
 
 
-def _meeting(*tiles: Tile) -> tuple[Form, Scope]:
+def meeting(*tiles: Tile) -> tuple[Form, Scope]:
     return Form.joining(each.form for each in tiles), deepest(each.scope for each in tiles)
 
 
-def _emit(
+def emit(
     kind: type[tile.Compute], scope: Scope, form: Form, element: ScalarType, *ins: Any, **attrs: Any
 ) -> Tile:
     dst = scope.alloc(form.shape, element)
@@ -209,14 +234,12 @@ def reshaped(x: Tile, form: Form, element: ScalarType | None = None) -> Tile:
 def expand(source: Tile, form: Form, scope: Scope) -> Value[Any]:
     """A buffer that holds `source` repeated to `form`. A new one is filled in `scope`."""
     if source.is_scalar:
-        return _emit(tile.Fill, scope, form, source.element, source.value).value
+        return emit(tile.Fill, scope, form, source.element, source.value).value
     if source.form == form:
         return source.value
     element = _movable(source.element)
     axis = None if source.form == _SINGLE else int(source.form.cols is None)
-    moved = _emit(
-        tile.Broadcast, scope, form, element, _as(scope, source.value, element), axis=axis
-    )
+    moved = emit(tile.Broadcast, scope, form, element, _as(scope, source.value, element), axis=axis)
     return _as(scope, moved.value, source.element)
 
 
@@ -227,24 +250,40 @@ def copy_into(dst: Value[Any], source: Tile, form: Form, scope: Scope) -> None:
         scope.add(tile.Copy(expand(source, form, scope), dst=dst))
 
 
+def variable(start: Tile, form: Form, outer: Scope, body: Scope) -> Tile:
+    """New buffers that are set to `start` in `outer`, for a loop with that body to update."""
+    buffer = outer.alloc(form.shape, start.element)
+    copy_into(buffer, start, form, outer)
+    return Tile(buffer, body, form, high=start.high and variable(start.high, form, outer, body))
+
+
+def assign(kept: Tile, following: Tile) -> None:
+    """Updates a `variable`."""
+    for old, new in zip(kept.words, following.words, strict=True):
+        if new.value is not old.value:
+            copy_into(old.value, new, old.form, old.scope)
+
+
 def binary(kind: type[tile.Binary | tile.BufferBinary], lhs: Tile, other: Operand) -> Tile:
     rhs = lhs.number(other)
-    form, scope = _meeting(lhs, rhs)
+    if lhs.element is i32 and kind in _ON_CONSTANTS and None not in (lhs.constant, rhs.constant):
+        return lhs.number(i32.wrap(_ON_CONSTANTS[kind](lhs.constant, rhs.constant)))
+    form, scope = meeting(lhs, rhs)
     if kind in _COMMUTATIVE and (lhs.is_scalar or (rhs.form == form and lhs.form != form)):
         lhs, rhs = rhs, lhs
     first = expand(lhs, form, scope)
     if rhs.is_scalar and issubclass(kind, tile.Binary):
-        return _emit(kind, scope, form, lhs.element, first, rhs.value)
+        return emit(kind, scope, form, lhs.element, first, rhs.value)
     if all(form) and rhs.form != form and kind in _FOLDED and isinstance(lhs.element, FloatType):
         axis = 0 if rhs.form.cols else 1
         vector = expand(rhs, Form(form.rows, None) if axis else rhs.form, scope)
-        return _emit(_FOLDED[kind], scope, form, lhs.element, first, vector, axis=axis)
-    return _emit(kind, scope, form, lhs.element, first, expand(rhs, form, scope))
+        return emit(_FOLDED[kind], scope, form, lhs.element, first, vector, axis=axis)
+    return emit(kind, scope, form, lhs.element, first, expand(rhs, form, scope))
 
 
 def choose(condition: Tile, on_true: Tile, on_false: Tile) -> Tile:
     """One of two tiles, by a scalar of type i1."""
-    form, scope = _meeting(condition, on_true, on_false)
+    form, scope = meeting(condition, on_true, on_false)
     if on_true.is_scalar and on_false.is_scalar:
         return Tile(
             scope.value(arith.Select(condition.value, on_true.value, on_false.value)), scope
@@ -257,6 +296,10 @@ def choose(condition: Tile, on_true: Tile, on_false: Tile) -> Tile:
     return Tile(dst, scope, form)
 
 
+def constant(number: float, element: ScalarType, root: Scope) -> Tile:
+    return Tile(root.emission.constant(number, element), root)
+
+
 def ramp(size: int, scope: Scope) -> Tile:
     """0, 1, 2, ... as a row of i32."""
-    return _emit(tile.Iota, scope, Form(None, size), i32, scope.emission.constant(0, i32))
+    return emit(tile.Iota, scope, Form(None, size), i32, scope.emission.constant(0, i32))

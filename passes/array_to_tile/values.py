@@ -16,14 +16,16 @@ from tilec.dialects import arith, array, scf, tile
 from tilec.dialects.interfaces import root_of
 from tilec.dialects.tile import Index
 from tilec.ir import Block, CompileError, Op, OpTable, Value
+from tilec.ir.types import element_of
 from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import (
     from_memory,
+    is_wide,
     unsupported,
 )
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span, deepest
 from tilec.passes.array_to_tile.space import Axis, TilingSpace
-from tilec.passes.array_to_tile.tiles import Condition, Tile, as_integers, copy_into
+from tilec.passes.array_to_tile.tiles import Condition, Tile, as_integers, copy_into, variable
 
 T = TypeVar("T")
 Request = tuple[Value[Any], Position]
@@ -207,7 +209,7 @@ class Values:
         buffer.hint = memref.name and f"{memref.name}_tile"
         scope.add(transfer(tile.Load, memref, position, buffer))
         self.reads.append(Read(value, memref, position, scope))
-        return from_memory(Tile(buffer, scope, form), value.type.element)
+        return unpacked(Tile(buffer, scope, form), value)
 
     # Loops that carry values.
 
@@ -227,14 +229,11 @@ class Values:
             return Tile(body.block.args[0], body)
         if any(span.scope.depth >= body.depth for span in position):
             raise NeedsWholeAxis.to_carry(loop.op, value)
-        init = wide.require_no_excess(
-            loop.op, (yield from tile_of(loop.op.inits[number], position))
-        )
+        init = yield from tile_of(loop.op.inits[number], position)
         if is_tensor(value):
-            form = Form.at(position)
-            kept = Tile(outer.alloc(form.shape, init.element), body, form)
+            init = wide.Words.of(init).tile if is_wide(value.type.element) else init
+            kept = variable(init, Form.at(position), outer, body)
             kept.value.hint = value.name
-            copy_into(kept.value, init, form, outer)
         else:
             loop.scalar_inits.append(init.value)
             kept = Tile(body.block.add_argument(value.type, value.name), body)
@@ -248,9 +247,12 @@ class Values:
         updates: list[Tile] = []
         while len(updates) < len(loop.parts):  # An update may need further parts.
             number, position, _ = loop.parts[len(updates)]
-            update = yield from tile_of(scf.yielded(op.body)[number], position)
-            updates.append(wide.require_no_excess(op, update))
-        kept = [part for _, _, part in loop.parts]
+            updates.append((yield from tile_of(scf.yielded(op.body)[number], position)))
+        pairs = list(zip((part for _, _, part in loop.parts), updates, strict=True))
+        kept = [word for part, _ in pairs for word in part.words]
+        updates = [
+            w for part, x in pairs for w in (wide.Words.of(x).tile if part.high else x).words
+        ]
         buffers = {part.value for part in kept if not part.is_scalar}
         for place, (part, update) in enumerate(zip(kept, updates, strict=True)):
             if root_of(update.value) in buffers - {part.value}:
@@ -267,11 +269,39 @@ class Values:
         del self._loops[op.body]
         for number, position, part in loop.parts:
             result = op.results[number]
-            final = Tile(next(results) if part.is_scalar else part.value, outer, part.form)
+            final = Tile(next(results), outer) if part.is_scalar else part.in_scope(outer)
             # A part that does not depend on the loops around would outlive them here.
             if self.scope_for(result, position).depth >= outer.depth:
                 self.remember(result, position, final)
             loop.results[number, position] = final
+
+
+def unpacked(loaded: Tile, value: Value[Any]) -> Tile:
+    """The tile of a tensor, from its elements as memory holds them."""
+    if is_wide(value.type.element) and not only_meets_indices(value):
+        return wide.Words.split(loaded).tile
+    return from_memory(loaded, value.type.element)
+
+
+def before_casts(value: Value[Any]) -> Value[Any]:
+    """The integer that was widened to give this one."""
+    while isinstance(op := value.owner, arith.ExtSI | arith.IndexCast) and is_wide(op.elements[1]):
+        value = op.source
+    return value
+
+
+def only_meets_indices(value: Value[Any]) -> bool:
+    """Whether it is only compared with iotas, so that it may saturate to i32."""
+    for user in value.users:
+        if isinstance(user, array.Broadcast):
+            if user.source is value and not only_meets_indices(user.result):
+                return False
+        elif not isinstance(user, array.Iota) and not (
+            isinstance(user, arith.CmpI)
+            and any(isinstance(before_casts(each).owner, array.Iota) for each in user.operands)
+        ):
+            return False
+    return not element_of(value.type).is_unsigned
 
 
 def transfer(

@@ -1,5 +1,7 @@
 """Each elementwise op and reduction on each element type, lowered against the array level."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,10 +72,9 @@ def integers(element, seed):
     """Values of every magnitude, with the extremes. None is 0 if `seed` is odd."""
     dtype, random = dtype_of(parse_scalar_type(element)), np.random.default_rng(seed)
     limits = np.iinfo(dtype)
-    values = random.integers(limits.min, limits.max, SHAPE) >> random.integers(
-        0, limits.bits, SHAPE
-    )
-    values[0, :8] = random.permutation([limits.min, limits.max, 1, 3] * 2)
+    values = random.integers(limits.min, limits.max, SHAPE, dtype)
+    values >>= random.integers(0, limits.bits, SHAPE, dtype)
+    values[0, :8] = random.permutation(np.array([limits.min, limits.max, 1, 3] * 2, dtype))
     return np.where(values == 0, seed % 2, values).astype(dtype)
 
 
@@ -105,6 +106,7 @@ def test_float_ops(element, rtol, target):
 @pytest.mark.parametrize("target", TARGETS)
 def test_sine_and_cosine(target):
     a = np.linspace(-50, 50, 210, dtype=np.float32).reshape(SHAPE)
+    a[0] = np.geomspace(3e4, 3e38, SHAPE[1]) * np.sign(a[1])
     text = kernel("f32", [(f"math.{name} %a : T", tensor("f32")) for name in ("sin", "cos")])
     _, _, sine, cosine = tilec.run(text, [a, a, "zeros", "zeros"], target=target)
     assert_allclose([sine, cosine], [np.sin(a), np.cos(a)], atol=2e-6)
@@ -115,8 +117,10 @@ DIVISIONS = "divsi floordivsi ceildivsi remsi".split()
 INTEGER_PREDICATES = "eq ne slt sle sgt sge ult ule ugt uge".split()
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("element", ["i8", "i16", "i32", "ui8", "ui16", "ui32"])
+@pytest.mark.parametrize(
+    ("element", "target"),
+    [*product(["i8", "i16", "i32", "ui8", "ui16", "ui32"], TARGETS), ("i64", "ascendc")],
+)
 def test_integer_ops_are_exact(element, target):
     type, width = tensor(element), parse_scalar_type(element).width
     a, b = integers(element, 0), integers(element, 1)
@@ -167,6 +171,11 @@ def test_casts(target):
     pairs = [("truncf", "f16"), ("truncf", "bf16"), ("fptosi", "i8"), ("fptoui", "i16")]
     agree("f32", casts([*pairs, ("bitcast", "i32")]), a, a, target)
     agree("f32", casts([("fptoui", "i32")]), a * 3e7, a, target)
+    agree("f32", casts([("fptoui", "i64")]), a * 1.4e17, a, target)
+    agree("f32", casts([("fptosi", "i64")]), (a - 60) * 1e17, a, target)
+    pairs = [("trunci", "i32"), ("trunci", "i8"), ("sitofp", "bf16"), ("uitofp", "bf16")]
+    agree("i64", casts(pairs), integers("i64", 0), "zeros", target)
+    agree("i32", casts([("extui", "i64")]), integers("i32", 0), "zeros", target)
     agree("bf16", casts([("bitcast", "i16"), ("extf", "f32")]), floats("bf16", 0), "zeros", target)
 
 

@@ -6,15 +6,9 @@ import tilec
 from support.array_programs import array_program
 
 
-def generated(seed, **settings):
-    """The vector unit has no 64-bit arithmetic, so a program with some is made without integers."""
-    program = array_program(seed, **settings)
-    return array_program(seed, integers=False, **settings) if "xi64" in program.text else program
-
-
 @pytest.mark.parametrize("seed", range(24))
 def test_on_the_strict_machine(seed):
-    program = generated(seed, steps=5)
+    program = array_program(seed, steps=5)
     values, target = program.arguments(), ("pto", "ascendc")[seed % 2]
     got = tilec.run(program.text, values, target=target, blocks=3)
     program.assert_close(got, tilec.run(program.text, values))
@@ -23,7 +17,7 @@ def test_on_the_strict_machine(seed):
 @pytest.mark.parametrize("seed", range(100, 140))
 def test_with_little_ub(seed):
     """Small tiles reach the loops, the tails and the scratch buffers with small data."""
-    program = generated(seed, sizes=(1, 3, 17, 70, 150), max_elements=3000)
+    program = array_program(seed, sizes=(1, 3, 17, 70, 150), max_elements=3000)
     values = program.arguments()
     tiled = tilec.optimize(program.text, "array-to-tile{ub-bytes=16384}")
     text = str(tiled)

@@ -12,6 +12,8 @@ from tilec.ir import READ, Attribute, Operand, Value
 from tilec.ir.types import FloatType, IntegerType, ScalarType, ui8
 
 PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge")
+#: The largest argument that the libraries promise a sine for.
+LARGEST_ANGLE = 65504
 ROUNDINGS = ("rint", "round", "floor", "ceil", "trunc")
 
 
@@ -115,13 +117,13 @@ class Sigmoid(FloatUnary, name="tile.sigmoid"):
 
 
 class Sin(FloatUnary, name="tile.sin"):
-    """dst = sin(src), for |src| <= 65504. f16 is computed in f32."""
+    """dst = sin(src), computed in f32. It is undefined for a finite |src| above 65504."""
 
     in_place = False
 
 
 class Cos(FloatUnary, name="tile.cos"):
-    """dst = cos(src), for |src| <= 65504. f16 is computed in f32."""
+    """dst = cos(src), computed in f32. It is undefined for a finite |src| above 65504."""
 
     in_place = False
 

@@ -7,7 +7,6 @@ dictates, and the rest of a result's last block.
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,14 @@ from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Place, Scatter, Window
 from tilec.sim.rounding import convert
-from tilec.sim.semantics.tile_compute import FUNCTIONS, interpolate, logistic, positions_of, shifted
+from tilec.sim.semantics.tile_compute import (
+    FUNCTIONS,
+    applied,
+    interpolate,
+    logistic,
+    positions_of,
+    shifted,
+)
 
 #: The tile op that computes the same function of each element.
 _MEANINGS: dict[type[Op], type[Op]] = {
@@ -139,10 +145,9 @@ def elementwise(op: asc.Duplicate | asc.Unary | asc.Binary | asc.Chunked, run: R
     dst = _lanes(op, run, "dst")
     inputs = [_wide(_input(op, run, name, dst)) for name in list(op.data)[1:]]
     if isinstance(op, asc.Sigmoid):
-        values = logistic(inputs[0].values, dst.dtype)
+        run.machine.write(dst, logistic(inputs[0].values, dst.dtype), inputs[0].defined)
     else:
-        values = FUNCTIONS[_MEANINGS[type(op)]](*(each.values for each in inputs))
-    run.machine.write(dst, values, reduce(np.logical_and, (each.defined for each in inputs)))
+        run.machine.write(dst, *applied(_MEANINGS[type(op)], *inputs))
 
 
 @executes

@@ -105,9 +105,13 @@ def _finish_prefix(op: tile.Compute, run: Run, values: Any, defined: Any) -> Non
     _finish_at(op, run, np.arange(count), np.reshape(values, -1)[:count], defined[:count])
 
 
-def _apply(kind: type[Op], *operands: Data) -> Data:
+def applied(kind: type[Op], *operands: Data) -> Data:
     values = FUNCTIONS[kind](*(operand.values for operand in operands))
-    return Data(values, reduce(np.logical_and, (operand.defined for operand in operands)))
+    defined = reduce(np.logical_and, (operand.defined for operand in operands))
+    if kind in (tile.Sin, tile.Cos):
+        size = np.abs(operands[0].values)
+        defined = defined & ~((size > tile.LARGEST_ANGLE) & np.isfinite(size))
+    return Data(values, defined)
 
 
 def _computes(meaning: Callable[[Any, Run], None]) -> Callable[[Any, Run], None]:
@@ -136,7 +140,7 @@ def shift(op: tile.Shift, run: Run) -> None:
 
 @_computes
 def elementwise(op: tile.Elementwise, run: Run) -> None:
-    result = _apply(type(op), *(_wide(run, operand) for operand in op.ins))
+    result = applied(type(op), *(_wide(run, operand) for operand in op.ins))
     (_finish_prefix if op.keeps_dst else _finish)(op, run, *result)
 
 
@@ -204,7 +208,7 @@ def reduction(op: tile.Reduce, run: Run) -> None:
     result = Data(combine.reduce(values, axis, values.dtype), np.asarray(defined.all(axis)))
     if not op.clear:
         rounded = result.values.astype(dtype_of(op.element)).astype(values.dtype)
-        result = _apply(op.combine, _wide(run, op.dst), Data(rounded, result.defined))
+        result = applied(op.combine, _wide(run, op.dst), Data(rounded, result.defined))
     _finish(op, run, *result)
 
 
@@ -260,7 +264,7 @@ def broadcast(op: tile.Broadcast, run: Run) -> None:
 @_computes
 def broadcast_binary(op: tile.BroadcastBinary, run: Run) -> None:
     rhs = Data(*(each.T if op.axis == 1 else each for each in _wide(run, op.rhs)))
-    _finish(op, run, *_apply(op.combine, _wide(run, op.lhs), rhs))
+    _finish(op, run, *applied(op.combine, _wide(run, op.lhs), rhs))
 
 
 def descending(pairs: Array) -> Array:
