@@ -112,3 +112,19 @@ func.func @a_buffer_chosen_at_run_time(%x: memref<8xf32>, %y: memref<8xf32>, %c:
   mem.store %v, %y : tensor<8xf32>, memref<8xf32>
   return
 }
+
+// -----
+
+// Tiles of many rows would leave most blocks idle, so there is a version with one row in each.
+// CHECK-LABEL: func.func @few_long_rows(
+// CHECK:         %has_few_rows = arith.cmpi sle
+// CHECK:         scf.if %has_few_rows {
+// CHECK:           tile.load {{.*}} !tile.buf<1x2048xf32, ub>
+// CHECK:         } else {
+// CHECK:           tile.load {{.*}} !tile.buf<16x1024xf32, ub>
+func.func @few_long_rows(%x: memref<?x2048xf32>, %y: memref<?xf32>) {
+  %v = mem.load %x : memref<?x2048xf32> -> tensor<?x2048xf32>
+  %s = array.sum %v {axis = 1} : tensor<?x2048xf32> -> tensor<?xf32>
+  mem.store %s, %y : tensor<?xf32>, memref<?xf32>
+  return
+}

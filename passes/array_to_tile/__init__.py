@@ -12,19 +12,22 @@ attribute `tile.tiling` records how it was cut.
 
 The axes that no output depends across are dealt out to the blocks. A reduced axis is held whole if
 it fits, and is otherwise looped over, once for each reduction that waits for another. If the last
-axis is dynamic, narrow rows get versions of their own, which a branch picks at run time.
+axis is dynamic, narrow rows get versions of their own, which a branch picks at run time. So do
+long rows that are too few to give every block a whole tile.
 """
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from tilec.analysis.dataflow import has_tensors, is_tensor
-from tilec.dialects import arith, scf
+from tilec.dialects import arith, scf, tile
 from tilec.dialects.func import Func, functions
 from tilec.dialects.module import TILING
-from tilec.ir import UNKNOWN, Attr, Builder, CompileError, Module, module_pass
+from tilec.ir import UNKNOWN, Attr, Builder, CompileError, Module, Value, module_pass
 from tilec.ir.diagnostics import raise_together
+from tilec.passes._tile_lowering import Indices
 from tilec.passes.array_to_tile import prepare, rules  # noqa: F401 (it fills the table of rules)
 from tilec.passes.array_to_tile.cutting import Cutter
 from tilec.passes.array_to_tile.fitting import Fitter, Version, discard
@@ -42,6 +45,8 @@ from tilec.passes.results_to_buffers import results_to_buffers
 #: A dynamic last axis gets a version for each of these lengths and less: the first so that short
 #: rows do not fill a wide tile with padding, and the second if holding a row saves passes over it.
 _NARROW, _HELD = 128, 1024
+#: No chip has more vector cores.
+_MOST_BLOCKS = 72
 
 
 @module_pass("array-to-tile")
@@ -96,7 +101,7 @@ def _lower(function: Func, ub_bytes: int, double_buffer: bool, registers: bool) 
             if not cutter.cut(problem, space):
                 raise
             prepare.add_arguments(function)
-    versions = [*narrow, general]
+    versions = [*narrow, *_few_rows_versions(fitter, general), general]
     space.nest.erase()
     _install(function, versions)
     TILING.set(function.attrs, tuple(map(_describe, versions)))
@@ -122,15 +127,44 @@ def _narrow_versions(fitter: Fitter) -> list[Version]:
     return versions
 
 
+def _few_rows_versions(fitter: Fitter, general: Version) -> list[Version]:
+    """Long rows that are reduced stay on one block, so tiles of many rows may leave blocks idle."""
+    for rows in (
+        axis for axis in general.axes if axis in fitter.space.parallel and axis.holds_rows
+    ):
+        height, beside = general.tiling.sizes[rows], rows.companions or []
+        is_long = any(
+            a not in fitter.space.parallel and (a.size or math.inf) > _HELD for a in beside
+        )
+        may_be_few = (rows.size or 0) <= _MOST_BLOCKS * height // 2
+        if height > 2 and is_long and may_be_few and (version := fitter.fit_single_rows(rows)):
+            version.few_rows = rows, height // 2
+            return [version]
+    return []
+
+
+def _test(version: Version, emit: Indices) -> Value[Any] | None:
+    """Whether the version suits the extents and the blocks. None if it suits any."""
+    if version.few_rows:
+        tiles: tile.Index = 1
+        for axis in version.spread:
+            tiles = emit.mul(tiles, emit.ceil_div(axis.extent, version.tiling.sizes.get(axis, 1)))
+        most = emit.mul(emit.builder.value(tile.BlockNum(), "blocks"), version.few_rows[1])
+        is_few = arith.CmpI(emit.value(tiles), emit.value(most), predicate="sle")
+        return emit.builder.value(is_few, "has_few_rows")
+    for axis, bound in version.bounds.items():
+        fits = arith.CmpI(emit.value(axis.extent), emit.value(bound), predicate="sle")
+        return emit.builder.value(fits, "fits")
+    return None
+
+
 def _install(function: Func, versions: list[Version]) -> None:
     """Adds the versions to the body, each under the test of its bound."""
-    builder = Builder.at_end(function.body)
+    builder, indices = Builder.at_end(function.body), Indices(function)
     for version in versions:
         inside = builder
-        for axis, bound in version.bounds.items():
-            extent: Any = axis.extent
-            fits = arith.CmpI(extent, arith.constant(builder, bound), predicate="sle")
-            branch = builder.insert(scf.If.build(builder.value(fits, "fits"), with_else=True))
+        if test := _test(version, indices.at(builder)):
+            branch = builder.insert(scf.If.build(test, with_else=True))
             inside, builder = (Builder.at_end(region) for region in branch.regions)
         for op in version.block:
             inside.insert(op)
@@ -141,6 +175,8 @@ def _describe(version: Version) -> dict[str, Attr]:
         walk = "held" if axis in held else "spread" if axis in spread else "looped"
         entry = {"name": axis.name, "tile": version.tiling.sizes.get(axis, 1), "walk": walk}
         extras = {"extent": axis.size, "at_most": version.bounds.get(axis)}
+        if version.few_rows and version.few_rows[0] is axis:
+            extras["per_block"] = version.few_rows[1]
         return entry | {key: size for key, size in extras.items() if size is not None}
 
     held, spread = set(version.tiling.held), set(version.spread)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tilec.arch import Space as Memory
@@ -46,6 +47,8 @@ class Version:
     is_double_buffered: bool
     buffer_bytes: int
     workspace_bytes: int
+    #: If it is for few rows: their axis, and the most of them for each block.
+    few_rows: tuple[Axis, int] | None = None
 
     @property
     def nbytes(self) -> int:
@@ -94,6 +97,19 @@ class Fitter:
             "split it into several kernels",
         )
 
+    def fit_single_rows(self, rows: Axis) -> Version | None:
+        """A plan whose tiles have one row. A block gets few of them, so holding a row in UB counts
+        for more than overlapping its transfers with the next one's."""
+        plans = list(self._plans({}))
+        order = [held for held, _ in plans]
+        for held, doubled in sorted(plans, key=lambda plan: order.index(plan[0])):
+            with suppress(NeedsWholeAxis):
+                version = self._shrink(held | {rows: 1}, {}, doubled, _SMALLEST_USEFUL_TILE)
+                if version.nbytes <= self.budget:
+                    return version
+                discard(version.block)
+        return None
+
     def _plans(self, bounds: Mapping[Axis, int]) -> Iterator[tuple[dict[Axis, int], bool]]:
         """The axes to hold whole, and whether to double-buffer, from the fastest plan down."""
         holdable = {
@@ -113,10 +129,16 @@ class Fitter:
             for held in choices:
                 yield held, doubled
 
-    def _shrink(self, held: dict[Axis, int], bounds: Mapping[Axis, int], doubled: bool) -> Version:
+    def _shrink(
+        self,
+        held: dict[Axis, int],
+        bounds: Mapping[Axis, int],
+        doubled: bool,
+        most: int = _LARGEST_TILE,
+    ) -> Version:
         """The version with the largest tiles that fit, or else with the smallest."""
         useful = max(self.space.largest / _USEFUL_TILES, _SMALLEST_USEFUL_TILE)
-        elements = int(min(_LARGEST_TILE, useful))
+        elements = int(min(most, useful))
         smallest = self.space.tile_sizes(1, held, bounds)
         while True:
             sizes = self.space.tile_sizes(elements, held, bounds)

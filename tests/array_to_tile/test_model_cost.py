@@ -37,4 +37,15 @@ def test_softmax_keeps_the_vector_unit_busy(target):
     entry = explained(EXAMPLES / "softmax.mlir", target, ["rand:256x1024", "zeros:256x1024"])
     assert entry["cost"]["pipes"]["PIPE_V"] >= 0.95 * entry["cost"]["cycles"]
     versions = json.loads(json.dumps(entry["tiling"]))["versions"]
-    assert [version["axes"][1].get("at_most") for version in versions] == [128, 1024, None]
+    assert [version["axes"][1].get("at_most") for version in versions] == [128, 1024, None, None]
+
+
+def test_few_long_rows_are_shared_among_the_blocks():
+    def cycles(blocks):
+        args = ["rand:16x4096", "zeros:16x4096"]
+        (entry,) = tilec.explain(EXAMPLES / "softmax.mlir", "pto", args=args, blocks=blocks)[
+            "functions"
+        ]
+        return entry["cost"]["cycles"]
+
+    assert cycles(40) < cycles(1) / 5

@@ -41,6 +41,8 @@ def render(entry: Entry) -> list[Section]:
 def _section(version: Entry, has_others: bool) -> Section:
     axes = version["axes"]
     bounds = [f"{axis['name']} <= {axis['at_most']}" for axis in axes if "at_most" in axis]
+    few = (axis for axis in axes if "per_block" in axis)
+    bounds += [f"{axis['name']} <= {axis['per_block']} for each block" for axis in few]
     case = f" for {bounds[0]}" if bounds else " otherwise" if has_others else ""
     buffering = "double-buffered" if version["double_buffered"] else "single-buffered"
     summary = (
