@@ -61,7 +61,7 @@ class Chunking(NamedTuple):
     columns: int
 
 
-class Output(NamedTuple):
+class LoopOutput(NamedTuple):
     grid: Grid
     formula: Formula
     op: Op
@@ -80,7 +80,7 @@ class FusedLoop:
         self.inner = _reduced_axis(assignments)
         self.outer = 1 - self.inner
         self._fetched: dict[Hashable, Formula] = {}
-        self._written: list[Output] = []
+        self._written: list[LoopOutput] = []
         self._consumed: set[Op] = set()
         lines = [self._add(assignments, position) for position in range(len(assignments))]
         self.outputs = self._needed_outputs(readers)
@@ -109,7 +109,7 @@ class FusedLoop:
             # Each cached fact is asked for in order, so that none recurses.
             if made[each].stage + len(made[each].axes) + made[each].depth > _DEEPEST:
                 raise Unfusable("the chain of instructions is as long as one loop takes", position)
-        self._written.append(Output(assignment.target, made[assignment.formula], assignment.op))
+        self._written.append(LoopOutput(assignment.target, made[assignment.formula], assignment.op))
         return is_line
 
     def _as_line(self, assignments: Sequence[Assignment], position: int) -> Assignment:
@@ -151,12 +151,12 @@ class FusedLoop:
 
     # What must reach UB.
 
-    def _needed_outputs(self, readers: Sequence[PipeOp]) -> list[Output]:
+    def _needed_outputs(self, readers: Sequence[PipeOp]) -> list[LoopOutput]:
         """The results that something after the loop may read, and those that nothing in it does."""
         liveness, effects = self._liveness, self._liveness.effects
         after = liveness.time[self.ops[-1]] + 1
         read = {access.extent for op in readers for access in effects.accesses[op]}
-        outputs: list[Output] = []
+        outputs: list[LoopOutput] = []
         keys: set[Hashable] = set()
         replaced: dict[Hashable, int] = {}
         for output in reversed(self._written):
@@ -215,14 +215,14 @@ class FusedLoop:
 
     # Sweeps and lanes.
 
-    def sweeps(self) -> Iterator[tuple[list[Total], list[Output]]]:
+    def sweeps(self) -> Iterator[tuple[list[Total], list[LoopOutput]]]:
         """For each walk along the inner axis, the reductions that it feeds and what it stores.
         A store over an input waits for the last sweep, because the others still load that input."""
         stored = [each for each in self.outputs if self.inner in each.grid.axes]
         stages = [each.stage - 1 for each in self.totals] + [x.formula.stage for x in stored]
         last = max(stages, default=-1)
 
-        def sweep_of(output: Output) -> int:
+        def sweep_of(output: LoopOutput) -> int:
             is_in_place = any(self._overlap(output.grid, each) for each in self.inputs)
             return last if is_in_place else output.formula.stage
 

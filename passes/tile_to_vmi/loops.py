@@ -21,7 +21,7 @@ from tilec.ir import Builder, Op, Value, Verbatim
 from tilec.ir.types import FloatType, IntegerType, ScalarType, TensorType, f32, i1, index, si32, ui8
 from tilec.passes._tile_lowering import Indices
 from tilec.passes.tile_to_vmi.formulas import Applied, Fetch, Formula, Position, Total, Uniform
-from tilec.passes.tile_to_vmi.fusion import FusedLoop, Output
+from tilec.passes.tile_to_vmi.fusion import FusedLoop, LoopOutput
 from tilec.passes.tile_to_vmi.grids import COLUMNS, ROWS, Grid
 
 _WITH_SCALAR: dict[type[Op], type[Op]] = {
@@ -121,7 +121,7 @@ class LoopEmitter:
     def _sweep(
         self,
         totals: Sequence[Total],
-        outputs: Sequence[Output],
+        outputs: Sequence[LoopOutput],
         outer: Chunk,
         axis: tuple[int, Index, int],
     ) -> None:
@@ -378,7 +378,7 @@ class LoopEmitter:
         operands = tested, self._scalar(0, ui8), self._first(at, count, count)
         return value(masks.VCmpS(*operands, predicate="ne", result=MaskType(count)))
 
-    def _store(self, outputs: Sequence[Output], outer: Chunk, inner: Chunk | None) -> None:
+    def _store(self, outputs: Sequence[LoopOutput], outer: Chunk, inner: Chunk | None) -> None:
         """Every value is computed first, because a store may overwrite what another one loads."""
         values = [self._value(each.formula, outer, inner) for each in outputs]
         at, (rows, columns) = self._here, self._shape(outer, inner)

@@ -23,10 +23,10 @@ from tilec.passes.vmi_to_vpto import arithmetic, lanes, stores  # noqa: F401 - t
 from tilec.passes.vmi_to_vpto.addresses import make_offsets_indices
 from tilec.passes.vmi_to_vpto.barriers import insert_mem_bars
 from tilec.passes.vmi_to_vpto.control import lower_signature
-from tilec.passes.vmi_to_vpto.emitter import Emitter
+from tilec.passes.vmi_to_vpto.emitter import RegisterBuilder
 from tilec.passes.vmi_to_vpto.layouts import choose_spreads, find_webs, logical_values
 from tilec.passes.vmi_to_vpto.loads import fuse_broadcast_loads
-from tilec.passes.vmi_to_vpto.lowering import Lowering
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering
 
 
 @module_pass("vmi-to-vpto")
@@ -62,10 +62,12 @@ def _require_registers(function: Func) -> None:
         raise ops[0].error(f"needs the vector registers of {A5.name}, which {arch.name} lacks")
 
 
-def _lower(function: Func, alignment: Alignment) -> Lowering:
+def _lower(function: Func, alignment: Alignment) -> VectorLowering:
     """Emits the registers' instructions next to the logical ops, which stay for now."""
     ops = _logical_ops(function)
-    lowering = Lowering(Emitter(Builder.at_start(function.body)), alignment, find_webs(ops))
+    lowering = VectorLowering(
+        RegisterBuilder(Builder.at_start(function.body)), alignment, find_webs(ops)
+    )
     choose_spreads(function, lowering)
     for op in ops:
         lowering.emit.move_to(

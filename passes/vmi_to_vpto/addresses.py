@@ -15,8 +15,8 @@ from tilec.dialects.pto.vmi import memory
 from tilec.ir import Builder, Value
 from tilec.ir.types import ScalarType, i64, index
 from tilec.passes.vmi_to_vpto.constants import log2
-from tilec.passes.vmi_to_vpto.emitter import Emitter
-from tilec.passes.vmi_to_vpto.lowering import Lowering
+from tilec.passes.vmi_to_vpto.emitter import RegisterBuilder
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering
 
 
 def make_offsets_indices(function: Func) -> None:
@@ -32,7 +32,7 @@ def make_offsets_indices(function: Func) -> None:
 class Address:
     """`pointer[variable + constant]`"""
 
-    emit: Emitter
+    emit: RegisterBuilder
     pointer: Value[PtrType]
     variable: Value[Any]
     constant: int
@@ -43,7 +43,7 @@ class Address:
     room: int
 
     @classmethod
-    def of(cls, op: memory.Access, lowering: Lowering) -> Self:
+    def of(cls, op: memory.Access, lowering: VectorLowering) -> Self:
         emit, alignment = lowering.emit, lowering.alignment
         offset, start = op.optional("offset"), alignment.of(op.base)
         fact = alignment.address(op.base, offset) if offset else start

@@ -12,10 +12,10 @@ from tilec.ir import Op, Value
 from tilec.ir.registry import OPS
 from tilec.ir.types import IntegerType, ScalarType, bf16, f32, i16, index, ui16
 from tilec.passes.vmi_to_vpto.conversions import Converter
-from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
-from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers
+from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering, lowers
 from tilec.passes.vmi_to_vpto.predicates import as_read, governing
-from tilec.passes.vmi_to_vpto.vectors import Form, Spread, Vector
+from tilec.passes.vmi_to_vpto.vectors import RegisterForm, Spread, Vector
 
 _ON_MASKS = {"vand": vpto.Pand, "vor": vpto.Por, "vxor": vpto.Pxor, "vnot": vpto.Pnot}
 #: These give the same bits whatever the sign of their lanes.
@@ -24,7 +24,7 @@ _BF16_SIGN = 0x8000
 
 
 @lowers
-def lower_arithmetic(op: arithmetic.Arithmetic, lowering: Lowering) -> None:
+def lower_arithmetic(op: arithmetic.Arithmetic, lowering: VectorLowering) -> None:
     emit, result = lowering.emit, op.results[0]
     form = lowering.form(result)
     if isinstance(result.type, MaskType):
@@ -48,7 +48,7 @@ def lower_arithmetic(op: arithmetic.Arithmetic, lowering: Lowering) -> None:
 
 
 def _column(
-    op: arithmetic.Arithmetic, lowering: Lowering, operand: Value[Any], form: Form
+    op: arithmetic.Arithmetic, lowering: VectorLowering, operand: Value[Any], form: RegisterForm
 ) -> Sequence[Value[Any]]:
     """An operand, as each register's instruction takes it."""
     emit = lowering.emit
@@ -65,7 +65,7 @@ def _column(
     return [as_read(emit, register, op.reads_as) for register in registers]
 
 
-def _signed_counts(op: arithmetic.Arithmetic, emit: Emitter, counts: Register) -> Register:
+def _signed_counts(op: arithmetic.Arithmetic, emit: RegisterBuilder, counts: Register) -> Register:
     """The chip reads shift counts as signed, so unsigned ones are first cut down to the width."""
     element, maker = counts.type.element, op.inputs[1].owner
     signed = IntegerType(element.width, "s")
@@ -75,7 +75,7 @@ def _signed_counts(op: arithmetic.Arithmetic, emit: Emitter, counts: Register) -
     return emit.view(counts, signed)
 
 
-def _scalar_count(emit: Emitter, count: Value[Any]) -> Value[Any]:
+def _scalar_count(emit: RegisterBuilder, count: Value[Any]) -> Value[Any]:
     """The instruction takes an i16, so any other count is first clamped, lest it wrap."""
     if count.type is i16:
         return count
@@ -84,7 +84,7 @@ def _scalar_count(emit: Emitter, count: Value[Any]) -> Value[Any]:
 
 
 def _compute(
-    op: Op, emit: Emitter, name: str, operands: Sequence[Value[Any]], mask: Register
+    op: Op, emit: RegisterBuilder, name: str, operands: Sequence[Value[Any]], mask: Register
 ) -> Register:
     instruction: Any = OPS.find(f"pto.{name}")
     source, element = operands[0], vpto.kind_of(operands[0].type.element)
@@ -107,7 +107,7 @@ def _compute(
     return emit.select(mask, result, emit.splat(0, element)) if is_masked else result
 
 
-def _change_sign(emit: Emitter, name: str, source: Register, mask: Register) -> Register:
+def _change_sign(emit: RegisterBuilder, name: str, source: Register, mask: Register) -> Register:
     element = source.type.element
     if element is bf16:
         flip, bits = (vpto.Vxor, _BF16_SIGN) if name == "vneg" else (vpto.Vand, _BF16_SIGN - 1)
@@ -118,7 +118,7 @@ def _change_sign(emit: Emitter, name: str, source: Register, mask: Register) -> 
 
 
 def _widened(
-    op: Op, emit: Emitter, name: str, operands: Sequence[Register], element: ScalarType
+    op: Op, emit: RegisterBuilder, name: str, operands: Sequence[Register], element: ScalarType
 ) -> Register:
     """Computes the even and the odd lanes at twice the width."""
     wide = IntegerType(16, element.sign) if isinstance(element, IntegerType) else f32
@@ -135,7 +135,7 @@ def _widened(
 
 
 @lowers
-def lower_two_results(op: fused.VMulL | fused.AddWithCarry, lowering: Lowering) -> None:
+def lower_two_results(op: fused.VMulL | fused.AddWithCarry, lowering: VectorLowering) -> None:
     emit, form = lowering.emit, lowering.form(op.results[0])
     instruction: Any = OPS.find(op.name.replace("vmi.", ""))
     rows = zip(*(lowering.registers(each, form) for each in op.operands), strict=True)

@@ -41,14 +41,14 @@ _MAX_ACCESSES = 48
 
 
 @dataclass(frozen=True, eq=False)
-class _Access:
+class _BufferUse:
     footprint: Footprint
     #: Its place in the text. Of merged accesses, the last.
     position: int
     #: The load that it is, if it is one alone.
     load: vpto.Access | None = None
     #: For a store: the loads whose registers it needs.
-    needs: frozenset[_Access] = frozenset()
+    needs: frozenset[_BufferUse] = frozenset()
     #: For a store in place: the position of the load of the same bytes that it needs. Earlier stores
     #: to these bytes come before that load, and so before this store.
     rewrites: int = -1
@@ -60,7 +60,7 @@ class _Access:
         return low, high + self.footprint.length
 
 
-def _by_hazard() -> dict[str, list[_Access]]:
+def _by_hazard() -> dict[str, list[_BufferUse]]:
     return {hazard: [] for hazard in HAZARDS}
 
 
@@ -69,14 +69,14 @@ class _Summary:
     """What a piece of code looks like from outside, for each hazard."""
 
     #: The accesses that no barrier parts from the code before it.
-    exposed: dict[str, list[_Access]] = field(default_factory=_by_hazard)
+    exposed: dict[str, list[_BufferUse]] = field(default_factory=_by_hazard)
     #: The same, from the code after it.
-    pending: dict[str, list[_Access]] = field(default_factory=_by_hazard)
+    pending: dict[str, list[_BufferUse]] = field(default_factory=_by_hazard)
     #: The hazards for which every path through it has a barrier.
     fenced: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, access: _Access, is_store: bool) -> _Summary:
+    def of(cls, access: _BufferUse, is_store: bool) -> _Summary:
         summary = cls()
         for hazard in (LOAD_STORE, STORE_STORE) if is_store else (STORE_LOAD,):
             summary.exposed[hazard].append(access)
@@ -94,13 +94,13 @@ class _Summary:
         self.fenced |= later.fenced
 
 
-def _extend(accesses: list[_Access], more: list[_Access]) -> None:
+def _extend(accesses: list[_BufferUse], more: list[_BufferUse]) -> None:
     accesses += more
     while len(accesses) > _MAX_ACCESSES:
         accesses[: _MAX_ACCESSES // 2] = _merged(accesses[: _MAX_ACCESSES // 2])
 
 
-def _merged(accesses: list[_Access]) -> list[_Access]:
+def _merged(accesses: list[_BufferUse]) -> list[_BufferUse]:
     """Fewer that cover as much: neighbours are joined, and if that is not enough, all of them."""
     runs: dict[object, list[Footprint]] = {}
     for start, length in sorted(
@@ -114,7 +114,7 @@ def _merged(accesses: list[_Access]) -> list[_Access]:
     joined = [each for run in runs.values() for each in run]
     position = max(each.position for each in accesses)
     fewer = joined if 2 * len(joined) <= len(accesses) else [Footprint.hull(joined)]
-    return [_Access(each, position) for each in fewer]
+    return [_BufferUse(each, position) for each in fewer]
 
 
 class _Inserter:
@@ -124,7 +124,7 @@ class _Inserter:
         self._functions: dict[Func, _Summary] = {}
         #: The ops that are or hold a vector scope, or call a function that does.
         self._scoped: set[Op] = set()
-        self._needs: dict[Value[Any], frozenset[_Access]] = {}
+        self._needs: dict[Value[Any], frozenset[_BufferUse]] = {}
         self._position = 0
         self.inserted: list[vpto.MemBar] = []
 
@@ -132,7 +132,7 @@ class _Inserter:
         summary = self._block(function.body)
         # What is unknown in the function differs from one call to the next.
         for accesses in (*summary.exposed.values(), *summary.pending.values()):
-            accesses[:] = [_Access(Footprint.hull([each.footprint]), 0) for each in accesses]
+            accesses[:] = [_BufferUse(Footprint.hull([each.footprint]), 0) for each in accesses]
         self._functions[function] = summary
 
     def _block(self, block: Block) -> _Summary:
@@ -183,7 +183,7 @@ class _Inserter:
         return summary
 
     def _instruction(self, op: vpto.Instruction) -> _Summary | None:
-        needs = frozenset[_Access]().union(*(self._needs.get(each, ()) for each in op.operands))
+        needs = frozenset[_BufferUse]().union(*(self._needs.get(each, ()) for each in op.operands))
         if len(needs) > _MAX_ACCESSES:
             needs = frozenset(sorted(needs, key=lambda each: each.position)[-_MAX_ACCESSES // 2 :])
         self._lanes.visit(op)
@@ -193,9 +193,9 @@ class _Inserter:
             if op.is_store:
                 sources = (each for each in needs if each.load and reads_every_byte(each.load))
                 same = [each.position for each in sources if each.footprint.covers(footprint)]
-                access = _Access(footprint, self._position, None, needs, max(same, default=-1))
+                access = _BufferUse(footprint, self._position, None, needs, max(same, default=-1))
             else:
-                access = _Access(footprint, self._position, op)
+                access = _BufferUse(footprint, self._position, op)
             summary = _Summary.of(access, op.is_store)
             needs |= {access}
         if needs:
@@ -211,7 +211,7 @@ class _Inserter:
             summary.append(known)
         elif not op.function.is_declaration:  # It is recursive.
             for is_store in (False, True):
-                summary.append(_Summary.of(_Access(EVERYTHING, 0), is_store))
+                summary.append(_Summary.of(_BufferUse(EVERYTHING, 0), is_store))
         for accesses in summary.pending.values():
             accesses[:] = [replace(each, position=self._position) for each in accesses]
         return summary
@@ -231,12 +231,12 @@ class _Inserter:
 
 
 def _conflicts(
-    pending: dict[str, list[_Access]], later: _Summary, across: For | None = None, first: int = 0
+    pending: dict[str, list[_BufferUse]], later: _Summary, across: For | None = None, first: int = 0
 ) -> set[str]:
     """The hazards between earlier accesses and later code. With `across`, the earlier ones are those
     of an earlier iteration of that loop, whose body starts at the position `first`."""
 
-    def is_ordered(earlier: _Access, access: _Access, hazard: str) -> bool:
+    def is_ordered(earlier: _BufferUse, access: _BufferUse, hazard: str) -> bool:
         if hazard == STORE_STORE and access.rewrites >= (first if across else earlier.position):
             return True
         return across is None and earlier in access.needs

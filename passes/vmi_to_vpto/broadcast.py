@@ -16,13 +16,15 @@ from tilec.analysis.alignment import Alignment
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects.pto import vpto
 from tilec.ir import Attr, Op, Value
-from tilec.passes.vmi_to_vpto.broadcast_plans import PLANS, GroupedLoad, Plan, Site
-from tilec.passes.vmi_to_vpto.emitter import Emitter
+from tilec.passes.vmi_to_vpto.broadcast_plans import PLANS, BroadcastPlan, GroupedLoad, Site
+from tilec.passes.vmi_to_vpto.emitter import RegisterBuilder
 
 __all__ = ["GroupedLoad", "emit_grouped_load"]
 
 
-def emit_grouped_load(emit: Emitter, load: GroupedLoad, alignment: Alignment) -> list[Value[Any]]:
+def emit_grouped_load(
+    emit: RegisterBuilder, load: GroupedLoad, alignment: Alignment
+) -> list[Value[Any]]:
     """The registers of the result, in order. Lanes past its end hold anything."""
     site = Site.of(load, alignment)
     ranked = sorted(
@@ -39,12 +41,12 @@ def emit_grouped_load(emit: Emitter, load: GroupedLoad, alignment: Alignment) ->
     return registers
 
 
-def _priced(plan: Plan) -> Plan:
+def _priced(plan: BroadcastPlan) -> BroadcastPlan:
     plan.emit.price(plan.registers)
     return plan
 
 
-def _record(chosen: Plan, cheaper: list[Plan]) -> dict[str, Attr]:
+def _record(chosen: BroadcastPlan, cheaper: list[BroadcastPlan]) -> dict[str, Attr]:
     site = chosen.site
     record: dict[str, Attr] = {
         "name": chosen.name,

@@ -17,7 +17,7 @@ from tilec.dialects.pto.common import AddPtr
 from tilec.dialects.pto.vpto import REGISTER_BYTES
 from tilec.ir import Op, Value
 from tilec.ir.types import ScalarType, i64, index
-from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
+from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder
 
 #: The elements that one E2B load spreads, one over each block.
 _PACKET = REGISTER_BYTES // BLOCK_BYTES
@@ -89,14 +89,14 @@ class Site:
         return [lane // self.group_lanes for lane in span]
 
 
-class Plan:
+class BroadcastPlan:
     """One attempt to emit a load. It adds up its instructions as it goes."""
 
     name: ClassVar[str]
     #: Its instructions, in a few words.
     sequence: ClassVar[str]
 
-    def __init__(self, emit: Emitter, site: Site) -> None:
+    def __init__(self, emit: RegisterBuilder, site: Site) -> None:
         self.emit, self.site = emit, site
         self.type = vpto.VRegType(site.load.element)
         self.instructions = self.slots = 0
@@ -164,7 +164,7 @@ class Plan:
         return f"reads {reach} bytes from the address, which may pass the end of UB"
 
 
-class _Resampling(Plan):
+class _Resampling(BroadcastPlan):
     """Loads packets in which each value fills `packet_lanes` lanes, then doubles or halves them."""
 
     dist: ClassVar[str]
@@ -231,7 +231,7 @@ class Shrink(_FromBlocks):
         )
 
 
-class Scalars(Plan):
+class Scalars(BroadcastPlan):
     """One broadcast load for each group, joined by `vsel`. It is legal everywhere."""
 
     name = "C"
@@ -280,10 +280,10 @@ class Upsample(_Resampling):
         )
 
 
-class _ByIndex(Plan):
+class _ByIndex(BroadcastPlan):
     """Picks each lane's value by its index from an earlier address."""
 
-    def __init__(self, emit: Emitter, site: Site) -> None:
+    def __init__(self, emit: RegisterBuilder, site: Site) -> None:
         super().__init__(emit, site)
         #: A stride that rules the plan out is priced as 1.
         self.stride = max(site.stride or 1, 1)
@@ -309,7 +309,7 @@ class Permute(_ByIndex):
     name = "E"
     sequence = "load, vselr"
 
-    def __init__(self, emit: Emitter, site: Site) -> None:
+    def __init__(self, emit: RegisterBuilder, site: Site) -> None:
         super().__init__(emit, site)
         self._start: int | None = None
         self._reach = 0
@@ -398,4 +398,4 @@ class Gather(_ByIndex):
 
 #: Of plans that cost the same, the earlier one wins. `Permute` ties only with plans that take more
 #: instructions, and a gather may be far slower than its price.
-PLANS: tuple[type[Plan], ...] = (Grow, Shrink, Permute, Upsample, Scalars, Gather)
+PLANS: tuple[type[BroadcastPlan], ...] = (Grow, Shrink, Permute, Upsample, Scalars, Gather)

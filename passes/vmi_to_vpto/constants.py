@@ -14,7 +14,7 @@ from tilec.dialects.pto import vpto
 from tilec.ir.types import IntegerType, i16, i32
 
 if TYPE_CHECKING:
-    from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
+    from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder
 
 
 def is_power_of_two(number: int) -> bool:
@@ -25,7 +25,7 @@ def log2(number: int) -> int:
     return number.bit_length() - 1
 
 
-def build_mask(emit: Emitter, size: int, bits: Sequence[bool]) -> Register:
+def build_mask(emit: RegisterBuilder, size: int, bits: Sequence[bool]) -> Register:
     runs = _runs(bits)
     if len(runs) <= 1:
         return _range_mask(emit, size, runs[0] if runs else range(0))
@@ -49,7 +49,7 @@ def _runs(bits: Sequence[bool]) -> list[range]:
     return [range(lanes[0], lanes[-1] + 1) for lanes in groups]
 
 
-def _range_mask(emit: Emitter, size: int, lanes: range) -> Register:
+def _range_mask(emit: RegisterBuilder, size: int, lanes: range) -> Register:
     if lanes.start:
         below, within = (_range_mask(emit, size, range(end)) for end in (lanes.start, lanes.stop))
         return emit.op(vpto.Pnot, below, within)
@@ -58,7 +58,9 @@ def _range_mask(emit: Emitter, size: int, lanes: range) -> Register:
     return emit.op(vpto.PLT[8 * size], emit.scalar(lanes.stop, i32))
 
 
-def build_numbers(emit: Emitter, element: IntegerType, numbers: Sequence[int | None]) -> Register:
+def build_numbers(
+    emit: RegisterBuilder, element: IntegerType, numbers: Sequence[int | None]
+) -> Register:
     """A register of the unsigned `element`."""
     known = {lane: element.wrap(each) for lane, each in enumerate(numbers) if each is not None}
     lane_bits = log2(vpto.VRegType(element).lanes)
@@ -102,7 +104,9 @@ def _lines(known: dict[int, int], element: IntegerType) -> list[tuple[int, int, 
     return lines
 
 
-def _weighted(emit: Emitter, element: IntegerType, start: int, weights: Sequence[int]) -> Register:
+def _weighted(
+    emit: RegisterBuilder, element: IntegerType, start: int, weights: Sequence[int]
+) -> Register:
     """`start`, plus `weights[b]` in each lane whose number has bit b."""
     type = vpto.VRegType(element)
     fields: list[list[int]] = []
@@ -127,7 +131,7 @@ def _weighted(emit: Emitter, element: IntegerType, start: int, weights: Sequence
     return emit.apply(vpto.Vadds, total, emit.scalar(start, element)) if start else total
 
 
-def _multiples(emit: Emitter, register: Register, factor: int) -> list[Register]:
+def _multiples(emit: RegisterBuilder, register: Register, factor: int) -> list[Register]:
     """Terms whose sum is `factor * register`."""
     element = register.type.element
     if not is_power_of_two(factor) and vpto.Vmuls.supports(element):

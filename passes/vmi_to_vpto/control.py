@@ -12,19 +12,19 @@ from tilec.dialects.pto.vmi import CONTIGUOUS, LogicalType, MaskType, lanes
 from tilec.ir import Attr, Block, Builder, Op, Type, Value
 from tilec.ir.types import FunctionType, i32
 from tilec.passes.vmi_to_vpto.emitter import Register
-from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers, register_types
-from tilec.passes.vmi_to_vpto.vectors import Form
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering, lowers, register_types
+from tilec.passes.vmi_to_vpto.vectors import RegisterForm
 
 
 def _is_logical(value: Value) -> bool:
     return isinstance(value.type, LogicalType)
 
 
-def _visible_form(type: LogicalType) -> Form:
-    return Form(type.layout or CONTIGUOUS, type.lanes, type.size)
+def _visible_form(type: LogicalType) -> RegisterForm:
+    return RegisterForm(type.layout or CONTIGUOUS, type.lanes, type.size)
 
 
-def _exported(lowering: Lowering, value: Value[Any]) -> Sequence[Register]:
+def _exported(lowering: VectorLowering, value: Value[Any]) -> Sequence[Register]:
     """The registers of a value, as its type promises them."""
     held = lowering.registers(value, _visible_form(value.type))
     if isinstance(value.type, MaskType):
@@ -33,7 +33,7 @@ def _exported(lowering: Lowering, value: Value[Any]) -> Sequence[Register]:
     return held
 
 
-def _import(lowering: Lowering, value: Value[Any], held: Sequence[Register]) -> None:
+def _import(lowering: VectorLowering, value: Value[Any], held: Sequence[Register]) -> None:
     """Defines a value by registers that are as its type promises."""
     emit, form = lowering.emit, _visible_form(value.type)
     if isinstance(value.type, MaskType):
@@ -48,7 +48,7 @@ def _import(lowering: Lowering, value: Value[Any], held: Sequence[Register]) -> 
 
 
 def _split_operands(
-    lowering: Lowering, op: Op, registers: Callable[[int, Value[Any]], Sequence[Register]]
+    lowering: VectorLowering, op: Op, registers: Callable[[int, Value[Any]], Sequence[Register]]
 ) -> None:
     """`registers` gets each logical operand, with its number among all operands."""
     split = {n: registers(n, each) for n, each in enumerate(op.operands) if _is_logical(each)}
@@ -63,7 +63,7 @@ def _split_operands(
     lowering.later(rewrite)
 
 
-def _split_values(lowering: Lowering, owner: Op | Block, visible: bool) -> None:
+def _split_values(lowering: VectorLowering, owner: Op | Block, visible: bool) -> None:
     """Replaces an op's logical results or a block's logical arguments."""
     split: list[Value[Any]] = []
     for value in owner.results if isinstance(owner, Op) else owner.args:
@@ -94,7 +94,7 @@ def _named(registers: Sequence[Register], value: Value) -> Sequence[Register]:
 
 
 @lowers
-def lower_region_op(op: scf.For | scf.If | vpto.StrictVecScope, lowering: Lowering) -> None:
+def lower_region_op(op: scf.For | scf.If | vpto.StrictVecScope, lowering: VectorLowering) -> None:
     """What an op passes into its region, and what it gives, stays in the form that it is kept in."""
     arguments = op.regions[0].args
     skipped = len(op.operands) - len(arguments)
@@ -108,7 +108,7 @@ def lower_region_op(op: scf.For | scf.If | vpto.StrictVecScope, lowering: Loweri
 
 
 @lowers
-def lower_yield(op: scf.Yield, lowering: Lowering) -> None:
+def lower_yield(op: scf.Yield, lowering: VectorLowering) -> None:
     assert op.parent_op is not None
     results = op.parent_op.results
     _split_operands(
@@ -117,7 +117,7 @@ def lower_yield(op: scf.Yield, lowering: Lowering) -> None:
 
 
 @lowers
-def lower_call(op: Call | Return, lowering: Lowering) -> None:
+def lower_call(op: Call | Return, lowering: VectorLowering) -> None:
     _split_operands(lowering, op, lambda _, each: _exported(lowering, each))
     if not lowering.emit.is_pricing:
         lowering.emit.move_to(Builder.after(op))
@@ -125,7 +125,7 @@ def lower_call(op: Call | Return, lowering: Lowering) -> None:
 
 
 @lowers
-def lower_arguments(op: Func, lowering: Lowering) -> None:
+def lower_arguments(op: Func, lowering: VectorLowering) -> None:
     _split_values(lowering, op.body, visible=True)
 
 
@@ -147,18 +147,18 @@ def lower_signature(function: Func) -> None:
 
 
 @lowers
-def lower_unpack(op: lanes.Unpack, lowering: Lowering) -> None:
+def lower_unpack(op: lanes.Unpack, lowering: VectorLowering) -> None:
     for part, register in zip(op.parts, _exported(lowering, op.source), strict=True):
         lowering.replace(part, register)
 
 
 @lowers
-def lower_pack(op: lanes.Pack, lowering: Lowering) -> None:
+def lower_pack(op: lanes.Pack, lowering: VectorLowering) -> None:
     _import(lowering, op.result, op.parts)
 
 
 @lowers
-def lower_scalar_select(op: arith.Select, lowering: Lowering) -> None:
+def lower_scalar_select(op: arith.Select, lowering: VectorLowering) -> None:
     """A select by a mask of all lanes or of none."""
     emit, form = lowering.emit, lowering.form(op.result)
     most, none = emit.scalar(vpto.REGISTER_BYTES, i32), emit.scalar(0, i32)

@@ -13,16 +13,16 @@ from tilec.dialects.pto.vmi.types import Place
 from tilec.ir import Block, Builder, CompileError, Op
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import IntegerType, ScalarType, bf16, f16, f32, si32, ui16, ui32
-from tilec.passes.vmi_to_vpto.emitter import Emitter, stand_in
-from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers
+from tilec.passes.vmi_to_vpto.emitter import RegisterBuilder, stand_in
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering, lowers
 from tilec.passes.vmi_to_vpto.predicates import as_read
 from tilec.passes.vmi_to_vpto.reductions import fold_pairs
 from tilec.passes.vmi_to_vpto.shuffles import arrange
-from tilec.passes.vmi_to_vpto.vectors import Form, Spread, Vector
+from tilec.passes.vmi_to_vpto.vectors import RegisterForm, Spread, Vector
 
 
 @lowers
-def lower_convert(op: casts.Convert, lowering: Lowering) -> None:
+def lower_convert(op: casts.Convert, lowering: VectorLowering) -> None:
     spread, (source, result) = lowering.spread(op.result), op.elements
     vector = lowering.vector(op.source, spread.layout(source.size))
     converter = Converter(op, lowering.emit, spread, op.rounding_mode, op.saturates)
@@ -34,7 +34,7 @@ class Converter(NamedTuple):
 
     #: What an error points at.
     op: Op
-    emit: Emitter
+    emit: RegisterBuilder
     spread: Spread
     rounding: str = "R"
     saturates: bool = False
@@ -110,7 +110,9 @@ def can_convert(source: ScalarType, result: ScalarType, rounding: str, saturates
     """Whether the pass can lower such a cast, found by pricing one. Integers must have a sign."""
     spread = Spread.contiguous(max(source.size, result.size))
     vector = Vector([stand_in(vpto.VRegType(source))], spread.layout(source.size), 1)
-    converter = Converter(vpto.VecScope(), Emitter(Builder(Block())), spread, rounding, saturates)
+    converter = Converter(
+        vpto.VecScope(), RegisterBuilder(Builder(Block())), spread, rounding, saturates
+    )
     try:
         converter.emit.price(lambda: converter.convert(vector, source, result))
     except CompileError:
@@ -153,13 +155,13 @@ def _pieces(
 
 
 @lowers
-def lower_bitcast(op: casts.Bitcast, lowering: Lowering) -> None:
+def lower_bitcast(op: casts.Bitcast, lowering: VectorLowering) -> None:
     """Moves pieces as wide as the narrower element, where the two layouts disagree."""
     emit, new = lowering.emit, lowering.form(op.result)
     vector = lowering.vector(op.source, new.layout if op.source.type.size == new.size else None)
     narrow = min(vector.element, op.result.type.element, key=lambda element: element.size)
 
-    def pieces(form: Form) -> list[Place]:
+    def pieces(form: RegisterForm) -> list[Place]:
         ratio = form.size // narrow.size
         return [(n, lane * ratio + piece) for n, lane in form.places for piece in range(ratio)]
 

@@ -27,7 +27,7 @@ def stand_in(type: Type) -> Value[Any]:
 _NOWHERE = Block()
 
 
-class Emitter:
+class RegisterBuilder:
     """Emits ops in program order. Within a block, it makes each pure op only once."""
 
     def __init__(self, builder: Builder) -> None:

@@ -16,17 +16,17 @@ from tilec.ir.types import IntegerType, i16, i32, ui16, ui32
 from tilec.passes.vmi_to_vpto.addresses import Address
 from tilec.passes.vmi_to_vpto.constants import log2
 from tilec.passes.vmi_to_vpto.conversions import Converter
-from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
-from tilec.passes.vmi_to_vpto.lowering import Lowering
+from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering
 from tilec.passes.vmi_to_vpto.predicates import count_earlier
 from tilec.passes.vmi_to_vpto.reductions import fold_pairs
-from tilec.passes.vmi_to_vpto.vectors import Form, MaskSource, Spread, Vector
+from tilec.passes.vmi_to_vpto.vectors import MaskSource, RegisterForm, Spread, Vector
 
 #: The elements that 16-bit indices reach.
 _REACH = 1 << 16
 
 
-class Request(NamedTuple):
+class IndexedOperands(NamedTuple):
     """The operands of one `vgather2` or `vscatter`."""
 
     base: Value[Any]
@@ -39,9 +39,9 @@ class Requests(NamedTuple):
 
     spread: Spread
     lanes: int
-    by_register: Sequence[Sequence[Request]]
+    by_register: Sequence[Sequence[IndexedOperands]]
 
-    def gather(self, emit: Emitter) -> Vector:
+    def gather(self, emit: RegisterBuilder) -> Vector:
         element = self.by_register[0][0].base.type.element
         type = vpto.VRegType(element if element.size > 1 else ui16)
         registers = [
@@ -50,19 +50,19 @@ class Requests(NamedTuple):
         ]
         return Vector(registers, self.spread.layout(element.size), self.lanes).viewed(emit, element)
 
-    def scatter(self, emit: Emitter, vector: Vector) -> None:
+    def scatter(self, emit: RegisterBuilder, vector: Vector) -> None:
         registers = vector.to(emit, self.spread.layout(vector.element.size)).registers
         for register, row in zip(registers, self.by_register, strict=True):
             for request in row:
                 emit.ops(vpto.Vscatter, register, *request)
 
 
-def _index_form(address: Address, spread: Spread, lanes: int) -> tuple[Spread, Form]:
+def _index_form(address: Address, spread: Spread, lanes: int) -> tuple[Spread, RegisterForm]:
     """Indices have at least 16 bits, so bytes travel in every second lane."""
     size = max(address.element.size, 2)
     if address.element.size < size:
         spread = Spread.contiguous(size)
-    return spread, Form(spread.layout(size), lanes, size)
+    return spread, RegisterForm(spread.layout(size), lanes, size)
 
 
 def reaches(address: Address, offsets: Sequence[int]) -> bool:
@@ -87,11 +87,11 @@ def at_offsets(
         indices = emit.numbers(element, [None if each is None else each + bias for each in row])
         if not isinstance(rest, int):
             indices = emit.apply(vpto.Vadds, indices, emit.resized(rest, element))
-        requests.append([Request(base, indices, active)])
+        requests.append([IndexedOperands(base, indices, active)])
     return Requests(spread, form.lanes, requests)
 
 
-def at_indices(op: memory.Access, lowering: Lowering, address: Address) -> Requests:
+def at_indices(op: memory.Access, lowering: VectorLowering, address: Address) -> Requests:
     """For an access whose indices are known only at run time."""
     emit, (vector,) = lowering.emit, op.vectors
     spread, form = _index_form(address, lowering.spread(vector), vector.type.lanes)
@@ -106,7 +106,9 @@ def at_indices(op: memory.Access, lowering: Lowering, address: Address) -> Reque
     mask = lowering.mask(op.optional("mask"))
     masks = mask(form) if mask else form.masks(emit)
     if indices.element.size == form.size:
-        rows = [[Request(base, *pair)] for pair in zip(indices.registers, masks, strict=True)]
+        rows = [
+            [IndexedOperands(base, *pair)] for pair in zip(indices.registers, masks, strict=True)
+        ]
         return Requests(spread, form.lanes, rows)
     high = indices.mapped(lambda each: emit.apply(vpto.Vshrs, each, emit.scalar(16, i16)))
     halves = [converter.convert(each, ui32, ui16).registers for each in (indices, high)]
@@ -115,16 +117,16 @@ def at_indices(op: memory.Access, lowering: Lowering, address: Address) -> Reque
 
 
 def _by_window(
-    emit: Emitter, base: Value[Any], low: Register, high: Register, mask: Register
-) -> Iterator[Request]:
+    emit: RegisterBuilder, base: Value[Any], low: Register, high: Register, mask: Register
+) -> Iterator[IndexedOperands]:
     """UB has more elements than 16 bits count, so 32-bit indices take a request per window."""
     for window in range(A5.memories[Space.UB].size // base.type.element.size // _REACH):
         inside = emit.op(vpto.Vcmps, high, emit.scalar(window, i16), mask, cmp_mode="eq")
         start = emit.op(AddPtr, base, emit.scalar(window * _REACH)) if window else base
-        yield Request(start, low, inside)
+        yield IndexedOperands(start, low, inside)
 
 
-def _indices(op: memory.Access, lowering: Lowering, spread: Spread) -> Vector:
+def _indices(op: memory.Access, lowering: VectorLowering, spread: Spread) -> Vector:
     """The unsigned element index of each lane."""
     emit, type = lowering.emit, op.vectors[0].type
     if op.mode is Mode.COMPACT:
@@ -132,7 +134,7 @@ def _indices(op: memory.Access, lowering: Lowering, spread: Spread) -> Vector:
         counts = count_earlier(lowering, op.optional("mask"), size).to(emit, spread.layout(size))
         return counts.viewed(emit, vpto.bits_of(counts.element))
     if op.mode is Mode.BLOCKS:
-        return _block_indices(op, emit, Form(spread.layout(4), type.lanes, 4))
+        return _block_indices(op, emit, RegisterForm(spread.layout(4), type.lanes, 4))
     given = op.optional("indices")
     indices = lowering.vector(given, spread.layout(given.type.size))
     indices = indices.viewed(emit, vpto.bits_of(indices.element))
@@ -142,7 +144,7 @@ def _indices(op: memory.Access, lowering: Lowering, spread: Spread) -> Vector:
     return indices
 
 
-def _block_indices(op: memory.Access, emit: Emitter, form: Form) -> Vector:
+def _block_indices(op: memory.Access, emit: RegisterBuilder, form: RegisterForm) -> Vector:
     block = BLOCK_BYTES // op.vectors[0].type.size
 
     def in_elements(blocks: Value[Any]) -> Value[Any]:

@@ -11,25 +11,29 @@ from tilec.dialects.pto.vmi import CONTIGUOUS, lanes, masks
 from tilec.ir import Value
 from tilec.ir.types import IntegerType
 from tilec.passes.vmi_to_vpto.conversions import Converter
-from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
-from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers, remakes
-from tilec.passes.vmi_to_vpto.vectors import Form, Spread, Vector, pick
+from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering, lowers, remakes
+from tilec.passes.vmi_to_vpto.vectors import RegisterForm, Spread, Vector, pick
 
 
 @lowers
 def leave_to_users(
-    op: lanes.Constant | lanes.Iota | masks.Prefix | masks.ConstantMask, lowering: Lowering
+    op: lanes.Constant | lanes.Iota | masks.Prefix | masks.ConstantMask, lowering: VectorLowering
 ) -> None:
     """Each use remakes these in its own form."""
 
 
 @remakes
-def make_constant(op: lanes.Constant, emit: Emitter, form: Form) -> Sequence[Register]:
+def make_constant(
+    op: lanes.Constant, emit: RegisterBuilder, form: RegisterForm
+) -> Sequence[Register]:
     return [emit.numbers(op.result.type.element, row) for row in form.mapped(op.bits)]
 
 
 @remakes
-def make_splat(op: lanes.Broadcast, emit: Emitter, form: Form) -> Sequence[Register]:
+def make_splat(
+    op: lanes.Broadcast, emit: RegisterBuilder, form: RegisterForm
+) -> Sequence[Register]:
     type = vpto.VRegType(op.result.type.element)
     number = arith.constant_value(op.source)
     splat = (
@@ -41,7 +45,7 @@ def make_splat(op: lanes.Broadcast, emit: Emitter, form: Form) -> Sequence[Regis
 
 
 @remakes
-def make_iota(op: lanes.Iota, emit: Emitter, form: Form) -> Sequence[Register]:
+def make_iota(op: lanes.Iota, emit: RegisterBuilder, form: RegisterForm) -> Sequence[Register]:
     element = op.results[0].type.element
     type, group_size = vpto.VRegType(element), form.lanes // op.groups
     is_one_ramp = form.layout == CONTIGUOUS and form.lanes == group_size <= type.lanes
@@ -67,7 +71,7 @@ def make_iota(op: lanes.Iota, emit: Emitter, form: Form) -> Sequence[Register]:
 
 
 @lowers
-def lower_permute(op: lanes.Permute, lowering: Lowering) -> None:
+def lower_permute(op: lanes.Permute, lowering: VectorLowering) -> None:
     sources = [lowering.vector(source) for source in op.sources]
     for result, picks in zip(op.results, op.picks(), strict=True) if sources else ():
         moved = pick(lowering.emit, sources, picks, lowering.form(result).layout)
@@ -75,13 +79,13 @@ def lower_permute(op: lanes.Permute, lowering: Lowering) -> None:
 
 
 @lowers
-def lower_relabel(op: lanes.Relabel, lowering: Lowering) -> None:
+def lower_relabel(op: lanes.Relabel, lowering: VectorLowering) -> None:
     (source,), (result,) = op.operands, op.results
     lowering.define(result, lowering.registers(source, lowering.form(result)))
 
 
 @lowers
-def lower_lane_select(op: lanes.VSelR, lowering: Lowering) -> None:
+def lower_lane_select(op: lanes.VSelR, lowering: VectorLowering) -> None:
     """Picks from every register of the source, and keeps the pick that the index names."""
     emit, form = lowering.emit, lowering.form(op.result)
     first, *others = lowering.vector(op.source, CONTIGUOUS).registers
@@ -99,7 +103,7 @@ def lower_lane_select(op: lanes.VSelR, lowering: Lowering) -> None:
 
 
 @lowers
-def lower_compress(op: lanes.Compress, lowering: Lowering) -> None:
+def lower_compress(op: lanes.Compress, lowering: VectorLowering) -> None:
     emit, source = lowering.emit, lowering.vector(op.source, CONTIGUOUS)
     if len(source.registers) > 1:
         raise op.error(

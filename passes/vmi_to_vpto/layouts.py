@@ -25,7 +25,7 @@ from tilec.dialects.pto.vmi import (
     reductions,
 )
 from tilec.ir import Block, Op, Value
-from tilec.passes.vmi_to_vpto.lowering import Lowering, Web, is_remade
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering, Web, is_remade
 from tilec.passes.vmi_to_vpto.vectors import Spread
 
 #: What an op in a loop weighs against one outside it.
@@ -88,7 +88,7 @@ def _sizes(web: Web) -> set[int]:
     return sizes or {web.values[0].type.size}
 
 
-def choose_spreads(function: Func, lowering: Lowering) -> None:
+def choose_spreads(function: Func, lowering: VectorLowering) -> None:
     """Long vectors choose first, because the short ones that they reduce to cost less to move."""
     users: dict[Web, dict[Op, int]] = {}
     for op, weight in [(function, 1), *_weighted(function.body, 1)]:

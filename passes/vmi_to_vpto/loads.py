@@ -18,9 +18,9 @@ from tilec.passes.vmi_to_vpto.broadcast import GroupedLoad, emit_grouped_load
 from tilec.passes.vmi_to_vpto.conversions import Converter
 from tilec.passes.vmi_to_vpto.emitter import Register
 from tilec.passes.vmi_to_vpto.indexed import at_indices, at_offsets
-from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering, lowers
 from tilec.passes.vmi_to_vpto.strides import Blocks, Rows
-from tilec.passes.vmi_to_vpto.vectors import Form, Spread, Vector, pick
+from tilec.passes.vmi_to_vpto.vectors import RegisterForm, Spread, Vector, pick
 
 #: The `dist` that spreads elements out, by their size and the lane stride.
 _UNPACKING = {(1, 2): "UNPK_B8", (2, 2): "UNPK_B16", (1, 4): "UNPK4"}
@@ -49,7 +49,7 @@ def fuse_broadcast_loads(function: Func) -> None:
 
 
 @lowers
-def lower_load(op: memory.Read, lowering: Lowering) -> None:
+def lower_load(op: memory.Read, lowering: VectorLowering) -> None:
     emit, address, result = lowering.emit, Address.of(op, lowering), op.results[0]
     if op.mode is Mode.PAIRS:
         both = load_dense(address, 2 * result.type.lanes, Spread(2 * _lanes_of(address)))
@@ -70,7 +70,7 @@ def lower_load(op: memory.Read, lowering: Lowering) -> None:
     lowering.define_vector(result, vector)
 
 
-def _load(op: memory.Read, lowering: Lowering, address: Address) -> Vector:
+def _load(op: memory.Read, lowering: VectorLowering, address: Address) -> Vector:
     """With 0 in the lanes that the mask leaves out."""
     emit, (result,) = lowering.emit, op.results
     count, spread = result.type.lanes, lowering.spread(result)
@@ -85,7 +85,7 @@ def _load(op: memory.Read, lowering: Lowering, address: Address) -> Vector:
         case Mode.BROADCAST:
             return _load_broadcast(op, lowering, address)
         case Mode.BLOCKS if address.is_aligned:
-            form = Form(CONTIGUOUS, count, address.element.size)
+            form = RegisterForm(CONTIGUOUS, count, address.element.size)
             masks = mask(form) if mask else form.masks(emit)
             vector = _load_blocks(Blocks.of(op, address), masks, count)
             if mask is None:
@@ -221,13 +221,15 @@ def _load_rows(rows: Rows, spread: Spread) -> Vector:
 
     plans: list[Callable[[], Vector]] = [row_by_row]
     if blocks := rows.as_blocks():
-        plans.append(lambda: _load_blocks(blocks, Form(CONTIGUOUS, count, size).masks(emit), count))
+        plans.append(
+            lambda: _load_blocks(blocks, RegisterForm(CONTIGUOUS, count, size).masks(emit), count)
+        )
     if offsets := rows.offsets():
         plans.append(lambda: at_offsets(address, offsets, spread).gather(emit))
     return _cheapest(address, spread.layout(size), plans)
 
 
-def _load_broadcast(op: memory.Read, lowering: Lowering, address: Address) -> Vector:
+def _load_broadcast(op: memory.Read, lowering: VectorLowering, address: Address) -> Vector:
     """The planner gives contiguous registers. Those of smaller or larger groups are at once the
     parts of a deinterleaved layout, or a layout with a lane stride."""
     form = lowering.form(op.results[0])

@@ -11,13 +11,13 @@ from tilec.analysis.alignment import Alignment
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vmi import Layout, LogicalType, MaskType, VectorType, lanes, masks
 from tilec.ir import Op, OpTable, Value
-from tilec.passes.vmi_to_vpto.emitter import Emitter, Register, stand_in
-from tilec.passes.vmi_to_vpto.vectors import Form, MaskSource, Spread, Vector, move_mask
+from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder, stand_in
+from tilec.passes.vmi_to_vpto.vectors import MaskSource, RegisterForm, Spread, Vector, move_mask
 
-#: `@lowers` registers `def f(op: SomeOp, lowering: Lowering)`, which defines the op's results.
-lowers: OpTable[Callable[[Any, Lowering], None]] = OpTable()
-#: `@remakes` registers `def f(op: SomeOp, emit: Emitter, form: Form)` for an op that `is_remade`.
-remakes: OpTable[Callable[[Any, Emitter, Form], Sequence[Register]]] = OpTable()
+#: `@lowers` registers `def f(op: SomeOp, lowering: VectorLowering)`, which defines the op's results.
+lowers: OpTable[Callable[[Any, VectorLowering], None]] = OpTable()
+#: `@remakes` registers `def f(op: SomeOp, emit, form)` for an op that `is_remade`.
+remakes: OpTable[Callable[[Any, RegisterBuilder, RegisterForm], Sequence[Register]]] = OpTable()
 
 
 def is_remade(value: Value) -> bool:
@@ -40,8 +40,8 @@ class Web:
     mask_size: int = 4
 
 
-class Lowering:
-    def __init__(self, emit: Emitter, alignment: Alignment, webs: dict[Value, Web]) -> None:
+class VectorLowering:
+    def __init__(self, emit: RegisterBuilder, alignment: Alignment, webs: dict[Value, Web]) -> None:
         self.emit = emit
         self.alignment = alignment
         self.webs = webs
@@ -68,16 +68,16 @@ class Lowering:
         web = self.webs.get(value)
         return web.spread if web else Spread.contiguous(value.type.size)
 
-    def form(self, value: Value[Any]) -> Form:
+    def form(self, value: Value[Any]) -> RegisterForm:
         """The form that a value is kept in."""
         size = value.type.size
         if isinstance(value.owner, masks.Compare):
             size = value.owner.lhs.type.size
         elif isinstance(value.type, MaskType) and value in self.webs:
             size = self.webs[value].mask_size
-        return Form(self.spread(value).layout(size), value.type.lanes, size)
+        return RegisterForm(self.spread(value).layout(size), value.type.lanes, size)
 
-    def registers(self, value: Value[Any], form: Form) -> Sequence[Register]:
+    def registers(self, value: Value[Any], form: RegisterForm) -> Sequence[Register]:
         """A vector or mask in that form."""
         if is_remade(value):
             assert isinstance(value.owner, Op)
@@ -101,7 +101,9 @@ class Lowering:
             return None
         return partial(self.registers, value)
 
-    def define(self, value: Value[Any], held: Sequence[Register], form: Form | None = None) -> None:
+    def define(
+        self, value: Value[Any], held: Sequence[Register], form: RegisterForm | None = None
+    ) -> None:
         """Records the registers of a value, which are in `form`, or else as it is to be kept."""
         kept = self.form(value)
         if isinstance(value.type, VectorType):
@@ -116,14 +118,14 @@ class Lowering:
         self.define(value, vector.registers, vector.form)
 
     def _moved(
-        self, value: Value[Any], held: Sequence[Register], old: Form, new: Form
+        self, value: Value[Any], held: Sequence[Register], old: RegisterForm, new: RegisterForm
     ) -> Sequence[Register]:
         if isinstance(value.type, MaskType):
             return move_mask(self.emit, held, old, new)
         return Vector(held, old.layout, old.lanes).to(self.emit, new.layout).registers
 
 
-def register_types(value: Value[Any], form: Form) -> list[vpto.VRegType | vpto.MaskType]:
+def register_types(value: Value[Any], form: RegisterForm) -> list[vpto.VRegType | vpto.MaskType]:
     is_mask = isinstance(value.type, MaskType)
     type = vpto.MaskType(8 * form.size) if is_mask else vpto.VRegType(value.type.element)
     return [type] * len(form.table)

@@ -11,18 +11,20 @@ from tilec.dialects.pto.vmi import CONTIGUOUS, masks
 from tilec.ir import Value
 from tilec.ir.types import IntegerType, ScalarType, i32, index
 from tilec.passes.vmi_to_vpto.constants import log2
-from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
-from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers, remakes
-from tilec.passes.vmi_to_vpto.vectors import Form, Vector, move_mask
+from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering, lowers, remakes
+from tilec.passes.vmi_to_vpto.vectors import RegisterForm, Vector, move_mask
 
 
 @remakes
-def make_constant_mask(op: masks.ConstantMask, emit: Emitter, form: Form) -> Sequence[Register]:
+def make_constant_mask(
+    op: masks.ConstantMask, emit: RegisterBuilder, form: RegisterForm
+) -> Sequence[Register]:
     return form.masks(emit, op.bits)
 
 
 @remakes
-def make_prefix(op: masks.Prefix, emit: Emitter, form: Form) -> Sequence[Register]:
+def make_prefix(op: masks.Prefix, emit: RegisterBuilder, form: RegisterForm) -> Sequence[Register]:
     group_size, count = form.lanes // op.groups, op.known_count
     if count is not None:
         bits = None if count >= group_size else [i % group_size < count for i in range(form.lanes)]
@@ -34,7 +36,9 @@ def make_prefix(op: masks.Prefix, emit: Emitter, form: Form) -> Sequence[Registe
     return _compared(emit, active, form, group_size)
 
 
-def _counted(emit: Emitter, active: Value, form: Form, row: Sequence[int | None]) -> Register:
+def _counted(
+    emit: RegisterBuilder, active: Value, form: RegisterForm, row: Sequence[int | None]
+) -> Register:
     """The lanes of one register rise in equal steps, so a prefix of them is active."""
     held, step = [lane for lane in row if lane is not None], form.layout.parts
     count = active
@@ -47,11 +51,13 @@ def _counted(emit: Emitter, active: Value, form: Form, row: Sequence[int | None]
     return emit.view_mask(mask, form.size)
 
 
-def _compared(emit: Emitter, active: Value, form: Form, group_size: int) -> Sequence[Register]:
+def _compared(
+    emit: RegisterBuilder, active: Value, form: RegisterForm, group_size: int
+) -> Sequence[Register]:
     """Compares each lane's place in its group with the count."""
     element = IntegerType(8 * form.size, "u")
     if group_size >> element.width:
-        wide = Form(CONTIGUOUS, form.lanes, 2)
+        wide = RegisterForm(CONTIGUOUS, form.lanes, 2)
         return move_mask(emit, _compared(emit, active, wide, group_size), wide, form)
     places = form.mapped([lane % group_size for lane in range(form.lanes)])
     count = emit.resized(active, element)
@@ -62,18 +68,20 @@ def _compared(emit: Emitter, active: Value, form: Form, group_size: int) -> Sequ
 
 
 @lowers
-def lower_countdown(op: masks.Plt, lowering: Lowering) -> None:
+def lower_countdown(op: masks.Plt, lowering: VectorLowering) -> None:
     emit = lowering.emit
     taken = emit.compute(arith.MinSI, op.remaining, op.result.type.lanes)
     lowering.replace(op.rest, emit.compute(arith.SubI, op.remaining, taken))
 
 
-def governing(lowering: Lowering, mask: Value[Any] | None, form: Form) -> Sequence[Register]:
+def governing(
+    lowering: VectorLowering, mask: Value[Any] | None, form: RegisterForm
+) -> Sequence[Register]:
     """The mask for each register, or without one the lanes that are not padding."""
     return form.masks(lowering.emit) if mask is None else lowering.registers(mask, form)
 
 
-def as_read(emit: Emitter, register: Register, element: ScalarType) -> Register:
+def as_read(emit: RegisterBuilder, register: Register, element: ScalarType) -> Register:
     """A register that instructions read with the sign of `element`."""
     return (
         register if vpto.kind_of(register.type.element) is element else emit.view(register, element)
@@ -81,7 +89,7 @@ def as_read(emit: Emitter, register: Register, element: ScalarType) -> Register:
 
 
 @lowers
-def lower_compare(op: masks.Compare, lowering: Lowering) -> None:
+def lower_compare(op: masks.Compare, lowering: VectorLowering) -> None:
     emit, form = lowering.emit, lowering.form(op.result)
 
     def read(value: Value) -> list[Register]:
@@ -95,25 +103,25 @@ def lower_compare(op: masks.Compare, lowering: Lowering) -> None:
 
 
 @lowers
-def lower_select(op: masks.Select, lowering: Lowering) -> None:
+def lower_select(op: masks.Select, lowering: VectorLowering) -> None:
     form = lowering.form(op.result)
     rows = zip(*(lowering.registers(each, form) for each in op.operands), strict=True)
     lowering.define(op.result, [lowering.emit.select(*row) for row in rows])
 
 
 @lowers
-def lower_active_prefix(op: masks.ActivePrefixIndex, lowering: Lowering) -> None:
+def lower_active_prefix(op: masks.ActivePrefixIndex, lowering: VectorLowering) -> None:
     result: Value[Any] = op.result
     lowering.define_vector(result, count_earlier(lowering, op.mask, result.type.size))
 
 
-def count_earlier(lowering: Lowering, mask: Value[Any], size: int) -> Vector:
+def count_earlier(lowering: VectorLowering, mask: Value[Any], size: int) -> Vector:
     """For each lane, the number of active lanes before it."""
     emit, element = lowering.emit, IntegerType(8 * size, "s")
     zero, one = emit.splat(0, element), emit.splat(1, element)
     counts: list[Register] = []
     previous = None
-    for active in lowering.registers(mask, Form(CONTIGUOUS, mask.type.lanes, size)):
+    for active in lowering.registers(mask, RegisterForm(CONTIGUOUS, mask.type.lanes, size)):
         count = emit.op(vpto.Vusqz, zero, active)
         if previous is not None:
             inclusive = emit.apply(vpto.Vadd, counts[-1], emit.select(previous, one, zero))

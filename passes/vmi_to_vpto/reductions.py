@@ -12,11 +12,11 @@ from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vmi import CONTIGUOUS, Layout, reductions
 from tilec.ir.types import IntegerType, i32
 from tilec.passes.vmi_to_vpto.constants import is_power_of_two
-from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
-from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers
+from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering, lowers
 from tilec.passes.vmi_to_vpto.predicates import as_read
 from tilec.passes.vmi_to_vpto.shuffles import arrange
-from tilec.passes.vmi_to_vpto.vectors import Form, Vector
+from tilec.passes.vmi_to_vpto.vectors import RegisterForm, Vector
 
 #: The instructions that combine two registers, each block of one, and all of one.
 _INSTRUCTIONS: dict[str, tuple[type[vpto.Instruction], ...]] = {
@@ -28,7 +28,7 @@ _BLOCKS = vpto.REGISTER_BYTES // BLOCK_BYTES
 
 
 def fold_pairs(
-    emit: Emitter, instruction: type[vpto.Instruction], registers: Sequence[Register]
+    emit: RegisterBuilder, instruction: type[vpto.Instruction], registers: Sequence[Register]
 ) -> Register:
     """Combines neighbours, then their results, down to one register."""
     while len(registers) > 1:
@@ -38,14 +38,14 @@ def fold_pairs(
 
 
 @lowers
-def lower_reduce(op: reductions.Reduce, lowering: Lowering) -> None:
-    lowering.define_vector(op.result, _Reduction(op, lowering).run())
+def lower_reduce(op: reductions.Reduce, lowering: VectorLowering) -> None:
+    lowering.define_vector(op.result, _GroupFold(op, lowering).run())
 
 
-class _Reduction:
+class _GroupFold:
     """Shrinks the groups of `vector` until one instruction reduces each."""
 
-    def __init__(self, op: reductions.Reduce, lowering: Lowering) -> None:
+    def __init__(self, op: reductions.Reduce, lowering: VectorLowering) -> None:
         self.op, self.emit = op, lowering.emit
         self.combine, self.by_block, self.by_register = _INSTRUCTIONS[op.kind]
         self.vector = lowering.vector(op.source)
@@ -108,7 +108,7 @@ class _Reduction:
 
     def _pad_groups(self) -> None:
         size, padded = self.group_size, 1 << self.group_size.bit_length()
-        form = Form(CONTIGUOUS, self.op.groups * padded, self.vector.element.size)
+        form = RegisterForm(CONTIGUOUS, self.op.groups * padded, self.vector.element.size)
         bits = [lane % padded < size for lane in range(form.lanes)]
         targets = [place for place, counts in zip(form.places, bits, strict=True) if counts]
         moves = zip(targets, self.vector.form.places, strict=True)
@@ -174,7 +174,7 @@ class _Reduction:
 
 
 @lowers
-def lower_histogram(op: reductions.Histogram, lowering: Lowering) -> None:
+def lower_histogram(op: reductions.Histogram, lowering: VectorLowering) -> None:
     """The order of the source's lanes does not matter, so it stays in its layout."""
     emit, instruction = lowering.emit, vpto.Chistv2 if op.cumulative else vpto.Dhistv2
     source, bins = lowering.vector(op.operands[1]), lowering.vector(op.operands[0], CONTIGUOUS)

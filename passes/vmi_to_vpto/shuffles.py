@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vmi.types import Place
 from tilec.passes.vmi_to_vpto.constants import log2
-from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
+from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder
 
 #: For some lanes of one register, where each comes from.
 Wanted = dict[int, Place]
 
 
-class _Step(NamedTuple):
+class _ShuffleStep(NamedTuple):
     instruction: type[vpto.Instruction]
     operands: tuple[_Plan, ...]
     #: Which result of a shuffle, the indices of a `vselr`, or the mask of a `vsel`.
@@ -27,11 +27,11 @@ class _Step(NamedTuple):
 
 
 #: A source register's number, or an instruction on other plans.
-_Plan = int | _Step
+_Plan = int | _ShuffleStep
 
 
 def arrange(
-    emit: Emitter, registers: Sequence[Register], moves: Iterable[tuple[Place, Place]]
+    emit: RegisterBuilder, registers: Sequence[Register], moves: Iterable[tuple[Place, Place]]
 ) -> list[Register]:
     """New registers, by pairs of a place in them and the place in `registers` that it copies.
     Their other lanes hold anything."""
@@ -40,7 +40,7 @@ def arrange(
 
     def build(plan: _Plan) -> Register:
         if plan not in made:
-            assert isinstance(plan, _Step)
+            assert isinstance(plan, _ShuffleStep)
             operands = [build(operand) for operand in plan.operands]
             if plan.instruction is vpto.Vdup:
                 made[plan] = emit.apply(vpto.Vdup, *operands, **_lowest_of(operands[0]))
@@ -74,11 +74,11 @@ def _plan(moves: tuple[tuple[Place, Place], ...], lanes: int) -> Sequence[_Plan]
 
 
 def _slots(plans: Sequence[_Plan]) -> int:
-    steps: set[_Step] = set()
+    steps: set[_ShuffleStep] = set()
     pending = list(plans)
     while pending:
         plan = pending.pop()
-        if isinstance(plan, _Step):
+        if isinstance(plan, _ShuffleStep):
             # One shuffle gives both of its results.
             step = plan._replace(detail=None) if isinstance(plan.detail, int) else plan
             if step not in steps:
@@ -97,7 +97,11 @@ def _from_pieces(wanted: Wanted, lanes: int) -> _Plan:
         if any(lane != source_lane for lane, source_lane in picks.items()):
             indices = tuple(map(picks.get, range(lanes)))
             is_first = not any(picks.values())
-            piece = _Step(vpto.Vdup, (piece,)) if is_first else _Step(vpto.Vselr, (piece,), indices)
+            piece = (
+                _ShuffleStep(vpto.Vdup, (piece,))
+                if is_first
+                else _ShuffleStep(vpto.Vselr, (piece,), indices)
+            )
         pieces.append((piece, set(picks)))
     return _merged(pieces, lanes)[0] if pieces else 0
 
@@ -111,7 +115,7 @@ def _merged(pieces: Sequence[tuple[_Plan, set[int]]], lanes: int) -> tuple[_Plan
     )
     active = range(min(theirs)) if max(ours) < min(theirs) else ours
     mask = tuple(lane in active for lane in range(lanes))
-    return _Step(vpto.Vsel, (first, second), mask), ours | theirs
+    return _ShuffleStep(vpto.Vsel, (first, second), mask), ours | theirs
 
 
 def _as_tree(wanted: Wanted, lanes: int) -> _Plan | None:
@@ -143,4 +147,4 @@ def _tree(instruction: type[vpto.Shuffle], wanted: Wanted, lanes: int, depth: in
         if (operand := _tree(instruction, side_wanted, lanes, depth - 1)) is None:
             return None
         operands.append(operand)
-    return _Step(instruction, (operands[0], operands[-1]), result)
+    return _ShuffleStep(instruction, (operands[0], operands[-1]), result)

@@ -13,7 +13,7 @@ from tilec.ir.types import i32
 from tilec.passes.vmi_to_vpto.addresses import Address
 from tilec.passes.vmi_to_vpto.conversions import Converter
 from tilec.passes.vmi_to_vpto.indexed import at_indices, at_offsets
-from tilec.passes.vmi_to_vpto.lowering import Lowering, lowers
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering, lowers
 from tilec.passes.vmi_to_vpto.strides import Blocks, Rows
 from tilec.passes.vmi_to_vpto.vectors import MaskSource, Spread, Vector, pick
 
@@ -22,7 +22,7 @@ _PACKING = {(1, 2): "PK_B16", (2, 2): "PK_B32", (1, 4): "PK4_B32"}
 
 
 @lowers
-def lower_store(op: memory.Write, lowering: Lowering) -> None:
+def lower_store(op: memory.Write, lowering: VectorLowering) -> None:
     emit, address, value = lowering.emit, Address.of(op, lowering), op.vectors[0]
     if op.mode is Mode.PAIRS:
         _store_interleaved(op, lowering, address)
@@ -45,7 +45,7 @@ def lower_store(op: memory.Write, lowering: Lowering) -> None:
             at_indices(op, lowering, address).scatter(emit, vector)
 
 
-def _store_interleaved(op: memory.Write, lowering: Lowering, address: Address) -> None:
+def _store_interleaved(op: memory.Write, lowering: VectorLowering, address: Address) -> None:
     """The two vectors are the parts of one that is deinterleaved."""
     even, odd = (lowering.vector(value, CONTIGUOUS) for value in op.vectors)
     size, mask = even.element.size, lowering.mask(op.optional("mask"))

@@ -13,7 +13,7 @@ from tilec.ir import Value
 from tilec.ir.types import i16, index
 from tilec.passes.vmi_to_vpto.addresses import Address
 from tilec.passes.vmi_to_vpto.indexed import reaches
-from tilec.passes.vmi_to_vpto.lowering import Lowering
+from tilec.passes.vmi_to_vpto.lowering import VectorLowering
 
 
 class Blocks(NamedTuple):
@@ -47,7 +47,7 @@ class Rows(NamedTuple):
     length: int
 
     @classmethod
-    def of(cls, op: memory.Access, lowering: Lowering, address: Address) -> Self:
+    def of(cls, op: memory.Access, lowering: VectorLowering, address: Address) -> Self:
         stride, lanes = op.optional("stride"), op.vectors[0].type.lanes
         return cls(address, stride, lowering.alignment.of(stride), op.groups, lanes // op.groups)
 

@@ -10,7 +10,7 @@ from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vmi import Layout
 from tilec.dialects.pto.vmi.types import Place
 from tilec.ir.types import IntegerType, ScalarType
-from tilec.passes.vmi_to_vpto.emitter import Emitter, Register
+from tilec.passes.vmi_to_vpto.emitter import Register, RegisterBuilder
 from tilec.passes.vmi_to_vpto.shuffles import arrange
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ class Spread(NamedTuple):
         return Layout(parts=max(self.span // lanes, 1), stride=max(lanes // self.span, 1))
 
 
-class Form(NamedTuple):
+class RegisterForm(NamedTuple):
     """How `lanes` lanes of `size` bytes lie in registers."""
 
     layout: Layout
@@ -57,14 +57,14 @@ class Form(NamedTuple):
         """For each register, the entry of the logical lane in each of its lanes."""
         return [[None if lane is None else entries[lane] for lane in row] for row in self.table]
 
-    def masks(self, emit: Emitter, bits: Sequence[bool] | None = None) -> list[Register]:
+    def masks(self, emit: RegisterBuilder, bits: Sequence[bool] | None = None) -> list[Register]:
         """A constant mask for each register: of the lanes that `bits` has, or all but padding."""
         rows = _occupied(self) if bits is None else [map(bool, row) for row in self.mapped(bits)]
         return [emit.mask(self.size, row) for row in rows]
 
 
 @lru_cache(maxsize=512)
-def _table(form: Form) -> Sequence[Sequence[int | None]]:
+def _table(form: RegisterForm) -> Sequence[Sequence[int | None]]:
     count = form.layout.register_count(form.lanes, form.size)
     rows: list[list[int | None]] = [
         [None] * (vpto.REGISTER_BYTES // form.size) for _ in range(count)
@@ -75,7 +75,7 @@ def _table(form: Form) -> Sequence[Sequence[int | None]]:
 
 
 @lru_cache(maxsize=512)
-def _occupied(form: Form) -> Sequence[Iterable[bool]]:
+def _occupied(form: RegisterForm) -> Sequence[Iterable[bool]]:
     return [tuple(lane is not None for lane in row) for row in form.table]
 
 
@@ -92,23 +92,25 @@ class Vector(NamedTuple):
         return element
 
     @property
-    def form(self) -> Form:
-        return Form(self.layout, self.lanes, self.element.size)
+    def form(self) -> RegisterForm:
+        return RegisterForm(self.layout, self.lanes, self.element.size)
 
     def mapped(self, function: Callable[[Register], Register]) -> Vector:
         return self._replace(registers=[function(register) for register in self.registers])
 
-    def viewed(self, emit: Emitter, element: ScalarType) -> Vector:
+    def viewed(self, emit: RegisterBuilder, element: ScalarType) -> Vector:
         """The same bits as another element of the same size."""
         return self.mapped(lambda register: emit.view(register, element))
 
-    def to(self, emit: Emitter, layout: Layout) -> Vector:
+    def to(self, emit: RegisterBuilder, layout: Layout) -> Vector:
         if layout == self.layout:
             return self
         return pick(emit, [self], range(self.lanes), layout)
 
 
-def pick(emit: Emitter, sources: Sequence[Vector], lanes: Sequence[int], layout: Layout) -> Vector:
+def pick(
+    emit: RegisterBuilder, sources: Sequence[Vector], lanes: Sequence[int], layout: Layout
+) -> Vector:
     """Those lanes of the sources laid end to end."""
     registers: list[Register] = []
     places: list[Place] = []
@@ -121,10 +123,12 @@ def pick(emit: Emitter, sources: Sequence[Vector], lanes: Sequence[int], layout:
 
 
 #: Gives a logical mask as one register for each of a form's. Padding is inactive in them.
-MaskSource = Callable[[Form], Sequence[Register]]
+MaskSource = Callable[[RegisterForm], Sequence[Register]]
 
 
-def move_mask(emit: Emitter, masks: Sequence[Register], old: Form, new: Form) -> list[Register]:
+def move_mask(
+    emit: RegisterBuilder, masks: Sequence[Register], old: RegisterForm, new: RegisterForm
+) -> list[Register]:
     """The same logical mask in another form. Unless its bits stay put, it travels as data."""
     if old == new:
         return list(masks)

@@ -16,7 +16,7 @@ from tilec.targets.cpp.vector import joined
 emits = joined(AscendEmitter.emitters, RegEmitter.emitters)
 
 
-class MixedEmitter(RegEmitter, AscendEmitter):
+class TensorAndRegEmitter(RegEmitter, AscendEmitter):
     emitters = emits
 
     def definition(self, function: Func) -> None:
@@ -28,10 +28,10 @@ class MixedEmitter(RegEmitter, AscendEmitter):
 
 
 def print_mixed(module: Module, options: Options) -> str:
-    return print_registers(module, options, MixedEmitter)
+    return print_registers(module, options, TensorAndRegEmitter)
 
 
 @emits
-def buffer_address(op: vpto.TileBufAddr, out: MixedEmitter) -> str:
+def buffer_address(op: vpto.TileBufAddr, out: TensorAndRegEmitter) -> str:
     buffer: Value[Any] = op.tile
     return f"({out.type_of(op.result)}){out[buffer]}.GetPhyAddr()"

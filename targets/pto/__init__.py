@@ -15,9 +15,9 @@ def _print_tiles(module: Module, options: Options) -> str:
 
     if not has_vectors(module):
         return print_tiles(module, options)
-    from tilec.targets.pto.mixed import MixedEmitter
+    from tilec.targets.pto.mixed import TileAndCceEmitter
 
-    return print_tiles(module, options, MixedEmitter)
+    return print_tiles(module, options, TileAndCceEmitter)
 
 
 def _print_ir(module: Module, options: Options) -> str:

@@ -18,7 +18,7 @@ from tilec.targets.pto.registers import CceEmitter
 emits = joined(TileEmitter.emitters, CceEmitter.emitters)
 
 
-class MixedEmitter(TileEmitter, CceEmitter):
+class TileAndCceEmitter(TileEmitter, CceEmitter):
     emitters = emits
 
     def call(self, op: TileOp | str, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
@@ -40,6 +40,6 @@ class MixedEmitter(TileEmitter, CceEmitter):
 
 
 @emits
-def tile_address(op: vpto.TileBufAddr, out: MixedEmitter) -> str:
+def tile_address(op: vpto.TileBufAddr, out: TileAndCceEmitter) -> str:
     constant, terms = out.address_of(op.tile)
     return f"({out.type_of(op.result)})(uint64_t)({' + '.join([str(constant), *terms])})"
