@@ -7,11 +7,13 @@ from tilec.ir import function_pass
 from tilec.passes.flatten_branches import flatten
 from tilec.passes.form_nests import plan
 from tilec.passes.form_nests.policy import GpuPolicy
+from tilec.passes.fuse_products import fuse_products
 
 
 @function_pass("form-launches")
 def form_launches(function: Func) -> None:
-    """Runs `flatten-branches` and `form-nests` with the GPU's policy, under which a nest is a launch."""
+    """Runs `flatten-branches`, `fuse-products` and `form-nests` with the GPU's policy."""
     policy = GpuPolicy(function)
     flatten(function, policy)
+    fuse_products(function)
     plan(function, policy)

@@ -24,8 +24,9 @@ from tilec.dialects.module import Level, levels_in
 from tilec.ir import Builder, Value, erase_dead_ops, function_pass
 from tilec.ir.types import FloatType, MemRefType, ScalarType, ShapedType
 from tilec.passes.form_launches import form_launches
+from tilec.passes.nests_to_blocks.products import ProductBuilder, ProductStreams, dissolve_products, streams_of
 from tilec.passes.nests_to_blocks.streams import Streams
-from tilec.passes.nests_to_blocks.variants import build_kernel
+from tilec.passes.nests_to_blocks.variants import KernelBuilder, build_kernel
 
 
 @function_pass("nests-to-blocks")
@@ -38,7 +39,7 @@ def nests_to_blocks(function: Func, *, plain: bool = False) -> None:
         return
     form_launches(function)
     _require_supported(function)
-    every = [Streams(nest) for nest in function.find(Nest)]
+    every = [streams_of(nest) for nest in function.find(Nest)]
     _describe_arguments(function, every)
     for streams in every:
         nest, variants = streams.nest, [Variant(each) for each in streams.nest.variants or ()]
@@ -61,9 +62,11 @@ def nests_to_blocks(function: Func, *, plain: bool = False) -> None:
         if plain:  # Like the looped kernel, but with no peeling, the scalar one walks along rows.
             variants = [Variant.SCALAR if variants[-1] is Variant.LOOPED else variants[-1]]
         for variant in variants:
-            launch.body.insert(build_kernel(streams, variant, overlaps=not plain))
+            kind = ProductBuilder if isinstance(streams, ProductStreams) else KernelBuilder
+            launch.body.insert(build_kernel(kind(streams, variant, not plain), variant))
         Builder.before(nest).insert(launch)
         nest.erase()
+    dissolve_products(function)
     erase_dead_ops(function.body)
 
 

@@ -63,9 +63,7 @@ class Streams:
         self.order = {op: number for number, op in enumerate(self.ops)}
         self.sinks = [op for op in self.ops if isinstance(op, array.Sink)]
         self.reductions = [op for op in self.ops if isinstance(op, array.Reduce)]
-        loops = [n for n, each in enumerate(nest.extents) if arith.constant_int(each) != 1]
-        self.axis = next(iter([*nest.reduced, *reversed(loops)]), None)
-        self._rows = set(loops) - {self.axis}
+        self.axis, self._rows = self.choose_loops()
         self.outer_count = max(0, len(self._rows) - 1)
         self._operands: dict[tuple[Value[Any], Placement], Operand] = {}
         for load in (op for op in self.ops if isinstance(op, array.Load)):
@@ -91,6 +89,12 @@ class Streams:
         #: How many partial results each part of a split row gives, and the type of their slots.
         self.partials = len(fields)
         self.slot_type = max((each.type for each in fields), key=lambda t: t.width, default=f32)
+
+    def choose_loops(self) -> tuple[int | None, set[int]]:
+        """The loop along the columns, and those along the rows."""
+        loops = [n for n, each in enumerate(self.nest.extents) if arith.constant_int(each) != 1]
+        axis = next(iter([*self.nest.reduced, *reversed(loops)]), None)
+        return axis, set(loops) - {axis}
 
     def operand(self, op: array.Load | array.Sink) -> Operand:
         placement = self.placements[op.result if isinstance(op, array.Load) else op.value]

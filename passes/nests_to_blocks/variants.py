@@ -20,9 +20,7 @@ from tilec.passes.nests_to_blocks.streams import Reducer, Streams
 _Stretch = tuple[Number | int, Number, bool]
 
 
-def build_kernel(streams: Streams, variant: Variant, *, overlaps: bool) -> block.Kernel:
-    """`overlaps` says whether it may start while the kernel before it ends."""
-    kernel = _Kernel(streams, variant, overlaps)
+def build_kernel(kernel: KernelBuilder, variant: Variant) -> block.Kernel:
     emit = getattr(kernel, variant.value)
     emit()
     body, parameters = kernel.k.body, kernel.k.parameters
@@ -39,7 +37,9 @@ def build_kernel(streams: Streams, variant: Variant, *, overlaps: bool) -> block
     )
 
 
-class _Kernel:
+class KernelBuilder:
+    """`overlaps` says whether the kernel may start while the one before it ends."""
+
     def __init__(self, streams: Streams, variant: Variant, overlaps: bool) -> None:
         self.streams, self.overlaps = streams, overlaps and variant is not Variant.ROW_VECTOR
         self.k = Emitter(streams.nest.loc)
@@ -77,7 +77,7 @@ class _Kernel:
             rows = (self.first_row + peel * k.arange("ROWS", 0)).named("rows")
         else:
             rows = (tile * k["ROWS"] + k.arange("ROWS", 0)).named("rows")
-        body.live = None if self.is_flat else (rows < k["n_rows"]).named("live")
+        self.rows, body.live = rows, None if self.is_flat else (rows < k["n_rows"]).named("live")
         by_row = [each.by_row for each in streams.operands] + [
             n != streams.axis for n in streams.indices
         ]

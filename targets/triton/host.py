@@ -143,6 +143,8 @@ class LaunchedHost(Host):
             for name, each in zip(names[:count], op.streams, strict=False)
         ]
         rules = [f"(_{Variant(each.variant).name}, {self.kernels[each]})" for each in op.kernels]
+        if op.is_product:
+            rules = [f"(None, {self.kernels[op.kernels[0]]})"]
         indices = [
             f'("{name}", {loop})' for name, loop in zip(names[count:], op.indices, strict=True)
         ]
@@ -156,6 +158,7 @@ class LaunchedHost(Host):
         ]
         for kernel in (each for each in op.kernels if each.variant == Variant.SPLIT):
             fields.append(f"partial_type={torch_type(kernel.body.args[count].type.element)}")
+        fields += ["plan=_plan_product"] * op.is_product
         fields += [f"num_warps={each}" for each in op.num_warps if len(op.num_warps) == 1]
         out.line(f"{', '.join(fields)},")
 

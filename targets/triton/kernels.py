@@ -137,7 +137,12 @@ def _access(op: block.Access, operands: list[str]) -> tuple[str, list[str]]:
 @expressions
 def _load(op: block.Load, operands: list[str]) -> str:
     address, rest = _access(op, operands)
-    return f"tl.load({', '.join([address, *rest])})"
+    return f"tl.load({', '.join([address, *rest, *['other=0'] * op.zeros])})"
+
+
+@expressions
+def _dot(op: block.Dot, operands: list[str]) -> str:
+    return f"_dot({', '.join(operands)})"
 
 
 @expressions

@@ -16,7 +16,7 @@ SHARED_MODULE = "tilec_runtime"
 #: number when a definition changes how it is called.
 _INTERFACE = "_INTERFACE_1"
 #: In the order in which their definitions are printed.
-_FILES = ("device.py", "rules.py", "planning.py", "overlap.py", "calling.py")
+_FILES = ("device.py", "rules.py", "planning.py", "products.py", "overlap.py", "calling.py")
 _WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 _TOOL_COMMENT = re.compile(r" +# (?:noqa|fmt|type):.*")
 

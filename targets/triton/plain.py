@@ -17,12 +17,13 @@ from tilec.targets.triton.kernels import parameter_name, stream_names
 from tilec.targets.triton.runtime import rules
 from tilec.targets.triton.source import spell_tuple
 
-_USUAL_EXTENT = 4096
+_USUAL_EXTENT, _USUAL_INNER = 4096, 32
 _RULES = {
     Variant.ELEMENTWISE: rules._ELEMENTWISE,
     Variant.RESIDENT: rules._RESIDENT,
     Variant.ROW_VECTOR: rules._ROW_VECTOR,
     Variant.SCALAR: rules._LOOPED,
+    Variant.PRODUCT: rules._Rule(lambda _: True, lambda _: rules._Tiling(64, 64, 4, chunk=64, depth=3)),
 }
 
 
@@ -81,9 +82,10 @@ class PlainHost(Host):
             else str(tiling.block)
         )
         values |= {"ROWS": str(tiling.rows), "BLOCK": width, "DEPTH": str(tiling.depth)}
+        values["INNER"] = str(_USUAL_INNER)
         values["n_tiles"] = _ceiling(values["n_rows"], tiling.rows)
         values["n_parts"] = _ceiling(values["n_cols"], tiling.chunk) if tiling.chunk else "1"
-        factors = [values[f"n_{kind}s"] for kind in ["tile", "part", *list(loops)[2:]]]
+        factors = [values[f"n_{kind}s"] for kind in ["tile", "part", *list(loops)[2:]] if kind != "inner"]
         grid = " * ".join(each for each in factors if each != "1") or "1"
         is_small = None not in sizes and math.prod(each or 1 for each in sizes) < 1 << 30
         arguments = [self.texts[each] for each in (*op.buffers, *op.scalars)]

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 from tilec.dialects import arith
 from tilec.dialects.array.nest import Placement
 from tilec.dialects.array.schedule import Variant
+from tilec.dialects.interfaces import SUM_OF
 from tilec.dialects.module import Level
 from tilec.ir import (
     READ,
@@ -82,11 +83,13 @@ PARAMETERS = {
     "PEEL": "the elements in 16 bytes, if rows are misaligned and the kernel is to align them, or 1",
     "DEPTH": "the blocks of a loop that are being loaded at one time",
     "PARTS": "n_parts, rounded up to a power of two",
+    "n_inners": "the K of a matrix product",
+    "INNER": "how much of that a program multiplies at one time",
     "STAGE": "which run of a split kernel this is",
     "OVERLAP": "whether the kernel starts while the one before it ends: see block.wait",
 }
 #: `n_outer0s` is the length of an outer loop. `2.row` is the step of stream 2 from row to row.
-_NUMBERED = re.compile(r"n_outer(\d{1,2})s|(\d{1,9})\.(?:row|col|head|outer(\d{1,2}))")
+_NUMBERED = re.compile(r"n_outer(\d{1,2})s|(\d{1,9})\.(?:row|col|head|inner|outer(\d{1,2}))")
 
 
 def kernel_type(element: Any) -> ScalarType:
@@ -136,6 +139,11 @@ class Launch(BlockOp, name="block.launch"):
         return [op for op in self.body if isinstance(op, Kernel)]
 
     @property
+    def is_product(self) -> bool:
+        """Whether it multiplies matrices. Its loops are then the batch, M, N and K."""
+        return len(self.extents) > 2 and self.kernels[0].variant == Variant.PRODUCT
+
+    @property
     def streams(self) -> list[Stream]:
         """The buffers, then the indices."""
         return [
@@ -152,6 +160,10 @@ class Launch(BlockOp, name="block.launch"):
     @property
     def loops(self) -> dict[str, int | None]:
         """One way to name the loops "col", "row", "outer0" and so on. None is a loop of length 1."""
+        if self.is_product:
+            *batch, m, n, k = range(len(self.extents))
+            named = {f"outer{number}": each for number, each in enumerate(batch[::-1])}
+            return {"col": n, "row": m, **named, "inner": k}
         real = (n for n, each in enumerate(self.extents) if arith.constant_int(each) != 1)
         others: list[int | None] = [n for n in real if n != self.axis]
         row, *outer = others[::-1] or [None]
@@ -207,7 +219,7 @@ class Kernel(BlockOp, name="block.kernel"):
         for name in self.parameters:
             match = _NUMBERED.fullmatch(str(name))
             outer, stream = (match[1] or match[3] or -1, match[2] or 0) if match else (-1, 0)
-            exists = int(outer) < len(launch.loops) - 2 and int(stream) < streams
+            exists = int(stream) < streams and (outer == -1 or f"outer{outer}" in launch.loops)
             if not (exists if match else name in list(PARAMETERS)):
                 raise self.error(f"takes the parameter {name}, which no launcher gives")
         for op in self.body.walk():
@@ -294,9 +306,10 @@ class Access(KernelOp):
 
 
 class Load(Access, name="block.load"):
-    """Reads elements. What the other lanes hold means nothing."""
+    """Reads elements. What the other lanes hold means nothing, unless it asks for `zeros`."""
 
     buffer = Operand(MemRefType, READ)
+    zeros = FlagAttribute()
     result = Result((ScalarType, BlockType))
     syntax = "$buffer[$offsets]{ if $mask} attr-dict : type($result)"
     removable = True
@@ -355,6 +368,23 @@ class Reduce(KernelOp, name="block.reduce"):
             or element_of(self.result.type) is not self.source.type.element
         ):
             raise self.error(f"cannot give {self.result.type} of {self.source.type} by '{self.by}'")
+
+
+class Dot(KernelOp, name="block.dot"):
+    """start + lhs @ rhs, as `array.matmul` sums it."""
+
+    lhs = Operand(BlockType)
+    rhs = Operand(BlockType)
+    start = Operand(BlockType)
+    result = Result(BlockType, like="start")
+    syntax = "$lhs, $rhs, $start attr-dict : type($lhs) -> type($result)"
+    pure = True
+
+    def verify(self) -> None:
+        super().verify()
+        lhs, rhs, start = (each.type.element for each in self.operands)
+        if rhs is not lhs or SUM_OF.get(lhs) is not start:
+            raise self.error(f"cannot add products of {lhs} and {rhs} to {start}")
 
 
 class Wait(KernelOp, name="block.wait"):

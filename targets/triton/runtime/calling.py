@@ -56,7 +56,7 @@ def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> 
             types[name], constants[name] = "constexpr", values[name]
         else:
             types[name] = "i32" if values[name] < 1 << 31 else "i64"
-            if name.endswith(("_stride", "n_cols", "chunk")):
+            if name.endswith(("_stride", "n_cols", "n_inners", "chunk")):
                 divisors[number] = math.gcd(values[name], 16)
             elif name == "n_rows":
                 divisors[number] = math.gcd(values[name], values["ROWS"], 16)
@@ -128,9 +128,8 @@ class _Call:
                 return self.run(launch, sizes, tensors, *scalars)
         plan = self._plans.get((launch, sizes))
         if plan is None:
-            plan = [
-                self._prepare(launch, s, tensors, scalars) for s in _plan(launch, sizes, tensors)
-            ]
+            steps = (launch.plan or _plan)(launch, sizes, tensors)
+            plan = [self._prepare(launch, step, tensors, scalars) for step in steps]
             self._plans[launch, sizes] = plan
         if plan:
             tensors = self._with_scratch(launch, plan[0][0], tensors)

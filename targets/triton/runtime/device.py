@@ -72,6 +72,14 @@ def _fold(values: tl.tensor, combine: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def _dot(a: tl.tensor, b: tl.tensor, start: tl.tensor) -> tl.tensor:
+    """start + a @ b. Factors of f32 keep all their bits."""
+    if _INTERPRETED and a.dtype.is_floating():  # It would multiply the bits of a bf16.
+        a, b = a.to(tl.float32), b.to(tl.float32)
+    return tl.dot(a, b, start, input_precision="ieee", out_dtype=start.dtype)
+
+
+@triton.jit
 def _floor_div(a: tl.tensor, b: tl.tensor) -> tl.tensor:
     return a // b - ((a % b != 0) & ((a < 0) != (b < 0))).to(a.dtype)
 

@@ -36,6 +36,8 @@ class _Launch:
     partial_type: torch.dtype | None = None
     #: Overrides the rules.
     num_warps: int | None = None
+    #: What plans its runs, if the rules do not.
+    plan: Any = None
 
 
 class _Loop(NamedTuple):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from tilec.dialects.array import Alloc, Load, Sink
 from tilec.dialects.array.expressions import loops
 from tilec.dialects.array.indexing import ArrayOp, Indexing
 from tilec.dialects.interfaces import SUM_OF
-from tilec.ir import FlagAttribute, Operand, Result, Type, Value
+from tilec.ir import READ, WRITE, FlagAttribute, Operand, Region, Result, Type, Value
 from tilec.ir.diagnostics import one_of
-from tilec.ir.types import Shape, ShapedType, TensorType
+from tilec.ir.types import MemRefType, Shape, ShapedType, TensorType
 
 
 class Product(ArrayOp):
@@ -84,3 +85,33 @@ class Matmul(Product, name="array.matmul"):
 
     def verify(self) -> None:
         self.verify_product(self.result)
+
+
+class FusedMatmul(Product, name="array.fused_matmul"):
+    """Stores the product of two buffers in `sums`, as `array.matmul` sums it, then runs its body.
+
+    The body is the elementwise work after the product, and only it loads `sums`. So a target can
+    compute the product a tile at a time where the body needs it, and give `sums` no memory.
+    """
+
+    lhs = Operand(MemRefType, READ)
+    rhs = Operand(MemRefType, READ)
+    sums = Operand(MemRefType, WRITE)
+    body = Region()
+    syntax = "$lhs, $rhs, $sums attr-dict : type($lhs), type($rhs), type($sums) $body"
+
+    def indexing(self) -> Indexing:
+        result, factors, *_ = super().indexing()
+        return Indexing(result, [*factors, result])
+
+    def verify(self) -> None:
+        self.verify_product(self.sums)
+        if self.sums.type.element is not (wanted := SUM_OF[self.lhs.type.element]):
+            raise self.error(f"needs sums of {wanted}, not {self.sums.type}")
+        users = [user for user in self.sums.users if user is not self]
+        is_private = all(isinstance(user, Load) and self.contains(user) for user in users)
+        if not (isinstance(self.sums.owner, Alloc) and is_private) or self.body.args:
+            raise self.error(f"needs {self.sums} to be a 'mem.alloc' that only its body loads")
+        for sink in self.find(Sink):
+            if sink.buffer in (self.lhs, self.rhs):
+                raise sink.error(f"overwrites {sink.buffer}, which the product around it reads")

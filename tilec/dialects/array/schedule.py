@@ -31,6 +31,8 @@ class Variant(StrEnum):
     ROW_VECTOR = "row_vector"
     #: Each row is walked one element at a time.
     SCALAR = "scalar"
+    #: The epilogue of a matrix product: each program first sums its tile of that.
+    PRODUCT = "product"
 
 
 #: On a reduction: its domain.

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from tilec.dialects.array.matmul import Matmul, Product
+from tilec.dialects.array.matmul import FusedMatmul, Matmul, Product
 from tilec.ir.types import ScalarType
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
+from tilec.sim.semantics.array import mark_written
 
 
 def product(op: Product, run: Run, lhs: Array, rhs: Array, element: ScalarType) -> Array:
@@ -25,3 +26,14 @@ def product(op: Product, run: Run, lhs: Array, rhs: Array, element: ScalarType) 
 @executes
 def matmul(op: Matmul, run: Run) -> Array:
     return product(op, run, run[op.lhs], run[op.rhs], op.result.type.element)
+
+
+@executes
+def fused_matmul(op: FusedMatmul, run: Run) -> None:
+    lhs, rhs = (run.machine.read(run[each]).values for each in (op.lhs, op.rhs))
+    sums, window = product(op, run, lhs, rhs, op.sums.type.element), run[op.sums]
+    if sums.shape != window.shape:
+        raise run.machine.trap(f"gives other extents than {op.sums} has")
+    run.machine.write(window, sums)
+    mark_written(window, run)
+    run.region(op.body)

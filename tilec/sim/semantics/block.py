@@ -81,6 +81,9 @@ def _tile(variant: str, values: dict[str, int]) -> dict[str, int] | None:
             tile |= {"BLOCK": whole // 2, "REST": max(whole, 2 * peel), "PEEL": peel}
         case Variant.SPLIT:
             tile |= {"BLOCK": max(piece // 4, 1), "chunk": piece, "n_parts": _ceiling(cols, piece)}
+        case Variant.PRODUCT:
+            inner = _power_of_two(_ceiling(values.get("n_inners", 0), _PIECES))
+            tile |= {"n_parts": _ceiling(cols, piece), "INNER": inner}
         case Variant.ELEMENTWISE:
             tile["n_parts"] = _ceiling(cols, piece)
     tiles = _ceiling(values["n_rows"], tile["ROWS"] * tile["PEEL"]) * tile["PEEL"]
@@ -160,7 +163,8 @@ def _lanes(op: block.Access, run: Run) -> tuple[Scatter, Array]:
 def load(op: block.Load, run: Run) -> Any:
     """The masked lanes get values that spoil any result which uses them."""
     place, mask = _lanes(op, run)
-    values = np.full(mask.shape, np.nan if is_float(place.dtype) else 85, place.dtype)
+    spoiler = np.nan if is_float(place.dtype) else 85
+    values = np.full(mask.shape, 0 if op.zeros else spoiler, place.dtype)
     values[mask] = run.machine.read(place).values
     return values if isinstance(op.result.type, block.BlockType) else _scalar(values)
 
@@ -189,6 +193,15 @@ def reduce(op: block.Reduce, run: Run) -> Any:
     for half in halves.args:
         run.values.pop(half, None)
     return values if isinstance(op.result.type, block.BlockType) else _scalar(values)
+
+
+@executes
+def dot(op: block.Dot, run: Run) -> Array:
+    lhs, rhs, start = (run[each] for each in op.operands)
+    if (lhs.shape[0], rhs.shape[1], lhs.shape[1]) != (*start.shape, rhs.shape[0]):
+        raise run.machine.trap(f"cannot add {lhs.shape} times {rhs.shape} to {start.shape}")
+    sums: Array = lhs.astype(np.float64) @ rhs.astype(np.float64) + start
+    return (sums if is_float(start.dtype) else sums.astype(np.int64)).astype(start.dtype)
 
 
 @executes
