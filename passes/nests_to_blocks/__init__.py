@@ -24,7 +24,12 @@ from tilec.dialects.module import Level, levels_in
 from tilec.ir import Builder, Value, erase_dead_ops, function_pass
 from tilec.ir.types import FloatType, MemRefType, ScalarType, ShapedType
 from tilec.passes.form_launches import form_launches
-from tilec.passes.nests_to_blocks.products import ProductBuilder, ProductStreams, dissolve_products, streams_of
+from tilec.passes.nests_to_blocks.products import (
+    ProductBuilder,
+    ProductStreams,
+    dissolve_products,
+    streams_of,
+)
 from tilec.passes.nests_to_blocks.streams import Streams
 from tilec.passes.nests_to_blocks.variants import KernelBuilder, build_kernel
 

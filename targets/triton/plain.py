@@ -23,7 +23,9 @@ _RULES = {
     Variant.RESIDENT: rules._RESIDENT,
     Variant.ROW_VECTOR: rules._ROW_VECTOR,
     Variant.SCALAR: rules._LOOPED,
-    Variant.PRODUCT: rules._Rule(lambda _: True, lambda _: rules._Tiling(64, 64, 4, chunk=64, depth=3)),
+    Variant.PRODUCT: rules._Rule(
+        lambda _: True, lambda _: rules._Tiling(64, 64, 4, chunk=64, depth=3)
+    ),
 }
 
 
@@ -85,7 +87,9 @@ class PlainHost(Host):
         values["INNER"] = str(_USUAL_INNER)
         values["n_tiles"] = _ceiling(values["n_rows"], tiling.rows)
         values["n_parts"] = _ceiling(values["n_cols"], tiling.chunk) if tiling.chunk else "1"
-        factors = [values[f"n_{kind}s"] for kind in ["tile", "part", *list(loops)[2:]] if kind != "inner"]
+        factors = [
+            values[f"n_{kind}s"] for kind in ["tile", "part", *list(loops)[2:]] if kind != "inner"
+        ]
         grid = " * ".join(each for each in factors if each != "1") or "1"
         is_small = None not in sizes and math.prod(each or 1 for each in sizes) < 1 << 30
         arguments = [self.texts[each] for each in (*op.buffers, *op.scalars)]

@@ -74,6 +74,7 @@ MAY_BE = dialect_attribute("block.may_be", IntegersAttribute(()))
 PARAMETERS = {
     "n_rows": "the rows, along the loop that programs tile",
     "n_cols": "the columns",
+    "n_inners": "the K of a matrix product",
     "n_tiles": "the tiles of ROWS rows, for each position along the outer loops",
     "n_parts": "the programs that share a row",
     "chunk": "the columns that each of them covers",
@@ -83,7 +84,6 @@ PARAMETERS = {
     "PEEL": "the elements in 16 bytes, if rows are misaligned and the kernel is to align them, or 1",
     "DEPTH": "the blocks of a loop that are being loaded at one time",
     "PARTS": "n_parts, rounded up to a power of two",
-    "n_inners": "the K of a matrix product",
     "INNER": "how much of that a program multiplies at one time",
     "STAGE": "which run of a split kernel this is",
     "OVERLAP": "whether the kernel starts while the one before it ends: see block.wait",

@@ -106,6 +106,12 @@ class Run:
         if times > 0 and times * self._fewest_steps(block) > self.steps_left:
             raise self._past_limit()
 
+    def spend(self, steps: int) -> None:
+        """Counts an op that is about to do far more work than its operands' sizes show."""
+        self.steps_left -= steps
+        if self.steps_left < 0:
+            raise self._past_limit()
+
     def _fewest_steps(self, block: Block, depth: int = 0) -> int:
         if block not in self._fewest and depth < 2 * MAX_CALL_DEPTH:
             self._fewest[block] = steps = 0  # It ends a recursion, which traps for its depth.

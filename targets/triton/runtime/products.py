@@ -17,7 +17,12 @@ _MULTIPROCESSORS = 132
 def _product_tiling(batch: int, rows: int, cols: int, depth: int, itemsize: int) -> dict[str, int]:
     """The tile that takes the least time, if its programs run in waves. Larger ones load less."""
     # Rows, columns, warps, stages, and the time for one element of the result.
-    choices = [(128, 256, 8, 3, 1.0), (128, 128, 8, 3, 1.1), (64, 128, 4, 4, 1.5), (64, 64, 4, 4, 2.0)]
+    choices = [
+        (128, 256, 8, 3, 1.0),
+        (128, 128, 8, 3, 1.1),
+        (64, 128, 4, 4, 1.5),
+        (64, 64, 4, 4, 2.0),
+    ]
     if rows <= 32 or itemsize == 4:
         choices = [(64, 64, 4, 3, 1.0)] if rows > 32 else [(32, 64, 4, 5, 1.0), (32, 32, 2, 5, 1.2)]
 
@@ -47,7 +52,9 @@ def _plan_product(
         each.name: dict(zip(each.axes, tensor.stride(), strict=True))
         for each, tensor in zip(launch.operands, tensors, strict=True)
     } | {name: {axis: 1} for name, axis in launch.indices}
-    values: dict[str, Any] = _product_tiling(math.prod(batch), rows, cols, depth, tensors[0].element_size())
+    values: dict[str, Any] = _product_tiling(
+        math.prod(batch), rows, cols, depth, tensors[0].element_size()
+    )
     reach = max(sizes)
     for name, step in steps.items():
         values |= {f"{name}_{kind}_stride": step.get(axis, 0) for axis, kind in enumerate(kinds)}

@@ -8,8 +8,9 @@ from tilec.analysis.fusion import IterationSpace
 from tilec.analysis.reductions import ReductionDomain, reduction_domains
 from tilec.analysis.shapes import Shapes, spell_extents
 from tilec.dialects import array
+from tilec.dialects.array.matmul import FusedMatmul
 from tilec.dialects.array.nest import Nest
-from tilec.dialects.array.schedule import NUM_WARPS, ONLINE, SCHEDULE, SWEEP
+from tilec.dialects.array.schedule import NUM_WARPS, ONLINE, SCHEDULE, SWEEP, Variant
 from tilec.dialects.module import Level, levels_in
 from tilec.driver.explain.topic import Entry, Section, Stages
 from tilec.passes import schedule_reductions
@@ -21,6 +22,7 @@ _USES = {
     "resident": "for rows that fit the registers, as column tiles if the axis is not contiguous",
     "split": "for few long rows, which several programs share",
     "looped": "for many long rows",
+    "product": "each program sums one tile of a matrix product, and finishes it",
     "row_vector": "one program for each row",
     "scalar": "the fallback: one thread for each row",
 }
@@ -59,7 +61,7 @@ def _domain(domain: ReductionDomain) -> Entry:
 
 def _launch(nest: Nest, shapes: Shapes, policy: GpuPolicy) -> Entry:
     reductions, space = nest.find(array.Reduce), IterationSpace.of_nest(nest, shapes)
-    found = policy.verdicts(nest, space)
+    found = {Variant.PRODUCT: None} if nest.enclosing(FusedMatmul) else policy.verdicts(nest, space)
     return {
         "shape": spell_extents(space.shape),
         "axis": next(iter(space.reduced), None),

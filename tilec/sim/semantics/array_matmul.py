@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from tilec.dialects.array.matmul import FusedMatmul, Matmul, Product
@@ -9,6 +11,9 @@ from tilec.ir.types import ScalarType
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.semantics.array import mark_written
+
+#: A product can be far larger than its factors, so it counts against the limit on executed ops.
+_SUMS_PER_STEP = 16
 
 
 def product(op: Product, run: Run, lhs: Array, rhs: Array, element: ScalarType) -> Array:
@@ -19,6 +24,8 @@ def product(op: Product, run: Run, lhs: Array, rhs: Array, element: ScalarType) 
     if first.shape[-1] != second.shape[-2] or len(batches) > 1:
         shapes = ("x".join(map(str, each.shape)) for each in (lhs, rhs))
         raise run.machine.trap("cannot multiply {} by {} elements".format(*shapes))
+    count = math.prod([*max(batches, default=()), first.shape[-2], second.shape[-1]])
+    run.spend(count // _SUMS_PER_STEP)
     sums: Array = first.astype(np.float64) @ second.astype(np.float64)
     return (sums if is_float(lhs.dtype) else sums.astype(np.int64)).astype(dtype_of(element))
 
