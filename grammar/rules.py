@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
+from zlib import crc32
 
 from lark import Lark, Tree, UnexpectedToken
 from lark import Token as LarkToken
@@ -74,7 +75,7 @@ class _Statements:
         return Run("REGION", [("REGION", "{", children[0].tokens[0][2], children[1:-1])])
 
 
-def _cache_file() -> str | bool:
+def _cache_file(grammar: str) -> str | bool:
     """Where Lark may keep the parse tables. It unpickles them, so no shared folder will do."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     folder = os.path.join(home, "tilec")
@@ -84,7 +85,8 @@ def _cache_file() -> str | bool:
         os.makedirs(folder, mode=0o700, exist_ok=True)
     except OSError:
         return False
-    name = f"mlir-{sys.implementation.cache_tag}.lark-cache"
+    # Each version of the grammar has its own file, so that two installs do not take turns at one.
+    name = f"mlir-{crc32(grammar.encode()):08x}-{sys.implementation.cache_tag}.lark-cache"
     return os.access(folder, os.W_OK) and os.path.join(folder, name)
 
 
@@ -99,7 +101,7 @@ def lark() -> Lark:
         start=_START_SYMBOLS,
         transformer=_Statements,
         keep_all_tokens=True,
-        cache=_cache_file(),
+        cache=_cache_file(text),
     )
 
 
@@ -141,21 +143,20 @@ def match(rule: str, tokens: Sequence[Token]) -> Node:
 
 
 def _parse(rule: str, kinds: Sequence[str], tokens: Sequence[Token]) -> Node:
-    parser, literals = lark().parse_interactive(start=rule), _literals()
-    position = depth = 0
-    feed: Callable[[LarkToken], Any] = parser.feed_token
+    parser: Any = lark().parse_interactive(start=rule)  # Lark gives its methods no types.
+    position, depth, literals = 0, 0, _literals()
     try:
         for kind, token in zip(kinds, tokens, strict=True):
             # A quoted word is a keyword only where the rules have it, so `{unit = 1}` is fine.
             terminal = literals[kind] if literals.get(kind) in parser.choices() else token[0]
-            feed(LarkToken(terminal, kind, position))
+            parser.feed_token(LarkToken(terminal, kind, position))
             if (depth := depth + _DEPTH.get(kind, 0)) > MAX_NESTING:
                 raise Mismatch(f"brackets nest deeper than the limit of {MAX_NESTING}", position)
             position += 1
     except UnexpectedToken:
         pass  # What follows is the op's own, if the rule is complete.
     try:
-        return _node(feed(LarkToken("$END", "")))
+        return _node(parser.feed_token(LarkToken("$END", "")))
     except UnexpectedToken:
         texts = {name: text for text, name in literals.items()}
         accepted = {texts.get(name, name) for name in parser.accepts()}

@@ -67,6 +67,8 @@ class Func(Op, name="func.func"):
         returned = self.body.last.operands if self.body.last else ()
         types = [tuple(value.type for value in values) for values in (self.args, returned)]
         self.function_type = FunctionType(*types)
+        if self.res_attrs and len(self.res_attrs) != len(returned):
+            self.res_attrs = None
 
     def extents_held_by(self, number: int) -> list[tuple[int, int]]:
         """The (buffer argument, axis) pairs whose extent that argument holds."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
@@ -186,6 +185,8 @@ class Op:
     isolated: ClassVar[bool] = False
     #: Attributes that it does not declare are kept and not refused.
     open_attributes: ClassVar[bool] = False
+    #: It takes any number of regions, and declares no field for them.
+    any_regions: ClassVar[bool] = False
 
     fields: ClassVar[dict[str, Field]] = {}
     operand_fields: ClassVar[tuple[OperandField[Any], ...]] = ()
@@ -215,7 +216,7 @@ class Op:
                 cls._own_fields = own  # type: ignore[attr-defined]
                 declared |= own
         # Each class gets its own copies, because a position depends on the class's other fields.
-        cls.fields = {key: copy(field) for key, field in declared.items()}
+        cls.fields = {key: field.copy() for key, field in declared.items()}
         for key, field in cls.fields.items():
             assert not hasattr(Op, key) and key not in Op.__annotations__, f"'{key}' is reserved"
             setattr(cls, key, field)

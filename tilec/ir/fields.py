@@ -77,6 +77,12 @@ class Field:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
+    def copy(self) -> Self:
+        """As `copy.copy`, which is slow enough to be felt when a command starts."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
 
 class ValueField(Field):
     arity: ClassVar[Literal["one", "optional", "many"]] = "one"

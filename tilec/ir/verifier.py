@@ -75,7 +75,7 @@ def _check_fields(op: Op) -> None:
         if field.like and op.results[field.position].type is not getattr(op, field.like).type:
             types = getattr(op, field.like).type, op.results[field.position].type
             raise op.error(f"must give the type of '{field.like}', {types[0]}, not {types[1]}")
-    if len(op.regions) != len(op.region_fields):
+    if len(op.regions) != len(op.region_fields) and not op.any_regions:
         raise op.error(f"takes {count(len(op.region_fields), 'region')}, not {len(op.regions)}")
     if op.terminator and op.next is not None:
         raise op.error("must be the last op of its block")
