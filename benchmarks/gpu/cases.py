@@ -1,16 +1,18 @@
-"""The operations that are timed: each as an array program and in torch, and the shapes."""
+"""The cases that are timed: operations, with shapes and types."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from string import ascii_lowercase
 
+import operations
 import torch
-import torch.nn.functional as F
+from programs import Argument, Program
 
-EPS = 1e-5
 DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
+DTYPES |= {"i8": torch.int8, "i64": torch.int64}
 
 
 @dataclass(frozen=True)
@@ -25,166 +27,41 @@ class Case:
         return f"{self.op} {'x'.join(map(str, self.shape))} {self.dtype}{along}"
 
     @property
-    def stream_count(self) -> int:
-        """How many inputs have the full shape, and how many outputs, unless the op is a sum."""
-        return 2 if self.op == "add_rmsnorm" else 1
+    def operation(self) -> operations.Operation:
+        return getattr(operations, self.op.title().replace("_", ""))(self.axis)
 
-    def _random(self, *shape: int, device: str) -> torch.Tensor:
-        return torch.randn(shape, dtype=DTYPES[self.dtype], device=device)
+    @cached_property
+    def program(self) -> Program:
+        axes = ascii_lowercase[: len(self.shape)]
+        self.operation.build(program := Program(axes, axes[self.axis], self.dtype))
+        return program
 
-    def streams(self, device: str = "cuda") -> list[torch.Tensor]:
-        """The inputs of the full shape."""
-        return [self._random(*self.shape, device=device) for _ in range(self.stream_count)]
+    def _shape_of(self, argument: Argument) -> list[int]:
+        return [self.shape[ascii_lowercase.index(axis)] for axis in argument.axes]
 
-    def weights(self, device: str = "cuda") -> list[torch.Tensor]:
-        count = {"layernorm": 2, "rmsnorm": 1, "add_rmsnorm": 1}.get(self.op, 0)
-        return [self._random(self.shape[-1], device=device) for _ in range(count)]
+    def size(self, *, outputs: bool) -> int:
+        """The bytes of the inputs, or of the outputs."""
+        chosen = (each for each in self.program.arguments if each.is_output == outputs)
+        return sum(math.prod(self._shape_of(a)) * DTYPES[a.element].itemsize for a in chosen)
 
-    def outputs(self, x: torch.Tensor) -> list[torch.Tensor]:
-        """Buffers for the program's results, filled with NaN."""
-        reduced = list(self.shape)
-        del reduced[self.axis]
-        if self.op == "sum":
-            return [x.new_full(reduced, torch.nan)]
-        full = [torch.full_like(x, torch.nan) for _ in range(self.stream_count)]
-        return full + [x.new_full(reduced, torch.nan, dtype=torch.float32)] * (
-            self.op == "layernorm"
-        )
+    def _empty(self, device: str, *, outputs: bool) -> list[torch.Tensor]:
+        return [
+            torch.empty(self._shape_of(each), dtype=DTYPES[each.element], device=device)
+            for each in self.program.arguments
+            if each.is_output == outputs
+        ]
 
-    def in_torch(self) -> Callable[..., Any]:
-        axis, width = self.axis, self.shape[-1:]
+    def inputs(self, device: str = "cuda") -> list[torch.Tensor]:
+        tensors = self._empty(device, outputs=False)
+        drawn = [each.normal_() if each.is_floating_point() else each for each in tensors]
+        return list(self.operation.prepare(drawn))
 
-        def add_rmsnorm(x: torch.Tensor, residual: torch.Tensor, weight: torch.Tensor) -> Any:
-            total = x + residual
-            return F.rms_norm(total, width, weight, EPS), total
-
-        functions: dict[str, Callable[..., Any]] = {
-            "softmax": lambda x: torch.softmax(x, axis),
-            "log_softmax": lambda x: torch.log_softmax(x, axis),
-            "sum": lambda x: torch.sum(x, axis),
-            "layernorm": lambda x, weight, bias: F.layer_norm(x, width, weight, bias, EPS),
-            "rmsnorm": lambda x, weight: F.rms_norm(x, width, weight, EPS),
-            "add_rmsnorm": add_rmsnorm,
-        }
-        return functions[self.op]
-
-    def program(self) -> str:
-        """The function @kernel, with dynamic shapes. It takes streams, weights, then outputs."""
-        return _Program(self.dtype, len(self.shape), self.axis % len(self.shape)).text(self.op)
+    def outputs(self, device: str = "cuda") -> list[torch.Tensor]:
+        return self._empty(device, outputs=True)
 
 
-class _Program:
-    """Writes the examples' programs for any type, rank and axis. All compute in f32."""
-
-    def __init__(self, dtype: str, rank: int, axis: int) -> None:
-        self.dtype, self.rank, self.axis = dtype, rank, axis
-        self.full, self.reduced = "?x" * rank, "?x" * (rank - 1)
-        self.arguments: list[str] = []
-        self.lines: list[str] = []
-
-    def text(self, op: str) -> str:
-        getattr(self, op)()
-        body = "".join(f"  {line}\n" for line in [*self.lines, "return"])
-        return f"func.func @kernel({', '.join(self.arguments)}) {{\n{body}}}\n"
-
-    def emit(self, text: str) -> str:
-        self.lines.append(f"%t{len(self.lines)} = {text}")
-        return f"%t{len(self.lines) - 1}"
-
-    def load(self, name: str, shape: str) -> str:
-        stored = shape + self.dtype
-        self.arguments.append(f"%{name}: memref<{stored}>")
-        return self.emit(f"mem.load %{name} : memref<{stored}> -> tensor<{stored}>")
-
-    def widen(self, value: str, shape: str) -> str:
-        cast = f"arith.extf {value} : tensor<{shape}{self.dtype}> to tensor<{shape}f32>"
-        return value if self.dtype == "f32" else self.emit(cast)
-
-    def narrow(self, value: str, shape: str) -> str:
-        cast = f"arith.truncf {value} : tensor<{shape}f32> to tensor<{shape}{self.dtype}>"
-        return value if self.dtype == "f32" else self.emit(cast)
-
-    def store(self, value: str, name: str, stored: str) -> None:
-        self.arguments.append(f"%{name}: memref<{stored}>")
-        self.lines.append(f"mem.store {value}, %{name} : tensor<{stored}>, memref<{stored}>")
-
-    def read(self) -> str:
-        return self.widen(self.load("x", self.full), self.full)
-
-    def write(self, value: str) -> None:
-        self.store(self.narrow(value, self.full), "y", self.full + self.dtype)
-
-    def apply(self, op: str, *values: str, shape: str | None = None) -> str:
-        return self.emit(
-            f"{op} {', '.join(values)} : tensor<{self.full if shape is None else shape}f32>"
-        )
-
-    def reduce(self, kind: str, value: str) -> str:
-        types = f"tensor<{self.full}f32> -> tensor<{self.reduced}f32>"
-        return self.emit(f"array.{kind} {value} {{axis = {self.axis}}} : {types}")
-
-    def spread(self, value: str, like: str, *, is_weight: bool = False) -> str:
-        axes = [each for each in range(self.rank) if (each == self.axis) != is_weight]
-        full, shape = f"tensor<{self.full}f32>", "?x" if is_weight else self.reduced
-        types = f"tensor<{shape}f32>, {full} -> {full}"
-        return self.emit(f"array.broadcast {value}, {like} {{axes = {axes}}} : {types}")
-
-    def per_row(self, op: str, value: str, scalar: str) -> str:
-        type = f"tensor<{self.reduced}f32>"
-        repeated = self.emit(f"array.broadcast {scalar}, {value} : f32, {type} -> {type}")
-        return self.apply(op, value, repeated, shape=self.reduced)
-
-    def mean(self, value: str) -> str:
-        axis = self.emit(f"arith.constant {self.axis} : index")
-        extent = self.emit(f"tensor.dim {value}, {axis} : tensor<{self.full}f32>")
-        whole = self.emit(f"arith.index_cast {extent} : index to i64")
-        count = self.emit(f"arith.sitofp {whole} : i64 to f32")
-        return self.per_row("arith.divf", self.reduce("sum", value), count)
-
-    def weight(self, name: str, like: str) -> str:
-        return self.spread(self.widen(self.load(name, "?x"), "?x"), like, is_weight=True)
-
-    def normalised(self, value: str) -> str:
-        square = self.mean(self.apply("arith.mulf", value, value))
-        padded = self.per_row("arith.addf", square, self.emit(f"arith.constant {EPS:.1e} : f32"))
-        scale = self.spread(self.apply("math.rsqrt", padded, shape=self.reduced), value)
-        normed = self.apply("arith.mulf", value, scale)
-        return self.apply("arith.mulf", normed, self.weight("weight", value))
-
-    def exponentials(self) -> tuple[str, str, str]:
-        x = self.read()
-        shifted = self.apply("arith.subf", x, self.spread(self.reduce("max", x), x))
-        exp = self.apply("math.exp", shifted)
-        return shifted, exp, self.reduce("sum", exp)
-
-    def softmax(self) -> None:
-        _, exp, total = self.exponentials()
-        self.write(self.apply("arith.divf", exp, self.spread(total, exp)))
-
-    def log_softmax(self) -> None:
-        shifted, _, total = self.exponentials()
-        log = self.apply("math.log", total, shape=self.reduced)
-        self.write(self.apply("arith.subf", shifted, self.spread(log, shifted)))
-
-    def sum(self) -> None:
-        total = self.narrow(self.reduce("sum", self.read()), self.reduced)
-        self.store(total, "y", self.reduced + self.dtype)
-
-    def layernorm(self) -> None:
-        x = self.read()
-        mean = self.mean(x)
-        scaled = self.normalised(self.apply("arith.subf", x, self.spread(mean, x)))
-        self.write(self.apply("arith.addf", scaled, self.weight("bias", x)))
-        self.store(mean, "mean", f"{self.reduced}f32")
-
-    def rmsnorm(self) -> None:
-        self.write(self.normalised(self.read()))
-
-    def add_rmsnorm(self) -> None:
-        terms = f"{self.load('x', self.full)}, {self.load('residual', self.full)}"
-        total = self.emit(f"arith.addf {terms} : tensor<{self.full}{self.dtype}>")
-        self.write(self.normalised(self.widen(total, self.full)))
-        self.store(total, "total", self.full + self.dtype)
+def _in_bf16(**shapes: list[tuple[int, ...]]) -> list[Case]:
+    return [Case(op, shape, "bf16") for op, each in shapes.items() for shape in each]
 
 
 WIDTHS = (128, 256, 512, 1024, 2048, 4096, 127, 781, 1127, 4097)
@@ -226,4 +103,27 @@ SETS = {
             for op in ("softmax", "sum")
         ),
     ],
+    "forward": _in_bf16(
+        layernorm=[(4096, 14336), (12608, 768)],
+        rmsnorm=[(8192, 7168)],
+        softmax=[(49152, 197), (300, 151936)],
+    ),
+    "training": [
+        *_in_bf16(
+            rmsnorm_backward=[(8192, 4096), (16384, 1024), (4096, 7168)],
+            layernorm_backward=[(12608, 768), (8192, 4096)],
+            cross_entropy=[(2048, 32000), (1024, 128256)],
+            softmax_backward=[(32768, 1024)],
+            gradient_norm=[(4096, 11008)],
+        ),
+        Case("adamw", (1 << 24,), "f32"),
+    ],
+    "fused": _in_bf16(
+        swiglu=[(4096, 11008)],
+        bias_gelu=[(12608, 3072)],
+        quantize_int8=[(8192, 7168), (262144, 128)],
+        groupnorm=[(8, 32, 10, 4096), (32, 32, 40, 256)],
+        batchnorm=[(64, 256, 3136), (128, 1024, 196)],
+        add_transposed=[(4096, 4096)],
+    ),
 }

@@ -58,11 +58,10 @@ def host_times() -> dict[str, dict[str, float]]:
     found = {}
     for op, kernel in (("softmax", _softmax), ("layernorm", _layernorm)):
         case = Case(op, (64, 128))
-        (x,) = case.streams()
-        arguments = [x, *case.weights(), *case.outputs(x)]
+        arguments, program = [*case.inputs(), *case.outputs()], str(case.program)
         functions = {
-            "tilec": printed(case.program()).kernel,
-            "row-vector": printed(case.program(), "row-vector").kernel,
+            "tilec": printed(program).kernel,
+            "row-vector": printed(program, "row-vector").kernel,
             "plain wrapper": _plain(kernel),
         }
         rounds = [{n: _batch(f, arguments) for n, f in functions.items()} for _ in range(22)][1:]

@@ -22,37 +22,60 @@ from typing import Any
 import click
 import torch
 import triton
-from cases import DTYPES, SETS, Case
-from contestants import COPIES, Contestant, contestants
+from cases import SETS, Case
+from contestants import Contestant, contestants
 from host_time import host_times
 from report import summary
 
 ROTATED_BYTES = 200_000_000
 REPLAYS = 15
 
-Buffers = tuple[Sequence[torch.Tensor], Sequence[torch.Tensor]]
+Buffers = tuple[list[torch.Tensor], list[torch.Tensor]]
 
 
-def buffers(case: Case, weights: Sequence[torch.Tensor]) -> Buffers:
-    streams = case.streams()
-    return [*streams, *weights], case.outputs(streams[0])
+def buffers(case: Case) -> Buffers:
+    return case.inputs(), case.outputs()
 
 
-def main_result(result: Any) -> torch.Tensor:
-    return result[0] if isinstance(result, tuple) else result
+def rotation_of(case: Case) -> list[Buffers]:
+    """Inputs and outputs for each call. Calls share the vectors of weights, as a model's do."""
+    torch.manual_seed(0)
+    count = min(max(math.ceil(ROTATED_BYTES / case.size(outputs=False)), 4), 192)
+    rotation = [buffers(case) for _ in range(count)]
+    names = [each.name for each in case.program.arguments if not each.is_output]
+    for inputs, _ in rotation:
+        for n in (n for n, name in enumerate(names) if name in ("weight", "bias")):
+            if inputs[n].shape != case.shape:
+                inputs[n] = rotation[0][0][n]
+    return rotation
 
 
-def error_ratio(case: Case, run: Contestant, given: Buffers) -> float:
-    """The relative error, over what rounding the exact result would leave (2e-6 for f32)."""
-    inputs = [each.double() for each in given[0]]
-    if case.op == "add_rmsnorm":  # The sum is rounded to its type before it is normalised.
-        inputs[:2] = (given[0][0] + given[0][1]).double(), torch.zeros_like(inputs[1])
-    exact = main_result(case.in_torch()(*inputs))
-    for each in given[1]:
-        each.fill_(torch.nan)
-    error = (main_result(run(*given)).double() - exact).norm()
-    rounding = (exact.to(DTYPES[case.dtype]).double() - exact).norm()
-    return float(error / (2e-6 * exact.norm() if case.dtype == "f32" else rounding))
+def _listed(result: Any) -> Sequence[torch.Tensor]:
+    return [result] if isinstance(result, torch.Tensor) else result
+
+
+def _results(run: Contestant, given: Buffers) -> list[torch.Tensor]:
+    """What a contestant gives on copies of the inputs, and into buffers of NaN."""
+    outputs = [torch.full_like(t, torch.nan if t.is_floating_point() else -128) for t in given[1]]
+    return list(_listed(run([each.clone() for each in given[0]], outputs)))
+
+
+def errors_of(case: Case, run: Contestant, given: Buffers) -> list[float]:
+    """For each output: the error, over what rounding the exact result to its type would leave."""
+    results, found = _results(run, given), []
+    exacts = _listed(case.operation.exact(given[0], results[0]))
+    for result, exact in zip(results, exacts, strict=False):
+        rounded = exact.to(result.dtype) if result.is_floating_point() else exact.round()
+        error, least = ((each.double() - exact).norm() for each in (result, rounded))
+        if result.dtype is torch.float32:  # One number alone may happen to round with no error.
+            least = exact.norm() * 2**-25
+        found.append(round(float(error / least), 2) if error else 0.0)
+    return found
+
+
+def repeats(run: Contestant, given: Buffers) -> bool:
+    first = _results(run, given)
+    return all(all(map(torch.equal, first, _results(run, given))) for _ in range(3))
 
 
 def microseconds(run: Contestant, rotation: Sequence[Buffers]) -> float:
@@ -71,18 +94,22 @@ def microseconds(run: Contestant, rotation: Sequence[Buffers]) -> float:
     return round(statistics.median(spans) * 1000 / len(rotation), 2)
 
 
+def copy_time(case: Case, count: int) -> float:
+    """The time to move as many bytes as the case has, by the faster of `copy_` and `torch.neg`."""
+    elements = (case.size(outputs=False) + case.size(outputs=True)) // 64 * 16
+    pairs = [torch.randn(2, elements, dtype=torch.float16, device="cuda") for _ in range(count)]
+    rotation = [([source], [target]) for source, target in pairs]
+    moves = (lambda a, b: b[0].copy_(a[0]), lambda a, b: torch.neg(a[0], out=b[0]))
+    return min(microseconds(move, rotation) for move in moves)
+
+
 def measure(case: Case, runs: dict[str, Contestant]) -> dict[str, Any]:
-    torch.manual_seed(0)
-    weights = case.weights()
-    size = math.prod(case.shape) * DTYPES[case.dtype].itemsize * case.stream_count
-    count = min(max(math.ceil(ROTATED_BYTES / size), 4), 192)
-    rotation = [buffers(case, weights) for _ in range(count)]
-    checked = {name: run for name, run in runs.items() if name not in COPIES}
-    errors = {name: round(error_ratio(case, run, rotation[0]), 2) for name, run in checked.items()}
+    rotation = rotation_of(case)
+    errors = {name: errors_of(case, run, rotation[0]) for name, run in runs.items()}
+    is_same = repeats(runs["tilec"], rotation[0])
     times = {name: microseconds(run, rotation) for name, run in runs.items()}
-    if copies := [times.pop(name) for name in COPIES if name in times]:
-        times["copy"] = min(copies)
-    return {"case": str(case), "times": times, "errors": errors}
+    times["copy"] = copy_time(case, len(rotation))
+    return {"case": str(case), "times": times, "errors": errors, "repeats": is_same}
 
 
 class Worker:
@@ -116,7 +143,7 @@ class Worker:
     @classmethod
     def prepare(cls, case: Case, peers: bool) -> None:
         """The first call of each contestant compiles and tunes."""
-        given = cls._alone(lambda: buffers(case, case.weights()))()
+        given = cls._alone(lambda: buffers(case))()
         cls.prepared[case] = contestants(case, peers=peers)
         for run in cls.prepared[case].values():
             run(*given)
@@ -132,6 +159,13 @@ class Worker:
                 points[case] = measure(case, runs)
                 torch.cuda.empty_cache()
         return points
+
+
+def is_off(point: dict[str, Any]) -> bool:
+    """Whether an error of tilec's is over 1.5 times torch.compile's, or is large by itself."""
+    errors, limit = point["errors"], 64 if "compile" not in point["errors"] else 1.1
+    bounds = [max(limit, 1.5 * each) for each in errors.get("compile", [0] * len(errors["tilec"]))]
+    return not all(error <= bound for error, bound in zip(errors["tilec"], bounds, strict=False))
 
 
 @click.command(help=__doc__)
@@ -158,10 +192,7 @@ def main(groups: Sequence[str], peers: bool, jobs: int, output: Path | None) -> 
     if output:
         output.write_text(json.dumps(results).replace('{"set"', '\n{"set"') + "\n")
     click.echo(summary(results))
-    ours = ("tilec", "no overlap", "row-vector")
-    wrong = [
-        p["case"] for p in results["points"] if not all(p["errors"].get(n, 0) <= 1.1 for n in ours)
-    ]
+    wrong = [point["case"] for point in results["points"] if is_off(point)]
     if wrong:
         raise click.ClickException(f"results are off for {', '.join(wrong)}")
 
