@@ -14,13 +14,19 @@ from tilec.analysis.dataflow import slice_of
 from tilec.analysis.sweeps import online_form
 from tilec.dialects import arith, array, math
 from tilec.dialects.array.nest import Nest
-from tilec.dialects.func import Func
+from tilec.dialects.func import Func, Return
 from tilec.ir import Op, OpTable, Value, function_pass
+from tilec.ir.types import element_of
 
 #: The ops whose result jumps, so that an operand's last bit can change it by a whole step.
 _DISCONTINUOUS = (
     arith.CmpF | arith.FloatToInt | arith.RemF | arith.Bitcast
     | math.Floor | math.Ceil | math.Trunc | math.Round | math.RoundEven
+)  # fmt: skip
+
+_ON_THE_WAY = (
+    arith.AddF | arith.MaximumF | arith.MinimumF | arith.MaxNumF | arith.MinNumF
+    | math.Round | math.RoundEven
 )  # fmt: skip
 
 #: Each gives the flags that its op may have.
@@ -29,14 +35,39 @@ _relaxations: OpTable[Callable[[Any], str | None]] = OpTable()
 
 @function_pass("relax-numerics")
 def relax_numerics(function: Func) -> None:
-    """Lets divisions, roots and softmax's exponential be fast, unless their last bit matters."""
+    """Lets divisions, roots, tanh and softmax's exponential be fast, unless their last bit matters."""
     if function.find(Nest):
         return  # It is planned, and so has been through here.
     ops = function.body.walk()
     exact = slice_of(value for op in ops if _needs_every_bit(op) for value in op.operands)
+    fine = slice_of(value for op in ops if _keeps_many_bits(op) for value in op.operands)
     for op in ops:
-        if isinstance(op, arith.FloatOp) and (relax := _relaxations.find(op)):
-            op.fastmath = None if op.results[0] in exact else relax(op)
+        if isinstance(op, arith.DivF) and _ends_as_integer(op.result):
+            op.fastmath = "arcp" if isinstance(op.rhs.owner, array.Move) else None
+        elif isinstance(op, arith.FloatOp) and (relax := _relaxations.find(op)):
+            (result,) = op.results
+            is_fine = result in fine and element_of(result.type).width > 16
+            is_kept = result in exact or (isinstance(op, math.Tanh) and is_fine)
+            op.fastmath = None if is_kept else relax(op)
+
+
+def _keeps_many_bits(op: Op) -> bool:
+    return isinstance(op, Return) or (
+        isinstance(op, array.Sink) and op.value.type.element.width > 16
+    )
+
+
+def _ends_as_integer(value: Value, steps: int = 6) -> bool:
+    """Whether a value is only shifted, clamped and rounded to an integer type.
+
+    Then a quotient may be computed from a reciprocal and corrected (`arcp` without `afn`). That is
+    exact but for the last bit of a tiny one, and for a huge one, which no integer tells apart.
+    """
+    return steps > 0 and all(
+        isinstance(user, arith.FloatToInt)
+        or (isinstance(user, _ON_THE_WAY) and _ends_as_integer(user.results[0], steps - 1))
+        for user in value.users
+    )
 
 
 def _needs_every_bit(op: Op) -> bool:
@@ -54,6 +85,12 @@ def _is_softmax_sum(op: object) -> bool:
 @_relaxations
 def fast_root(op: math.Sqrt) -> str:
     """In f32 the fast form is off by at most two units in the last place."""
+    return "afn"
+
+
+@_relaxations
+def fast_tanh(op: math.Tanh) -> str:
+    """tanh(x)  ->  1 - 2 / (exp(2x) + 1), which is good to 15 bits, if it ends in a 16-bit type"""
     return "afn"
 
 

@@ -90,7 +90,7 @@ def _form_launches(function: Func, policy: GpuPolicy) -> None:
     hosts = _move_to_host(function, extents.shapes, policy, spiller)
     for block in [region for op in function.walk() if op in hosts for region in op.regions]:
         spiller.cut_chains(block, policy.chains, _is_computed)
-    while (fusions := _cut(function, extents.shapes, spiller)) is None:
+    while (fusions := _cut(function, extents.shapes, spiller, policy)) is None:
         pass
     order = {op: number for number, op in enumerate(function.body.walk())}
     for fusion in fusions:
@@ -128,7 +128,9 @@ def _move_to_host(function: Func, shapes: Shapes, policy: GpuPolicy, spiller: Sp
     return hosts
 
 
-def _cut(function: Func, shapes: Shapes, spiller: Spiller) -> list[Fusion] | None:
+def _cut(
+    function: Func, shapes: Shapes, spiller: Spiller, policy: GpuPolicy
+) -> list[Fusion] | None:
     """Makes one round of cuts. Returns the fusions once there is nothing left to cut."""
 
     def resolve(conflict: Conflict) -> None:
@@ -140,7 +142,7 @@ def _cut(function: Func, shapes: Shapes, spiller: Spiller) -> list[Fusion] | Non
         spiller.cut(use)
 
     spiller.forget()
-    fusions = group_sinks(function, shapes, resolve)
+    fusions = group_sinks(function, shapes, resolve, policy.two_way)
     if not spiller.changed:
         for load in overwritten_loads(function, fusions):
             spiller.cut_all(load.result)

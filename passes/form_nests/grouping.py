@@ -8,9 +8,11 @@ a sink belongs to the host, and any other to the launches that use its results.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from tilec.analysis.dataflow import canonical
 from tilec.analysis.fusion import Conflict, Extension, Fusion
 from tilec.analysis.shapes import Shapes
 from tilec.dialects import array, scf
@@ -29,16 +31,16 @@ def host_ops(function: Func, kinds: Any = array.Sink) -> set[Op]:
     return found
 
 
-def _loads_in(placements: dict[Value, Any]) -> list[array.Load]:
+def _loads_in(placements: Mapping[Value, Any]) -> list[array.Load]:
     return [value.owner for value in placements if isinstance(value.owner, array.Load)]
 
 
 class _Group:
     """A launch that grows upwards. Its sinks are in reverse until it is complete."""
 
-    def __init__(self, fusion: Fusion, order: dict[Op, int]) -> None:
+    def __init__(self, fusion: Fusion, order: dict[Op, int], two_way: bool) -> None:
         self.fusion = fusion
-        self._order = order
+        self._order, self._two_way = order, two_way
         self._written: set[Value] = set()
         self._last_read: dict[Value, int] = {}
 
@@ -58,22 +60,41 @@ class _Group:
         is_read_later = self._last_read.get(sink.buffer, -1) >= self._place(sink)
         if is_read_later or sink.buffer in self._written:
             return False
-        extension = self.fusion.extension(sink)
-        if (extension is None or extension.conflicts) and not self.fusion.space.reduced:
-            # Sinks that need no reduction may fit the fusion of one that does.
-            wider = Fusion.around(sink, self.fusion.shapes)
-            if not wider.space.reduced or not all(map(wider.try_adding, self.fusion.sinks)):
-                return False
-            if (extension := wider.extension(sink)) and not extension.conflicts:
-                self.fusion = wider
+        fusion = self.fusion
+        extension = fusion.extension(sink)
         if extension is None or extension.conflicts:
+            # The sinks so far may fit a fusion that reduces what this one does.
+            fusion = Fusion.around(sink, fusion.shapes, two_way=self._two_way)
+            is_new = fusion.space.reduced and fusion.space != self.fusion.space
+            if not is_new or not all(map(fusion.try_adding, self.fusion.sinks)):
+                return False
+            extension = fusion.extension(sink)
+        if extension is None or extension.conflicts or _cannot_split(fusion, extension):
             return False
+        self.fusion = fusion
         self.take(extension)
         return True
 
 
+def _cannot_split(fusion: Fusion, extension: Extension) -> bool:
+    """Whether a fusion would reduce down its columns, and also update in place a row's one value.
+
+    Several programs share a long row of such a fusion, and each must load the old value.
+    """
+    if not fusion.is_two_way:
+        return False
+    placements = ChainMap(extension.placements, fusion.placements)
+    written = {
+        sink.buffer
+        for sink in (*fusion.sinks, extension.sink)
+        if set(fusion.space.reduced).isdisjoint(placements[canonical(sink.value)])
+    }
+    is_updated = bool(written) and any(load.buffer in written for load in _loads_in(placements))
+    return is_updated and any(map(fusion.is_down, placements))
+
+
 def group_sinks(
-    function: Func, shapes: Shapes, resolve: Callable[[Conflict], None]
+    function: Func, shapes: Shapes, resolve: Callable[[Conflict], None], two_way: bool
 ) -> list[Fusion]:
     """The launches, in the order of the text.
 
@@ -92,7 +113,7 @@ def group_sinks(
                 for region in reversed(op.regions):
                     yield from group_block(region)
             elif isinstance(op, array.Sink) and not (group and group.try_adding(op)):
-                group = _Group(Fusion.around(op, shapes), order)
+                group = _Group(Fusion.around(op, shapes, two_way=two_way), order, two_way)
                 while (extension := group.fusion.extension(op)) and extension.conflicts:
                     for conflict in extension.conflicts:
                         resolve(conflict)

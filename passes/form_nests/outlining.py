@@ -78,6 +78,8 @@ def outline_fusion(
     owners = {each.owner for each in needed if isinstance(each.owner, Op)}
     sizes = [extents.value(extent, last.value) for extent in space.shape]
     nest = Builder.before(last).insert(Nest(sizes, reduced=space.reduced or None))
+    if any(map(fusion.is_down, fusion.placements)):
+        nest.along, nest.reduced = space.reduced, tuple(sorted(space.reduced + space.parallel))
     mapping: dict[Value, Value] = {}
     outermost = [op for op in owners if op.parent_op in hosts]
     for op in sorted([*outermost, *fusion.sinks], key=order.__getitem__):
@@ -125,5 +127,5 @@ def record_sweeps(nest: Nest, rules: Collection[str]) -> None:
     """Says of each reduction in which pass over a long row it is computed, and by which combiner."""
     for op, sweep in sweep_numbers(nest.body.walk(), rules).items():
         form = online_form(op)
-        SWEEP.set(op.attrs, sweep)
+        SWEEP.set(op.attrs, None if nest.reduces_down(op) else sweep)
         ONLINE.set(op.attrs, form.rule if form and form.rule in rules else None)

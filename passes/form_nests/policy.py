@@ -56,6 +56,8 @@ class GpuPolicy:
         self.schedule = Schedule(SCHEDULE.get(function.attrs) or Schedule.AUTO)
         #: The fallback computes each reduction as it is written.
         self.online_rules = () if self.schedule is Schedule.SCALAR else tuple(ONLINE_RULES)
+        #: Whether a nest may reduce both along its rows and down its columns.
+        self.two_way = self.schedule is Schedule.AUTO
 
     def holds(self, op: scf.If | scf.For, shapes: Shapes) -> bool:
         """Whether a kernel can run this control flow, given that it has no effects."""
@@ -96,6 +98,8 @@ class GpuPolicy:
         )
         busy = because(f"{rows} rows keep the GPU busy", rows >= _ENOUGH_ROWS)
         races = because("a value that a whole row reads is updated in place", _updates_shared(nest))
+        if nest.along:  # Only these two hand on partial results for each column.
+            return {Variant.PERSISTENT: long, Variant.SPLIT: short}
         return {
             Variant.TWO_PIECES: long or whole,
             Variant.RESIDENT: long,

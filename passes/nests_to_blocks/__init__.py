@@ -53,7 +53,7 @@ def nests_to_blocks(function: Func, *, plain: bool = False) -> None:
             nest.extents,
             [each.buffer for each in streams.operands],
             streams.scalars,
-            axis=streams.axis,
+            columns=streams.columns or None,
             placements=tuple(
                 tuple(-1 if n is None else n for n in each.placement) for each in streams.operands
             ),
@@ -62,6 +62,8 @@ def nests_to_blocks(function: Func, *, plain: bool = False) -> None:
             reductions=len(streams.reductions) or None,
             sweeps=len(streams.sweeps) if is_split else None,
             partials=streams.partials if is_split else None,
+            rereads=streams.rereads and bool(streams.reductions),
+            column_reductions=len(streams.downs) or None,
             num_warps=NUM_WARPS.get(function.attrs) or None,
         )
         if plain:  # Like the looped kernel, but with no peeling, the scalar one walks along rows.
@@ -101,7 +103,7 @@ def _require_one_space(nest: Nest) -> None:
     variants, placements = nest.variants or (), nest.placements()
     spans = {frozenset(placements[sink.value]) - {None} for sink in nest.find(array.Sink)}
     loops = frozenset(loop for each in placements.values() for loop in each) - {None}
-    is_simple = len(nest.reduced) == (Variant.ELEMENTWISE not in variants) and all(
+    is_simple = bool(nest.reduced) == (Variant.ELEMENTWISE not in variants) and all(
         len(set(each) - {None}) == len(each) - each.count(None) for each in placements.values()
     )
     writes_inside = any(sink.parent is not nest.body for sink in nest.find(array.Sink))

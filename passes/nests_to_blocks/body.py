@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 from tilec.analysis.dataflow import canonical, is_tensor, slice_of
-from tilec.dialects import arith, array, block, scf
+from tilec.dialects import arith, array, block, math, scf
 from tilec.dialects.array.combiners import Fold
 from tilec.dialects.block import BlockType, kernel_type
 from tilec.ir import Block, Op, OpTable, Value
 from tilec.ir.attributes import number_attr
-from tilec.ir.types import FloatType, IntegerLike, MemRefType, ScalarType, element_of, i1
+from tilec.ir.types import (
+    FloatType,
+    IntegerLike,
+    MemRefType,
+    ScalarType,
+    element_of,
+    f32,
+    i1,
+    i32,
+    i64,
+    index,
+)
 from tilec.passes.nests_to_blocks.emitter import Emitter, Number
-from tilec.passes.nests_to_blocks.streams import Operand, Reducer, Streams
+from tilec.passes.nests_to_blocks.streams import Operand, Reducer, Streams, repeated_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +41,17 @@ class Piece:
     inside: Number
     #: Gives how many lanes are inside.
     size: Callable[[], Number]
-    #: The parameter that is its width, and what the names of its values end in.
+    #: The parameter that is its width, unless that is 1, and what the names of its values end in.
     width: str = "BLOCK"
     suffix: str = ""
     #: If it lies in the aligned body of a row: the columns from the start of that.
     lanes: Number | None = None
     #: Whether the kernel has only one row, so that a row's value is a scalar.
     is_flat: bool = False
+    #: If several loops run along a row: each lane's position along each, by the loop's name.
+    positions: Mapping[str, Number] | None = None
+    #: Then also the piece of every RUN-th column.
+    runs: Piece | None = None
 
     def apply(self, kind: type[arith.Elementwise], *operands: Any, **attrs: Any) -> Number:
         return self.emitter.apply(kind, *operands, **attrs)
@@ -91,8 +108,8 @@ class Body:
     def __init__(self, streams: Streams, emitter: Emitter) -> None:
         self.streams, self.emitter = streams, emitter
         self.pieces: Sequence[Piece] = ()
-        #: Whether this is the last time that the kernel touches these columns of a long row.
-        self.is_last_visit = False
+        #: When the columns of a long row that the kernel touches now should leave the cache.
+        self.evict: str | None = None
         self.buffers = [
             emitter.body.add_argument(
                 MemRefType((None,), kernel_type(each.buffer.type.element)), each.name
@@ -215,35 +232,48 @@ class Body:
             return number
         emitter = self.emitter
         by_row = self.streams.spans(self.streams.placements[result])[0]
-        shape: list[Number | int] = [emitter[piece.width]] if piece else []
+        shape: list[Number | int] = [emitter[piece.width] if piece.width else 1] if piece else []
         if self.live is not None:
             shape = [emitter["ROWS"] if by_row else 1, *(shape or [1])]
         return emitter.broadcast(number, shape) if shape else number
+
+    def steps(self, stream: int, piece: Piece) -> list[Number]:
+        """The terms of each lane's offset along a row of a stream."""
+        positions = piece.positions or {"col": piece.lanes or piece.cols}
+        return [each * self.emitter[f"{stream}.{loop}"] for loop, each in positions.items()]
+
+    def column_at(self, value: Value[Any]) -> Number:
+        """An integer of each row as a column, which has fewer bits: -1 or n_cols if it is none."""
+        number, emitter = self.get(value), self.emitter
+        wide = number.cast(arith.ExtSI, i64)
+        end = emitter["n_cols"].cast(arith.IndexCast, i64)
+        return emitter.apply(arith.MaxSI, wide, -1).min(end).cast(arith.IndexCast, index)
 
     def access(self, operand: Operand, piece: Piece | None) -> dict[str, Any]:
         """The fields of an op that loads or stores an operand's elements."""
         number, emitter = operand.number, self.emitter
         offsets = [self.rows[number]] if operand.by_row else []
         mask = self.live if operand.by_row else None
+        is_whole = all(loop in operand.placement for loop in self.streams.columns)
         if piece is not None:
             if piece.lanes is not None:
                 # With the head in the base, each lane's offset is a constant of the instruction.
                 shared = not operand.by_row
                 offsets = [self.head * emitter[f"{number}.head"] if shared else self.bodies[number]]
-            offsets.append((piece.lanes or piece.cols) * emitter[f"{number}.col"])
+            offsets += self.steps(number, piece)
             mask = piece.inside if mask is None else mask & piece.inside
         return {
             "buffer": self.buffers[number],
             "offsets": [each.value for each in offsets],
             "mask": mask and mask.value,
-            "evict": self.is_last_visit and operand.by_row,
+            "evict": self.evict if operand.by_row and is_whole else None,
         }
 
     def write(self, sinks: Sequence[array.Sink]) -> None:
         """Computes every value before it writes any, because a buffer may be updated in place."""
         self.compute(sink.value for sink in sinks)
         builder, operands = self.emitter.builder, [self.streams.operand(sink) for sink in sinks]
-        if any(each.is_loaded and not each.by_col for each in operands):
+        if any(each.is_loaded and not (each.by_col and each.by_row) for each in operands):
             barrier = builder.insert(block.Barrier())
             block.COMMENT.set(barrier.attrs, "Every warp must have read the old value.")
         for sink, operand in zip(sinks, operands, strict=True):
@@ -294,6 +324,11 @@ def _row_comparison(op: arith.Compare, body: Body, piece: Piece | None) -> Numbe
 
     Triton's interpreter would repeat the comparison of two scalars in the type of its operands.
     """
+    position = body.streams.column_test(op)
+    if piece and position is not None and kernel_type(element_of(op.lhs.type)) is i64:
+        operands = [piece.cols, piece.cols]  # Columns compare in 32 bits, if they fit.
+        operands[position] = body.column_at(op.operands[position])
+        return body.emitter.apply(arith.CmpI, *operands, predicate=op.predicate)
     holds = _elementwise(op, body, piece)
     return holds if piece else holds.select(body.emitter.number(1, i1), 0)
 
@@ -301,10 +336,39 @@ def _row_comparison(op: arith.Compare, body: Body, piece: Piece | None) -> Numbe
 @_rules
 def _multiply_by_reciprocal(op: arith.DivF, body: Body, piece: Piece | None) -> Number:
     """x / d  ->  x * (1 / d), where `relax-numerics` allows it"""
+    divisor = body.get(op.rhs, piece)
     if "arcp" not in op.fastmath:
         return _elementwise(op, body, piece)
-    divisor = body.get(op.rhs, piece)
+    if "afn" not in op.fastmath:  # The corrected form pays only for a divisor of a whole row.
+        pays = piece is not None and canonical(op.rhs) not in body.streams.varying
+        flags = {"fastmath": "arcp"} if pays else {}
+        return body.emitter.apply(arith.DivF, body.get(op.lhs, piece), divisor, **flags)
     return body.get(op.lhs, piece) * (body.emitter.number(1, divisor.element) / divisor)
+
+
+@_rules
+def _round_by_adding(op: arith.FloatToInt, body: Body, piece: Piece | None) -> Number:
+    """fptosi(roundeven(x))  ->  the low bits of x + 1.5 * 2^23, for an integer of up to 16 bits
+
+    A GPU adds eight times as fast as it converts. The minimum keeps NaN at 0, as converting does.
+    """
+
+    def unrounded(value: Value[Any]) -> Number | None:
+        """What rounds to a value. Clamping to a whole number may come before the rounding."""
+        if isinstance(owner := value.owner, math.RoundEven):
+            return body.get(owner.operands[0], piece)
+        if isinstance(owner, arith.MaximumF | arith.MinimumF | arith.MaxNumF | arith.MinNumF):
+            for own, other in (owner.operands, owner.operands[::-1]):
+                bound = repeated_number(other)
+                if bound is not None and bound % 1 == 0 and (inner := unrounded(own)):
+                    return body.emitter.apply(type(owner), inner, bound)
+        return None
+
+    source, result = op.elements
+    if source is not f32 or not 1 < result.width <= 16 or not (number := unrounded(op.source)):
+        return _elementwise(op, body, piece)
+    bits = (number + 1.5 * 2**23).cast(arith.Bitcast, i32)
+    return bits.min(0x7F000000).cast(arith.TruncI, result)
 
 
 @_rules
@@ -316,6 +380,9 @@ def _move(op: array.Move, body: Body, piece: Piece | None) -> Number:
 @_rules
 def _load(op: array.Load, body: Body, piece: Piece | None) -> Number:
     operand, element = body.streams.operand(op), kernel_type(op.result.type.element)
+    if piece and piece.runs and body.streams.columns[-1] not in operand.placement:
+        firsts = _load(op, body, piece.runs).named(f"{stem(op.result)}_runs")
+        return body.emitter.add(block.Repeat(firsts.value, body.emitter["RUN"].value))
     fields = body.access(operand, piece)
     is_block = any(isinstance(each.type, BlockType) for each in fields["offsets"])
     return body.emitter.add(
@@ -328,9 +395,14 @@ def _iota(op: array.Iota, body: Body, piece: Piece | None) -> Number:
     streams, element = body.streams, kernel_type(op.result.type.element)
     if (loop := streams.loop_of(op)) is None:
         return body.emitter.add(arith.Constant(value=number_attr(0, element)))
-    counter = (
-        piece.cols if piece else body.rows[len(streams.operands) + streams.indices.index(loop)]
-    )
+    stream = len(streams.operands) + streams.indices.index(loop)
+    if piece is None:
+        counter = body.rows[stream]
+    elif piece.positions:
+        head = [body.head * body.emitter[f"{stream}.head"]] if piece.lanes else []
+        counter = reduce(add, head + body.steps(stream, piece))
+    else:
+        counter = piece.cols
     return counter.cast(arith.IndexCast, element)
 
 

@@ -42,8 +42,8 @@ class ProductStreams(Streams):
         nest.extents = [*nest.extents, builder.value(MemRefDim(product.lhs, axis), "depth")]
         nest.variants = (Variant.PRODUCT.value,)
 
-    def choose_loops(self) -> tuple[int | None, set[int]]:
-        return self.row + 1, set(range(self.row + 1))
+    def choose_loops(self) -> tuple[tuple[int, ...], set[int]]:
+        return (self.row + 1,), set(range(self.row + 1))
 
     def spans(self, placement: Placement) -> tuple[bool, bool]:
         """What has the shape of the sums is a whole tile, even along an axis of extent 1."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from tilec.analysis.dataflow import inputs_of, is_tensor
+from tilec.analysis.dataflow import canonical, inputs_of, is_tensor, slice_of
 from tilec.analysis.sweeps import Online, online_form
 from tilec.dialects import arith, array, scf
 from tilec.dialects.array.combiners import ONLINE_RULES, Combiner, Fold, StateField
@@ -14,7 +14,14 @@ from tilec.dialects.array.nest import Nest, Placement
 from tilec.dialects.array.schedule import ONLINE, SWEEP
 from tilec.dialects.block import kernel_type
 from tilec.ir import Value
-from tilec.ir.types import IntegerLike, f32, i32
+from tilec.ir.types import IntegerLike, f32, i32, i64, index
+
+
+def repeated_number(value: Value[Any]) -> float | None:
+    """The constant that every element of a tensor is, if there is one."""
+    while isinstance(value.owner, array.Move):
+        value = value.owner.source
+    return arith.constant_value(value)
 
 
 @dataclass(eq=False)
@@ -43,6 +50,12 @@ class Reducer(NamedTuple):
     values: Value[Any]
     fields: Sequence[StateField]
     online: Online | None = None
+    #: If all but one of its elements are 0: the column of that one.
+    label: Value[Any] | None = None
+
+    @property
+    def ops(self) -> list[array.Reduce]:
+        return [self.online.partner, self.op] if self.online else [self.op]
 
     @classmethod
     def plain(cls, op: array.Reduce) -> Reducer:
@@ -54,7 +67,7 @@ class Reducer(NamedTuple):
 
 
 class Streams:
-    """Kernels see the nest's reduced loop, or else its last, as columns."""
+    """Kernels see the nest's reduced loops, or else its last, as columns."""
 
     def __init__(self, nest: Nest) -> None:
         self.nest = nest
@@ -62,8 +75,11 @@ class Streams:
         self.ops = nest.body.walk()
         self.order = {op: number for number, op in enumerate(self.ops)}
         self.sinks = [op for op in self.ops if isinstance(op, array.Sink)]
-        self.reductions = [op for op in self.ops if isinstance(op, array.Reduce)]
-        self.axis, self._rows = self.choose_loops()
+        every = [op for op in self.ops if isinstance(op, array.Reduce)]
+        self.reductions = [op for op in every if not nest.reduces_down(op)]
+        #: The reductions down the columns.
+        self.downs = [Reducer.plain(op) for op in every if nest.reduces_down(op)]
+        self.columns, self._rows = self.choose_loops()
         self.outer_count = max(0, len(self._rows) - 1)
         self._operands: dict[tuple[Value[Any], Placement], Operand] = {}
         for load in (op for op in self.ops if isinstance(op, array.Load)):
@@ -71,9 +87,13 @@ class Streams:
         for sink in self.sinks:
             self.operand(sink).is_written = True
         self.operands = list(self._operands.values())
-        along = (self.loop_of(op) for op in self.ops if isinstance(op, array.Iota))
+        #: The sinks with an element for each row and column, for each row, and for each column.
+        self.wide, self.narrow, self.late = (
+            [sink for sink in self.sinks if self._kind_of(sink) == kind] for kind in range(3)
+        )
+        counted = (self.loop_of(op) for op in self.ops if isinstance(op, array.Iota))
         #: The loops whose counters are used. The launcher must not merge them with others.
-        self.indices = [loop for loop in dict.fromkeys(along) if loop is not None]
+        self.indices = [loop for loop in dict.fromkeys(counted) if loop is not None]
         used = (use.value for op in self.ops for result in op.results for use in inputs_of(result))
         #: The scalars that come from the host. Constants are made again in each kernel.
         self.scalars = [
@@ -88,13 +108,53 @@ class Streams:
         fields = [field for sweep in self.sweeps for each in sweep for field in each.fields]
         #: How many partial results each part of a split row gives, and the type of their slots.
         self.partials = len(fields)
+        fields += [each.fields[0] for each in self.downs]
         self.slot_type = max((each.type for each in fields), key=lambda t: t.width, default=f32)
+        #: Whether a long row is walked once more after its sweeps. If not, the last of them writes.
+        self.rereads = bool(self.downs) or self._writes_late()
 
-    def choose_loops(self) -> tuple[int | None, set[int]]:
-        """The loop along the columns, and those along the rows."""
+    def _kind_of(self, sink: array.Sink) -> int:
+        operand = self.operand(sink)
+        return 1 if not operand.by_col else 2 if self.downs and not operand.by_row else 0
+
+    def _writes_late(self) -> bool:
+        if not (self.wide and self.sweeps):
+            return bool(self.wide)
+        needed = slice_of(sink.value for sink in self.wide)
+        return any(each.label for sweep in self.sweeps for each in sweep) or any(
+            op.result in needed for each in self.sweeps[-1] for op in each.ops
+        )
+
+    def column_test(self, op: object) -> int | None:
+        """If an op compares each column's number with a value of the row: the position of that."""
+        if not isinstance(op, arith.CmpI) or len(self.columns) != 1:
+            return None
+        for position, (own, other) in enumerate([(op.rhs, op.lhs), (op.lhs, op.rhs)]):
+            while isinstance(own.owner, array.Move | arith.ExtSI):
+                own = own.owner.source
+            is_column = isinstance(own.owner, array.Iota) and own in self.varying
+            is_signed = is_column and own.type.element in (i32, i64, index)
+            if is_signed and op.predicate[0] != "u" and canonical(other) not in self.varying:
+                return position
+        return None
+
+    def _label_of(self, op: array.Reduce) -> Value[Any] | None:
+        """For sum(select(column == label, a, 0)), the label."""
+        term = op.source.owner
+        if not isinstance(op, array.Sum) or not isinstance(term, arith.Select):
+            return None
+        position = self.column_test(test := term.condition.owner)
+        if position is None or repeated_number(term.operands[2]) != 0:
+            return None
+        assert isinstance(test, arith.CmpI)
+        return test.operands[position] if test.predicate == "eq" else None
+
+    def choose_loops(self) -> tuple[tuple[int, ...], set[int]]:
+        """The loops along the columns, and those along the rows."""
         loops = [n for n, each in enumerate(self.nest.extents) if arith.constant_int(each) != 1]
-        axis = next(iter([*self.nest.reduced, *reversed(loops)]), None)
-        return axis, set(loops) - {axis}
+        along = [loop for loop in self.nest.row_loops if loop in loops]
+        columns = tuple(along or self.nest.row_loops[:1] or loops[-1:])
+        return columns, set(loops).difference(columns)
 
     def operand(self, op: array.Load | array.Sink) -> Operand:
         placement = self.placements[op.result if isinstance(op, array.Load) else op.value]
@@ -109,7 +169,7 @@ class Streams:
     def spans(self, placement: Placement) -> tuple[bool, bool]:
         """Whether a tensor at that placement runs along the rows, and along the columns."""
         by_row = not self._rows or not self._rows.isdisjoint(placement)
-        return by_row, self.axis is not None and self.axis in placement
+        return by_row, any(loop in placement for loop in self.columns)
 
     def _find_varying(self) -> set[Value[Any]]:
         found: set[Value[Any]] = set()
@@ -118,10 +178,11 @@ class Streams:
                 if isinstance(op, array.Load | scf.If | scf.For):
                     varies = self.spans(self.placements[value])[1]
                 elif isinstance(op, array.Iota):
-                    varies = self.axis is not None and self.loop_of(op) == self.axis
+                    varies = self.loop_of(op) in self.columns
+                elif isinstance(op, array.Reduce):
+                    varies = self.nest.reduces_down(op)
                 else:
-                    inputs = (use.value for use in inputs_of(value))
-                    varies = not isinstance(op, array.Reduce) and any(v in found for v in inputs)
+                    varies = any(use.value in found for use in inputs_of(value))
                 if varies:
                     found.add(value)
         return found
@@ -139,6 +200,6 @@ class Streams:
             elif op in partners:
                 continue
             else:
-                reducer = Reducer.plain(op)
+                reducer = Reducer.plain(op)._replace(label=self._label_of(op))
             sweeps.setdefault(SWEEP.get(op.attrs) or 0, []).append(reducer)
         return [sweeps[number] for number in sorted(sweeps)]

@@ -50,6 +50,8 @@ def element(value: Value) -> Any:
 
 def convert(text: str, source: ScalarType, result: ScalarType) -> str:
     """A conversion by value, which rounds once. Integers wrap."""
+    if result is index:
+        return f"tl.cast({text}, INDEX)"
     if source is index:
         return f"tl.cast({text}, {triton_type(result)})"
     if triton_type(source) == triton_type(result):
@@ -204,6 +206,10 @@ def _float(op: arith.FloatOp, operands: list[str]) -> str:
         text = binary(operands[0], "*", "-1.0")
     elif isinstance(op, math.Exp) and is_fast and working is f32:
         text = f"tl.exp2({binary(operands[0], '*', '1.44269504')})"
+    elif isinstance(op, math.Tanh) and is_fast and working is f32:
+        text = f"_fast_tanh({operands[0]})"
+    elif isinstance(op, arith.DivF) and "arcp" in op.fastmath and working is f32:
+        text = f"_divide_by_reciprocal({', '.join(operands)})"
     elif template := (
         not is_fast and working is f32 and _CORRECTLY_ROUNDED.get(type(op))
     ) or _FLOAT.get(type(op)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import keyword
 from collections.abc import Callable, Mapping, Sequence
+from textwrap import wrap
 from typing import Any
 
 from tilec.dialects import arith, array, block, cf
@@ -152,15 +153,18 @@ class LaunchedHost(Host):
             if items:
                 out.listed(f"{key}=[", items, "],")
         counts = {"reductions": op.reductions, "sweeps": op.sweeps, "partials": op.partials}
+        counts |= {"rereads": op.rereads, "column_reductions": op.column_reductions}
         fields = [
-            f"axis={op.axis}",
+            f"columns={tuple(op.columns)}",
             *(f"{key}={number}" for key, number in counts.items() if number),
         ]
-        for kernel in (each for each in op.kernels if each.variant == Variant.SPLIT):
-            fields.append(f"partial_type={torch_type(kernel.body.args[count].type.element)}")
+        slots = (each.type for kernel in op.kernels for each in kernel.body.args[count:])
+        for each in dict.fromkeys(each for each in slots if isinstance(each, MemRefType)):
+            fields.append(f"partial_type={torch_type(each.element)}")
         fields += ["plan=_plan_product"] * op.is_product
         fields += [f"num_warps={each}" for each in op.num_warps if len(op.num_warps) == 1]
-        out.line(f"{', '.join(fields)},")
+        for line in wrap(", ".join(fields) + ",", 96):
+            out.line(line)
 
     def _buffer(self, buffer: Value[Any]) -> str:
         shape = [spell_string(n) if isinstance(n, str) else str(n) for n in self.shape_of(buffer)]

@@ -125,13 +125,18 @@ def _broadcast(op: block.Broadcast, operands: list[str]) -> str:
     return f"tl.broadcast_to({operands[0]}, {shape})"
 
 
+@expressions
+def _repeat(op: block.Repeat, operands: list[str]) -> str:
+    return f"_repeat_columns({', '.join(operands)})"
+
+
 def _access(op: block.Access, operands: list[str]) -> tuple[str, list[str]]:
     """The addresses, and the arguments that follow them and any value."""
     address = operands[0]
     for offset in operands[1 : 1 + len(op.offsets)]:
         address = binary(address, "+", offset)
     rest = [operands[1 + len(op.offsets)]] if op.mask else []
-    return address, rest + ['eviction_policy="evict_first"'] * op.evict
+    return address, rest + [f'eviction_policy="evict_{op.evict}"'] * bool(op.evict)
 
 
 @expressions
@@ -166,6 +171,8 @@ def _atomic_add(op: block.AtomicAdd, operands: list[str]) -> str:
 @expressions
 def _reduce(op: block.Reduce, operands: list[str]) -> str:
     name, is_scalar = _NATIVE.get(op.combining_op), not isinstance(op.result.type, block.BlockType)
+    if op.down:
+        operands = [f"tl.trans({operands[0]})"]
     if name in ("max", "min") and isinstance(element(op.source), FloatType):
         text = f"_{name}({operands[0]})"
     else:
@@ -174,7 +181,7 @@ def _reduce(op: block.Reduce, operands: list[str]) -> str:
             if name
             else f"_fold({operands[0]}, {_combining_name(op)})"
         )
-    return text if is_scalar else f"_per_row({text})"
+    return f"{text}[None, :]" if op.down else text if is_scalar else f"_per_row({text})"
 
 
 @expressions

@@ -68,6 +68,7 @@ class PlainHost(Host):
             f"n_{kind}s": "1" if n is None else self.texts[op.extents[n]]
             for kind, n in loops.items()
         }
+        values["n_cols"] = " * ".join(self.texts[op.extents[n]] for n in op.columns) or "1"
         for number, stream in enumerate(op.streams):
             for kind, loop in loops.items():
                 step = "0" if loop is None or loop not in stream.placement else "1"
@@ -83,13 +84,12 @@ class PlainHost(Host):
             if is_dynamic_vector
             else str(tiling.block)
         )
-        values |= {"ROWS": str(tiling.rows), "BLOCK": width, "DEPTH": str(tiling.depth)}
+        values |= {"ROWS": str(tiling.rows), "BLOCK": width, "DEPTH": str(tiling.depth), "RUN": "1"}
         values["INNER"] = str(_USUAL_INNER)
         values["n_tiles"] = _ceiling(values["n_rows"], tiling.rows)
         values["n_parts"] = _ceiling(values["n_cols"], tiling.chunk) if tiling.chunk else "1"
-        factors = [
-            values[f"n_{kind}s"] for kind in ["tile", "part", *list(loops)[2:]] if kind != "inner"
-        ]
+        outer = (kind for kind in loops if kind.startswith("outer"))
+        factors = [values[f"n_{kind}s"] for kind in ["tile", "part", *outer]]
         grid = " * ".join(each for each in factors if each != "1") or "1"
         is_small = None not in sizes and math.prod(each or 1 for each in sizes) < 1 << 30
         arguments = [self.texts[each] for each in (*op.buffers, *op.scalars)]
@@ -116,9 +116,9 @@ def _ceiling(count: str, step: int) -> str:
 
 def _problem(op: block.Launch, sizes: Sequence[int | None], row: int | None) -> rules._Problem:
     lengths = [_USUAL_EXTENT if each is None else max(each, 1) for each in sizes]
-    rows, cols = (1 if loop is None else lengths[loop] for loop in (row, op.axis))
+    rows, cols = 1 if row is None else lengths[row], math.prod(lengths[n] for n in op.columns)
     itemsize = max(each.type.element.size for each in op.buffers)
-    is_across = row is not None and op.axis is not None and row > op.axis
+    is_across = row is not None and row > max(op.columns, default=row)
     return rules._Problem(
         outer=math.prod(lengths) // (rows * cols),
         rows=rows,
@@ -130,5 +130,7 @@ def _problem(op: block.Launch, sizes: Sequence[int | None], row: int | None) -> 
         reductions=op.reductions,
         streams=len(op.buffers) - len(op.written),
         shared=0,
-        writes_rows=any(each.is_written and op.axis in each.placement for each in op.streams),
+        writes_rows=any(
+            each.is_written and {*op.columns} & {*each.placement} for each in op.streams
+        ),
     )

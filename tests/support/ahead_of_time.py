@@ -29,11 +29,12 @@ def compile_variant(name, variant, rows, cols):
     launch = getattr(module, f"_{name}_launch")
     buffers, tensors = getattr(module, f"_{name}_signature").buffers, []
     loops = buffers[0].shape
-    sizes = dict.fromkeys(loops, 1) | {loops[launch.axis - 1]: rows, loops[launch.axis]: cols}
+    (axis,) = launch.columns
+    sizes = dict.fromkeys(loops, 1) | {loops[axis - 1]: rows, loops[axis]: cols}
     for buffer in buffers:
         tensor = torch.empty([sizes[n] for n in buffer.shape], dtype=buffer.dtype, device="meta")
         # Only a contiguous axis is held in two pieces, or as one vector in wide loads.
-        if launch.axis == 0 and tensor.ndim == 2 and variant in ("two_pieces", "row_vector"):
+        if axis == 0 and tensor.ndim == 2 and variant in ("two_pieces", "row_vector"):
             tensor = tensor.t().contiguous().t()
         tensors.append(tensor)
     function = getattr(module, name)

@@ -15,8 +15,9 @@ _SMALL_TILES = {
     "TWO_PIECES": lambda m, p: m._Tiling(
         2, block := m._power_of_two(p.cols) // 2, 1, m._power_of_two(max(block, 2 * p.peel)), p.peel
     ),
+    "PERSISTENT": lambda m, p: m._Tiling(2, m._power_of_two(p.cols), 1, depth=2, programs=3),
     "LOOPED": lambda m, p: m._Tiling(8, 16, 2, 2 * p.peel, p.peel),
-    "SPLIT": lambda m, p: m._Tiling(16, 8, 2, chunk=16),
+    "SPLIT": lambda m, p: m._Tiling(16, 8, 2, chunk=16, merges=p.cols > 32),
 }
 VARIANTS = tuple(_SMALL_TILES)
 

@@ -5,6 +5,10 @@ is computed in it has a placement, which says what loop runs along each of its a
 `IterationSpace((n0, n1), reduced=(1,))` the input is at (0, 1), the mean at (0,) and the weight at (1,).
 
 Placements spread backwards from the stores. Where they cannot, there is a `Conflict`.
+
+A two-way fusion also reduces down its columns, over all the parallel loops, as the backward pass of a
+norm does for its weight. Such a result is known only when every row is done, so it may flow only to
+outputs that have one element for each column.
 """
 
 from __future__ import annotations
@@ -13,7 +17,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tilec.analysis.dataflow import Use, canonical, inputs_of, is_tensor
+from tilec.analysis.dataflow import Use, canonical, inputs_of, is_tensor, slice_of
 from tilec.analysis.shapes import Extent, Shapes
 from tilec.dialects import array, scf
 from tilec.dialects.array.indexing import indexing_of
@@ -41,7 +45,7 @@ class IterationSpace(NamedTuple):
             for loop, extent in zip(placement, shapes.of(value), strict=True)
         }
         shape = tuple(found.get(loop) or found[None] for loop in range(len(nest.extents)))
-        return cls(shape, nest.reduced)
+        return cls(shape, nest.row_loops)
 
     @property
     def full(self) -> Placement:
@@ -52,6 +56,16 @@ class IterationSpace(NamedTuple):
     def parallel(self) -> tuple[int, ...]:
         """The loops whose iterations are independent."""
         return tuple(axis for axis in _loops(self.full) if axis not in self.reduced)
+
+    @property
+    def turned(self) -> IterationSpace:
+        """The space that reduces the loops that are parallel here."""
+        return IterationSpace(self.shape, self.parallel)
+
+    @property
+    def reduces_last(self) -> bool:
+        """Whether it reduces the last loop, which is the likeliest to be contiguous."""
+        return max(_loops(self.full), default=None) in self.reduced
 
     def place(self, shape: tuple[Extent, ...]) -> Placement | None:
         """The placement of an output: it spans every loop, or every parallel one."""
@@ -88,19 +102,23 @@ class Extension(NamedTuple):
     sink: array.Sink
     placements: dict[Value, Placement]
     conflicts: list[Conflict]
+    #: The values that the rows need, and not only the outputs for each column.
+    in_rows: set[Value]
 
 
 class Fusion:
     """Sinks, and the tensors that they are computed from, in one space."""
 
-    def __init__(self, space: IterationSpace, shapes: Shapes) -> None:
+    def __init__(self, space: IterationSpace, shapes: Shapes, *, two_way: bool = False) -> None:
         self.space = space
         self.shapes = shapes
+        self.is_two_way = two_way and space.reduces_last and bool(space.parallel)
+        self._in_rows: set[Value] = set()
         self.sinks: list[array.Sink] = []
         self.placements: dict[Value, Placement] = {}
 
     @classmethod
-    def around(cls, sink: array.Sink, shapes: Shapes) -> Fusion:
+    def around(cls, sink: array.Sink, shapes: Shapes, *, two_way: bool = False) -> Fusion:
         """An empty fusion that suits `sink`: that of a reduction next to it, if one lines up."""
         plain = cls(IterationSpace(shapes.of(sink.value)), shapes)
         extension = plain.extension(sink)
@@ -114,9 +132,22 @@ class Fusion:
                     loops[axis] for axis in _loops(placement)
                 ):
                     spaces.append(space)
-        # The last axis is the likeliest to be contiguous.
-        spaces.sort(key=lambda space: len(space.shape) - 1 not in space.reduced)
-        return cls(spaces[0], shapes) if spaces else plain
+        if not spaces:
+            return plain
+        space = max(spaces, key=lambda space: space.reduces_last)
+        own, turned = (cls(each, shapes, two_way=two_way) for each in (space, space.turned))
+        return turned if turned.is_two_way and not own.fits(sink) and turned.fits(sink) else own
+
+    def is_down(self, value: Value) -> bool:
+        """Whether a value is the result of a reduction down the columns that a kernel can make."""
+        op = value.owner
+        return (
+            self.is_two_way
+            and isinstance(op, array.Reduce)
+            and isinstance(op.combiner, array.Fold)
+            and (other := IterationSpace.of(op, self.shapes)).shape == self.space.shape
+            and other.parallel == self.space.turned.parallel
+        )
 
     def placement(self, value: Value) -> Placement:
         """Where a tensor of the fusion lies. A scalar has no axes."""
@@ -124,26 +155,38 @@ class Fusion:
 
     def extension(self, sink: array.Sink) -> Extension | None:
         """None if the sink's shape is not an output shape of the space."""
-        root = self.space.place(self.shapes.of(sink.value))
-        if root is None:
-            return None
-        added: dict[Value, Placement] = {}
-        conflicts = []
-        pending = [(Use(sink, 0), root)]
+        shape = self.shapes.of(sink.value)
+        root = self.space.place(shape)
+        found = None if root is None else self._spread(sink, root, is_for_rows=True)
+        if self.is_two_way and (found is None or found.conflicts):
+            root = self.space.turned.place(shape)
+            if root is not None and _loops(root) == self.space.turned.parallel:
+                late = self._spread(sink, root, is_for_rows=False)
+                if not late.conflicts and any(map(self.is_down, slice_of([sink.value]))):
+                    return late
+        return found
+
+    def _spread(self, sink: array.Sink, root: Placement, *, is_for_rows: bool) -> Extension:
+        found = Extension(sink, {}, [], set())
+        pending = [(Use(sink, 0), root, is_for_rows)]
         while pending:
-            use, placement = pending.pop()
+            use, placement, is_for_rows = pending.pop()
             value = use.value
-            known = self.placements.get(value, added.get(value))
-            if known == placement:
+            known = self.placements.get(value, found.placements.get(value))
+            is_seen = not is_for_rows or value in self._in_rows or value in found.in_rows
+            if known == placement and is_seen:
                 continue
-            cause = self._obstacle(value, placement)
-            if cause is not None or known is not None:
-                conflicts.append(Conflict(use, placement, cause or Cause.TWO_PLACEMENTS))
+            cause = self._obstacle(value, placement, is_for_rows)
+            if cause is not None or known not in (None, placement):
+                found.conflicts.append(Conflict(use, placement, cause or Cause.TWO_PLACEMENTS))
                 continue
-            added[value] = placement
+            found.placements[value] = placement
+            if is_for_rows:
+                found.in_rows.add(value)
+            is_for_rows |= isinstance(value.owner, array.Reduce | scf.If | scf.For)
             uses = (each for each in inputs_of(value) if is_tensor(each.value))
-            pending += [(each, self._needed_at(each, placement)) for each in uses]
-        return Extension(sink, added, conflicts)
+            pending += [(each, self._needed_at(each, placement), is_for_rows) for each in uses]
+        return found
 
     def _needed_at(self, use: Use, result: Placement) -> Placement:
         """Where an operand must lie for its user's result to lie at `result`."""
@@ -157,6 +200,11 @@ class Fusion:
     def extend(self, extension: Extension) -> None:
         self.sinks.append(extension.sink)
         self.placements |= extension.placements
+        self._in_rows |= extension.in_rows
+
+    def fits(self, sink: array.Sink) -> bool:
+        extension = self.extension(sink)
+        return extension is not None and not extension.conflicts
 
     def try_adding(self, sink: array.Sink) -> bool:
         extension = self.extension(sink)
@@ -165,8 +213,10 @@ class Fusion:
         self.extend(extension)
         return True
 
-    def _obstacle(self, value: Value, placement: Placement) -> Cause | None:
+    def _obstacle(self, value: Value, placement: Placement, is_for_rows: bool) -> Cause | None:
         match op := value.owner:
+            case array.Reduce() if not is_for_rows and self.is_down(value):
+                return None if _loops(placement) == self.space.turned.parallel else Cause.MISALIGNED
             case array.Reduce() if IterationSpace.of(op, self.shapes) != self.space:
                 return Cause.OTHER_DOMAIN
             case array.Reduce():

@@ -33,15 +33,20 @@ def _unwidened(value: Value) -> Value:
     return value
 
 
-def _repeated(value: Value, axis: int) -> Value:
-    """What `value` repeats along the axis, or everywhere."""
+def _repeated(value: Value, axes: Sequence[int]) -> Value:
+    """What `value` repeats along the axes, or everywhere."""
     value = _unwidened(value)
     op = value.owner
     if isinstance(op, array.Move):
-        others = tuple(each for each in range(op.result.type.rank) if each != axis)
-        if op.indexing().sources() in (others, ()):
-            return _repeated(op.source, axis)
+        sources = op.indexing().sources()
+        others = [each for each in range(op.result.type.rank) if each not in axes]
+        if not sources or [each for each in sources if each not in axes] == others:
+            return _repeated(op.source, [n for n, each in enumerate(sources) if each in axes])
     return value
+
+
+def _is_along(op: array.Reduce, axes: Sequence[int]) -> bool:
+    return op.indexing().reduced == axes
 
 
 def online_form(op: array.Reduce) -> Online | None:
@@ -49,7 +54,7 @@ def online_form(op: array.Reduce) -> Online | None:
     # In a narrower type each step rounds visibly, and the rules would round differently.
     if not isinstance(op, array.Sum) or op.source.type.element.width < 32:
         return None
-    axis, term = op.normalised_axis, op.source.owner
+    axes, term = op.indexing().reduced, op.source.owner
     is_square = isinstance(term, arith.MulF) and term.lhs is term.rhs
     if not isinstance(term, arith.MulF if is_square else math.Exp):
         return None
@@ -57,17 +62,17 @@ def online_form(op: array.Reduce) -> Online | None:
     if not isinstance(difference, arith.SubF):
         return None
     values, centre = difference.operands
-    partner = _repeated(centre, axis).owner
+    partner = _repeated(centre, axes).owner
     if is_square:
         if not isinstance(partner, arith.DivF | arith.MulF):
             return None
-        factors = [_repeated(operand, axis) for operand in partner.operands]
+        factors = [_repeated(operand, axes) for operand in partner.operands]
         tensors = [factor for factor in factors if is_tensor(factor)]
         total = tensors[0].owner if len(tensors) == 1 else None
-        if isinstance(total, array.Sum) and (total.source, total.normalised_axis) == (values, axis):
+        if isinstance(total, array.Sum) and total.source is values and _is_along(total, axes):
             return Online("recentre", total, values, centre)
         return None
-    if not isinstance(partner, array.Max) or partner.normalised_axis != axis:
+    if not isinstance(partner, array.Max) or not _is_along(partner, axes):
         return None
     is_own = _unwidened(partner.source) is _unwidened(values)
     return Online("rescale", partner, values, centre) if is_own else None

@@ -73,23 +73,27 @@ MAY_BE = dialect_attribute("block.may_be", IntegersAttribute(()))
 #: What the launcher gives a kernel besides strides. A name in capitals is known when it compiles.
 PARAMETERS = {
     "n_rows": "the rows, along the loop that programs tile",
-    "n_cols": "the columns",
+    "n_cols": "the columns, counted through all the loops that run along a row",
     "n_inners": "the K of a matrix product",
     "n_tiles": "the tiles of ROWS rows, for each position along the outer loops",
+    "all_tiles": "the tiles at all those positions",
+    "n_groups": "the groups of rows that each hand on a partial result for each column",
     "n_parts": "the programs that share a row",
     "chunk": "the columns that each of them covers",
     "ROWS": "the rows of a block",
     "BLOCK": "the columns of a block",
     "REST": "the columns of a second block",
     "PEEL": "the elements in 16 bytes, if rows are misaligned and the kernel is to align them, or 1",
+    "RUN": "so many columns in a row load the same element of a buffer that lacks their last loop",
     "DEPTH": "the blocks of a loop that are being loaded at one time",
     "PARTS": "n_parts, rounded up to a power of two",
     "INNER": "how much of that a program multiplies at one time",
-    "STAGE": "which run of a split kernel this is",
+    "MERGE": "whether this run only merges a row's partial results into the first, for the next run",
+    "STAGE": "which run this is, of a kernel that hands on partial results",
     "OVERLAP": "whether the kernel starts while the one before it ends: see block.wait",
 }
 #: `n_outer0s` is the length of an outer loop. `2.row` is the step of stream 2 from row to row.
-_NUMBERED = re.compile(r"n_outer(\d{1,2})s|(\d{1,9})\.(?:row|col|head|inner|outer(\d{1,2}))")
+_NUMBERED = re.compile(r"n_((?:outer|minor)\d{1,2})s|(\d{1,9})\.(?:head|(\w+))")
 
 
 def kernel_type(element: Any) -> ScalarType:
@@ -112,7 +116,8 @@ class BlockOp(Op):
 class Launch(BlockOp, name="block.launch"):
     """Runs one of the kernels in its body. Each computes the same nest, so any will do.
 
-    The kernels see the loop `axis` as columns, one other loop as rows, and the rest as outer loops.
+    The kernels see the loops in `columns` as one row, whose columns count through all of them. They
+    see one other loop as rows, and the rest as outer loops.
     `placements` gives the loop along each axis of each buffer, and `indices` the loops whose
     counters the kernels use. The launcher picks the kernel, the rows, the tile and the grid.
     """
@@ -120,7 +125,7 @@ class Launch(BlockOp, name="block.launch"):
     extents = Operands(index)
     buffers = Operands(MemRefType, UPDATE)
     scalars = Operands(ScalarType)
-    axis = Attribute(int, None)
+    columns = IntegersAttribute(())
     placements = Attribute(tuple)
     #: The positions of the buffers that it writes.
     written = IntegersAttribute(())
@@ -129,6 +134,10 @@ class Launch(BlockOp, name="block.launch"):
     #: For a split kernel: how often it runs before it writes, and the results that a part hands on.
     sweeps = Attribute(int, 0)
     partials = Attribute(int, 0)
+    #: Whether a row that is walked is walked once more after its last sweep.
+    rereads = FlagAttribute()
+    #: How many reductions run down the columns. One more run of the kernel finishes them.
+    column_reductions = Attribute(int, 0)
     #: The numbers of warps to choose from. Without it the launcher's rules choose.
     num_warps = IntegersAttribute(())
     body = Region()
@@ -159,15 +168,20 @@ class Launch(BlockOp, name="block.launch"):
 
     @property
     def loops(self) -> dict[str, int | None]:
-        """One way to name the loops "col", "row", "outer0" and so on. None is a loop of length 1."""
+        """One way to name the loops "col", "minor0", "row", "outer0" and so on.
+
+        Along a row, "minor0" counts fastest and "col" slowest. None is a loop of length 1.
+        """
         if self.is_product:
             *batch, m, n, k = range(len(self.extents))
             named = {f"outer{number}": each for number, each in enumerate(batch[::-1])}
             return {"col": n, "row": m, **named, "inner": k}
         real = (n for n, each in enumerate(self.extents) if arith.constant_int(each) != 1)
-        others: list[int | None] = [n for n in real if n != self.axis]
+        others: list[int | None] = [n for n in real if n not in self.columns]
         row, *outer = others[::-1] or [None]
-        return {"col": self.axis, "row": row} | {f"outer{n}": each for n, each in enumerate(outer)}
+        loops = {"col": next(iter(self.columns), None), "row": row}
+        loops |= {f"minor{n}": each for n, each in enumerate(self.columns[:0:-1])}
+        return loops | {f"outer{n}": each for n, each in enumerate(outer)}
 
     def verify(self) -> None:
         if not self.kernels or len(self.kernels) != len(list(self.body)):
@@ -175,8 +189,7 @@ class Launch(BlockOp, name="block.launch"):
         ranks = [len(each) if isinstance(each, tuple) else None for each in self.placements]
         if not ranks or ranks != [buffer.type.rank for buffer in self.buffers]:
             raise self.error("needs a placement for each buffer, with a loop for each of its axes")
-        loops = [*(loop for each in self.placements for loop in each), *self.indices]
-        loops += [self.axis] * (self.axis is not None)
+        loops = [*(loop for each in self.placements for loop in each), *self.indices, *self.columns]
         if not all(loop in range(-1, len(self.extents)) for loop in loops):
             raise self.error(f"names a loop that is not one of its {len(self.extents)}")
 
@@ -184,8 +197,8 @@ class Launch(BlockOp, name="block.launch"):
 class Kernel(BlockOp, name="block.kernel"):
     """What each program of a launch does, in one variant.
 
-    Its arguments are the launch's buffers, each as a row that starts at its first element; for a
-    split kernel, a buffer for partial results; the launch's scalars; then those in `parameters`.
+    Its arguments are the launch's buffers, each as a row that starts at its first element; if it
+    runs in stages, a buffer for partial results; the launch's scalars; then those in `parameters`.
     """
 
     variant = Attribute(str, choices=[each.value for each in Variant])
@@ -206,7 +219,7 @@ class Kernel(BlockOp, name="block.kernel"):
         wanted: list[Type] = [
             MemRefType((None,), kernel_type(each.type.element)) for each in launch.buffers
         ]
-        if self.variant == Variant.SPLIT:
+        if self.variant == Variant.SPLIT or launch.column_reductions:
             wanted += [
                 each for each in types[len(wanted) :][:1] if isinstance(each, MemRefType)
             ] or [index]
@@ -218,8 +231,8 @@ class Kernel(BlockOp, name="block.kernel"):
         streams = len(launch.buffers) + len(launch.indices)
         for name in self.parameters:
             match = _NUMBERED.fullmatch(str(name))
-            outer, stream = (match[1] or match[3] or -1, match[2] or 0) if match else (-1, 0)
-            exists = int(stream) < streams and (outer == -1 or f"outer{outer}" in launch.loops)
+            loop, stream = (match[1] or match[3] or "col", match[2] or 0) if match else ("col", 0)
+            exists = loop in launch.loops and int(stream) < streams
             if not (exists if match else name in list(PARAMETERS)):
                 raise self.error(f"takes the parameter {name}, which no launcher gives")
         for op in self.body.walk():
@@ -288,16 +301,26 @@ class Broadcast(KernelOp, name="block.broadcast"):
     pure = True
 
 
+class Repeat(KernelOp, name="block.repeat"):
+    """A block in which each column of the source stands `count` times in a row."""
+
+    source = Operand(BlockType)
+    count = Operand(index)
+    result = Result(BlockType, like="source")
+    syntax = "$source, $count attr-dict : type($result)"
+    pure = True
+
+
 class Access(KernelOp):
     """Touches the elements at the sum of the offsets, in those lanes where the mask holds.
 
-    `evict` says that they will not be needed again soon, so they may leave the cache first.
+    `evict` says when they should leave the cache: "last" if they are needed again soon.
     """
 
     buffer = Operand(MemRefType)
     offsets = Operands((index, BlockType.of(index)))
     mask = OptionalOperand((i1, BlockType.of(i1)))
-    evict = FlagAttribute()
+    evict = Attribute(str, None, choices=("first", "last"))
 
     def _require_elements(self, value: Value[Any]) -> None:
         super().verify()
@@ -344,11 +367,12 @@ class AtomicAdd(Write, name="block.atomic_add"):
 class Reduce(KernelOp, name="block.reduce"):
     """Combines the columns of each row with the binary `arith` op that `by` names.
 
-    The result is a scalar in a kernel that has only one row.
+    The result is a scalar in a kernel that has only one row. With `down`, it combines the rows.
     """
 
     source = Operand(BlockType)
     by = Attribute(str)
+    down = FlagAttribute()
     result = Result((ScalarType, BlockType))
     syntax = "$source by $by attr-dict : type($result)"
     pure = True

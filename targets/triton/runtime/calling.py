@@ -41,9 +41,14 @@ def _can_overlap() -> bool:
 
 
 def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> ASTSource:
-    """Fixes alignments, 0 and 1, and the length of a row that fills its blocks; no other size."""
+    """Fixes alignments, 0 and 1, the length of a row that fills its blocks, and odd minor ones."""
     kernel, values = step.kernel, step.values
-    fills = values["n_cols"] == values["BLOCK"] + values["REST"]
+
+    def is_fixed(name: str) -> bool:
+        if name.startswith("n_minor"):  # Kernels divide by it for each element.
+            return bool(values[name] % 8)
+        return bool(name == "n_cols" and values[name] == values["BLOCK"] + values["REST"])
+
     types, constants, divisors = {}, {}, {}
     for number, name in enumerate(kernel.arg_names):
         if number < len(tensors):
@@ -52,11 +57,11 @@ def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> 
             divisors[number] = math.gcd(tensors[number].data_ptr(), most)
         elif number < len(tensors) + scalars:
             types[name] = kernel.params[number].annotation_type
-        elif name.isupper() or values[name] in (0, 1) or (name == "n_cols" and fills):
+        elif name.isupper() or values[name] in (0, 1) or is_fixed(name):
             types[name], constants[name] = "constexpr", values[name]
         else:
             types[name] = "i32" if values[name] < 1 << 31 else "i64"
-            if name.endswith(("_stride", "n_cols", "n_inners", "chunk")):
+            if name.endswith(("_stride", "n_cols", "n_inners", "chunk")) or "n_minor" in name:
                 divisors[number] = math.gcd(values[name], 16)
             elif name == "n_rows":
                 divisors[number] = math.gcd(values[name], values["ROWS"], 16)
@@ -78,7 +83,7 @@ def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> Any:
         if step.warps == 16 and target.backend == "cuda" and tensors[0].is_cuda:
             # With 64 registers a thread, two programs fit a multiprocessor: worth a few spills.
             kernel[1, 1, 1]  # Loads it, which counts its registers.
-            if kernel.n_regs > 64:
+            if kernel.n_regs > 64 and "all_tiles" not in source.signature:
                 capped = triton.compile(source, target, options | {"maxnreg": 64})
                 capped[1, 1, 1]
                 kernel = capped if capped.n_spills <= 12 else kernel

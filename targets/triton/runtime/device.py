@@ -80,6 +80,40 @@ def _dot(a: tl.tensor, b: tl.tensor, start: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def _repeat_columns(values: tl.tensor, COUNT: tl.constexpr) -> tl.tensor:
+    """Each column COUNT times in a row."""
+    runs = tl.broadcast_to(values[:, :, None], (values.shape[0], values.shape[1], COUNT))
+    return values if COUNT == 1 else tl.reshape(runs, (values.shape[0], values.shape[1] * COUNT))
+
+
+@triton.jit
+def _divide_by_reciprocal(x: tl.tensor, d: tl.tensor) -> tl.tensor:
+    """The correctly rounded x / d in f32, from 2^-100 to 2^126. Cheap if many x share a d.
+
+    With r the rounded 1 / d and q = x * r, the remainder x - q * d is exact in a fused multiply-add,
+    and adding r times it to q rounds correctly. Scaling d into [2, 4) keeps each step in range.
+    """
+    if _INTERPRETED:  # Its multiply-add rounds twice.
+        return x / d
+    else:
+        exponent = d.to(tl.int32, bitcast=True) & 0x7F800000
+        exponent = tl.minimum(tl.maximum(exponent, 0x00800000), 0x7F000000)
+        scale = (0x7F800000 - exponent).to(tl.float32, bitcast=True)
+        r = tl.div_rn(1.0, d * scale)
+        x = x * scale
+        q = x * r
+        better = tl.fma(tl.fma(q, d * scale * -1.0, x), r, q)
+        return tl.where(tl.abs(better) > 0, better, q)
+
+
+@triton.jit
+def _fast_tanh(x: tl.tensor) -> tl.tensor:
+    """Within 3e-5 of the result, which is enough if that ends in 16 bits."""
+    far = 1.0 - _libdevice.fast_dividef(tl.full((), 2.0, tl.float32), tl.exp2(x * 2.88539008) + 1.0)
+    return tl.where(tl.abs(x) < 0.0078125, x, far)
+
+
+@triton.jit
 def _floor_div(a: tl.tensor, b: tl.tensor) -> tl.tensor:
     return a // b - ((a % b != 0) & ((a < 0) != (b < 0))).to(a.dtype)
 
@@ -138,6 +172,7 @@ def _numpy_libdevice() -> SimpleNamespace:
     names = ("copysign", "expm1", "fmod", "log10", "log1p", "rint", "tanh", "trunc")
     return SimpleNamespace(
         pow=lifted(np.power),
+        fast_dividef=lambda a, b: a / b,
         round=lifted(lambda x: np.trunc(x + np.copysign(np.nextafter(0.5, 0), x))),
         **{name: lifted(getattr(np, name)) for name in names},
     )

@@ -1,14 +1,21 @@
 """From a launch and its tensors to kernels, grids and arguments."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
 import triton.language as tl
 
-from tilec.targets.triton.runtime.rules import _cdiv, _power_of_two, _Problem, _Rule
+from tilec.targets.triton.runtime.rules import (
+    _cdiv,
+    _clamp,
+    _finishing_tiling,
+    _power_of_two,
+    _Problem,
+    _Rule,
+)
 
 
 class _Operand(NamedTuple):
@@ -22,8 +29,8 @@ class _Operand(NamedTuple):
 class _Launch:
     """One loop nest, and the kernels that can run it."""
 
-    #: The axis that kernels see as columns. They see the others as rows.
-    axis: int | None
+    #: The axes that kernels see as columns. They see the others as rows.
+    columns: tuple[int, ...]
     operands: Sequence[_Operand]
     #: The first whose rule suits a call runs it, and otherwise the last.
     kernels: Sequence[tuple[_Rule, Any]]
@@ -34,6 +41,9 @@ class _Launch:
     #: How many partial results each part of a split row gives, and their type.
     partials: int = 0
     partial_type: torch.dtype | None = None
+    #: Whether a row that is walked is walked once more after its last sweep.
+    rereads: bool = False
+    column_reductions: int = 0
     #: Overrides the rules.
     num_warps: int | None = None
     #: What plans its runs, if the rules do not.
@@ -49,8 +59,22 @@ class _Loop(NamedTuple):
         return self.strides == tuple(stride * inner.size for stride in inner.strides)
 
 
+def _merged(loops: Iterable[_Loop], lead: int) -> list[_Loop]:
+    """From the least step of the operand `lead` to the greatest, as few loops as memory allows."""
+    merged: list[_Loop] = []
+    for loop in sorted(loops, key=lambda loop: loop.strides[lead] or math.inf):
+        if merged and loop.continues(merged[-1]):
+            merged[-1] = merged[-1]._replace(size=merged[-1].size * loop.size)
+        elif loop.size != 1:
+            merged.append(loop)
+    return merged
+
+
 class _Layout:
-    """A launch's loops, merged where memory allows: `outer` ones, then `rows`, then `cols`."""
+    """A launch's loops, merged where memory allows: `outer` ones, then `rows`, then `along` a row.
+
+    `cols` is the innermost of those, and a row has `length` elements.
+    """
 
     def __init__(
         self, launch: _Launch, sizes: Sequence[int], tensors: Sequence[torch.Tensor]
@@ -64,45 +88,44 @@ class _Layout:
             axis: _Loop(size, tuple(each.get(axis, 0) for each in steps))
             for axis, size in enumerate(sizes)
         }
-        single = _Loop(1, (0,) * len(steps))
-        self.cols = single if launch.axis is None else loops.pop(launch.axis)
-        #: The operands that span rows and columns. The first decides the order of the loops.
-        self.full = [n for n, each in enumerate(launch.operands) if self._is_full(each)]
-        #: Those that span only columns.
-        self.shared = [
-            n
-            for n, each in enumerate(launch.operands)
-            if launch.axis in each.axes and n not in self.full
-        ]
-        self.lead = lead = (self.full or [0])[0]
-        merged: list[_Loop] = []
-        for loop in sorted(loops.values(), key=lambda loop: loop.strides[lead] or math.inf):
-            if merged and loop.continues(merged[-1]):
-                merged[-1] = merged[-1]._replace(size=merged[-1].size * loop.size)
-            elif loop.size != 1:
-                merged.append(loop)
-        if not launch.reductions and merged and merged[0].continues(self.cols):
-            self.cols = self.cols._replace(size=self.cols.size * merged.pop(0).size)
+        self.single = single = _Loop(1, (0,) * len(steps))
+        spans = [{*each.axes} - {None} for each in launch.operands]
+        by_col = [n for n, axes in enumerate(spans) if not axes.isdisjoint(launch.columns)]
+        by_row = [n for n, axes in enumerate(spans) if not axes <= {*launch.columns}]
+        #: The operands that span rows and columns, and those that span only columns.
+        self.full = [n for n in by_col if n in by_row or not by_row]
+        self.shared = [n for n in by_col if n not in self.full]
+        #: Those of the former that span all of a row. The first decides the order of the loops.
+        self.wide = [n for n in self.full if spans[n] >= {*launch.columns}] or self.full
+        #: Those that lack the last loop along a row, which kernels load once for a run of columns.
+        self.in_runs = [n for n in by_col if launch.columns[-1] not in spans[n]]
+        self.lead = lead = (self.wide or [0])[0]
+        along = [loops.pop(axis) for axis in launch.columns]
+        self.along = (_merged(along, lead) if len(along) > 1 else along) or [single]
+        merged = _merged(loops.values(), lead)
+        if not launch.reductions and merged and merged[0].continues(self.along[0]):
+            self.along[0] = self.along[0]._replace(size=self.along[0].size * merged.pop(0).size)
+        self.cols, self.length = self.along[0], math.prod(loop.size for loop in self.along)
         self.across = bool(merged) and 0 < merged[0].strides[lead] < self.cols.strides[lead]
+        # A tile's rows are those along which some operand is contiguous, if its columns are not.
+        turned = [n for n in self.wide if self.cols.strides[n] > 1]
         if not self.across:
-            merged.sort(key=lambda loop: loop.size < 64)
+            merged.sort(
+                key=lambda loop: (all(loop.strides[n] != 1 for n in turned), loop.size < 64)
+            )
         self.rows, *self.outer = merged + [single] * (max(len(loops), 1) - len(merged))
-
-    def _is_full(self, operand: _Operand) -> bool:
-        axes = set(operand.axes) - {None}
-        return self.launch.axis in axes and (len(axes) > 1 or self._is_one_row())
-
-    def _is_one_row(self) -> bool:
-        return all({*each.axes} <= {None, self.launch.axis} for each in self.launch.operands)
+        self.crossed = any(self.rows.strides[n] == 1 for n in turned) and any(
+            self.cols.strides[n] == 1 for n in self.wide
+        )
 
     def _is_aligned(self, n: int) -> bool:
         inner, other = (self.rows, self.cols) if self.across else (self.cols, self.rows)
-        steps = [inner.size, *(loop.strides[n] for loop in (other, *self.outer))]
+        steps = [inner.size, *(loop.strides[n] for loop in (other, *self.outer, *self.along[1:]))]
         size, start = self.tensors[n].element_size(), self.tensors[n].data_ptr()
         return inner.strides[n] == 1 and math.gcd(16, start, *(size * step for step in steps)) == 16
 
     def _peel(self) -> int:
-        if not self.full:
+        if not self.full or len(self.along) > 1:
             return 1
         lanes = 16 // min(self.tensors[n].element_size() for n in self.full)
         loops = [self.rows, *self.outer]
@@ -115,28 +138,42 @@ class _Layout:
         return lanes if any(shifts.pop()) or self.cols.size % lanes else 1
 
     def problem(self) -> _Problem:
-        writes = sum(self.launch.operands[n].written for n in self.full)
+        writes = sum(self.launch.operands[n].written for n in self.wide)
         return _Problem(
             outer=math.prod(loop.size for loop in self.outer),
             rows=self.rows.size,
-            cols=self.cols.size,
-            itemsize=max(self.tensors[n].element_size() for n in self.full or [0]),
+            cols=self.length,
+            itemsize=max(self.tensors[n].element_size() for n in self.wide or [0]),
             across=self.across,
-            aligned=all(map(self._is_aligned, self.full)),
+            aligned=all(map(self._is_aligned, self.wide)),
             peel=self._peel(),
             reductions=self.launch.reductions,
-            streams=len(self.full) - writes,
-            shared=len(self.shared),
+            streams=len(self.wide) - writes,
+            shared=sum(not self.launch.operands[n].written for n in self.shared),
             writes_rows=writes > 0,
+            crossed=self.crossed,
+            rereads=self.launch.rereads,
+            column_reductions=self.launch.column_reductions,
         )
+
+    def run(self) -> int:
+        """So many neighbouring columns, which one thread holds, share their element of `in_runs`."""
+        if self.across or any(self.cols.strides[n] for n in self.in_runs):
+            return 1
+        return math.gcd(self.cols.size, 16 // self.tensors[self.lead].element_size())
 
     def arguments(self) -> dict[str, Any]:
         """Sizes and strides, under the names of the kernels' parameters."""
         names = [each.name for each in self.launch.operands] + [n for n, _ in self.launch.indices]
-        loops = {"row": self.rows, "col": self.cols}
+        *minor, last = self.along
+        minor += [self.single] * (len(self.launch.columns) - len(self.along))
+        loops = {"row": self.rows, "col": last}
+        loops |= {f"minor{number}": loop for number, loop in enumerate(minor)}
         loops |= {f"outer{number}": loop for number, loop in enumerate(self.outer)}
         values: dict[str, Any] = {f"n_{kind}s": loop.size for kind, loop in loops.items()}
-        reach = max(loop.size for loop in loops.values())
+        values |= {f"n_minor{number}s": loop.size or 1 for number, loop in enumerate(minor)}
+        values["n_cols"] = self.length
+        reach = max(self.length, *(loop.size for loop in loops.values()))
         for n, name in enumerate(names):
             values |= {f"{name}_{kind}_stride": loop.strides[n] for kind, loop in loops.items()}
             values[f"{name}_head_stride"] = self.cols.strides[n]
@@ -177,33 +214,52 @@ def _plan(launch: _Launch, sizes: Sequence[int], tensors: Sequence[torch.Tensor]
         raise ValueError(f"an extent cannot be {min(sizes)}")
     layout = _Layout(launch, sizes, tensors)
     p = layout.problem()
-    if p.outer * p.rows == 0 or (p.cols == 0 and not launch.reductions):
-        return []
     rule, kernel = next((each for each in launch.kernels if each[0].suits(p)), launch.kernels[-1])
-    tiling = rule.tiling(p)
+    is_empty = p.all_rows == 0 or (p.cols == 0 and not launch.reductions)
+    if is_empty and not launch.column_reductions:
+        return []
+    tiling = rule.tiling(p._replace(outer=1, rows=1) if is_empty else p)
     tiles = _cdiv(p.rows, tiling.rows * tiling.peel) * tiling.peel
-    parts = _cdiv(p.cols, tiling.chunk) if tiling.chunk else 1
+    parts = max(1, _cdiv(p.cols, tiling.chunk)) if tiling.chunk else 1
+    groups = min(p.outer * tiles, tiling.programs or p.outer * tiles)
     values = layout.arguments() | {"n_tiles": tiles, "n_parts": parts, "chunk": tiling.chunk}
     values |= {"ROWS": tiling.rows, "BLOCK": tiling.block, "REST": tiling.rest, "PEEL": tiling.peel}
-    programs, warps = p.outer * tiles * parts, launch.num_warps or tiling.warps
+    values |= {"all_tiles": p.outer * tiles, "n_groups": groups, "DEPTH": tiling.depth}
+    values |= {"RUN": min(layout.run(), tiling.block) if tiling.peel == 1 else 1}
+    values |= {"STAGE": 0, "MERGE": 0, "PARTS": _power_of_two(parts)}
+    programs, warps = groups * parts, launch.num_warps or tiling.warps
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")
-    values["DEPTH"] = tiling.depth
     # Letting the next kernel start early costs each program about as much as loading 2 KB, and
     # spreads long programs unevenly over the multiprocessors.
     loaded = tiling.rows * p.cols // parts * p.itemsize * max(p.streams, 1)
     is_worthwhile = loaded <= 65536 and (programs <= 2048 or loaded >= 3072)
-    values["OVERLAP"] = 2 if is_worthwhile else 1
-    copied = layout.shared if tiling.copies else []
+    values["OVERLAP"] = 2 if is_worthwhile and not tiling.programs else 1
+    copied = layout.shared if tiling.copies and len(launch.columns) == 1 else []
     for name in (launch.operands[n].name for n in copied):
         values |= {f"{name}_col_stride": 1, f"{name}_head_stride": _pitch(p.cols)}
     if "STAGE" not in kernel.arg_names:
         narrow = layout.shared if tiling.narrow else []
         return [_Step(kernel, programs, warps, values, 0, copied, narrow)]
-    partials = programs * tiling.rows * launch.partials
-    values["PARTS"] = _power_of_two(parts)
-    grids = [programs] * launch.sweeps + [programs if p.writes_rows else programs // parts]
-    return [
-        _Step(kernel, grid, warps, values | {"STAGE": stage}, partials)
+    grids, slots = [programs], launch.column_reductions * groups * p.cols
+    if tiling.chunk:
+        grids = grids * launch.sweeps + [programs if launch.rereads else groups]
+        slots += programs * tiling.rows * launch.partials
+    if slots >= 1 << 30:
+        values["INDEX"] = tl.int64
+    steps = [
+        _Step(kernel, grid, warps, values | {"STAGE": stage}, max(slots, 1))
         for stage, grid in enumerate(grids)
     ]
+    if tiling.merges and "MERGE" in kernel.arg_names:
+        sweep, write = steps
+        merge = write._replace(programs=groups, values=write.values | {"MERGE": 1})
+        merge = merge._replace(warps=_clamp(tiling.rows * _power_of_two(parts) // 256, 1, 32))
+        steps = [sweep, merge, write._replace(values=write.values | {"PARTS": 1})]
+    if launch.column_reductions:
+        last = _finishing_tiling(groups, p.cols)
+        own = {"ROWS": last.rows, "BLOCK": last.block, "DEPTH": last.depth, "RUN": 1, "OVERLAP": 2}
+        own["STAGE"] = len(grids)
+        grid = _cdiv(p.cols, last.block)
+        steps.append(_Step(kernel, grid, last.warps, values | own, max(slots, 1)))
+    return [step for step in steps if step.programs]

@@ -3,6 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+#: The multiprocessors, and the shared memory of each that loads in flight may take.
+_PROCESSORS = 132
+_SHARED_BYTES = 196608
+
 
 class _Problem(NamedTuple):
     """A launch as the rules see it: `outer` x `rows` rows of `cols` elements."""
@@ -24,6 +28,11 @@ class _Problem(NamedTuple):
     shared: int
     #: Whether any output spans rows and columns.
     writes_rows: bool
+    #: Whether some buffers are contiguous along the rows, and others down the columns.
+    crossed: bool = False
+    #: Whether a row that is walked is walked once more after its last sweep.
+    rereads: bool = False
+    column_reductions: int = 0
 
     @property
     def all_rows(self) -> int:
@@ -64,6 +73,10 @@ class _Tiling(NamedTuple):
     copies: bool = False
     #: Whether they are loaded as narrowly as the rows, which spares a change of layout.
     narrow: bool = False
+    #: How many programs there are at most, if each takes one tile after another.
+    programs: int = 0
+    #: Whether a run of its own merges the parts of each row, and not every program that writes.
+    merges: bool = False
 
 
 class _Rule(NamedTuple):
@@ -151,6 +164,33 @@ def _two_pieces_tiling(p: _Problem) -> _Tiling:
 _TWO_PIECES = _Rule(_two_pieces_suits, _two_pieces_tiling)
 
 
+def _persistent_suits(p: _Problem) -> bool:
+    if not p.column_reductions:
+        return False
+    return p.cols <= (512 if p.across else 16384)
+
+
+def _persistent_tiling(p: _Problem) -> _Tiling:
+    block = _power_of_two(p.cols)
+    rows = min(max(2048 // block, 16 if p.across else 1), _power_of_two(p.rows))
+    warps = _clamp(rows * block // 512, 1, 32)
+    step = rows * block * p.itemsize * max(p.streams, 1)
+    depth = _clamp(1 + _SHARED_BYTES // step, 1, 3)
+    return _Tiling(
+        rows, block, warps, depth=depth, programs=_PROCESSORS * _clamp(16 // warps, 1, 4)
+    )
+
+
+_PERSISTENT = _Rule(_persistent_suits, _persistent_tiling)
+
+
+def _finishing_tiling(groups: int, cols: int) -> _Tiling:
+    """For the run that combines `groups` rows of partial results. Its time is mostly latency."""
+    rows = min(_power_of_two(groups), 512)
+    block = min(max(8, 1024 // rows, _power_of_two(cols // 256)), 4096)
+    return _Tiling(min(rows, 4096 // block), block, 8)
+
+
 def _split_suits(p: _Problem) -> bool:
     if p.across:
         return p.tiles(32) < 100 and p.cols > 1024
@@ -161,6 +201,9 @@ def _split_tiling(p: _Problem) -> _Tiling:
     if p.across:
         rows, programs = min(32, _power_of_two(p.rows)), 1024
         block = (16384 if p.writes_rows else 8192) // p.itemsize // rows
+    elif p.column_reductions:  # Each tile of rows hands on a whole row of partial results.
+        rows, programs = min(32, _power_of_two(p.rows)), 4096
+        block = 8192 // p.itemsize // rows
     else:
         rows, programs = 1, 4096
         is_heavy = p.aligned and p.writes_rows and p.is_large
@@ -209,11 +252,16 @@ _LOOPED = _Rule(lambda p: True, _looped_tiling)
 
 def _elementwise_tiling(p: _Problem) -> _Tiling:
     elements = 4096 // p.itemsize
-    if p.across:
+    if p.crossed:
+        elements = 4096
+    if p.across or p.crossed:
         rows = min(64, _power_of_two(p.rows))
         block = min(max(1, elements // rows), _power_of_two(p.cols))
+        rows = min(elements // block, _power_of_two(p.rows))
     else:
         block = min(elements, _power_of_two(p.cols))
+        while p.rows > 1 and block > 128 and -p.cols % block > p.cols // 16:  # Pads too much.
+            block //= 2
         rows = min(elements // block, _power_of_two(p.rows))
     return _Tiling(rows, block, 4, chunk=block)
 

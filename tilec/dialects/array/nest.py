@@ -28,11 +28,22 @@ class Nest(Op, name="array.nest"):
     level = Level.ARRAY
     extents = Operands(index)
     reduced = IntegersAttribute(())
+    #: For a GPU, if it reduces both along rows and down columns: the loops that run along a row.
+    along = IntegersAttribute(())
     #: For a GPU: the kernels to make, in order of preference.
     variants = Attribute(tuple, None)
     body = Region()
     syntax = "($extents) attr-dict $body"
     transparent = True
+
+    @property
+    def row_loops(self) -> tuple[int, ...]:
+        """The loops that a GPU's kernels reduce along, and may broadcast the results along again."""
+        return self.along or self.reduced
+
+    def reduces_down(self, op: Reduce) -> bool:
+        """Whether a reduction combines the rows, and so has a result for each column."""
+        return bool(self.along) and set(op.indexing().reduced).isdisjoint(self.along)
 
     def placements(self) -> dict[Value[Any], Placement]:
         """Where each tensor of the body lies."""
@@ -54,6 +65,8 @@ class Nest(Op, name="array.nest"):
             raise self.error("cannot stand inside another nest")
         if self.body.args or not set(self.reduced) <= set(range(len(self.extents))):
             raise self.error(f"has only its {len(self.extents)} loops to reduce, and no arguments")
+        if not set(self.along) <= set(self.reduced):
+            raise self.error("must reduce each loop that it names in 'along'")
         if unknown := [each for each in self.variants or () if each not in list(Variant)]:
             raise self.error(f"has an unknown variant, {unknown[0]}")
         for op in self.body.walk():

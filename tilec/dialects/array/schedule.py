@@ -23,6 +23,8 @@ class Variant(StrEnum):
     TWO_PIECES = "two_pieces"
     #: Each program holds whole rows in one block.
     RESIDENT = "resident"
+    #: A few programs take whole rows in turn, and load the next ones while they compute.
+    PERSISTENT = "persistent"
     #: Several programs share a row, and one kernel hands partial results to the next.
     SPLIT = "split"
     #: Each program walks along its rows, once for each sweep and once to write.

@@ -20,6 +20,7 @@ _USES = {
     "elementwise": "each program takes one tile",
     "two_pieces": "for rows that one block would pad much, or that need peeling to be aligned",
     "resident": "for rows that fit the registers, as column tiles if the axis is not contiguous",
+    "persistent": "for rows that fit the registers, which a few programs take in turn",
     "split": "for few long rows, which several programs share",
     "looped": "for many long rows",
     "product": "each program sums one tile of a matrix product, and finishes it",

@@ -47,18 +47,21 @@ def _layout(op: block.Launch, run: Run) -> tuple[dict[str, int], int]:
         strides = (stride // window.dtype.itemsize for stride in window.strides)
         steps.append(dict(zip(stream.placement, strides, strict=True)) | {None: 0})
     steps += [{loop: 1} for loop in op.indices]
-    loops, others = op.loops, {*op.loops.values()} - {None, op.axis}
+    loops, others = op.loops, {*op.loops.values()} - {None, *op.columns}
     values = {f"n_{kind}s": 1 if loop is None else sizes[loop] for kind, loop in loops.items()}
+    values["n_cols"] = math.prod(sizes[loop] for loop in op.columns)
+    values |= {name: size or 1 for name, size in values.items() if name.startswith("n_minor")}
+    values["RUN"] = math.gcd(values.get("n_minor0s", 1), 2)
     for number, step in enumerate(steps):
         values |= {f"{number}.{kind}": step.get(loop, 0) for kind, loop in loops.items()}
         values[f"{number}.head"] = values[f"{number}.col"]
     full = [
-        (step[op.axis], *(step.get(loop, 0) % _PEEL for loop in others))
+        (step[loops["col"]], *(step.get(loop, 0) % _PEEL for loop in others))
         for step in steps[: len(op.buffers)]
-        if op.axis in step and (not others or not step.keys().isdisjoint(others))
+        if loops["col"] in step and (not others or not step.keys().isdisjoint(others))
     ]
     can_peel = len(set(full)) == 1 and full[0][0] == 1 and values["n_cols"] >= _PEEL
-    values["PEEL"] = _PEEL if can_peel else 1
+    values["PEEL"] = _PEEL if can_peel and len(op.columns) < 2 else 1
     return values, math.prod(values[f"n_{kind}s"] for kind in loops if kind.startswith("outer"))
 
 
@@ -69,7 +72,7 @@ def _tile(variant: str, values: dict[str, int]) -> dict[str, int] | None:
     rows = _power_of_two(_ceiling(values["n_rows"], _PIECES))
     tile = {"ROWS": rows, "BLOCK": piece, "PEEL": 1, "n_parts": 1, "DEPTH": 1, "OVERLAP": 0}
     match variant:
-        case Variant.RESIDENT:
+        case Variant.RESIDENT | Variant.PERSISTENT:
             tile["BLOCK"] = whole
         case Variant.ROW_VECTOR:
             tile |= {"ROWS": 1, "BLOCK": whole}
@@ -87,6 +90,7 @@ def _tile(variant: str, values: dict[str, int]) -> dict[str, int] | None:
         case Variant.ELEMENTWISE:
             tile["n_parts"] = _ceiling(cols, piece)
     tiles = _ceiling(values["n_rows"], tile["ROWS"] * tile["PEEL"]) * tile["PEEL"]
+    tile["RUN"] = min(values["RUN"], tile["BLOCK"])
     return values | tile | {"n_tiles": tiles, "PARTS": _power_of_two(tile["n_parts"])}
 
 
@@ -98,16 +102,29 @@ def launch(op: block.Launch, run: Run) -> None:
     if values is None:
         raise run.machine.trap(f"has no kernel for rows of {layout['n_cols']}")
     buffers, groups = [run[buffer] for buffer in op.buffers], outer * values["n_tiles"]
-    grids = [groups * values["n_parts"]]
+    values["all_tiles"] = groups
+    values["n_groups"] = groups = min(groups, 2) if kernel.variant == Variant.PERSISTENT else groups
+    grids, count = [groups * values["n_parts"]], op.column_reductions * groups * values["n_cols"]
     if kernel.variant == Variant.SPLIT:
+        count += grids[0] * values["ROWS"] * op.partials
+        grids = grids * op.sweeps + [grids[0] if op.rereads else groups]
+    if kernel.variant == Variant.SPLIT or op.column_reductions:
         dtype = dtype_of(kernel.body.args[len(buffers)].type.element)
-        count = grids[0] * values["ROWS"] * op.partials
         slots = Memory("partial results", Space.GM, np.zeros(count * dtype.itemsize, np.uint8))
         buffers.append(Window.dense(slots, 0, dtype, (count,)))
-        writes_rows = any(each.is_written and op.axis in each.placement for each in op.streams)
-        grids = grids * op.sweeps + [grids[0] if writes_rows else groups]
-    for stage, programs in enumerate(grids):
-        values["STAGE"] = stage
+    stages = [(programs, {"STAGE": stage}) for stage, programs in enumerate(grids)]
+    if "MERGE" in kernel.parameters and values["n_parts"] > 2:
+        stages[1:] = [(groups, {"STAGE": 1, "MERGE": 1}), (grids[1], {"STAGE": 1, "PARTS": 1})]
+    if op.column_reductions:
+        width = _power_of_two(_ceiling(values["n_cols"], _PIECES))
+        stages.append(
+            (
+                _ceiling(values["n_cols"], width),
+                {"STAGE": len(grids), "ROWS": 2, "BLOCK": width, "RUN": 1},
+            )
+        )
+    for programs, own in stages:
+        values |= {"MERGE": 0} | own
         if missing := [name for name in kernel.parameters if name not in values]:
             raise run.machine.trap(f"has no {missing[0]} for a kernel that is {kernel.variant}")
         given = [run[each] for each in op.scalars] + [values[name] for name in kernel.parameters]
@@ -150,6 +167,11 @@ def broadcast(op: block.Broadcast, run: Run) -> Array:
     return _broadcast(run, run[op.source], (1, 1, *(run[each] for each in op.shape))[-2:])
 
 
+@executes
+def repeat(op: block.Repeat, run: Run) -> Array:
+    return np.repeat(run[op.source], run[op.count], axis=1)
+
+
 def _lanes(op: block.Access, run: Run) -> tuple[Scatter, Array]:
     """The elements that an op touches, and which lanes do."""
     window: Window = run[op.buffer]
@@ -183,7 +205,7 @@ def write(op: block.Write, run: Run) -> None:
 @executes
 def reduce(op: block.Reduce, run: Run) -> Any:
     """Combines the two halves of each row until one column is left, as a GPU's threads do."""
-    values, halves = run[op.source], Block([op.source.type] * 2)
+    values, halves = run[op.source].T if op.down else run[op.source], Block([op.source.type] * 2)
     step = op.combining_op(*halves.args)
     meaning = executes.find(step)
     assert meaning is not None
@@ -192,6 +214,8 @@ def reduce(op: block.Reduce, run: Run) -> Any:
         values = meaning(step, run)
     for half in halves.args:
         run.values.pop(half, None)
+    if op.down:
+        return values.T
     return values if isinstance(op.result.type, block.BlockType) else _scalar(values)
 
 
