@@ -4,7 +4,7 @@
 // RUN: tilec check --target=triton %s
 
 // CHECK-LABEL: func.func @elementwise(
-// CHECK:         block.launch(%[[N0:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]]) {axis = 0, placements = {{\[\[}}0]], written = [0]} {
+// CHECK:         block.launch(%[[N0:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]]) {columns = [0], placements = {{\[\[}}0]], written = [0]} {
 // CHECK-NEXT:      block.kernel "elementwise" {{.*}}
 // CHECK:             %[[V:.+]] = block.load %[[X_0:[^ ,:)]+]][%[[X_ROW:[^ ,:)]+]], %[[V12:[^ ,:)]+]]] if %[[V13:[^ ,:)]+]] : !block.of<f32>
 // CHECK:             block.store %[[E:[^ ,:)]+]], %[[X_0]][%[[X_ROW]], %[[V14:[^ ,:)]+]]] if %[[V15:[^ ,:)]+]] : !block.of<f32>
@@ -17,7 +17,7 @@ func.func @elementwise(%x: memref<?xf32>) {
 
 // A row that fills a block.
 // CHECK-LABEL: func.func @resident(
-// CHECK:         block.launch(%[[C5:[^ ,:)]+]], %[[C64:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {axis = 1, placements = {{\[\[}}0, 1], [0]], reductions = 1, written = [1]} {
+// CHECK:         block.launch(%[[C5:[^ ,:)]+]], %[[C64:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {columns = [1], placements = {{\[\[}}0, 1], [0]], reductions = 1, written = [1]} {
 // CHECK-NEXT:      block.kernel "resident" {{.*}}
 // CHECK:             %[[V:.+]] = block.load %[[X_0:[^ ,:)]+]][%[[X_ROW:[^ ,:)]+]], %[[V11:[^ ,:)]+]]] if %[[V12:[^ ,:)]+]] : !block.of<f32>
 // CHECK:             %[[SUM:.+]] = block.reduce %[[V13:[^ ,:)]+]] by "arith.addf" : !block.of<f32>
@@ -31,7 +31,7 @@ func.func @resident(%x: memref<5x64xf32>, %y: memref<5xf32>) {
 
 // A row that does not gets a second kernel.
 // CHECK-LABEL: func.func @two_pieces(
-// CHECK:         block.launch(%[[C5:[^ ,:)]+]], %[[C80:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {axis = 1, placements = {{\[\[}}0, 1], [0]], reductions = 1, written = [1]} {
+// CHECK:         block.launch(%[[C5:[^ ,:)]+]], %[[C80:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {columns = [1], placements = {{\[\[}}0, 1], [0]], reductions = 1, written = [1]} {
 // CHECK-NEXT:      block.kernel "two_pieces" {{.*}}
 // CHECK:             %[[V_REST:.+]] = block.load %[[X_0:[^ ,:)]+]][%[[X_ROW:[^ ,:)]+]], %[[V34:[^ ,:)]+]]] if %[[V35:[^ ,:)]+]] : !block.of<f32>
 // CHECK:             %[[V:.+]] = block.load %[[X_0]][%[[X_BODY:[^ ,:)]+]], %[[V36:[^ ,:)]+]]] if %[[V37:[^ ,:)]+]] : !block.of<f32>
@@ -51,7 +51,7 @@ func.func @two_pieces(%x: memref<5x80xf32>, %y: memref<5xf32>) {
 
 // A row that no block holds.
 // CHECK-LABEL: func.func @split_and_looped(
-// CHECK:         block.launch(%[[C2:[^ ,:)]+]], %[[C40000:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {axis = 1, partials = 1, placements = {{\[\[}}0, 1], [0]], reductions = 1, sweeps = 1, written = [1]} {
+// CHECK:         block.launch(%[[C2:[^ ,:)]+]], %[[C40000:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {columns = [1], partials = 1, placements = {{\[\[}}0, 1], [0]], reductions = 1, sweeps = 1, written = [1]} {
 // CHECK-NEXT:      block.kernel "split" {{.*}}
 // CHECK:             scf.if %[[V29:[^ ,:)]+]] {
 // CHECK:               %[[SUM_LANES_1:.+]] = scf.for %[[START:[^ ,:)]+]] = %[[FIRST:[^ ,:)]+]] to %[[END:[^ ,:)]+]] step %[[BLOCK:[^ ,:)]+]] iter_args(%[[SUM_LANES_0:[^ ,:)]+]] = %[[SUM_LANES:[^ ,:)]+]]) -> (!block.of<f32>) {
@@ -78,7 +78,7 @@ func.func @split_and_looped(%x: memref<2x40000xf32>, %y: memref<2xf32>) {
 
 // The two schedules that a user can ask for.
 // CHECK-LABEL: func.func @row_vector(
-// CHECK:         block.launch(%[[C5:[^ ,:)]+]], %[[C80:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {axis = 1, placements = {{\[\[}}0, 1], [0]], reductions = 1, written = [1]} {
+// CHECK:         block.launch(%[[C5:[^ ,:)]+]], %[[C80:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {columns = [1], placements = {{\[\[}}0, 1], [0]], reductions = 1, written = [1]} {
 // CHECK-NEXT:      block.kernel "row_vector" {{.*}}
 // CHECK:             %[[V:.+]] = block.load %[[X_0:[^ ,:)]+]][%[[X_ROW:[^ ,:)]+]], %[[V4:[^ ,:)]+]]] if %[[INSIDE:[^ ,:)]+]] : !block.of<f32>
 // CHECK:             %[[SUM:.+]] = block.reduce %[[V5:[^ ,:)]+]] by "arith.addf" : f32
@@ -92,7 +92,7 @@ func.func @row_vector(%x: memref<5x80xf32>, %y: memref<5xf32>) attributes {array
 
 // The fallback.
 // CHECK-LABEL: func.func @scalar(
-// CHECK:         block.launch(%[[C5:[^ ,:)]+]], %[[C8:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {axis = 1, placements = {{\[\[}}0, 1], [0]], reductions = 1, written = [1]} {
+// CHECK:         block.launch(%[[C5:[^ ,:)]+]], %[[C8:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[Y:[^ ,:)]+]]) {columns = [1], placements = {{\[\[}}0, 1], [0]], reductions = 1, written = [1]} {
 // CHECK-NEXT:      block.kernel "scalar" {{.*}}
 // CHECK:             %[[SUM_LANES_1:.+]] = scf.for %[[START:[^ ,:)]+]] = %[[V2:[^ ,:)]+]] to %[[N_COLS:[^ ,:)]+]] step %[[BLOCK:[^ ,:)]+]] iter_args(%[[SUM_LANES_0:[^ ,:)]+]] = %[[SUM_LANES:[^ ,:)]+]]) -> (!block.of<f32>) {
 // CHECK:               %[[V:.+]] = block.load %[[X_0:[^ ,:)]+]][%[[X_ROW:[^ ,:)]+]], %[[V14:[^ ,:)]+]]] if %[[V15:[^ ,:)]+]] : !block.of<f32>

@@ -1,4 +1,4 @@
-// NOTE: The checks are written by scripts/update_checks.py --filter='divf|sqrt|exp'
+// NOTE: The checks are written by scripts/update_checks.py --filter='divf|sqrt|exp|tanh'
 // RUN: tilec-opt --pass=relax-numerics %s | filecheck %s
 // RUN: tilec check --target=triton %s
 
@@ -38,5 +38,18 @@ func.func @softmax_multiplies_by_a_reciprocal(%x: memref<8xf32>) {
   %sums = array.broadcast %sum, %v : tensor<f32>, tensor<8xf32> -> tensor<8xf32>
   %p = arith.divf %exp, %sums : tensor<8xf32>
   mem.store %p, %x : tensor<8xf32>, memref<8xf32>
+  return
+}
+
+// CHECK-LABEL: func.func @tanh_is_fast_only_if_it_ends_in_16_bits(
+// CHECK:         %[[FINE:.+]] = math.tanh %[[V:[^ ,:)]+]] : tensor<8xf32>
+// CHECK:         %[[COARSE:.+]] = math.tanh %[[FINE]] fastmath<afn> : tensor<8xf32>
+func.func @tanh_is_fast_only_if_it_ends_in_16_bits(%x: memref<8xf32>, %y: memref<8xf16>) {
+  %v = mem.load %x : memref<8xf32> -> tensor<8xf32>
+  %fine = math.tanh %v : tensor<8xf32>
+  mem.store %fine, %x : tensor<8xf32>, memref<8xf32>
+  %coarse = math.tanh %fine : tensor<8xf32>
+  %half = arith.truncf %coarse : tensor<8xf32> to tensor<8xf16>
+  mem.store %half, %y : tensor<8xf16>, memref<8xf16>
   return
 }

@@ -19,7 +19,8 @@ _SMALL_TILES = {
     "LOOPED": lambda m, p: m._Tiling(8, 16, 2, 2 * p.peel, p.peel),
     "SPLIT": lambda m, p: m._Tiling(16, 8, 2, chunk=16, merges=p.cols > 32),
 }
-VARIANTS = tuple(_SMALL_TILES)
+#: Those that every reduction of dynamic rows has.
+VARIANTS = tuple(each for each in _SMALL_TILES if each != "PERSISTENT")
 
 
 def needs_gpu(test):
