@@ -16,7 +16,7 @@ from tilec.dialects import arith, array, math
 from tilec.dialects.array.nest import Nest
 from tilec.dialects.func import Func, Return
 from tilec.ir import Op, OpTable, Value, function_pass
-from tilec.ir.types import element_of
+from tilec.ir.types import element_of, f32, f64
 
 #: The ops whose result jumps, so that an operand's last bit can change it by a whole step.
 _DISCONTINUOUS = (
@@ -46,7 +46,7 @@ def relax_numerics(function: Func) -> None:
             op.fastmath = "arcp" if isinstance(op.rhs.owner, array.Move) else None
         elif isinstance(op, arith.FloatOp) and (relax := _relaxations.find(op)):
             (result,) = op.results
-            is_fine = result in fine and element_of(result.type).width > 16
+            is_fine = result in fine and element_of(result.type) in (f32, f64)
             is_kept = result in exact or (isinstance(op, math.Tanh) and is_fine)
             op.fastmath = None if is_kept else relax(op)
 

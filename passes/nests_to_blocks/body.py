@@ -326,6 +326,7 @@ def _row_comparison(op: arith.Compare, body: Body, piece: Piece | None) -> Numbe
     """
     position = body.streams.column_test(op)
     if piece and position is not None and kernel_type(element_of(op.lhs.type)) is i64:
+        assert isinstance(op, arith.CmpI)
         operands = [piece.cols, piece.cols]  # Columns compare in 32 bits, if they fit.
         operands[position] = body.column_at(op.operands[position])
         return body.emitter.apply(arith.CmpI, *operands, predicate=op.predicate)

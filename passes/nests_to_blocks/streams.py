@@ -14,7 +14,7 @@ from tilec.dialects.array.nest import Nest, Placement
 from tilec.dialects.array.schedule import ONLINE, SWEEP
 from tilec.dialects.block import kernel_type
 from tilec.ir import Value
-from tilec.ir.types import IntegerLike, f32, i32, i64, index
+from tilec.ir.types import IntegerLike, element_of, f32, i32, i64, index
 
 
 def repeated_number(value: Value[Any]) -> float | None:
@@ -133,7 +133,7 @@ class Streams:
             while isinstance(own.owner, array.Move | arith.ExtSI):
                 own = own.owner.source
             is_column = isinstance(own.owner, array.Iota) and own in self.varying
-            is_signed = is_column and own.type.element in (i32, i64, index)
+            is_signed = is_column and element_of(own.type) in (i32, i64, index)
             if is_signed and op.predicate[0] != "u" and canonical(other) not in self.varying:
                 return position
         return None

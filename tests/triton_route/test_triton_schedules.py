@@ -36,7 +36,8 @@ def check(module, name, values, layout="dense"):
 
 @pytest.mark.parametrize("variant", [*VARIANTS, "PERSISTENT"])
 def test_each_variant(variant):
-    assert force(module := load(SCHEDULES), variant)
+    module = load(SCHEDULES)
+    assert force(module, variant)
     for name, arguments in ARGUMENTS.items():
         check(module, name, arguments(19, 37))
         check(module, name, arguments(7, 20), "transposed")
