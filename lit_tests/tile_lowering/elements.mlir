@@ -55,3 +55,17 @@ func.func @element_of_a_slice(%x: memref<4x9xui8>) {
   tile.store %a, %x[0, 0] : !tile.buf<4x9xui8, ub>, memref<4x9xui8>
   return
 }
+
+// BOTH-LABEL: pto_spellings(
+// PTO:          pto.load_scalar %ids[%c1]
+// ASC:          = ids.GetValue(1);
+func.func @pto_spellings(%ids: !pto.ptr<i32>, %y: memref<1xi32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %id = pto.load_scalar %ids[%c1] : !pto.ptr<i32> -> i32
+  %a = tile.alloc : !tile.buf<8xi32, ub>
+  tile.iota ins(%id : i32) outs(%a : !tile.buf<8xi32, ub>)
+  %next = pto.tgetval ins(%a, %c1 : !tile.buf<8xi32, ub>, index) outs : i32
+  memref.store %next, %y[%c0] : memref<1xi32>
+  return
+}

@@ -39,6 +39,7 @@ def tile_to_ascendc(module: Module) -> None:
 def _lower_kernel(function: Func) -> None:
     if not levels_in(function) & {Level.TILE, Level.ASC}:
         return
+    transfers.take_pointers_as_memrefs(function)
     bypass_cache(function)
     mark_discards(function)
     lower_extents(function)

@@ -8,11 +8,13 @@ from typing import Any
 from tilec.arch import A5, BLOCK_BYTES
 from tilec.dialects import asc, tile
 from tilec.dialects.arith import constant_int
+from tilec.dialects.func import Func
 from tilec.dialects.interfaces import root_of
+from tilec.dialects.pto.common import PtrType
 from tilec.dialects.tile import BufType, Index, geometry
-from tilec.ir import Value
+from tilec.ir import Builder, Value
 from tilec.ir.diagnostics import one_of
-from tilec.ir.types import FloatType, f32, i32, signless
+from tilec.ir.types import FloatType, MemRefType, f32, i32, signless
 from tilec.passes._tile_lowering import Window, clip, locate, reachable_rows
 from tilec.passes._tile_lowering.scalars import bits_of
 from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, chunks
@@ -124,6 +126,18 @@ def _pad_columns(calls: Calls, buffer: Buffer, start: Index, pad: Value[Any]) ->
     end = calls.as_i32(calls.mul(start, 2))
     calls.compute(tile.Compare(words, end, dst=is_loaded, predicate="lt"))
     calls.lanewise(asc.Select, buffer, is_loaded, buffer, row, viewed_as=f32)
+
+
+def take_pointers_as_memrefs(kernel: Func) -> None:
+    """A tile kernel may read scalars through a `!pto.ptr` argument, which AscendC lacks."""
+    for pointer in (each for each in kernel.args if isinstance(each.type, PtrType)):
+        loads: list[Any] = list(pointer.users)
+        if all(op.name == "pto.load_scalar" for op in loads):
+            pointer.type = MemRefType((None,), pointer.type.element)
+            kernel.update_type()
+            for op in loads:
+                value = asc.GetValue(pointer, op.offset, result=pointer.type.element)
+                op.replace_with(Builder.before(op).value(value))
 
 
 @LOWERINGS

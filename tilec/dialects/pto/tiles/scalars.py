@@ -14,7 +14,8 @@ from tilec.dialects.pto.tiles.elements import (
     FP8,
 )
 from tilec.dialects.pto.tiles.types import Loc, LocalArrayType, TileType
-from tilec.ir import READ, UPDATE, WRITE, Op, Operand, Operands, Result, Value, typed
+from tilec.dialects.tile import BufType, ElementLoad
+from tilec.ir import READ, UPDATE, WRITE, Op, Operand, Operands, Parser, Result, Value, typed
 from tilec.ir.diagnostics import count
 from tilec.ir.types import (
     ScalarType,
@@ -63,7 +64,8 @@ class StoreScalar(PipeOp, name="pto.store_scalar"):
 
 
 class TGetVal(TileOp, name="pto.tgetval"):
-    """The element of a vec tile that is stored `offset` elements from its start."""
+    """The element of a vec tile that is stored `offset` elements from its start. Of a `!tile.buf` of
+    rank 1, it is read as the `memref.load` that means the same."""
 
     elements = ANY.unprinted(*FP8)
     src = source()
@@ -72,6 +74,15 @@ class TGetVal(TileOp, name="pto.tgetval"):
     syntax = f"ins({typed('src', 'offset')}) outs : type($result)"
     pipe = Pipe.S
     removable = True
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        op = super().parse(parser)
+        buffer, offset = op.operands
+        if not (isinstance(buffer.type, BufType) and buffer.type.rank == 1):
+            return op
+        op.erase()
+        return ElementLoad(buffer, [offset], result=op.results[0].type, loc=op.loc)
 
     def verify(self) -> None:
         self.require_loc(self.src, Loc.VEC)
