@@ -57,7 +57,7 @@ def _respell(op: pto.TileOp, arch: Arch) -> None:
         op.src = _without_sign(builder, op.src)
     elif isinstance(op, pto.TSetVal) or (isinstance(op, pto.TCi) and arch is A2A3):
         op.dst = _without_sign(builder, op.dst)
-    elif isinstance(op, pto.TCvt):
+    elif isinstance(op, pto.TCvt) and not op.packs:
         _give_one_shape(builder, op)
     op.set_operands([
         _converted(builder, each, op.ptoas_type(each)) if isinstance(each.type, ScalarType) else each

@@ -47,6 +47,9 @@ class Space(StrEnum):
     L0C = "l0c"
     BIAS = "bias"
     SCALING = "scaling"
+    #: The scales of MX products, which lie beside L0A and L0B.
+    L0A_MX = "l0a_mx"
+    L0B_MX = "l0b_mx"
 
 
 class MemoryFacts(NamedTuple):
@@ -96,6 +99,8 @@ A5 = Arch(
         Space.L0C: _whole(256 * KIB, 512),
         Space.BIAS: _whole(4 * KIB),
         Space.SCALING: _whole(4 * KIB),
+        Space.L0A_MX: _whole(4 * KIB),
+        Space.L0B_MX: _whole(4 * KIB),
         **_COMMON,
     },
     frozenset({Pipe.S, Pipe.V}),

@@ -5,14 +5,13 @@ from __future__ import annotations
 from tilec.arch import A2A3, BLOCK_BYTES, Pipe
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import Module
-from tilec.ir.types import IntegerType
 from tilec.targets import Options
 from tilec.targets.cpp.launcher import launchers
-from tilec.targets.pto import comm, pipes, tiles  # noqa: F401 (they register the emitters of the other ops)
+from tilec.targets.pto import comm, copies, pipes, tiles  # noqa: F401 (they register the emitters of the other ops)
 from tilec.targets.pto.emitter import (
     TileEmitter,
     emits,
-    global_tensor,
+    enumerator,
 )
 from tilec.targets.pto.stand_ins import stand_ins
 
@@ -34,6 +33,9 @@ def print_tiles(module: Module, options: Options, emitter: type[TileEmitter] = T
 @emits
 def in_order(op: pto.TileOp, out: TileEmitter) -> None:
     """Most calls take `dst`, then the sources in order, then `tmp` if there is one."""
+    if op.call_order:
+        out.call(op, *(getattr(op, name) for name in op.call_order.split()))
+        return
     groups = zip(op.operand_fields, op.operand_groups(), strict=True)
     ins = [each for field, group in groups if field.name not in ("dst", "tmp") for each in group]
     if "dst" not in op.fields or op.results:
@@ -57,14 +59,7 @@ def column_broadcast(op: pto.ColumnBroadcast, out: TileEmitter) -> None:
 
 @emits
 def sort_groups(op: pto.TSort32, out: TileEmitter) -> None:
-    out.call(op, op.dst, op.src, _unsigned(op.indices, out), op.tmp)
-
-
-def _unsigned(tile: pto.Tile, out: TileEmitter) -> str:
-    """For a call that only moves a tile's bits, and takes them as unsigned integers alone."""
-    type = pto.library_type(tile)
-    unsigned = type.but(element=IntegerType(type.element.width, "u"))
-    return out[tile] if type is unsigned else out.retyped(tile, unsigned, tile)
+    out.call(op, op.dst, op.src, out.unsigned(op.indices), op.tmp)
 
 
 @emits
@@ -89,52 +84,19 @@ def fill(op: pto.TExpandS, out: TileEmitter) -> None:
     out.call(op, target, out.as_element(op.scalar, op.dst))
 
 
-def _relu_template(op: pto.Transfer, out: TileEmitter) -> str:
-    if op.relu == "no_relu":
-        return ""
-    return f"{out.type_of(op.dst)}, {out.type_of(op.src)}, ReluPreMode::NormalRelu"
-
-
-@emits
-def move(op: pto.TMov, out: TileEmitter) -> None:
-    """The a2a3 templates want equal shapes, though they copy only what is valid in both."""
-    dst, src = pto.library_type(op.dst), pto.library_type(op.src)
-    if src.loc is pto.Loc.ACC:
-        out.call(op, op.dst, op.src, template=_relu_template(op, out))
-    elif dst.loc is pto.Loc.SCALING and out.arch is A2A3:
-        out.call(op, _unsigned(op.dst, out), _unsigned(op.src, out))
-    elif src.loc is pto.Loc.MAT and out.shapes[op.src] != out.shapes[op.dst]:
-        # The chip ignores the valid shape of a source in L1, and the CPU simulator wants dst's.
-        out.call(op, op.dst, out.retyped(op.src, src.but(valid=dst.valid), op.dst))
-    elif dst.shape == src.shape or not (dst.is_row_major and src.is_row_major and out.arch is A2A3):
-        out.call(op, op.dst, op.src)
-    elif dst.cols == src.cols:
-        type = dst.but(rows=max(dst.rows, src.rows), valid=(None, None))
-        out.call(op, *(out.retyped(tile, type, tile) for tile in (op.dst, op.src)))
-    else:
-        with out.each_row(op.dst, op.src) as row:
-            out.call(op, *out.rows_of([op.dst, op.src], row))
-
-
 @emits
 def concatenate(op: pto.TConcat, out: TileEmitter) -> None:
     """On a2a3 a scalar loop copies `rhs` unless that lands on a block, and nothing waits for it."""
     out.call(op, op.dst, op.lhs, op.rhs)
     cols = out.shapes[op.lhs][1]
     if out.arch is A2A3 and (cols is None or cols * op.lhs.type.element.size % BLOCK_BYTES):
-        _order_within_call(out, Pipe.S, Pipe.V)
-
-
-def _order_within_call(out: TileEmitter, first: Pipe, then: Pipe) -> None:
-    """A flag that the library lacks between its own scalar and vector code, with its event id."""
-    for name in ("set_flag", "wait_flag"):
-        out.line(f"{name}({first}, {then}, EVENT_ID0);")
+        out.order(Pipe.S, Pipe.V)
 
 
 @emits
 def select_scalar(op: pto.TSelS, out: TileEmitter) -> None:
     if out.arch is A2A3:  # The scalar unit writes tmp, without waiting for earlier vector ops.
-        _order_within_call(out, Pipe.V, Pipe.S)
+        out.order(Pipe.V, Pipe.S)
     out.call(op, op.dst, op.mask, op.src, out.tmp_of(op), out.as_element(op.scalar, op.dst))
 
 
@@ -157,11 +119,6 @@ def convert(op: pto.TCvt, out: TileEmitter) -> None:
 @emits
 def column_sum(op: pto.TColSum, out: TileEmitter) -> None:
     out.call(op, op.dst, op.src, op.tmp, op.tmp and str(op.is_binary).lower())
-
-
-@emits
-def copy_part(op: pto.TExtract | pto.TInsert, out: TileEmitter) -> None:
-    out.call(op, op.dst, op.src, op.row, op.col, template=_relu_template(op, out))
 
 
 @emits
@@ -192,6 +149,7 @@ def gather(op: pto.TGather, out: TileEmitter) -> None:
         out.call(op, op.dst, op.src, op.indices, out.tmp_of(op))
     else:
         template = f"{out.type_of(op.dst)}, {out.type_of(op.src)}, MaskPattern::{op.pattern}"
+        template += ", GatherAxis::GATHER_COL" * (op.axis == "col")
         out.call(op, op.dst, op.src, template=template)
 
 
@@ -203,30 +161,109 @@ def merge(op: pto.TMrgSort, out: TileEmitter) -> None:
         raise op.error("has no tmp; run inject-tmp-buffer first")
     else:
         types = ", ".join(out.type_of(tile) for tile in (op.dst, op.tmp, *op.srcs))
-        out.call(op, op.dst, op.counts, op.tmp, *op.srcs, template=f"{types}, false")
+        out.call(
+            op,
+            op.dst,
+            op.counts,
+            op.tmp,
+            *op.srcs,
+            template=f"{types}, {str(op.exhausted).lower()}",
+        )
 
 
 @emits
-def accumulate(op: pto.TMatmulAcc, out: TileEmitter) -> None:
-    if out.address_of(op.acc) != out.address_of(op.dst):
-        raise op.error(f"accumulates in place, so {op.acc} must be the bytes of {op.dst}")
-    is_alike = out.type_of(op.acc) == out.type_of(op.dst)
-    out.call(op, op.dst, op.acc if is_alike else op.dst, op.lhs, op.rhs)
+def product(op: pto.Product, out: TileEmitter) -> None:
+    *ins, dst = op.operands
+    if isinstance(op, pto.Accumulating):
+        if out.address_of(op.acc) != out.address_of(dst):
+            raise op.error(f"accumulates in place, so {op.acc} must be the bytes of {dst}")
+        ins[0] = op.acc if pto.library_type(op.acc) is pto.library_type(op.dst) else dst
+    for factor, scales in op.scaled_factors if isinstance(op, pto.Scaled) else ():
+        (address, varies), actual = out.address_of(factor), out.address_of(scales)
+        if not (varies or actual[1]) and actual[0] != (wanted := address // pto.MX_ADDRESS_RATIO):
+            raise op.error(pto.misplaced_scales(factor, scales, wanted))
+    phase = "" if op.phase == "unspecified" else enumerator("AccPhase", op.phase)
+    out.call(op, dst, *ins, template=phase)
 
 
 @emits
-def load(op: pto.TLoad, out: TileEmitter) -> None:
-    out.call(op, op.dst, global_tensor(out, op))
+def place_scales(op: pto.TGetScaleAddr, out: TileEmitter) -> None:
+    out.line(f"TASSIGN({out[op.dst]}, GetScaleAddr({out[op.src]}.data()));")
 
 
 @emits
-def store(op: pto.TStore, out: TileEmitter) -> None:
-    window, template = global_tensor(out, op), ""
-    if op.atomic != "atomic_none" or op.relu != "no_relu":
-        atomic = "AtomicAdd" if op.atomic == "atomic_add" else "AtomicNone"
-        relu = ", ReluPreMode::NormalRelu" * (op.relu != "no_relu")
-        template = f"{out.type_of(op.src)}, decltype({window}), AtomicType::{atomic}{relu}"
-    out.call(op, window, op.src, template=template)
+def two_steps(op: pto.TwoSteps, out: TileEmitter) -> None:
+    first, second, *third = (out.as_element(each, op.dst) for each in op.operands[:-1])
+    dst, calls = out[op.dst], [step.library_call for step in op.steps_of]
+    out.line(f"{calls[0]}({dst}, {first}, {second});")
+    if Pipe.V not in out.arch.ordered_pipes:
+        out.line(f"pipe_barrier({Pipe.V});")
+    zero = f"static_cast<{out.type(op.dst.type.element, op)}>(0)"
+    out.line(f"{calls[1]}({dst}, {dst}, {third[0] if third else zero});")
+
+
+@emits
+def add_multiple(op: pto.TAxpy, out: TileEmitter) -> None:
+    out.call(op, op.dst, op.src, out.as_element(op.scalar, op.src))
+
+
+@emits
+def parametric_relu(op: pto.TPRelu, out: TileEmitter) -> None:
+    tmp = out.unsigned(op.tmp) if op.tmp and out.arch is A2A3 else out.tmp_of(op)
+    out.call(op, op.dst, op.lhs, op.rhs, tmp)
+
+
+@emits
+def triangle(op: pto.TTri, out: TileEmitter) -> None:
+    out.call(op, op.dst, op.diagonal, template=f"{out.type_of(op.dst)}, {op.is_upper}")
+
+
+@emits
+def random_bits(op: pto.TRandom, out: TileEmitter) -> None:
+    words, names = [f"static_cast<uint32_t>({out[each]})" for each in op.operands[:-1]], []
+    for kind, values in (("Key", words[:2]), ("Counter", words[2:])):
+        names.append(out.names.fresh(kind.lower()))
+        out.line(f"TRandom{kind} {names[-1]} = {{{', '.join(values)}}};")
+    out.call(op, op.dst, *names, template=str(op.rounds))
+
+
+@emits
+def histogram(op: pto.THistogram, out: TileEmitter) -> None:
+    operands = map(out.unsigned, (op.dst, op.src, op.filter))
+    out.call(op, *operands, template=f"HistByte::BYTE_{op.byte}")
+
+
+@emits
+def concatenate_ragged(op: pto.TConcatIdx, out: TileEmitter) -> None:
+    with out.scalar_steps(op, out.arch is A2A3):
+        in_order(op, out)
+
+
+@emits
+def quantise(op: pto.TQuant, out: TileEmitter) -> None:
+    dst, offset = out.unsigned(op.dst, not op.offset), op.offset and f"&{out[op.offset]}"
+    out.call(op, dst, op.src, op.scale, out.tmp_of(op), offset, template=f"QuantType::{op.kind}")
+
+
+@emits
+def quantise_groups(op: pto.TQuantMx, out: TileEmitter) -> None:
+    dst, exponents = op.dst if op.is_fp4 else out.unsigned(op.dst), out.unsigned(op.exponents)
+    others = [exponents, out[op.maxima], out[op.factors]]
+    if op.axis == "axis1" and op.algorithm == "ocp":  # Older releases have only this form.
+        template = f"QuantType::{op.kind}"
+    else:
+        numbers = "Fp4E2M1" if op.is_fp4 else "Fp8E4M3"
+        template = f"{op.axis[-1]}, MxQuantAlg::{op.algorithm.title()}Mx{numbers}"
+        template += ", true" * op.interleave
+    out.call(op, dst, op.src, *(f"&{each}" for each in others), template=template)
+
+
+@emits
+def scatter(op: pto.TScatter, out: TileEmitter) -> None:
+    axis = ", ScatterAxis::SCATTER_COL" * (op.axis == "col")
+    out.call(
+        op, op.dst, op.src, op.indices, template=op.pattern and f"MaskPattern::{op.pattern}{axis}"
+    )
 
 
 @emits

@@ -23,12 +23,14 @@ def check(ops: list[Op], arch: Arch) -> None:
     for op in ops:
         if isinstance(op, pto.TileOp):
             op.verify_call(arch, shapes.__getitem__)
-        if isinstance(op, pto.AllocTile):
+        if isinstance(op, pto.TileAllocation):
             if op.address is not None and not bindings_of(op.result):
                 addresses[op.result] = op.address
-        elif isinstance(op, pto.Subview | pto.Reinterpretation):
+        elif isinstance(op, pto.Subview | pto.Reinterpretation | pto.MultiTileGet):
             if op.source in addresses and not (offset := op.offset()).terms:
                 addresses[op.result] = addresses[op.source] + offset.constant
+        elif isinstance(op, pto.GlobalCopy) and (op.has_boxed_window or op.copies_scales):
+            _check_boxed_window(op, shapes)
         elif isinstance(op, pto.GlobalCopy):
             _check_boxes(op)
             _check_window(op, shapes)
@@ -39,11 +41,14 @@ def check(ops: list[Op], arch: Arch) -> None:
             if not (owner.level if isinstance(owner, Op) else isinstance(owner.parent, Func)):
                 raise op.error(f"cannot change {op.tile}, which comes through control flow")
         elif op.level is None:
+            pto.refuse_passed_structs(op)
             for tile in op.operands:
                 if isinstance(tile.type, pto.TileType) and tile not in passed_on:
                     _check_copy(op, tile)
                     passed_on.add(tile)
-        if isinstance(op, pto.TileOp) and not isinstance(op, pto.TGetVal | pto.TSetVal):
+        if isinstance(op, pto.TileOp) and not isinstance(
+            op, pto.TGetVal | pto.TSetVal | pto.TPrint
+        ):
             _check_addresses(op, arch, addresses)
 
 
@@ -69,12 +74,18 @@ def _check_boxes(op: pto.GlobalCopy) -> None:
         )
 
 
+def _check_boxed_window(op: pto.GlobalCopy, shapes: pto.KnownShapes) -> None:
+    sizes = [size for size, _ in pto.known_axes(op.window)]
+    if None not in sizes and (fault := op.boxes_fault(list(filter(None, sizes)), shapes[op.tile])):
+        raise op.error(fault)
+
+
 def _check_window(op: pto.GlobalCopy, shapes: pto.KnownShapes) -> None:
     """The library takes some extents from the window and others from the tile."""
     window, tile = op.window, op.tile
     if not isinstance(window.owner, pto.PartitionView):
         return
-    sizes, valid = list(map(constant_int, window.owner.sizes)), shapes[tile]
+    sizes, valid = list(map(constant_int, window.owner.sizes)), tile.type.in_elements(shapes[tile])
     if 0 in sizes or 0 in valid:
         return
     along = int(not tile.type.is_transposed)
@@ -110,7 +121,9 @@ def _check_addresses(op: Any, arch: Arch, addresses: dict[Value, int]) -> None:
                 f"has {tile} at address {address}, but needs {BLOCK_BYTES}-byte alignment"
             )
         is_same = tile is dst or (
-            address is not None and address == addresses.get(dst) and tile.type.loc is dst.type.loc
+            address is not None
+            and address == addresses.get(dst)
+            and tile.type.space is dst.type.space
         )
         if is_same and effect is READ and not op.may_overwrite(tile, arch):
             raise op.error(

@@ -8,16 +8,17 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from tilec.arch import Space
+from tilec.arch import Pipe, Space
 from tilec.dialects import arith
 from tilec.dialects.func import Call, Func
 from tilec.dialects.interfaces import bindings_of, core_kind
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto import comm, common, cores, pipes
 from tilec.dialects.pto import tiles as pto
+from tilec.dialects.pto.packed import FP4
 from tilec.dialects.pto.tiles import Major, Pad, TileType
 from tilec.ir import READ, Module, OpTable, Type, Value
-from tilec.ir.types import MemRefType
+from tilec.ir.types import IntegerType, MemRefType
 from tilec.targets.cpp import CppEmitter, Emitters
 from tilec.targets.pto.checks import check
 from tilec.targets.pto.cores import INTRINSICS, on_core
@@ -26,7 +27,15 @@ emits: Emitters = OpTable()
 
 _MAJORS = {Major.ROW: "RowMajor", Major.COL: "ColMajor", Major.NONE: "NoneBox"}
 _COMPACT_MODES = ("Null", "Normal", "RowPlusOne")
-_FP8 = {"f8E4M3FN": "float8_e4m3_t", "f8E5M2": "float8_e5m2_t"}
+_SMALL_FLOATS = {
+    "f8E4M3FN": "float8_e4m3_t",
+    "f8E5M2": "float8_e5m2_t",
+    "!pto.hif8": "hifloat8_t",
+    "!pto.f8E8M0": "float8_e8m0_t",
+    "!pto.f4E2M1x2": "float4_e2m1x2_t",
+    "!pto.f4E1M2x2": "float4_e1m2x2_t",
+}
+_SCALE_ROLES = {Space.L0A_MX: "ScaleLeft", Space.L0B_MX: "ScaleRight"}
 #: The names in namespace pto that do not start with a capital.
 _NAMESPACES = frozenset({"cpu", "cpu_sim", "comm", "mocker", "detail"})
 _HANDLES = {
@@ -103,7 +112,7 @@ class TileEmitter(CppEmitter):
             return self._aliases.get(type) or self._tile_alias(type.on(self.arch))
         if type is pto.MERGE_COUNTS:
             return "MrgSortExecutedNumList"
-        return _FP8.get(type.text) or super().spell_type(type)
+        return _SMALL_FLOATS.get(type.text) or super().spell_type(type)
 
     def alias(self, key: object, stem: str, definition: str) -> str:
         """A short name for a type, declared at the top of the function."""
@@ -117,22 +126,32 @@ class TileEmitter(CppEmitter):
     def _tile_alias(self, type: TileType) -> str | None:
         if (element := self.spell_type(type.element)) is None:
             return None
-        loc = type.loc.capitalize()
-        arguments = [f"TileType::{loc}", element, *type.shape, f"BLayout::{_MAJORS[type.blayout]}"]
-        arguments += [-1 if extent is None else extent for extent in type.valid]
+        loc, steps = _SCALE_ROLES.get(type.space) or type.loc.capitalize(), _numbers_in(type)
+        rows, cols, *valid = (
+            -1 if extent is None else extent * step
+            for extent, step in zip((*type.shape, *type.valid), steps * 2, strict=True)
+        )
+        arguments = [f"TileType::{loc}", element, rows, cols, f"BLayout::{_MAJORS[type.blayout]}"]
+        arguments += valid
         if type.is_boxed or type.fractal != 512 or type.pad is not Pad.NULL or type.compact:
             arguments += [f"SLayout::{_MAJORS[type.slayout]}", type.fractal]
             arguments.append(f"PadValue::{type.pad.name.capitalize()}")
         if type.compact:
             arguments.append(f"CompactMode::{_COMPACT_MODES[type.compact]}")
-        stem = f"{loc}{type.rows}x{type.cols}{type.element}"
+        stem = f"{loc}{type.rows}x{type.cols}{type.element.text.removeprefix('!pto.')}"
         return self.alias(type, stem, f"Tile<{', '.join(map(str, arguments))}>")
 
     def type_of(self, value: Value[Any]) -> str:
         is_tile = isinstance(value.type, TileType)
         return self.type(pto.library_type(value) if is_tile else value.type, value)
 
-    def call(self, op: pto.TileOp, *arguments: Value[Any] | str | None, template: str = "") -> None:
+    def call(
+        self,
+        op: pto.TileOp,
+        *arguments: Value[Any] | str | None,
+        template: str = "",
+        suffix: str = "",
+    ) -> None:
         """Calls the op's library function. Arguments that are None are left out."""
         if not (name := op.library_call):
             raise op.error(f"cannot be printed as {self.language}: its class has no 'library_call'")
@@ -140,7 +159,28 @@ class TileEmitter(CppEmitter):
         if isinstance(field, pto.Precision) and field.get(op.attrs) != "default":
             template = f"{field.kind.capitalize()}Algorithm::HIGH_PRECISION"
         texts = [each if isinstance(each, str) else self[each] for each in arguments if each]
-        self.line(f"{name}{template and f'<{template}>'}({', '.join(texts)});")
+        self.line(f"{name}{suffix}{template and f'<{template}>'}({', '.join(texts)});")
+
+    def order(self, first: Pipe, then: Pipe) -> None:
+        """A flag that a call lacks. The library keeps EVENT_ID0 for itself, so no other flag has it."""
+        for name in ("set_flag", "wait_flag"):
+            self.line(f"{name}({first}, {then}, EVENT_ID0);")
+
+    @contextmanager
+    def scalar_steps(self, op: pto.TileOp, has_them: bool) -> Iterator[None]:
+        """Around a call in which the scalar unit touches the operands: it waits for the op's pipe,
+        which is the one that was ordered, and that pipe then waits for it."""
+        if has_them:
+            self.order(op.runs_on(), Pipe.S)
+        yield
+        if has_them:
+            self.order(Pipe.S, op.runs_on())
+
+    def unsigned(self, tile: pto.Tile, is_signed: bool = False) -> str:
+        """The tile's bits, for a call that takes them only as unsigned integers, or only as signed."""
+        type = pto.library_type(tile)
+        wanted = type.but(element=IntegerType(type.element.width, "" if is_signed else "u"))
+        return self[tile] if type is wanted else self.retyped(tile, wanted, tile)
 
     def tmp_of(self, op: pto.HasTmp) -> pto.Tile | None:
         """What to pass as `tmp`. Where the call needs one and never touches it, a source does."""
@@ -166,18 +206,21 @@ class TileEmitter(CppEmitter):
         """`valid` has an expression for each extent, used where the type leaves that open."""
         if not bindings_of(tile):
             self.addresses[tile] = address
-        self._assign(self.name(tile), self.type_of(tile), address, _open(tile.type, valid))
+        self._assign(self.name(tile), self.type_of(tile), address, open_extents(tile.type, valid))
 
     def declare_unassigned(self, tile: Value[TileType], valid: Sequence[str]) -> None:
         """A tile that a later call gives an address. With no `valid`, an open extent is whole."""
-        arguments = ", ".join(_open(tile.type, valid or list(map(str, tile.type.shape))))
+        arguments = ", ".join(open_extents(tile.type, valid or list(map(str, tile.type.shape))))
         self.line(f"{self.type_of(tile)} {self.name(tile)}{arguments and f'({arguments})'};")
 
     def retyped(self, tile: pto.Tile, type: TileType, like: pto.Tile) -> str:
         """Declares a tile of another type over the same bytes, with the valid shape of `like`."""
         name = self.names.fresh(f"{self[tile]}_as")
         self._assign(
-            name, self.type(type, tile), self.address_of(tile), _open(type, self.valid_of(like))
+            name,
+            self.type(type, tile),
+            self.address_of(tile),
+            open_extents(type, self.valid_of(like)),
         )
         return name
 
@@ -204,7 +247,8 @@ class TileEmitter(CppEmitter):
         return names
 
     def valid_of(self, tile: pto.Tile) -> list[str]:
-        return [f"{self[tile]}.GetValid{axis}()" for axis in ("Row", "Col")]
+        axes = zip(("Row", "Col"), _numbers_in(tile.type), strict=True)
+        return [f"{self[tile]}.GetValid{axis}()" + " / 2" * (step > 1) for axis, step in axes]
 
     def _assign(self, name: str, type: str, address: Address, arguments: list[str]) -> None:
         constant, terms = address
@@ -345,29 +389,21 @@ def _is_device_function(function: Func) -> bool:
     return bool(type.outputs) or any(isinstance(t, (TileType, *VIEW_TYPES)) for t in type.inputs)
 
 
-def _open(type: TileType, valid: Sequence[str]) -> list[str]:
+def open_extents(type: TileType, valid: Sequence[str]) -> list[str]:
     """Of the expressions for a valid shape, those that the type leaves to its constructor."""
-    return [text for text, fixed in zip(valid, type.valid, strict=True) if fixed is None]
+    extents = zip(valid, type.valid, _numbers_in(type), strict=True)
+    return [
+        text if step == 1 else f"2 * ({text})" for text, fixed, step in extents if fixed is None
+    ]
 
 
-def global_tensor(out: TileEmitter, op: pto.GlobalCopy) -> str:
-    """Declares the `GlobalTensor` through which the op's tile is loaded or stored."""
-    window, tile = op.window, op.tile
-    pointer, sizes, strides = out.tensors[window]
-    axes = list(zip(map(out.number, sizes), map(out.number, strides), strict=True))
-    is_transposed = tile.type.is_transposed
-    if is_transposed and len(axes) == 1:
-        axes.append((1, axes[0][0]))
-    # The library loops over the outer axes, and moves only the last two with one instruction.
-    inner = 2 if is_transposed else 1
-    axes = [axis for axis in axes[:-inner] if axis[0] != 1] + axes[-inner:]
-    size, stride = axes[-inner]
-    if size == 1:
-        axes[-inner] = 1, 1
-    elif isinstance(stride, int) and stride != 1:
-        noun = "columns" if is_transposed else "rows"
-        raise op.error(f"needs a window with contiguous {noun}, as {tile} has")
-    if tile.type.is_boxed and len(axes) > 2:
-        raise op.error(f"needs a window with at most two extents other than 1 for {tile}")
-    tensor = Tensor(pointer, *zip(*axes, strict=True))
-    return out.global_variable(window, tensor, "DN" if is_transposed else "ND")
+def _numbers_in(type: TileType) -> tuple[int, int]:
+    """pto-isa's rows and columns for each of the IR's. It counts FP4 in numbers, and not in pairs."""
+    if type.element not in FP4 or type.is_boxed:
+        return 1, 1
+    return (1, 2) if type.is_row_major else (2, 1)
+
+
+def enumerator(enum: str, choice: str) -> str:
+    """pto-isa's spelling of an attribute's value: `ReluPreMode::NormalRelu` for `normal_relu`."""
+    return f"{enum}::{choice.title().replace('_', '')}"

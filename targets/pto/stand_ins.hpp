@@ -149,6 +149,7 @@ template <class D, class S, class I> void CALL(D& dst, S& src, I& indices) {
     dst.data()[element_of(indices, row, col)] = element_of(src, row, col);
   });
 }
+template <auto... How, class D, class S> void CALL(D& dst, S& src) { pto::CALL<How...>(dst, src); }
 
 //: power
 // Older ones lack it.

@@ -77,7 +77,12 @@ def compare_with_scalar(op: pto.TCmpS) -> str | None:
 
 
 @_sections
-def always(op: pto.TScatter | pto.TPow | pto.TPowS | pto.TCmp | pto.TSelS) -> str:
+def scatter(op: pto.TScatter) -> str | None:
+    return "tscatter" if op.indices else None
+
+
+@_sections
+def always(op: pto.TPow | pto.TPowS | pto.TCmp | pto.TSelS) -> str:
     return "power" if isinstance(op, pto.TPow | pto.TPowS) else op.library_call.lower()
 
 

@@ -5,29 +5,65 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.dialects import arith
+from tilec.dialects.interfaces import Offset
 from tilec.dialects.pto import common, cores
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.tile import View
-from tilec.ir import Op, Value
+from tilec.ir import Op, Type, Value
+from tilec.ir.types import FloatType
 from tilec.targets.cpp import scalars
 from tilec.targets.pto.cores import control_block, core_flag
-from tilec.targets.pto.emitter import Tensor, TileEmitter, emits
+from tilec.targets.pto.emitter import Address, Tensor, TileEmitter, emits, open_extents
 
 
 @emits
-def alloc_tile(op: pto.AllocTile, out: TileEmitter) -> None:
+def alloc_tile(op: pto.TileAllocation, out: TileEmitter) -> None:
     if op.addr is None:
         raise op.error("has no address; run plan-memory first")
     constant = op.address
     address = (0, (out[op.addr],)) if constant is None else (constant, ())
-    valid = [out[each] if each else "" for each in (op.valid_row, op.valid_col)]
-    out.declare_tile(op.result, address, valid)
+    if isinstance(op, pto.AllocTile):
+        out.declare_tile(op.result, address, _given_valid(op, out))
+    else:
+        out.addresses[op.result] = address
+
+
+def _given_valid(op: pto.TileAllocation, out: TileEmitter) -> list[str]:
+    return [out[each] if each else "" for each in (op.valid_row, op.valid_col)]
+
+
+@emits
+def slot(op: pto.MultiTileGet, out: TileEmitter) -> None:
+    if not isinstance(allocation := op.source.owner, pto.AllocMultiTile):
+        raise op.error(f"needs {op.source} to come straight from 'pto.alloc_multi_tile'")
+    out.declare_tile(op.result, _moved(out, op.source, op.offset()), _given_valid(allocation, out))
+
+
+def _moved(out: TileEmitter, tile: Value[Any], offset: Offset) -> Address:
+    constant, terms = out.address_of(tile)
+    more = (f"{out[value]} * {factor}" for value, factor in offset.terms)
+    return constant + offset.constant, (*terms, *more)
+
+
+@emits
+def valid_extents(op: pto.ValidExtents, out: TileEmitter) -> None:
+    for result, axis in zip(op.results, op.axes, strict=True):
+        out.declare(result, out.valid_of(op.tile)[axis])
+
+
+@emits
+def view_axis(op: pto.ViewAxis, out: TileEmitter) -> str:
+    _, sizes, strides = out.tensors[op.view]
+    *others, last = map(out.number, sizes if isinstance(op, pto.GetTensorViewDim) else strides)
+    if (axis := arith.constant_int(op.axis)) is not None:
+        return str([*others, last][axis])
+    return "".join(f"{out[op.axis]} == {n} ? {each} : " for n, each in enumerate(others)) + str(
+        last
+    )
 
 
 @emits
 def subview(op: pto.Subview, out: TileEmitter) -> None:
-    (constant, terms), offset = out.address_of(op.source), op.offset()
-    terms += tuple(f"{out[value]} * {factor}" for value, factor in offset.terms)
     valid = []
     for given, size in zip((op.valid_row, op.valid_col), op.sizes, strict=True):
         number = arith.constant_int(given) if given else size
@@ -35,7 +71,7 @@ def subview(op: pto.Subview, out: TileEmitter) -> None:
             valid.append(f"{out[given]} < {size} ? {out[given]} : {size}")
         else:
             valid.append(str(min(number or 0, size)))
-    out.declare_tile(op.result, (constant + offset.constant, terms), valid)
+    out.declare_tile(op.result, _moved(out, op.source, op.offset()), valid)
 
 
 @emits
@@ -58,7 +94,8 @@ def reinterpret(op: pto.Reinterpretation, out: TileEmitter) -> None:
 
 @emits
 def set_valid_shape(op: pto.SetValidShape, out: TileEmitter) -> None:
-    out.line(f"{out[op.tile]}.SetValidShape({out[op.valid_row]}, {out[op.valid_col]});")
+    valid = open_extents(op.tile.type, [out[op.valid_row], out[op.valid_col]])
+    out.line(f"{out[op.tile]}.SetValidShape({', '.join(valid)});")
 
 
 @emits
@@ -108,6 +145,46 @@ def local_element(op: pto.LocalArrayAccess, out: TileEmitter) -> str | None:
         return element
     out.line(f"{element} = {out[op.value]};")
     return None
+
+
+@emits
+def declare_struct(op: pto.DeclareStruct, out: TileEmitter) -> None:
+    def spell(type: Type) -> str:
+        if not isinstance(type, pto.StructType):
+            return out.type(type, op)
+        fields = (f"{spell(each)} f{number};" for number, each in enumerate(type.members))
+        return f"struct {{ {' '.join(fields)} }}"
+
+    out.line(f"{spell(op.result.type)} {out.name(op.result)};")
+
+
+@emits
+def struct_field(op: pto.StructAccess, out: TileEmitter) -> str | None:
+    field = out[op.struct] + "".join(f".f{number}" for number in op.path)
+    if not isinstance(op, pto.StructSet):
+        return field
+    out.line(f"{field} = {out[op.value]};")
+    return None
+
+
+@emits
+def print_scalar(op: pto.Print, out: TileEmitter) -> None:
+    """An integer is passed in 64 bits, so the format says that, whatever length it had."""
+    is_float = isinstance(op.scalar.type, FloatType)
+    text = pto.CONVERSION.sub(
+        lambda it: "%%" if it[3] == "%" else f"%{it[1]}{'' if is_float else 'll'}{it[3]}", op.format
+    )
+    escaped = "".join(
+        chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}"
+        for byte in text.encode(errors="surrogateescape")
+    )
+    scalar = f"static_cast<{'float' if is_float else 'long long'}>({out[op.scalar]})"
+    out.line(f'cce::printf("{escaped}", {scalar});')
+
+
+@emits
+def trap(op: pto.Trap, out: TileEmitter) -> None:
+    out.line("trap();")
 
 
 @emits

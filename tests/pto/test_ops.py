@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 
 import tilec
-from support import pto_isa
+from support import chips, pto_forms, pto_isa
 from support.pto_programs import in_memory, kernel, sample
-from tilec.dialects.pto import tiles as pto
 from tilec.ir import print_ir
-from tilec.ir.registry import OPS
 
 
 class Case(NamedTuple):
@@ -229,12 +227,81 @@ def through_l1(name, copy, reference, rows=16):
 through_l1("tinsert-acc", "pto.tinsert ins(%p, %c16, %c0) outs(%m)", lambda p: p, 32)
 for name, at in dict(tmov="", textract=", %c0, %c0", tinsert=", %c0, %c0").items():
     through_l1(f"{name}-relu", f"pto.{name} ins(%p{at}) outs(%m) {RELU}", lambda p: p.clip(0))
+
+call("taddc", lambda a, b, c: a + b + c, F, a=F, b=F, c=F)
+call("tsubc", lambda a, b, c: a - b + c, F, a=F, b=F, c=F)
+for name, sign in dict(taddsc=1, tsubsc=-1).items():
+    case(name, f"pto.{name} ins(%a, %c2.5_f32, %b) outs(%d)", lambda a, b, s=sign: a + s * 2.5 + b, F, a=F,
+         b=F)
+call("taddrelu", lambda a, b: (a + b).clip(0), S, a=S, b=S, data=SIGNED)
+case("taxpy", "pto.tmov ins(%b) outs(%d)\npto.taxpy ins(%a, %c2.5_f32) outs(%d)", lambda a, b: b + 2.5 * a,
+     F, a=F, b=F)
+call("tprelu", lambda a, b: np.where(a > 0, a, a * b), F, a=F, b=F, data=SIGNED)
+for name, f in dict(max=np.greater, min=np.less).items():
+    case(f"tpartarg{name}", f"pto.tpartarg{name} ins(%a, %b, %i, %j) outs(%v, %d)",
+         lambda a, b, i, j, f=f: np.vstack([np.where(f(b, a[:3]), j, i[:3]), i[3:]]), W, others={"v": F},
+         a=F, b="8x96xf32, valid=3x70", i=W, j="8x96xi32, valid=3x70")
+case("ttri", "pto.ttri ins(%c-1_i32) outs(%d)", lambda: np.tri(5, 70, -1), F)
+case("ttri-upper", "pto.ttri ins(%c2_i32 {upperOrLower = 1 : i32} : i32) outs(%d)",
+     lambda: np.triu(np.ones((5, 70)), 2), F)
+case("tgatherb", "pto.tmuls ins(%i, %c32_i32) outs(%i)\npto.tgatherb ins(%a, %i) outs(%d)",
+     lambda a, i: a.reshape(-1, 8)[i].reshape(4, 64), "4x64xf32", (0, 8), a="2x32xf32", i="4x8xi32")
+case("tconcatidx", "pto.texpands ins(%c0.0_f32) outs(%d)\npto.tconcatidx ins(%a, %b, %i, %j) outs(%d)",
+     lambda a, b, i, j: np.array([np.r_[x[: m // 4], y[: n // 4], np.zeros(24)][:24]
+                                  for x, y, m, n in zip(a, b, i[:, 0], j[:, 0], strict=True)]),
+     "4x24xf32", (1, 64), a="4x16xf32", b="4x16xf32", i="4x8xi32", j="4x8xi32")
+PICKED = 'ins(%a, {{maskPattern = #pto.mask_pattern<P1010>}} : !a, "{}") outs(%d)'
+case("tgather-rows", f"pto.tgather {PICKED.format('col')}", lambda a: a[1::2], "2x64xf32", a="4x64xf32")
+case("tscatter-columns", f"pto.tscatter {PICKED.format('row')}", lambda a: np.kron(a, [[0, 1]]),
+     "4x16xf32", a="4x8xf32")
+case("tscatter-rows", f"pto.tscatter {PICKED.format('col')}", lambda a: np.kron(a, [[0], [1]]), "8x8xf32",
+     a="4x8xf32")
+call("tcolargmin-ui8", lambda a: a.argmin(0)[None], "1x64xi32", a="8x64xui8", data=(0, 256), arch="a5")
+for byte in (0, 1):
+    call(f"thistogram-{byte}",
+         lambda a, f, byte=byte: (((a >> 8 * byte & 255)[..., None] <= np.arange(256))
+         & ((a >> 8 == f) | byte)[..., None]).sum(1),
+         "2x256xui32", a="2x512xui16", f="32x1xui8, valid=2x1, blayout=col_major", data=(0, 256), arch="a5",
+         suffix=f"{{byte = {byte} : i32}}")
+for arch in ("a2a3", "a5"):
+    call(f"tquant-{arch}", lambda a, s: np.rint(a * s).clip(-128, 127), "8x96xi8, valid=5x70", a=F, s=COLUMN,
+         data=(-15, 15), arch=arch, suffix="{quant_type = #pto<quant_type INT8_SYM>}")
+call("tquant-offset", lambda a, s, o: np.rint(a * s + o).clip(0, 255), "8x96xui8, valid=5x70", a=F, s=COLUMN,
+     o=COLUMN, data=(-9, 19), arch="a5", suffix="{quant_type = #pto<quant_type INT8_ASYM>}")
+call("tdequant", lambda a, s, o: (a - o) * s, F, a=S, s=COLUMN, o=COLUMN)
+for suffix, first, ins in [("", "", "%l, %r"), (".acc", "pto.tgemv ins(%l, %r) outs(%d)\n", "%d, %l, %r"),
+                           (".bias", "pto.tmov ins(%c) outs(%bias)\n", "%l, %r, %bias")]:
+    bias = {"c": "mat, 1x32xf32"} if suffix == ".bias" else {}
+    case(f"tgemv{suffix}", f"pto.tmov ins(%a) outs(%l)\npto.tmov ins(%b) "
+         f"outs(%r)\n{first}pto.tgemv{suffix} ins({ins}) outs(%d)",
+         lambda a, b, c=0, n=1 + (suffix == ".acc"): n * a @ b + c,
+         f"acc, 16x32xf32, valid=1x32, {NZ}, fractal=1024", SIGNED,
+         {"l": f"left, 16x64xf16, valid=1x64, {NZ}", "r": f"right, 64x32xf16, {ZN}",
+         "bias": "bias, 1x32xf32"},
+         a=f"mat, 16x64xf16, valid=1x64, {NZ}", b=f"mat, 64x32xf16, {NZ}", **bias)
+MULTI = "!pto.multi_tile_buf<vec, 8x96xf32, valid=5x70, count=2>"
+case("multi-buffer", f"%m = pto.alloc_multi_tile : {MULTI}\nscf.for %i = %c0 to %c2 step %c1 {{\n"
+     f"%s = pto.multi_tile_get %m[%i] : {MULTI} -> !a\npto.tadd ins(%a, %a) outs(%a)\npto.tmov ins(%a) "
+     f"outs(%s : !a)\n}}\n"
+     + "".join(f"%s{n} = pto.multi_tile_get %m[%c{n}] : {MULTI} -> !a\n" for n in (0, 1))
+     + "pto.tsub ins(%s1, %s0 : !a, !a) outs(%d)", lambda a: 2 * a, F, a=F)
+STRUCT = "!pto.struct<f32, !pto.struct<i8, i32>>"
+case("struct-and-shapes", f"%s = pto.declare_struct -> {STRUCT}\n%rows, %cols = pto.get_validshape %a : !a\n"
+     "%again = pto.tile_valid_rows %a : !a -> index\n"
+     "%step = pto.get_tensor_view_stride %a.view, %c0 : !pto.tensor_view<?x?xf32> -> index\n"
+     "%size = pto.get_tensor_view_dim %a.view, %c0 : !pto.tensor_view<?x?xf32> -> index\n"
+     "%x = arith.muli %again, %step : index\n%y = arith.addi %x, %cols : index\n%z = arith.subi %y, %size "
+     ": index\n"
+     f"%n = arith.index_cast %z : index to i32\npto.struct_set %s[1, 1], %n : {STRUCT}, i32\n"
+     f"%v = pto.struct_get %s[1, 1] : {STRUCT} -> i32\npto.texpands ins(%v : i32) outs(%d)",
+     lambda a: np.full((5, 70), 5 * 70 + 70 - 5), W, a=F)
+case("tprefetch", "pto.tprefetch ins(%a.window) outs(%d)\npto.tmov ins(%a) outs(%d)", lambda a: a, F, a=F)
 # fmt: on
 
 #: The cases that the pinned headers are too old for. They run with a newer $PTO_ISA_ROOT.
-NOT_ON_THE_PINNED_CPU = ("tsort32", "tmrgsort", "trowexpandadd-blocks")
-#: The cost model's build, which instantiates the templates, declares fewer overloads.
-NOT_IN_THE_COST_MODEL = ("texp-precise", "tci-down")
+NOT_ON_THE_PINNED_CPU = ("tsort32", "tmrgsort", "trowexpandadd-blocks", "tgather-rows", "tscatter-")
+NOT_ON_THE_PINNED_CPU += ("tquant-a2a3", "tpartarg", "tconcatidx", "tcolargmin-ui8")
+NOT_IN_THE_PINNED_TEMPLATES = ("tgather-rows", "tscatter-rows", "tquant-a2a3")
 
 
 def cases_without(prefixes):
@@ -272,9 +339,11 @@ def test_pto_isas_simulator_gives_numpys_values():
     assert not failures, "\n".join(map(str, failures.items()))
 
 
-def test_every_call_fits_the_a2a3_templates():
-    chosen = cases_without(NOT_IN_THE_COST_MODEL)
-    pto_isa.type_check({name: text for name, text in chosen.items() if "a2a3" in text}, a2a3=True)
+@pytest.mark.parametrize("arch", ["a2a3", "a5"])
+def test_every_call_fits_the_chips_templates(arch):
+    chosen = cases_without(NOT_IN_THE_PINNED_TEMPLATES if pto_isa.is_pinned() else ())
+    sources = {name: tilec.compile(text, "pto") for name, text in chosen.items() if arch in text}
+    assert not chips.refusals(sources, arch)
 
 
 def test_every_case_round_trips():
@@ -286,4 +355,6 @@ def test_every_case_round_trips():
 
 def test_every_tile_op_has_a_case():
     used = {op.name for each in CASES.values() for op in tilec.parse(each.text).walk()}
-    assert {name for name, kind in OPS.all().items() if issubclass(kind, pto.TileOp)} <= used
+    tile_ops = {kind.name for kind in pto_forms.tile_ops()}
+    elsewhere = ("pto.mgather", "pto.mscatter", "pto.trandom", "pto.tprint", "pto.tget_scale_addr")
+    assert {name for name in tile_ops - used if ".mx" not in name} == set(elsewhere)

@@ -28,9 +28,9 @@
 #define __VEC_SCOPE__
 #define __cce_get_tile_ptr(x) (x)
 using half = _Float16; using float16_t = half; using float32_t = float; using bfloat16_t = __bf16;
-#define BYTE(T) struct T { uint8_t bits; };
+#define BYTE(T) enum class T : uint8_t {};
 BYTE(float8_e4m3_t) BYTE(float8_e5m2_t) BYTE(hifloat8_t) BYTE(float8_e8m0_t) BYTE(float4_e1m2x2_t) BYTE(float4_e2m1x2_t) BYTE(int4x2_t)
-#define REG(T) struct alignas(32) vector_##T { char bytes[256]; };
+#define REG(T) struct alignas(32) vector_##T { char bytes[256]; template <class U> explicit operator U() const; };
 REG(f32) REG(f16) REG(bf16) REG(u8) REG(s8) REG(u16) REG(s16) REG(u32) REG(s32) REG(u64) REG(s64) REG(bool) REG(align) REG(address)
 REG(f8e4m3) REG(f8e5m2) REG(hif8) REG(f8e8m0) REG(f4e1m2x2) REG(f4e2m1x2) REG(s4x2)
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
@@ -51,6 +51,12 @@ enum class Spr { SPR_AR_VALUE }; enum class Dist { DIST_NORM, DIST_US, DIST_DS }
 enum class DistVST { DIST_NORM_B8, DIST_NORM_B16, DIST_NORM_B32, DIST_ONEPT_B8, DIST_ONEPT_B16, DIST_ONEPT_B32 };
 namespace __cce_scalar { enum addr_cal_mode_t { inc, dec }; }
 using namespace __cce_scalar;
+namespace cce {
+struct dim3 { uint32_t x, y, z; };
+template <auto Kernel, class... A> void async_invoke(dim3, A&&... arguments) { Kernel(arguments...); }
+void printf(const char*, ...);
+}
+extern cce::dim3 threadIdx;
 enum pad_t { PAD_NONE };
 enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 template <class A, class B> constexpr A min(A a, B b) { return a < b ? a : b; }

@@ -1,9 +1,11 @@
 """Wraps a few `pto.t*` ops in a kernel that loads their operands and stores their results."""
 
+import math
 import re
 
 import numpy as np
 
+import tilec
 from tilec.ir.types import parse_type
 from tilec.sim.dtypes import dtype_of
 
@@ -64,6 +66,39 @@ def kernel(body, ins=None, outs=None, others=None, arch="a2a3", values=None):
         f"func.func @kernel({', '.join(arguments)}) {{\n"
         + "\n".join([*lines, text, "return\n}\n}\n"])
     )
+
+
+def dense_window(name, element, shape):
+    """The type of the window `%name` over all that `%name_gm` points at, and the ops that make it."""
+    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    sizes, strides, zeros = (
+        ", ".join(f"%c{n}" for n in each) for each in (shape, steps, [0] * len(shape))
+    )
+    view = f"!pto.tensor_view<{'?x' * len(shape)}{element}>"
+    type = f"!pto.partition_tensor_view<{'x'.join(map(str, shape))}x{element}>"
+    return type, (
+        f"%{name}_all = pto.make_tensor_view %{name}_gm, shape = [{sizes}], strides = [{strides}]"
+        f" : {view}\n%{name} = pto.partition_view %{name}_all, offsets = [{zeros}], sizes = [{sizes}]"
+        f" : {view} -> {type}\n"
+    )
+
+
+def with_windows(body, windows, values=None, **tiles):
+    """A kernel whose last arguments are `windows`, which maps names to an element and a shape."""
+    values = dict(values or {})
+    for name, (element, shape) in windows.items():
+        values[f"{name}_gm"] = f"!pto.ptr<{element}>"
+        values[f"={name}"], definition = dense_window(name, element, shape)
+        body = definition + body
+    return kernel(body, values=values, **tiles)
+
+
+def both_ways(text, arguments):
+    """The arguments after a run, which are the same as written and lowered."""
+    written, lowered = (tilec.run(text, arguments, target=each) for each in (None, "pto"))
+    for ours, theirs in zip(written, lowered, strict=True):
+        assert np.asarray(ours).tobytes() == np.asarray(theirs).tobytes()
+    return lowered
 
 
 def sample(spec, random, low=1, high=9):

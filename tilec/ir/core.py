@@ -269,6 +269,12 @@ class Op:
         op._initialize(operands, result_types, attrs or {}, regions, loc, bounds)
         return op
 
+    @classmethod
+    def segment_sizes(cls, given: tuple[int, ...]) -> tuple[int, ...]:
+        """The sizes of its operand groups, for those that a generic form lists. An op overrides
+        this if another tool writes it with other groups."""
+        return given
+
     def _initialize(
         self,
         operands: Sequence[Value],

@@ -201,7 +201,7 @@ def _is_slip(typed: str, name: str) -> bool:
     start = long.rfind(".") + 1
     is_inside = len(long) - start >= 6 and start + 2 <= at < len(long) - 1
     # In a PTO mnemonic each letter has a meaning: `vadds` is not `vaddcs`.
-    is_inside = is_inside and not long.startswith("pto.v")
+    is_inside = is_inside and not long.startswith("pto.v") and long[at:] != "sc"
     is_doubled = long[at - 1 : at] == long[at] and (long is typed or at < len(long) - 1)
     return at < start or is_inside or is_doubled or long[at:] == "s"
 

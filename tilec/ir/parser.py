@@ -286,21 +286,32 @@ class Parser(Cursor):
                 )
         self.position = base + last.start
         signature = self.signature_of(operands)
-        bounds = () if definition is UnregisteredOp else self._bounds(definition, attrs)
+        bounds = (
+            () if definition is UnregisteredOp else self._bounds(definition, attrs, len(operands))
+        )
         op = definition.create(operands, signature.outputs, attrs, regions, self.loc, bounds)
         if definition is UnregisteredOp:
             op.name = name
         return op
 
-    def _bounds(self, definition: type[Op], attrs: dict[str, Attr]) -> tuple[int, ...]:
+    def _bounds(
+        self, definition: type[Op], attrs: dict[str, Attr], operands: int
+    ) -> tuple[int, ...]:
         sizes = attrs.pop(SEGMENT_SIZES, None)
         if definition.variable_operands < 2:
             return ()
+        required = tuple(int(field.arity == "one") for field in definition.operand_fields)
+        if sizes is None and sum(required) == operands:  # Text from before it had the others.
+            return (0, *accumulate(required))
         try:
-            return (0, *accumulate(IntegersAttribute().decode(sizes or "nothing")))
+            given = IntegersAttribute().decode(sizes or "nothing")
         except Malformed:
             message = f"'{definition.name}' op needs '{SEGMENT_SIZES}' in the generic form"
             raise CompileError(self.loc, message) from None
+        try:
+            return (0, *accumulate(definition.segment_sizes(given)))
+        except Malformed as problem:
+            raise CompileError(self.loc, f"'{definition.name}' op {problem}") from None
 
     def _name_results(self, op: Op, names: Token) -> None:
         text: str = names[1]

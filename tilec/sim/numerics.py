@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.dialects.pto.vpto.types import f4E1M2x2, f4E2M1x2, hif8
+from tilec.dialects.pto.packed import f4E1M2x2, f4E2M1x2, f8E8M0, hif8
 from tilec.ir.types import FloatType, IntegerLike, ScalarType
 from tilec.sim import rounding
 from tilec.sim.dtypes import Array, dtype_of, is_float
@@ -44,7 +44,7 @@ def convert(
     """
     saturate = sat == "SAT"
     with np.errstate(all="ignore"):
-        exact = _decode(values, source)
+        exact = decode(values, source)
         if isinstance(result, IntegerLike):
             numbers = values if isinstance(source, IntegerLike) else exact
             return _to_integers(numbers, dtype_of(result), _MODES[rnd], saturate)
@@ -58,7 +58,10 @@ def convert(
         return rounding.convert(exact, dtype_of(result), _MODES[rnd])
 
 
-def _decode(values: Array, type: ScalarType) -> Array:
+def decode(values: Array, type: ScalarType) -> Array:
+    """The numbers in float64. FP4 doubles the last axis."""
+    if type is f8E8M0:
+        return np.where(values == 255, np.nan, np.ldexp(1.0, values.astype(np.int32) - 127))
     if type in _FP4:
         codes = np.stack([values & 15, values >> 4], axis=-1).reshape(*values.shape[:-1], -1)
         return np.asarray(np.where(codes & 8, -1, 1) * _FP4[type][codes & 7])

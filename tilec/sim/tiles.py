@@ -136,6 +136,16 @@ def write(
     run.machine.write(place, values, defined)
 
 
+def flat(run: Run, operand: Value[Any], count: int, dtype: Any = None) -> Window:
+    """So many elements from the start of a tile, in the order of its bytes."""
+    tile = tile_of(run, operand, (1, 1))
+    place = Window.dense(tile.memory, tile.address, dtype or tile.dtype, (count,))
+    needed, size = count * place.dtype.itemsize, tile.capacity * tile.dtype.itemsize
+    if needed > size:
+        raise run.machine.trap(f"uses {needed} bytes of {operand}, which has {size}")
+    return place
+
+
 def pad_blocks(run: Run, operand: Value[TileType], shape: Extents, pad: Pad = Pad.NULL) -> None:
     """What a copy does to the rest of the last 32-byte block of each row."""
     tile, type, (rows, cols) = run[operand], operand.type, shape

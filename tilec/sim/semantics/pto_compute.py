@@ -12,14 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from tilec.arch import A2A3, MASK_PATTERNS, REPEAT_BYTES, Space, align_up
+from tilec.arch import A2A3, REPEAT_BYTES, Space, align_up
 from tilec.dialects.pto import tiles as pto
+from tilec.dialects.pto.packed import FP4, hif8
 from tilec.ir import SCRATCH, Op, OpTable, Value
 from tilec.ir.types import FloatType
+from tilec.sim import numerics
 from tilec.sim.buffers import scalar_for
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
-from tilec.sim.memory import Data, Scatter, Window
+from tilec.sim.memory import Data, Window
 from tilec.sim.numerics import LANEWISE, compare, maximum, minimum, power
 from tilec.sim.rounding import ROUNDERS, convert
 from tilec.sim.tiles import (
@@ -37,6 +39,7 @@ from tilec.sim.tiles import (
 )
 
 _EXACT_IN_F32 = 2**24
+_ROUNDING_LETTERS = {"ROUND": "A", "FLOOR": "F", "CEIL": "C", "TRUNC": "Z"}
 
 
 def _precisely(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -73,7 +76,7 @@ _MEANINGS: dict[Callable[..., Array], tuple[type[Op], ...]] = {
     _precisely(power): (pto.TPow, pto.TPowS),
     np.remainder: (pto.TRem, pto.TRemS),
     np.fmod: (pto.TFmod, pto.TFmodS),
-    LANEWISE["vlrelu"]: (pto.TLRelu,),
+    LANEWISE["vlrelu"]: (pto.TLRelu, pto.TPRelu),
     np.sum: (pto.TRowSum, pto.TColSum),
     np.max: (pto.TRowMax, pto.TColMax),
     np.min: (pto.TRowMin, pto.TColMin),
@@ -88,7 +91,8 @@ def _meaning(op: Op) -> Callable[..., Array]:
     return _FUNCTIONS.require(op, "cannot be executed by the simulator")
 
 
-def _finish(op: Any, run: Run, shape: Extents, values: Any, defined: Any) -> None:
+def finish(op: Any, run: Run, shape: Extents, values: Any, defined: Any) -> None:
+    """Checks the call, spoils its workspace and writes that much of `dst`."""
     check_limits(op, run)
     check_overlap(op, run, shape)
     if isinstance(op, pto.HasTmp):
@@ -120,7 +124,7 @@ def _spoil_workspace(op: Any, run: Run) -> None:
 def _apply(op: Any, run: Run, *operands: Data) -> None:
     values = _meaning(op)(*(operand.values for operand in operands))
     defined = reduce(np.logical_and, (operand.defined for operand in operands))
-    _finish(op, run, run[op.dst].valid, values, defined)
+    finish(op, run, run[op.dst].valid, values, defined)
 
 
 def _operand(op: Any, run: Run, operand: Value[Any], shape: Extents) -> Data:
@@ -133,6 +137,26 @@ def _operand(op: Any, run: Run, operand: Value[Any], shape: Extents) -> Data:
 def elementwise(op: pto.Elementwise, run: Run) -> None:
     ins = op.operands[: 1 if isinstance(op, pto.Unary) else 2]
     _apply(op, run, *(_operand(op, run, each, run[op.dst].valid) for each in ins))
+
+
+@executes
+def two_steps(op: pto.TwoSteps, run: Run) -> None:
+    ins = [_operand(op, run, each, run[op.dst].valid) for each in op.operands[:-1]]
+    first, second = (_meaning(step.__new__(step)) for step in op.steps_of)
+    values = second(first(ins[0].values, ins[1].values), ins[2].values if ins[2:] else 0)
+    defined = reduce(np.logical_and, (each.defined for each in ins))
+    finish(op, run, run[op.dst].valid, values, defined)
+
+
+@executes
+def add_multiple(op: pto.TAxpy, run: Run) -> None:
+    """a5 rounds once. a2a3 rounds the product first."""
+    shape, scalar = run[op.dst].valid, scalar_for(run, op.scalar, op.src)
+    src, dst = read(run, op.src, shape), read(run, op.dst, shape)
+    product = src.values.astype(np.float64) * scalar.values
+    if run.machine.arch is A2A3:
+        product = product.astype(dst.values.dtype)
+    finish(op, run, shape, product + dst.values, src.defined & dst.defined & scalar.defined)
 
 
 @executes
@@ -162,6 +186,9 @@ def partial(op: pto.Partial, run: Run) -> None:
     rows, cols = run[small].valid
     if cols < dst.valid[1] and shares_bytes(valid_place(dst), valid_place(run[small])):
         raise run.machine.trap(f"writes {op.dst} over bytes of {small} that it has yet to read")
+    if isinstance(op, pto.PartialSearch):
+        _partial_search(op, run, (rows, cols), "lhs" if large is op.lhs else "rhs")
+        return
     part = read(run, small, (rows, cols))
     values, defined = map(np.array, read(run, large, dst.valid))
     values[:rows, :cols] = _meaning(op)(values[:rows, :cols], part.values)
@@ -169,7 +196,21 @@ def partial(op: pto.Partial, run: Run) -> None:
     if (rows, cols) != dst.valid:  # The copy may take whole rows.
         spare = dst.valid[0], dst.shape[1] - dst.valid[1]
         run.machine.clobber(dst.place(spare, (0, dst.valid[1])))
-    _finish(op, run, dst.valid, values, defined)
+    finish(op, run, dst.valid, values, defined)
+
+
+def _partial_search(op: pto.PartialSearch, run: Run, both: Extents, larger: str) -> None:
+    shape, corner = run[op.dst].valid, np.s_[: both[0], : both[1]]
+    lhs, rhs = (read(run, each, both) for each in (op.lhs, op.rhs))
+    takes_rhs = (np.greater if isinstance(op, pto.TPartArgMax) else np.less)(rhs.values, lhs.values)
+    for suffix in ("_indices", ""):
+        values, defined = map(np.array, read(run, getattr(op, larger + suffix), shape))
+        ours, theirs = (read(run, getattr(op, name + suffix), both) for name in ("lhs", "rhs"))
+        values[corner] = np.where(takes_rhs, theirs.values, ours.values)
+        defined[corner] = np.where(takes_rhs, theirs.defined, ours.defined)
+        defined[corner] &= lhs.defined & rhs.defined
+        write(run, getattr(op, "dst" + suffix), shape, values, defined)
+    check_overlap(op, run, shape)
 
 
 @executes
@@ -180,6 +221,9 @@ def fill(op: pto.TExpandS, run: Run) -> None:
 @executes
 def cast(op: pto.TCvt, run: Run) -> None:
     dst: Tile = run[op.dst]
+    if any(each in pto.PACKED for each in op.pair):
+        _cast_packed(op, run)
+        return
     values, defined = read(run, op.src, dst.valid)
     rounding = op.rmode.lower() if op.rmode.lower() in ROUNDERS else "rint"
     if is_float(dst.dtype) and values.dtype == dst.dtype:
@@ -190,7 +234,17 @@ def cast(op: pto.TCvt, run: Run) -> None:
         if op.satmode == "ON" and isinstance(element := op.dst.type.element, FloatType):
             values = values.astype(np.float64).clip(-element.largest, element.largest)
         values = convert(values, dst.dtype, rounding, saturate=not op.wraps(run.machine.arch))
-    _finish(op, run, dst.valid, values, defined)
+    finish(op, run, dst.valid, values, defined)
+
+
+def _cast_packed(op: pto.TCvt, run: Run) -> None:
+    (given, wanted), (rows, cols) = op.pair, run[op.dst].valid
+    ours, theirs = (2 if each in FP4 else 1 for each in op.pair)
+    values, defined = read(run, op.src, (rows, -(-cols * theirs // ours)))
+    mode = "A" if wanted is hif8 else _ROUNDING_LETTERS.get(op.rmode, "R")
+    values = numerics.convert(values, given, wanted, mode, "SAT" if op.satmode == "ON" else "NOSAT")
+    known = defined.repeat(ours, 1)[:, : cols * theirs].reshape(rows, cols, theirs).all(2)
+    finish(op, run, (rows, cols), values[:, :cols], known)
 
 
 def _mask_bytes(run: Run, mask: Value[Any], rows: int, count: int) -> Window:
@@ -224,7 +278,7 @@ def bitwise(op: pto.TAnd | pto.TOr | pto.TXor | pto.TNot, run: Run) -> None:
     ins = op.operands[: 1 if isinstance(op, pto.Unary) else 2]
     operands = [run.machine.read_bits(_mask_bytes(run, each, rows, count)) for each in ins]
     bits = _meaning(op)(*(operand.values for operand in operands))
-    _finish(op, run, (rows, cols), 0, False)
+    finish(op, run, (rows, cols), 0, False)
     defined = reduce(np.logical_and, (operand.defined for operand in operands))
     run.machine.write_bits(_mask_bytes(run, op.dst, rows, count), bits, defined)
 
@@ -237,7 +291,7 @@ def select(op: pto.TSel | pto.TSelS, run: Run) -> None:
     choices = (op.lhs, op.rhs) if isinstance(op, pto.TSel) else (op.src, op.scalar)
     first, second = (_operand(op, run, each, shape) for each in choices)
     values = np.where(bits, first.values, second.values)
-    _finish(op, run, shape, values, known & np.where(bits, first.defined, second.defined))
+    finish(op, run, shape, values, known & np.where(bits, first.defined, second.defined))
 
 
 @executes
@@ -252,14 +306,14 @@ def reduction(op: pto.Reduction, run: Run) -> None:
     values, defined = read(run, op.src, shape)
     wide = np.float64 if is_float(values.dtype) else values.dtype
     result = _meaning(op)(values.astype(wide), axis, keepdims=True)
-    _finish(op, run, result.shape, result, defined.all(axis, keepdims=True))
+    finish(op, run, result.shape, result, defined.all(axis, keepdims=True))
 
 
 @executes
 def expand(op: pto.TRowExpand | pto.TColExpand, run: Run) -> None:
     rows, cols = shape = run[op.dst].valid
     line = (rows, 1) if isinstance(op, pto.TRowExpand) else (1, cols)
-    _finish(op, run, shape, *read(run, op.src, line))
+    finish(op, run, shape, *read(run, op.src, line))
 
 
 @executes
@@ -282,127 +336,4 @@ def column_broadcast(op: pto.ColumnBroadcast, run: Run) -> None:
 @executes
 def transpose(op: pto.TTrans, run: Run) -> None:
     values, defined = read(run, op.src, run[op.src].valid)
-    _finish(op, run, values.T.shape, values.T, defined.T)
-
-
-@executes
-def count_up(op: pto.TCi, run: Run) -> None:
-    start, cols = scalar_for(run, op.start, op.dst), run[op.dst].valid[1]
-    steps = np.arange(cols) * (-1 if op.descending else 1)
-    _finish(op, run, (1, cols), start.values + steps, start.defined)
-
-
-@executes
-def gather(op: pto.TGather, run: Run) -> None:
-    dst: Tile = run[op.dst]
-    if op.indices is None:
-        first, step = MASK_PATTERNS[op.pattern]
-        values, defined = (each[:, first::step] for each in read(run, op.src, run[op.src].valid))
-        if len(values) > 1 and values.shape[1] != dst.storage.cols:
-            raise run.machine.trap(
-                f"packs rows of {values.shape[1]} elements, so {op.dst} must be exactly that wide"
-            )
-        _finish(op, run, values.shape, values.view(dst.dtype), defined)
-        return
-    indices, known = read(run, op.indices, dst.valid)
-    src = tile_of(run, op.src, run[op.src].valid)
-    known &= (indices >= 0) & (indices < src.capacity)
-    starts = src.address + indices[known].astype(np.int64) * src.dtype.itemsize
-    values, defined = np.zeros(dst.valid, dst.dtype), np.zeros(dst.valid, np.bool_)
-    values[known], defined[known] = run.machine.read(Scatter(src.memory, starts, src.dtype))
-    _finish(op, run, dst.valid, values, defined)
-
-
-@executes
-def scatter(op: pto.TScatter, run: Run) -> None:
-    """a5 scatters many elements at once, so one that is named twice is undefined."""
-    dst, shape = run[op.dst], run[op.indices].valid
-    (indices, known), src = read(run, op.indices, shape), read(run, op.src, shape)
-    if not known.all():
-        raise run.machine.trap(f"would write anywhere, because {op.indices} is partly undefined")
-    values, defined = np.zeros(dst.shape, dst.dtype), np.ones(dst.shape, np.bool_)
-    if (outside := indices[(indices < 0) | (indices >= values.size)]).size:
-        raise run.machine.trap(f"writes element {outside[0]} of {op.dst}, which has {values.size}")
-    values.put(indices, src.values)
-    defined.put(indices, src.defined)
-    if run.machine.arch is not A2A3:
-        named, counts = np.unique(indices, return_counts=True)
-        defined.put(named[counts > 1], False)
-    _finish(op, run, dst.shape, values, defined)
-
-
-def _sorted_records(records: Data) -> Data:
-    """Sorts along the last axis but one. The last holds a record's elements, the value first."""
-    values, defined = records
-    order = np.argsort(-values[..., 0].astype(np.float32), axis=-1, kind="stable")[..., None]
-    # One unknown value could take any place.
-    known = defined[..., :1].all(axis=-2, keepdims=True)
-    moved = [np.take_along_axis(each, order, -2) for each in records]
-    return Data(moved[0], moved[1] & known)
-
-
-@executes
-def sort_groups(op: pto.TSort32, run: Run) -> None:
-    dst: Tile = run[op.dst]
-    rows, cols = dst.valid[0], run[op.src].valid[1]
-    if cols % pto.SORT_GROUP and op.tmp is None:
-        raise run.machine.trap(f"needs tmp for {cols} valid columns, which is no multiple of 32")
-    width, padded = pto.RECORD_BYTES // dst.dtype.itemsize, align_up(cols, pto.SORT_GROUP)
-    index_rows = 1 if run[op.indices].valid[0] == 1 else rows
-    keys, indices = read(run, op.src, (rows, cols)), read(run, op.indices, (index_rows, cols))
-    values = np.zeros((rows, padded, width), dst.dtype)
-    defined = np.zeros(values.shape, np.bool_)
-    values[..., 0], defined[..., : width // 2] = -np.inf, True
-    values[:, :cols, 0], defined[:, :cols, 0] = keys
-    values[:, :cols, width // 2 :] = indices.values[..., None].view(dst.dtype)
-    defined[:, :cols, width // 2 :] = indices.defined[..., None]
-    groups = (rows, padded // pto.SORT_GROUP, pto.SORT_GROUP, width)
-    result = _sorted_records(Data(values.reshape(groups), defined.reshape(groups)))
-    shape = rows, padded * width
-    _finish(op, run, shape, *(each.reshape(shape) for each in result))
-
-
-@executes
-def merge(op: pto.TMrgSort, run: Run) -> None:
-    width = pto.RECORD_BYTES // op.dst.type.element.size
-    lists = [read(run, each, (1, run[each].valid[1] // width * width)) for each in op.srcs]
-    values, defined = map(np.hstack, zip(*lists, strict=True))
-    merged = kept = values.size
-    if op.block_len is None:
-        kept = min(kept, run[op.dst].valid[1])
-    else:
-        merged = 4 * run[op.block_len]
-        if merged <= 0 or merged % 256 or kept % merged or not 0 < kept // merged < 256:
-            raise run.machine.trap(
-                f"needs 1 to 255 groups of four lists, each a multiple of 64 elements, "
-                f"but has {kept} elements in lists of {merged // 4}"
-            )
-    if kept:
-        groups = (-1, merged // width, width)
-        result = _sorted_records(Data(values.reshape(groups), defined.reshape(groups)))
-        _finish(op, run, (1, kept), *(each.reshape(1, -1)[:, :kept] for each in result))
-
-
-@executes
-def matmul(op: pto.Product, run: Run) -> None:
-    check_limits(op, run)
-    dst: Tile = run[op.dst]
-    (m, k), n = run[op.lhs].valid, run[op.rhs].valid[1]
-    lhs, rhs = read(run, op.lhs, (m, k)), read(run, op.rhs, (k, n))
-    # f64 holds every sum of i8 products exactly, and NumPy multiplies it fastest.
-    values = lhs.values.astype(np.float64) @ rhs.values.astype(np.float64)
-    defined = lhs.defined.all(1, keepdims=True) & rhs.defined.all(0, keepdims=True)
-    start = None
-    if isinstance(op, pto.TMatmulAcc):
-        acc: Tile = run[op.acc]
-        # A tile with no address has a memory of its own, until `plan-memory` joins the two.
-        if acc.memory is dst.memory and acc.address != dst.address:
-            raise run.machine.trap(
-                f"accumulates in place, so {op.acc} must be the bytes of {op.dst}"
-            )
-        start = read(run, op.acc, (m, n))
-    elif isinstance(op, pto.TMatmulBias):
-        start = read(run, op.bias, (1, n))
-    if start is not None:
-        values, defined = values + start.values, defined & start.defined
-    write(run, op.dst, (m, n), values if is_float(dst.dtype) else values.astype(np.int64), defined)
+    finish(op, run, values.T.shape, values.T, defined.T)

@@ -1,23 +1,19 @@
-"""The `pto.t*` ops that name memory or copy it."""
+"""The `pto.t*` ops that name memory, pad it, or touch single elements."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tilec.arch import A2A3, BLOCK_BYTES, align_up
 from tilec.dialects.pto import tiles as pto
 from tilec.ir import Value
 from tilec.sim.buffers import allocate, as_scalar, scalar_for
 from tilec.sim.dtypes import dtype_of
 from tilec.sim.interpreter import UNDEFINED, Run, executes
-from tilec.sim.memory import Data, Pointer, Window
-from tilec.sim.rounding import convert
+from tilec.sim.memory import Pointer, Window
 from tilec.sim.tiles import (
-    Extents,
     TensorWindow,
     Tile,
     check_limits,
@@ -27,7 +23,6 @@ from tilec.sim.tiles import (
     read,
     spell,
     tile_of,
-    window_inside,
     write,
 )
 
@@ -66,12 +61,22 @@ def _set_valid(run: Run, tile: Tile, rows: Value[Any] | None, cols: Value[Any] |
 
 
 @executes
-def alloc_tile(op: pto.AllocTile, run: Run) -> Tile:
+def alloc_tile(op: pto.TileAllocation, run: Run) -> Tile:
+    """The value of a multi-buffer tile is the first of its tiles."""
     address = run[op.addr] if op.addr else None
     if address is not None and address < 0:
         raise run.machine.trap(f"has the negative address {address}")
-    tile = Tile.whole(allocate(run, op.result, address), pto.storage_of(op.result))
+    tile = Tile.whole(allocate(run, op.result, address), op.tile_type.on(run.machine.arch).stored)
     return _set_valid(run, tile, op.valid_row, op.valid_col)
+
+
+@executes
+def slot(op: pto.MultiTileGet, run: Run) -> Tile:
+    first, number, count = run[op.source], run[op.slot], op.source.type.count
+    if not 0 <= number < count:
+        raise run.machine.trap(f"takes slot {number} of {count}")
+    tile: Tile = replace(first, address=first.address + number * op.result.type.nbytes)
+    return tile
 
 
 @executes
@@ -108,104 +113,6 @@ def reinterpret(op: pto.Reinterpretation, run: Run) -> Tile:
     if isinstance(op, pto.Bitcast):
         tile.valid = source.valid
     return tile
-
-
-def _global_rows(op: pto.GlobalCopy, run: Run) -> Window:
-    """The elements of a window in the order of the tile's rows, or its columns if transposed."""
-    tile, elements = op.tile, window_inside(run, op.window)
-    shape, strides, valid = elements.shape, elements.strides, run[tile].valid
-    steps = (each // elements.dtype.itemsize for each in strides)
-    check_limits(op, run, op.window_limits(run.machine.arch, list(zip(shape, steps, strict=True))))
-    if tile.type.is_transposed:
-        valid = valid[::-1]
-        if len(shape) > 1:
-            shape, strides = ((*each[:-2], each[-1], each[-2]) for each in (shape, strides))
-    if (math.prod(shape[:-1]), shape[-1]) != valid and not (0 in shape and 0 in valid):
-        raise run.machine.trap(
-            f"has a window of {spell(elements.shape)}, "
-            f"but the valid shape of {tile} is {spell(run[tile].valid)}"
-        )
-    if shape[-1] > 1 and strides[-1] != elements.dtype.itemsize:
-        noun = "columns" if tile.type.is_transposed else "rows"
-        raise run.machine.trap(f"needs a window with contiguous {noun}, as {tile} has")
-    return replace(elements, shape=shape, strides=strides)
-
-
-@executes
-def load(op: pto.TLoad, run: Run) -> None:
-    tile: Tile = run[op.dst]
-    values = run.machine.read(_global_rows(op, run)).values.view(tile.dtype)
-    is_transposed = op.dst.type.is_transposed
-    values = values.reshape(tile.valid[::-1]).T if is_transposed else values.reshape(tile.valid)
-    write(run, op.dst, tile.valid, values)
-    pad_blocks(run, op.dst, tile.valid, op.dst.type.pad)
-
-
-def _copied(
-    op: pto.TStore | pto.Transfer, run: Run, shape: Extents, origin: Extents = (0, 0)
-) -> Data:
-    """The bits of the source, or what the way out of an accumulator makes of them."""
-    values, defined = read(run, op.src, shape, origin)
-    if op.relu != "no_relu":
-        values = np.maximum(values, 0)
-    dtype = dtype_of(op.dst.type.element)
-    is_alike = values.itemsize == dtype.itemsize
-    return Data(values.view(dtype) if is_alike else convert(values, dtype), defined)
-
-
-@executes
-def store(op: pto.TStore, run: Run) -> None:
-    window = _global_rows(op, run)
-    values, defined = _copied(op, run, run[op.src].valid)
-    if op.src.type.is_transposed:
-        values, defined = values.T, defined.T
-    put = run.machine.accumulate if op.atomic == "atomic_add" else run.machine.write
-    put(window, values.reshape(window.shape), defined.reshape(window.shape))
-
-
-@executes
-def move(op: pto.TMov, run: Run) -> None:
-    src, dst = run[op.src], run[op.dst]
-    # The cube unit's operands are copied whole.
-    ours, theirs = (
-        (src.shape, dst.shape) if op.src.type.loc is pto.Loc.MAT else (src.valid, dst.valid)
-    )
-    shape = min(ours[0], theirs[0]), min(ours[1], theirs[1])
-    write(run, op.dst, shape, *_copied(op, run, shape))
-    if (src.memory, src.address) != (dst.memory, dst.address):
-        check_overlap(op, run, shape)
-        pad_blocks(run, op.dst, shape)
-
-
-def _origin(op: pto.TExtract | pto.TInsert, run: Run, whole: pto.Tile, part: pto.Tile) -> Extents:
-    """Where the part lies in the whole. On a2a3 that is at a box or a block, but for one element."""
-    check_limits(op, run)
-    origin, type = (run[op.row], run[op.col]), whole.type
-    if run.machine.arch is not A2A3:
-        return origin
-    is_inside = any(start % step for start, step in zip(origin, type.box, strict=True))
-    if is_inside and type.loc is pto.Loc.MAT:
-        raise run.machine.trap(f"starts at {list(origin)}, inside a {spell(type.box)} box")
-    if type.loc is pto.Loc.VEC and part.type.valid != (1, 1):
-        start = run[whole].address + origin[1] * type.element.size
-        run.machine.require_aligned(start, BLOCK_BYTES, "the start of a row")
-    return origin
-
-
-@executes
-def extract(op: pto.TExtract, run: Run) -> None:
-    shape = run[op.dst].valid
-    write(run, op.dst, shape, *_copied(op, run, shape, _origin(op, run, op.src, op.dst)))
-
-
-@executes
-def insert(op: pto.TInsert, run: Run) -> None:
-    origin, shape = _origin(op, run, op.dst, op.src), run[op.src].valid
-    if op.src.type.loc is pto.Loc.ACC:
-        brought = op.src.type.rows, align_up(shape[1], op.dst.type.box[1])
-        write(run, op.dst, brought, 0, False, origin)
-    write(run, op.dst, shape, *_copied(op, run, shape), origin)
-    check_overlap(op, run, shape, origin)
 
 
 @executes

@@ -27,6 +27,7 @@ from tilec.dialects.pto.tiles.elements import (
     BYTES,
     FLOATS,
     FP8_ON_A5,
+    INTEGERS,
     PRODUCTS,
     QUOTIENTS,
     SIGNED,
@@ -115,6 +116,7 @@ class RowReduction(Reduction, HasTmp):
         self.require_row_major(self.src)
         self.require_result(arch)
         _require_column(self, self.dst, self.src)
+        _require_line(self, self.dst)
         if self.dst.type.is_col_major and self.dst.type.cols != 1:
             raise self.error(f"needs the column-major {self.dst} to have one column")
 
@@ -159,6 +161,11 @@ class TRowProd(RowReduction, name="pto.trowprod"):
 
 class RowSearch(Search, RowReduction):
     elements = FLOATS
+
+    def verify_types(self, arch: Arch) -> None:
+        super().verify_types(arch)
+        if 0 in self.src.type.valid:
+            raise self.error(f"finds no index, because nothing of {self.src} is valid")
 
     def written_tmp(self, rows: int, cols: int) -> Shape | None:
         """For each repeat of a row: a value and its index, then the value."""
@@ -241,7 +248,7 @@ class TColProd(ColumnReduction, name="pto.tcolprod"):
 class ColumnSearch(Search, ColumnReduction):
     tmp = scratch()
     syntax = ins_outs("src", "tmp?")
-    elements = FLOATS
+    elements = FLOATS.with_a5(*INTEGERS.a5)
     in_place = False
 
     def verify_types(self, arch: Arch) -> None:
@@ -311,6 +318,9 @@ class RowBroadcast(HasTmp):
     tmp = scratch()
     dst = destination()
     syntax = ins_outs("lhs", "rhs", "tmp?")
+    #: Hints for another route of `ptoas`, which its C++ ignores too.
+    rhs_columns = Attribute(int, None, key="src1Col")
+    lhs_is_like_dst = Attribute(bool, None, key="src0eqdst")
     elements = ARITHMETIC
     ptoas_lacks = BF16_ON_A5
     tmp_required = False

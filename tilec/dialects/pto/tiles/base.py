@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import A2A3, BLOCK_BYTES, REPEAT_BYTES, Arch
@@ -13,7 +13,7 @@ from tilec.dialects.pto.tiles.elements import (
     Elements,
     Types,
 )
-from tilec.dialects.pto.tiles.types import Loc, TileType, Valid, spell_valid
+from tilec.dialects.pto.tiles.types import Loc, Major, TileType, Valid, spell_valid
 from tilec.ir import (
     READ,
     SCRATCH,
@@ -91,18 +91,35 @@ class Precision(EnumAttribute):
 
 
 def unit_flag(kind: str) -> EnumAttribute:
-    """The phases `partial` and `final` order a product and its store by a flag in L0C, which the
-    sync passes and the simulator do not model."""
-    template = f"#pto<{kind}_phase {{}}>"
-    return EnumAttribute(template, ["unspecified"], "unspecified", key=f"{kind}Phase")
+    """The phases `partial` and `final` order a product and its store by a flag in L0C. The sync
+    passes do not count on it, and add their own."""
+    template, phases = f"#pto<{kind}_phase {{}}>", ("unspecified", "partial", "final")
+    return EnumAttribute(template, phases, "unspecified", key=f"{kind}Phase")
 
 
-def ins_outs(*names: str, attributes_inside: bool = False) -> str:
+def ins_outs(*names: str, outs: str = "dst", attributes_inside: bool = False) -> str:
     """The syntax `ins(%a, %b : A, B) outs(%dst : D)`. A name that ends in `?` is optional."""
     ins = typed(*names)
     if attributes_inside:
         ins = ins.replace(" : ", " attr-dict : ")
-    return f"ins({ins}) outs({typed('dst')})"
+    return f"ins({ins}) outs({typed(*outs.split())})"
+
+
+def group_axis(default: str) -> EnumAttribute:
+    """The axis along which 32 MX numbers share a scale."""
+    return EnumAttribute("#pto<mx_group_axis {}>", ("axis0", "axis1"), default, key="grpAxis")
+
+
+def static_valid(op: TileOp, tile: Tile) -> Shape:
+    rows, cols = tile.type.valid
+    if rows is None or cols is None:
+        raise op.error(f"needs {tile} to have a static valid shape")
+    return rows, cols
+
+
+def require_room(op: TileOp, dst: TileType, rows: int, cols: int) -> None:
+    if rows > dst.rows or cols > dst.cols:
+        raise op.error(f"writes {rows}x{cols} elements, which {dst} cannot hold")
 
 
 def parse_group(parser: Parser, keyword: str) -> list[Value[Any]]:
@@ -147,6 +164,8 @@ class TileOp(PipeOp):
     cost: ClassVar[str] = ""
     #: The pto-isa function. `pto.tmatmul.acc` calls `TMATMUL_ACC`, unless its class names another.
     library_call: ClassVar[str] = ""
+    #: The operands of that call, unless they are `dst`, then the others in order, then `tmp`.
+    call_order: ClassVar[str] = ""
 
     def __init_subclass__(cls, name: str = "") -> None:
         super().__init_subclass__(name)
@@ -171,6 +190,11 @@ class TileOp(PipeOp):
         types = [operand.type for operand in self.operands]
         key = (type(self), arch, self.bounds, self.allowed(), *types)
         if key not in _well_typed:
+            if not self.elements.on(arch):
+                raise self.error(f"does not exist on {arch.name}")
+            for each in types:
+                if isinstance(each, TileType) and each.space not in arch.memories:
+                    raise self.error(f"has a tile of MX scales, which {arch.name} lacks")
             self.verify_types(arch)
             _well_typed.add(key)
 
@@ -217,10 +241,20 @@ class TileOp(PipeOp):
         """An op whose element types depend on its form overrides this."""
         return self.elements
 
+    def require_none(self, faults: Mapping[str, object]) -> None:
+        """`faults` says, for each thing that the op needs, whether it is missing."""
+        for need, is_missing in faults.items():
+            if is_missing:
+                raise self.error(f"needs {need}")
+
     def require_within(self, limits: Iterable[Limit], arch: Arch) -> None:
         for limit in limits:
             if fault := limit.fault(arch):
                 raise self.error(fault)
+
+    def require_layout(self, tile: Tile, blayout: Major, slayout: Major) -> None:
+        if (tile.type.blayout, tile.type.slayout) != (blayout, slayout):
+            raise self.error(f"needs {tile} to have blayout={blayout}, slayout={slayout}")
 
     def require_loc(self, tile: Tile, *locs: Loc) -> None:
         if tile.type.loc not in locs:
@@ -235,6 +269,8 @@ class TileOp(PipeOp):
     def require_element(
         self, value: Value[Any], allowed: Collection[ScalarType], arch: Arch
     ) -> None:
+        if not allowed:
+            raise self.error(f"has no such form on {arch.name}")
         if signless(element := value.type.element) not in allowed:
             raise self.error(f"takes {one_of(allowed)} for {value} on {arch.name}, not {element}")
 

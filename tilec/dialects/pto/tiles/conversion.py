@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tilec.arch import A2A3, REPEAT_BYTES, Arch, align_up
+from tilec.dialects.pto.packed import FP4, hif8
 from tilec.dialects.pto.tiles.base import (
     MAX_REPEATS,
     HasTmp,
@@ -41,16 +42,17 @@ from tilec.ir.types import (
 ROUND_MODES = ("NONE", "RINT", "ROUND", "FLOOR", "CEIL", "TRUNC", "ODD", "CAST_RINT")
 #: What each element type converts to. On a2a3 any other pair compiles, and writes nothing.
 _RESULTS: dict[ScalarType, Elements] = {
-    f32: Elements((f16, bf16, f32, i16, i32, i64), (f16, bf16, f32, *FP8, i16, i32, i64)),
-    f16: Elements((f32, i32, i16, i8, ui8), (f32, i32, i16, i8, ui8)),
-    bf16: Elements((f32, i32), (f16, f32, i32)),
+    f32: Elements((f16, bf16, f32, i16, i32, i64), (f16, bf16, f32, *FP8, hif8, i16, i32, i64)),
+    f16: Elements((f32, i32, i16, i8, ui8), (f32, hif8, i32, i16, i8, ui8)),
+    bf16: Elements((f32, i32), (f16, f32, *FP4, i32)),
     i16: Elements((f16, f32), (f16, f32, ui8, i32, ui32)),
     i32: Elements((f32, i16, i64, f16), (f32, ui8, i16, ui16, i64)),
     i64: Elements((f32, i32), (f32, i32)),
     i8: Elements((f16,), (f16, i16, i32)),
     ui8: Elements((f16,), (f16, ui16)),
     ui32: Elements(a5=(ui8, i16, ui16)),
-    **dict.fromkeys(FP8, Elements(a5=(f32,))),
+    **dict.fromkeys((*FP8, hif8), Elements(a5=(f32,))),
+    **dict.fromkeys(FP4, Elements(a5=(bf16,))),
 }
 #: The library saturates every other conversion, whatever the call asks for.
 _A2A3_WRAPPING = ((f16, i8), (f16, ui8), (f16, i16), (f32, i16), (i32, i16), (i64, i32))
@@ -61,7 +63,8 @@ class TCvt(HasTmp, name="pto.tcvt"):
     to even, ROUND with ties away from zero, and FLOOR, CEIL, TRUNC and ODD as named; f32 to f32
     rounds to a whole number. `satmode` ON clamps the result to its range. OFF (the default) keeps
     the low bits of an integer, but on a2a3 only from f16 to i8, ui8 or i16, from f32 or i32 to
-    i16, and from i64 to i32. From i16 to ui32 a negative number always gives 0."""
+    i16, and from i64 to i32. From i16 to ui32 a negative number always gives 0. An FP4
+    tile has half as many columns, and HiFloat8 always rounds as ROUND."""
 
     src = source()
     tmp = scratch()
@@ -88,6 +91,11 @@ class TCvt(HasTmp, name="pto.tcvt"):
     def pair(self) -> tuple[ScalarType, ScalarType]:
         return signless(self.src.type.element), signless(self.dst.type.element)
 
+    @property
+    def packs(self) -> bool:
+        """Whether one of its tiles holds two numbers in each element."""
+        return any(each in FP4 for each in self.pair)
+
     def wraps(self, arch: Arch) -> bool:
         """Whether an integer result that is out of range keeps its low bits."""
         can_wrap = self.pair in _A2A3_WRAPPING if arch is A2A3 else self.pair != (i16, ui32)
@@ -102,9 +110,16 @@ class TCvt(HasTmp, name="pto.tcvt"):
 
     def verify_types(self, arch: Arch) -> None:
         self.require_row_major(self.src, self.dst)
-        self.require_same_valid(self.src, self.dst)
         self.require_elements(arch, self.src)
         given, wanted = self.pair
+        self.require_same_valid(self.src, self.dst, (0,) if self.packs else (0, 1))
+        numbers = {
+            tile.type.valid[1] * (2 if tile.type.element in FP4 else 1)
+            for tile in (self.src, self.dst)
+            if tile.type.valid[1]
+        }
+        if len(numbers) > 1:
+            raise self.error("needs two valid columns of numbers for each valid column of FP4")
         if wanted not in (allowed := self.results_from(given, arch)):
             raise self.error(
                 f"converts {given} to {one_of(allowed)} on {arch.name}, not to {wanted}"
@@ -112,7 +127,7 @@ class TCvt(HasTmp, name="pto.tcvt"):
 
     def verify_for_ptoas(self, arch: Arch) -> None:
         super().verify_for_ptoas(arch)
-        if self.src.type.shape != self.dst.type.shape:
+        if self.src.type.shape != self.dst.type.shape and not self.packs:
             raise self.error(f"needs {self.src} and {self.dst} to have one shape in ptoas")
 
     def written_tmp(self, rows: int, cols: int) -> Shape | None:

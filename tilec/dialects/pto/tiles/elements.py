@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tilec.arch import Arch
+from tilec.dialects.pto.packed import FP4, f8E8M0, hif8
 from tilec.ir.types import (
     ScalarType,
     bf16,
@@ -42,6 +43,9 @@ class Elements(NamedTuple):
         types: Types = getattr(self, arch.name)
         return types
 
+    def with_a5(self, *types: ScalarType) -> Elements:
+        return self._replace(a5=(*self.a5, *types))
+
     def unprinted(self, *types: ScalarType) -> Elements:
         """The same set, with those types moved to `a5_unprinted`."""
         a5 = tuple(each for each in self.a5 if each not in types)
@@ -70,6 +74,8 @@ MOVABLE_WORDS = Elements((f16, bf16, f32, *_WORDS), MOVABLE.a5, LONGS)
 #: What an accumulator holds.
 SUMS = Elements((f32, i32), (f32, i32))
 ANY = Elements((*_NUMBERS, *LONGS), (*MOVABLE.a5, *LONGS))
+#: They are only copied, converted and multiplied, and only on a5.
+PACKED = (hif8, *FP4, f8E8M0)
 
 #: For `ptoas_lacks`.
 BF16_ON_A5 = Elements(a5=(bf16,))

@@ -1,15 +1,14 @@
-"""Ops that make, follow or sort indices."""
+"""Ops that make or follow indices."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tilec.arch import A2A3, MASK_PATTERNS, Arch, Pipe, align_up
-from tilec.dialects.arith import Constant, constant_int
+from tilec.arch import A2A3, MASK_PATTERNS, Arch, Pipe
 from tilec.dialects.module import arch_of
+from tilec.dialects.pto.packed import hif8
 from tilec.dialects.pto.tiles.base import (
-    MAX_REPEATS,
     HasTmp,
     Limit,
     Shape,
@@ -18,8 +17,8 @@ from tilec.dialects.pto.tiles.base import (
     TileOp,
     destination,
     ins_outs,
+    lanes_of,
     parse_group,
-    parse_types,
     scratch,
     source,
     spell_group,
@@ -27,34 +26,33 @@ from tilec.dialects.pto.tiles.base import (
 from tilec.dialects.pto.tiles.elements import (
     BF16_ON_A5,
     BYTES,
-    FLOATS,
     FP8,
+    INTEGERS,
     MOVABLE,
     MOVABLE_WORDS,
     WORDS,
     Elements,
 )
-from tilec.dialects.pto.tiles.types import TileType, Valid
+from tilec.dialects.pto.tiles.types import Loc, TileType, Valid
 from tilec.dialects.pto.tiles.views import require_whole_rows, storage_of
 from tilec.ir import (
     READ,
+    UPDATE,
     Attribute,
-    Builder,
+    CompileError,
     EnumAttribute,
+    Malformed,
     Op,
     Operand,
-    Operands,
     OptionalOperand,
     Parser,
     Printer,
     Value,
-    Verbatim,
 )
-from tilec.ir.attributes import quote, spell_attribute
+from tilec.ir.attributes import Attr, quote, spell_attribute
 from tilec.ir.types import (
     IntegerLike,
     ScalarType,
-    VectorType,
     f32,
     i16,
     i32,
@@ -62,12 +60,6 @@ from tilec.ir.types import (
     ui16,
     ui32,
 )
-
-#: A sorted record: the value in its low bytes, and the 32 bits of its index in the high four.
-RECORD_BYTES = 8
-SORT_GROUP = 32
-_LONGEST_LIST = 4095
-MERGE_COUNTS = VectorType((4,), i16)
 
 
 class TCi(HasTmp, name="pto.tci"):
@@ -105,27 +97,77 @@ class TCi(HasTmp, name="pto.tci"):
         return self.dst.type.element
 
 
-class TGather(HasTmp, name="pto.tgather"):
+class Patterned(TileOp):
+    """It has `indices`, or else a `maskPattern` that picks columns (the axis "row") or rows ("col").
+    The pattern's rightmost digit is number 0."""
+
+    src: Operand[TileType]
+    dst: Operand[TileType]
+    indices: OptionalOperand[TileType]
+    pattern = EnumAttribute("#pto.mask_pattern<{}>", MASK_PATTERNS, "", key="maskPattern")
+    axis = Attribute(str, "row", choices=["row", "col"])
+
+    @staticmethod
+    def parse_parts(parser: Parser) -> tuple[list[Value[Any]], list[Value[Any]], dict[str, Attr]]:
+        """Reads the operands of `ins` and of `outs`, and the attributes."""
+        parser.expect("ins")
+        parser.expect("(")
+        ins = parser.operands()
+        attrs = parser.dictionary() if parser.accept(",") else {}
+        if not 1 <= len(ins) <= 3:
+            raise parser.error("expected a source, and at most indices and tmp")
+        parser.expect(":")
+        parser.types_of(ins)
+        if parser.accept(","):
+            attrs["axis"] = parser.string()
+        parser.expect(")")
+        return ins, parse_group(parser, "outs"), parser.optional_dictionary(attrs)
+
+    def print_parts(self, printer: Printer, others: Sequence[Value[Any]]) -> str:
+        if self.pattern:
+            pattern = spell_attribute(self.attrs["maskPattern"])
+            ins = spell_group(printer, "ins", [self.src], f", {{maskPattern = {pattern}}}")
+            ins = f"{ins[:-1]}, {quote(self.axis)})"
+        else:
+            ins = spell_group(printer, "ins", [self.src, *others])
+        attrs = printer.dictionary(self, ("maskPattern", "axis"))
+        return ins + spell_group(printer, "outs", [self.dst]) + attrs
+
+
+_BY_COMPARISON = (
+    "cannot gather by a comparison: pto-isa takes the threshold in a tile, which this form lacks"
+)
+
+
+class TGather(Patterned, HasTmp, name="pto.tgather"):
     """With `ins(%src, %indices[, %tmp] : ...)`: dst[i, j] is the element that is stored
     indices[i, j] elements from the start of `src`.
 
     With `ins(%src, {maskPattern = #pto.mask_pattern<P0101>} : T, "row")`: each row of `dst` is the
-    columns of that row of `src` which the pattern keeps. Its rightmost digit is column 0.
+    columns of that row of `src` which the pattern keeps. Its rightmost digit is column 0. With
+    `"col"` it keeps rows.
     """
 
     src = source()
     dst = destination()
     indices = OptionalOperand(TileType, READ)
     tmp = scratch()
-    pattern = EnumAttribute("#pto.mask_pattern<{}>", MASK_PATTERNS, "", key="maskPattern")
-    axis = Attribute(str, "row", choices=["row"])
     #: With a pattern it takes all of `MOVABLE_WORDS`, and so does `ptoas`.
     elements = MOVABLE_WORDS.unprinted(*BYTES, *FP8)
     ptoas_lacks = BF16_ON_A5
     cost = "vmuls vgather"
 
+    @classmethod
+    def segment_sizes(cls, given: tuple[int, ...]) -> tuple[int, ...]:
+        """PTOAS has two more groups, for a gather by comparison."""
+        if len(given) != 6:
+            return given
+        if given[2] or given[5]:
+            raise Malformed(_BY_COMPARISON)
+        return (*given[:2], *given[3:5])
+
     def allowed(self) -> Elements:
-        return self.elements if self.indices else MOVABLE_WORDS
+        return self.elements if self.indices else MOVABLE_WORDS.with_a5(hif8)
 
     def may_overwrite(self, source: Tile, arch: Arch) -> bool:
         return source is not self.src or self.indices is None
@@ -167,173 +209,98 @@ class TGather(HasTmp, name="pto.tgather"):
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        parser.expect("ins")
-        parser.expect("(")
-        ins = parser.operands()
-        attrs = parser.dictionary() if parser.accept(",") else {}
-        if not 1 <= len(ins) <= 3:
-            raise parser.error("expected a source, and at most indices and tmp")
-        parser.expect(":")
-        parser.types_of(ins)
-        if parser.accept(","):
-            attrs["axis"] = parser.string()
-        parser.expect(")")
-        operands = [ins[0], *parse_group(parser, "outs"), *ins[1:]]
-        bounds = (0, 1, 2, min(len(ins) + 1, 3), len(ins) + 1)
-        return cls.create(operands, (), parser.optional_dictionary(attrs), (), parser.loc, bounds)
+        (src, *others), outs, attrs = cls.parse_parts(parser)
+        if len(outs) > 1:
+            raise CompileError(parser.loc, f"'{cls.name}' op {_BY_COMPARISON}")
+        bounds = (0, 1, 2, 2 + bool(others), 2 + len(others))
+        return cls.create([src, *outs, *others], (), attrs, (), parser.loc, bounds)
 
     def print(self, printer: Printer) -> str:
-        if self.pattern:
-            pattern = spell_attribute(self.attrs["maskPattern"])
-            ins = spell_group(printer, "ins", [self.src], f", {{maskPattern = {pattern}}}")
-            ins = f"{ins[:-1]}, {quote(self.axis)})"
-        else:
-            ins = spell_group(printer, "ins", [self.src, *self.operands[2:]])
-        attrs = printer.dictionary(self, ("maskPattern", "axis"))
-        return ins + spell_group(printer, "outs", [self.dst]) + attrs
+        return self.print_parts(printer, self.operands[2:])
 
 
-class TScatter(TileOp, name="pto.tscatter"):
+class TScatter(Patterned, name="pto.tscatter"):
     """Clears all of `dst`, then puts src[i, j] in the element that is stored indices[i, j] elements
-    from its start. It works on the valid shape of `indices`."""
+    from its start. It works on the valid shape of `indices`.
+
+    With a pattern, written as for `pto.tgather`, it puts `src` in the columns or rows of that.
+    """
 
     elements = MOVABLE.unprinted(*FP8)
     src = source()
-    indices = source()
+    indices = OptionalOperand(TileType, READ)
     dst = destination()
-    syntax = ins_outs("src", "indices")
     in_place = False
     cost = "vector_dup"
 
     def verify(self) -> None:
+        if bool(self.indices) == bool(self.pattern):
+            raise self.error("takes indices, or else a 'maskPattern'")
         super().verify()
         require_whole_rows(self, self.dst)
+        if self.pattern:
+            along, step = int(self.axis == "row"), MASK_PATTERNS[self.pattern][1]
+            self.require_same_valid(self.src, self.dst, (1 - along,))
+            given, wanted = self.src.type.valid[along], self.dst.type.valid[along]
+            if given and wanted and given * step != wanted:
+                raise self.error(f"spreads {given} elements over {given * step}, not {wanted}")
 
     def verify_types(self, arch: Arch) -> None:
-        self.require_row_major(self.src, self.indices, self.dst)
+        self.require_row_major(*self.operands)
         self.require_elements(arch, self.src, self.dst)
-        is_wide = self.src.type.element.size > 2
-        self.require_element(self.indices, (i32, ui32) if is_wide else (i16, ui16), arch)
-        self.require_same_valid(self.src, self.indices)
-
-
-class TSort32(HasTmp, name="pto.tsort32"):
-    """Sorts each group of 32 valid columns of `src`, largest first, into 8-byte records of a value
-    and its entry of `indices`. Equal values keep their order. A last group that is not whole needs
-    `tmp`."""
-
-    src = source()
-    indices = source()
-    tmp = scratch()
-    dst = destination()
-    syntax = ins_outs("src", "indices", "tmp?")
-    elements = FLOATS
-    in_place = False
-    tmp_required = False
-    tmp_used_on_a5 = True
-    shaped_like = "src"
-    cost = "vbitsort"
-
-    def verify_types(self, arch: Arch) -> None:
-        self.require_row_major(self.src, self.indices, self.dst)
-        self.require_elements(arch, self.src, self.dst)
-        self.require_element(self.indices, (ui32, i32), arch)
-
-    def written_tmp(self, rows: int, cols: int) -> Shape | None:
-        return (1, align_up(cols, SORT_GROUP)) if cols % SORT_GROUP else None
-
-    def tmp_shape(self, arch: Arch, known: Valid) -> Shape | None:
-        """Columns that are not known may end inside a group."""
-        if known[1] is None:
-            return 1, align_up(self.src.type.cols, SORT_GROUP)
-        return super().tmp_shape(arch, known)
-
-    def ptoas_tmp(self, arch: Arch) -> TileType | None:
-        """It goes by the type alone, though a constant may fix the valid columns."""
-        shape = self.tmp_shape(arch, self.src.type.valid)
-        return TileType.of(*shape, self.tmp_element) if shape else None
-
-
-class TMrgSort(HasTmp, name="pto.tmrgsort"):
-    """Merges sorted lists of the records that `pto.tsort32` makes. Each tile is one row.
-
-    With `ins(%src, %block_len : T, i32) outs(%dst : T)`, the source is lists of `block_len`
-    elements, a multiple of 64, and each four of them are merged into one.
-
-    With `ins(%a, %b[, %c[, %d]], %tmp {exhausted = false} : ...) outs(%dst, %counts : T,
-    vector<4xi16>)`, each source is one list. `no_tmp` stands for a missing `, %tmp`.
-    """
-
-    srcs = Operands(TileType, READ)
-    block_len = OptionalOperand(IntegerLike)
-    dst = destination()
-    tmp = scratch()
-    counts = OptionalOperand(MERGE_COUNTS)
-    exhausted = Attribute(bool, False, choices=[False])
-    elements = FLOATS
-    in_place = False
-    tmp_required = False
-    tmp_used_on_a5 = True
-    cost = "vmrgsort4"
-
-    def verify(self) -> None:
-        if self.block_len:
-            if len(self.srcs) != 1 or self.tmp or self.counts:
-                raise self.error("takes one source, and no tmp or counts, with a block length")
-            length = constant_int(self.block_len)
-            if length is not None and (length <= 0 or length % 64):
-                raise self.error(f"needs a block length that is a multiple of 64, not {length}")
-        elif not (2 <= len(self.srcs) <= 4 and self.counts):
-            raise self.error("takes a source and a block length, or 2 to 4 sources and counts")
-        super().verify()
-
-    def verify_types(self, arch: Arch) -> None:
-        self.require_row_major(*self.srcs, self.dst)
-        self.require_elements(arch, *self.srcs, self.dst)
-        for tile in (*self.srcs, self.dst):
-            if tile.type.rows != 1:
-                raise self.error(f"needs {tile} to have one row, not {tile.type.rows}")
-
-    def written_tmp(self, rows: int, cols: int) -> Shape | None:
-        return None if self.block_len else (1, sum(each.type.cols for each in self.srcs))
-
-    def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
-        width = RECORD_BYTES // self.dst.type.element.size
-        if self.block_len is None:
-            for cols in (shapes(each)[1] for each in self.srcs):
-                yield Limit("records in a list", cols and cols // width, _LONGEST_LIST)
-        elif length := constant_int(self.block_len):
-            cols = shapes(self.srcs[0])[1]
-            yield Limit("records in a list", length // width, _LONGEST_LIST)
-            yield Limit("groups of four lists", cols and cols // (4 * length), MAX_REPEATS)
+        if self.indices:
+            is_wide = self.src.type.element.size > 2
+            self.require_element(self.indices, (i32, ui32) if is_wide else (i16, ui16), arch)
+            self.require_same_valid(self.src, self.indices)
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        parser.expect("ins")
-        parser.expect("(")
-        ins, no_tmp = parser.operands(), parser.accept("no_tmp")
-        attrs = parser.optional_dictionary()
-        if len(ins) < 2:
-            raise parser.expected("two or more operands")
-        parse_types(parser, ins)
-        outs = parse_group(parser, "outs")
-        dst, counts = outs[:1], outs[1:]
-        if not counts:
-            op = cls(ins[:-1], ins[-1], dst)
-        else:
-            op = cls(ins if no_tmp else ins[:-1], None, dst, None if no_tmp else ins[-1], counts)
-        op.attrs, op.loc = parser.optional_dictionary(attrs), parser.loc
-        return op
+        ins, outs, attrs = cls.parse_parts(parser)
+        return cls.create([*ins, *outs], (), attrs, (), parser.loc)
 
     def print(self, printer: Printer) -> str:
-        outs = spell_group(printer, "outs", [self.dst, *filter(None, [self.counts])])
-        last = self.block_len or self.tmp
-        extra = "" if self.block_len else f"{'' if last else ' no_tmp'} {{exhausted = false}}"
-        ins = spell_group(printer, "ins", [*self.srcs, *filter(None, [last])], extra)
-        return ins + outs + printer.dictionary(self, ["exhausted"])
+        return self.print_parts(printer, self.operands[1:-1])
 
 
-def merge_counts(builder: Builder) -> Value[Any]:
-    """The `counts` operand that a merge of several lists takes."""
-    zeros = Constant.create((), [MERGE_COUNTS], {"value": Verbatim("dense<0>", MERGE_COUNTS)})
-    return builder.value(zeros, "counts")
+class TGatherB(TileOp, name="pto.tgatherb"):
+    """Block b of row i of `dst` is the 32 bytes that lie offsets[i, b] bytes from the start of `src`."""
+
+    src, offsets, dst = source(), source(), destination()
+    syntax = ins_outs("src", "offsets")
+    elements = MOVABLE.unprinted(*FP8)
+    in_place = False
+    cost = "vgather"
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(self.offsets, self.dst)
+        self.require_loc(self.src, Loc.VEC)
+        self.require_elements(arch, self.src, self.dst)
+        self.require_element(self.offsets, (ui32, i32), arch)
+
+    def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
+        """a2a3 writes a whole repeat for the end of a row, and takes its offsets from another row."""
+        rows, cols = shapes(self.dst)
+        fits = rows == 1 and self.dst.type.cols % lanes_of(self.dst) == 0
+        if arch is A2A3 and cols and not fits:
+            yield Limit("valid columns past a whole repeat", cols % lanes_of(self.dst), 0)
+
+
+class TConcatIdx(TileOp, name="pto.tconcatidx"):
+    """Row i of `dst` is the first columns of `lhs`, then those of `rhs`, as far as its valid columns
+    reach. Each count is its tile's [i, 0], divided by the bytes of that element."""
+
+    lhs, rhs, lhs_counts, rhs_counts = source(), source(), source(), source()
+    dst = Operand(TileType, UPDATE)
+    syntax = ins_outs("lhs", "rhs", "lhs_counts", "rhs_counts")
+    library_call = "TCONCAT"
+    elements = MOVABLE.unprinted(*FP8)
+    in_place = False
+    cost = "vcopy"
+
+    def verify_types(self, arch: Arch) -> None:
+        self.require_row_major(*self.operands)
+        self.require_elements(arch, self.lhs, self.rhs, self.dst)
+        self.require_element(self.lhs_counts, INTEGERS.on(arch), arch)
+        self.require_element(self.rhs_counts, [signless(self.lhs_counts.type.element)], arch)
+        for tile in self.operands[:-1]:
+            self.require_same_valid(tile, self.dst, (0,))

@@ -6,20 +6,21 @@ from tilec.arch import Arch
 from tilec.dialects.pto.tiles.base import Tile, TileOp, destination, ins_outs, source
 from tilec.dialects.pto.tiles.elements import (
     ARITHMETIC,
+    FLOATS,
 )
-from tilec.dialects.pto.tiles.types import Valid, spell_valid
+from tilec.dialects.pto.tiles.types import TileType, Valid, spell_valid
 from tilec.dialects.pto.tiles.views import KnownShapes, require_whole_rows
+from tilec.ir import Operand
+from tilec.ir.types import f16, i16, i32, signless, ui16, ui32
 
 
 class Partial(TileOp):
     """One source has the valid shape of `dst`, and the other no more than that. Where only one is
     valid, `dst` is a copy of it."""
 
-    lhs = source()
-    rhs = source()
-    dst = destination()
-    syntax = ins_outs("lhs", "rhs")
-    elements = ARITHMETIC
+    lhs: Operand[TileType]
+    rhs: Operand[TileType]
+    dst: Operand[TileType]
 
     def may_overwrite(self, source: Tile, arch: Arch) -> bool:
         """The wider source is copied to `dst` before the narrower one is read."""
@@ -52,25 +53,61 @@ def _is_less(first: int | None, second: int | None) -> bool:
     return first is not None and second is not None and first < second
 
 
-class TPartAdd(Partial, name="pto.tpartadd"):
+class PartialArithmetic(Partial):
+    lhs, rhs, dst = source(), source(), destination()
+    syntax = ins_outs("lhs", "rhs")
+    elements = ARITHMETIC
+
+
+class TPartAdd(PartialArithmetic, name="pto.tpartadd"):
     """dst = lhs + rhs where both are valid"""
 
     cost = "vadd"
 
 
-class TPartMul(Partial, name="pto.tpartmul"):
+class TPartMul(PartialArithmetic, name="pto.tpartmul"):
     """dst = lhs * rhs where both are valid"""
 
     cost = "vmul"
 
 
-class TPartMax(Partial, name="pto.tpartmax"):
+class TPartMax(PartialArithmetic, name="pto.tpartmax"):
     """dst = max(lhs, rhs) where both are valid"""
 
     cost = "vmax"
 
 
-class TPartMin(Partial, name="pto.tpartmin"):
+class TPartMin(PartialArithmetic, name="pto.tpartmin"):
     """dst = min(lhs, rhs) where both are valid"""
 
     cost = "vmin"
+
+
+class PartialSearch(Partial):
+    """Each value has an index, which goes with it. Of equal values it takes that of `lhs`."""
+
+    lhs, rhs, lhs_indices, rhs_indices = source(), source(), source(), source()
+    dst, dst_indices = destination(), destination()
+    syntax = ins_outs("lhs", "rhs", "lhs_indices", "rhs_indices", outs="dst dst_indices")
+    call_order = "dst lhs rhs dst_indices lhs_indices rhs_indices"
+    elements = FLOATS
+    in_place = False
+    cost = "vcmp vsel vsel"
+
+    def verify_types(self, arch: Arch) -> None:
+        super().verify_types(arch)
+        short = (i16, ui16) if self.dst.type.element is f16 else ()
+        self.require_element(self.dst_indices, (*short, i32, ui32), arch)
+        for name in ("lhs", "rhs", "dst"):
+            values, indices = getattr(self, name), getattr(self, f"{name}_indices")
+            self.require_row_major(indices)
+            self.require_element(indices, [signless(self.dst_indices.type.element)], arch)
+            self.require_same_valid(values, indices)
+
+
+class TPartArgMax(PartialSearch, name="pto.tpartargmax"):
+    """dst = max(lhs, rhs) where both are valid, and `dst_indices` the index of that one"""
+
+
+class TPartArgMin(PartialSearch, name="pto.tpartargmin"):
+    """dst = min(lhs, rhs) where both are valid, and `dst_indices` the index of that one"""

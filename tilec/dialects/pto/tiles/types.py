@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 from tilec.arch import A2A3, BLOCK_BYTES, Arch, Space, align_up
 from tilec.dialects.interfaces import BufferType, Footprint
+from tilec.dialects.pto.packed import FP4
 from tilec.ir import Malformed
 from tilec.ir.diagnostics import did_you_mean, one_of
 from tilec.ir.parameters import Parameter
@@ -134,11 +135,39 @@ class TileType(BufferType, name="!pto.tile_buf"):
 
     @property
     def space(self) -> Space:  # type: ignore[override]
+        if self.loc is Loc.SCALING and self.holds_mx_scales:
+            return Space.L0A_MX if self.slayout is Major.ROW else Space.L0B_MX
         return _SPACES[self.loc]
 
     @property
+    def holds_mx_scales(self) -> bool:
+        """Whether it has the layout of the scales of a left (row-major) or a right MX factor."""
+        return self.fractal == 32 and self.blayout is self.slayout
+
+    @property
+    def packing(self) -> tuple[int, int]:
+        """The rows and columns that share one element. Only a boxed FP4 tile has any: as in
+        pto-isa its shape counts numbers, while that of any other counts pairs."""
+        if self.element not in FP4 or not self.is_boxed:
+            return 1, 1
+        return (1, 2) if self.slayout is Major.ROW else (2, 1)
+
+    def in_elements(self, extents: Valid) -> Any:
+        """Rows and columns of this tile, counted in whole elements."""
+        pairs = zip(extents, self.packing, strict=True)
+        return tuple(extent and -(-extent // step) for extent, step in pairs)
+
+    @property
+    def stored(self) -> Self:
+        """The type that lays out its bytes."""
+        if self.packing == (1, 1):
+            return self
+        rows, cols = self.in_elements(self.shape)
+        return self.but(element=ui8, rows=rows, cols=cols, valid=self.in_elements(self.valid))
+
+    @property
     def nbytes(self) -> int:
-        return self.rows * self.cols * self.element.size
+        return self.stored.rows * self.stored.cols * self.element.size
 
     @property
     def is_full(self) -> bool:
@@ -165,7 +194,9 @@ class TileType(BufferType, name="!pto.tile_buf"):
         if not self.is_boxed:
             return 1, 1
         across = {32: 2, 512: BLOCK_BYTES // self.element.size, 1024: 16}[self.fractal]
-        return (16, across) if self.slayout is Major.ROW else (across, 16)
+        if self.slayout is Major.COL:
+            return across, 16
+        return 1 if self.rows == 1 and self.loc is not Loc.ACC else 16, across
 
     @cached_property
     def granule(self) -> tuple[int, int]:
@@ -214,7 +245,7 @@ class TileType(BufferType, name="!pto.tile_buf"):
                     "enlarge the tile and keep its valid shape"
                 )
             return None
-        height, width = self.box
+        height, width = (a * b for a, b in zip(self.box, self.packing, strict=True))
         any_rows = self.loc is Loc.VEC or self.rows == 1 or self.fractal == 32
         if self.cols % width or (self.rows % height and not any_rows):
             return f"{self.rows}x{self.cols} is not a whole number of {height}x{width} boxes"

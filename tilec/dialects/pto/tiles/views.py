@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from tilec.arch import BLOCK_BYTES, Space, align_up
 from tilec.dialects.arith import constant, constant_int
@@ -46,14 +46,18 @@ def _offset(terms: Sequence[tuple[Value, int]]) -> Offset:
     return Offset(total, [term for number, term in pairs if number is None])
 
 
+def layout_attribute() -> EnumAttribute:
+    """`dn` marks data whose columns are contiguous, and the last three data that lies in boxes."""
+    return EnumAttribute("#pto.layout<{}>", ("nd", "dn", "nz", "mx_a_zz", "mx_b_nn"), "")
+
+
 class MakeTensorView(View, name="pto.make_tensor_view"):
-    """A tensor at a pointer. Shape and strides count elements. The layout `dn` marks data whose
-    columns are contiguous."""
+    """A tensor at a pointer. Shape and strides count elements."""
 
     pointer = Operand(PtrType)
     shape = Operands(index)
     strides = Operands(index)
-    layout = EnumAttribute("#pto.layout<{}>", ("nd", "dn"), "")
+    layout = layout_attribute()
     result = Result(TensorViewType)
     syntax = "$pointer, shape = [$shape], strides = [$strides] attr-dict : type($result)"
     level = Level.PTO
@@ -124,17 +128,18 @@ def _verify_valid(op: Op, type: TileType, extents: Sequence[Value | None]) -> No
             raise op.error(f"asks for {number} valid {noun}, but the tile has {limit}")
 
 
-class AllocTile(Allocation, name="pto.alloc_tile"):
-    """Names the bytes at `addr` as a tile, without clearing them: a second tile over the same bytes
-    sees what the first wrote. `plan-memory` chooses a missing address. `valid_row` and `valid_col`
-    give each valid extent that the type leaves as `?`."""
-
+class TileAllocation(Allocation):
     addr = OptionalOperand(i64)
     valid_row = OptionalOperand(index)
     valid_col = OptionalOperand(index)
-    result = Result(TileType)
+    result: Result[Any]
     syntax = "{ addr = $addr}{ valid_row = $valid_row}{ valid_col = $valid_col} attr-dict : type($result)"
     level = Level.PTO
+
+    @property
+    def tile_type(self) -> TileType:
+        type: TileType = self.result.type
+        return type
 
     @property
     def address_operand(self) -> Value[Any] | None:
@@ -144,22 +149,34 @@ class AllocTile(Allocation, name="pto.alloc_tile"):
     def address(self) -> int | None:
         return constant_int(self.addr) if self.addr else None
 
-    def is_full(self) -> bool:
-        return KnownShapes()[self.result] == self.result.type.shape
-
     def place(self, address: int) -> None:
         self.addr = constant(Builder.before(self), address, i64)
 
     def verify(self) -> None:
-        type, given = self.result.type, (self.valid_row, self.valid_col)
+        type, given = self.tile_type, (self.valid_row, self.valid_col)
         if type.shape_fault:
             raise self.error(f"cannot allocate {type}: {type.shape_fault}")
+        if type.space not in arch_of(self).memories:
+            raise self.error(f"cannot allocate MX scales on {arch_of(self).name}")
+        if type.packing != (1, 1) and None in type.valid:
+            raise self.error("needs a static valid shape for a boxed FP4 tile")
         for key, extent, value in zip(("valid_row", "valid_col"), type.valid, given, strict=True):
             if (extent is None) != (value is not None):
                 verb = "cannot take" if value else "needs"
                 shape = spell_valid(type.valid)
                 raise self.error(f"{verb} '{key}', because the type's valid shape is {shape}")
         _verify_valid(self, type, given)
+
+
+class AllocTile(TileAllocation, name="pto.alloc_tile"):
+    """Names the bytes at `addr` as a tile, without clearing them: a second tile over the same bytes
+    sees what the first wrote. `plan-memory` chooses a missing address. `valid_row` and `valid_col`
+    give each valid extent that the type leaves as `?`."""
+
+    result = Result(TileType)
+
+    def is_full(self) -> bool:
+        return KnownShapes()[self.result] == self.result.type.shape
 
 
 class Subview(View, name="pto.subview"):
@@ -189,6 +206,8 @@ class Subview(View, name="pto.subview"):
         kept = ("loc", "element", "blayout", "slayout", "fractal")
         if any(getattr(source, key) != getattr(result, key) for key in kept):
             raise self.error(f"must keep the memory, element type and layout of {source}")
+        if source.packing != (1, 1):
+            raise self.error("cannot take a part of a boxed FP4 tile; 'pto.textract' copies one")
         given = self.valid_row, self.valid_col
         for stated, size, value in zip(result.valid, self.sizes, given, strict=True):
             number = constant_int(value) if value else None
@@ -265,13 +284,66 @@ class SetValidShape(Op, name="pto.set_validshape"):
         _verify_valid(self, self.tile.type, (self.valid_row, self.valid_col))
 
 
+class ValidExtents(Op):
+    """Reads the valid shape that a tile has now."""
+
+    tile = Operand(TileType)
+    #: The axis of each result.
+    axes: ClassVar[tuple[int, ...]]
+    level = Level.PTO
+    removable = True
+
+
+class GetValidShape(ValidExtents, name="pto.get_validshape"):
+    """The valid rows and columns that a tile has now."""
+
+    rows, cols = Result(index), Result(index)
+    syntax = "$tile attr-dict : type($tile)"
+    axes = 0, 1
+
+
+class TileValidRows(ValidExtents, name="pto.tile_valid_rows"):
+    """The valid rows that a tile has now."""
+
+    result = Result(index)
+    syntax = "$tile attr-dict : type($tile) -> type($result)"
+    axes: ClassVar[tuple[int, ...]] = (0,)
+
+
+class TileValidCols(TileValidRows, name="pto.tile_valid_cols"):
+    """The valid columns that a tile has now."""
+
+    axes = (1,)
+
+
+class ViewAxis(Op):
+    view = Operand((TensorViewType, PartitionType))
+    axis = Operand(index)
+    result = Result(index)
+    syntax = "$view, $axis : type($view) -> type($result) attr-dict"
+    level = Level.PTO
+    pure = True
+
+    def verify(self) -> None:
+        if not 0 <= (axis := constant_int(self.axis) or 0) < self.view.type.rank:
+            raise self.error(f"asks for axis {axis} of {self.view.type}")
+
+
+class GetTensorViewDim(ViewAxis, name="pto.get_tensor_view_dim"):
+    """The size of a tensor view or a window along an axis."""
+
+
+class GetTensorViewStride(ViewAxis, name="pto.get_tensor_view_stride"):
+    """The stride of a tensor view or a window along an axis, in elements."""
+
+
 def storage_of(tile: Tile) -> TileType:
     """The type whose strides a tile has: its own, or for a subview that of the tile it is from."""
     while isinstance(tile.owner, Subview):
         tile = tile.owner.source
     if tile.type.loc is Loc.LEFT and isinstance(tile.owner, Op):
-        return tile.type.on(arch_of(tile.owner))
-    return tile.type
+        return tile.type.on(arch_of(tile.owner)).stored
+    return tile.type.stored
 
 
 def library_type(tile: Tile) -> TileType:
@@ -283,7 +355,7 @@ def library_type(tile: Tile) -> TileType:
     parent = storage_of(tile)
     key = type, parent
     if key not in _library_types:
-        rows, cols = map(align_up, type.shape, type.box)
+        rows, cols = map(align_up, type.shape, parent.box)
         block = BLOCK_BYTES // type.element.size
         if parent.blayout is Major.ROW:
             cols = align_up(cols, block) if type.is_row_major and rows == 1 else parent.cols

@@ -1,54 +1,23 @@
-"""The types of the vector unit's registers, and the element types that only it knows."""
+"""The types of the vector unit's registers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 from tilec.arch import REPEAT_BYTES, Space
 from tilec.dialects.pto.common import OpaqueType, PtrType
+from tilec.dialects.pto.packed import PackedType as PackedType
+from tilec.dialects.pto.packed import bf16x2 as bf16x2
+from tilec.dialects.pto.packed import f4E1M2x2 as f4E1M2x2
+from tilec.dialects.pto.packed import f4E2M1x2 as f4E2M1x2
+from tilec.dialects.pto.packed import hif8 as hif8
 from tilec.ir import Constraint, Malformed, Type
 from tilec.ir.parameters import Parameter
 from tilec.ir.types import FloatType, IntegerType, ScalarType, shape_of
 
 REGISTER_BYTES = REPEAT_BYTES
-
-
-class PackedType(OpaqueType, ScalarType):
-    """An element that has no scalar arithmetic: it is only moved, reinterpreted or converted."""
-
-    noun = "a packed element type"
-    #: How many numbers one element holds.
-    count: ClassVar[int] = 2
-
-
-class BF16x2Type(PackedType, name="!pto.bf16x2"):
-    """Two bf16 values, the first in the low half."""
-
-    width = 32
-
-
-class F4E2M1x2Type(PackedType, name="!pto.f4E2M1x2"):
-    """Two FP4 values of the magnitudes 0, 0.5, 1, 1.5, 2, 3, 4, 6, the first in the low nibble."""
-
-    width = 8
-
-
-class F4E1M2x2Type(PackedType, name="!pto.f4E1M2x2"):
-    """Two FP4 values of the magnitudes 0, 0.25, ... 1.75, the first in the low nibble."""
-
-    width = 8
-
-
-class HiF8Type(PackedType, name="!pto.hif8"):
-    """HiFloat8: an 8-bit float whose precision tapers away from 1."""
-
-    width = 8
-    count = 1
-
-
-bf16x2, f4E2M1x2, f4E1M2x2, hif8 = BF16x2Type(), F4E2M1x2Type(), F4E1M2x2Type(), HiF8Type()
 
 
 def is_lane_type(element: Type) -> bool:
