@@ -44,6 +44,12 @@ _CALLS: dict[type[Op], str] = {
     vpto.Vldus: "Reg::LoadUnAlign({result}, {next_state}, {stream})",
     vpto.Vstus: "Reg::StoreUnAlign({cursor}, {value}, {next_state}, {count})",
     vpto.Vstas: "Reg::StoreUnAlignPost({cursor}, {state}, 0)",
+    vpto.Vstur: "Reg::StoreUnAlign<{T}, Reg::PostLiteral::{mode}>({address}, {value}, {next_state})",
+    vpto.Vstar: "Reg::StoreUnAlignPost({address}, {state})",
+    vpto.Sprclr: "Reg::ClearSpr<SpecialPurposeReg::AR>()",
+    vpto.MaskLoad: "Reg::LoadAlign<uint32_t, Reg::MaskDist::DIST_{dist}>({result}, {address})",
+    vpto.MaskStore: "Reg::StoreAlign<uint32_t, Reg::MaskDist::DIST_{dist}>({address}, {value})",
+    vpto.Pstu: "Reg::StoreUnAlign({cursor}, {value}, {next_state})",
     **_family("{result}, {address}, {indices}, {mask}", Vgather2="Gather", Vgatherb="GatherB"),
     vpto.Vscatter: "Reg::Scatter({address}, {value}, {indices}, {mask})",
     vpto.Ppack: "Reg::Pack<Reg::HighLowPart::{part}>({result}, {source})",
@@ -53,7 +59,7 @@ _CALLS: dict[type[Op], str] = {
     **_family(
         "{result}, {source}, {mask}",
         **{"Vabs": "Abs", "Vneg": "Neg", "Vexp": "Exp", "Vln": "Ln", "Vsqrt": "Sqrt"},
-        **{"Vrelu": "Relu", "Vnot": "Not", "Pnot": "Not", "Vsqz": "Squeeze"},
+        **{"Vrelu": "Relu", "Vnot": "Not", "Pnot": "Not", "Vsqz": "Squeeze{stored}"},
         **{f"Vc{op}": f"Reduce<Reg::ReduceType::{kind}>" for op, kind in _REDUCTIONS.items()},
         **{
             f"Vcg{op}": f"ReduceDataBlock<Reg::ReduceType::{kind}>"
@@ -78,18 +84,22 @@ _CALLS: dict[type[Op], str] = {
         },
         **{"Vand": "And", "Vor": "Or", "Vxor": "Xor", "Pand": "And", "Por": "Or", "Pxor": "Xor"},
         **{"Vshl": "ShiftLeft", "Vshr": "ShiftRight", "Vsel": "Select", "Psel": "Select"},
+        Vmadd="MulDstAdd",
         **{"Vprelu": "Prelu", "Vmula": "MulAddDst", "Vcmp": "Compare<{T}, CMPMODE::{mode}>"},
     ),
     **_family(
         "{result}, {source}, {scalar}, {mask}",
         **{"Vadds": "Adds", "Vmuls": "Muls", "Vmaxs": "Maxs", "Vmins": "Mins", "Vaxpy": "Axpy"},
         **{"Vshls": "ShiftLefts", "Vshrs": "ShiftRights", "Vlrelu": "LeakyRelu"},
+        Vmulscvt="MulsCast<half, float, float, Reg::RegLayout::{layout}>",
         Vcmps="Compares<{T}, CMPMODE::{mode}>",
     ),
     vpto.Vexpdif: "Reg::ExpSub<float, {U}, Reg::RegLayout::{layout}>({result}, {source}, {maximum}, {mask})",
     vpto.Vmull: "Reg::Mull({low}, {high}, {lhs}, {rhs}, {mask})",
     vpto.Vaddc: "Reg::Add({carry}, {result}, {lhs}, {rhs}, {mask})",
     vpto.Vaddcs: "Reg::AddC({carry}, {result}, {lhs}, {rhs}, {carry_in}, {mask})",
+    vpto.Vsubc: "Reg::Sub({carry}, {result}, {lhs}, {rhs}, {mask})",
+    vpto.Vsubcs: "Reg::SubC({carry}, {result}, {lhs}, {rhs}, {carry_in}, {mask})",
     vpto.Vbr: "Reg::Duplicate({result}, {scalar})",
     vpto.Vci: "Reg::Arange({result}, {start})",
     vpto.Vselr: "Reg::Gather({result}, {source}, {indices})",
@@ -250,6 +260,15 @@ def _tokens(op: vpto.Instruction, texts: dict[str, str], out: RegEmitter) -> dic
             return {"bins": f"Reg::HistogramsBinType::BIN{instructions.constant_half(op)}"}
         case vpto.Comparison():
             return {"mode": op.cmp_mode.upper()}
+        case vpto.MaskAccess():
+            return {"dist": _DISTS.get(op.dist, op.dist)}
+        case vpto.Vstur():
+            return {"mode": "POST_MODE_UPDATE" if op.mode == "POST_UPDATE" else "POST_MODE_NORMAL"}
+        case vpto.Vsqz():
+            stored = f"<{texts['T']}, Reg::GatherMaskMode::STORE_REG>"
+            return {"stored": stored * instructions.counts_lanes(op)}
+        case vpto.Vmulscvt():
+            return {"layout": _LAYOUTS[op.part == "ODD"]}
         case vpto.Vexpdif():
             return {"layout": _LAYOUTS[op.part == "ODD" and op.source.type.element.size == 2]}
         case vpto.Vtrc():
@@ -270,6 +289,8 @@ def instruction(op: vpto.Instruction, out: RegEmitter) -> None:
     if isinstance(op, vpto.Vci) and op.order == "DESC":
         instructions.print_countdown(op, out, _CALLS, _mask_of(op.result.type.element.width, "ALL"))
         return
+    if isinstance(op, vpto.CountStore):
+        raise op.error("cannot be printed as AscendC, whose vector functions cannot read AR")
     texts = instructions.arguments(op, out)
     out.line(instructions.entry_for(op, _CALLS).format(**texts | _tokens(op, texts, out)) + ";")
 

@@ -16,7 +16,7 @@ from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.vpto.base import NUMBERS
 from tilec.ir import Op, Value
-from tilec.ir.types import IntegerType, ScalarType, i16, ui8
+from tilec.ir.types import IntegerType, ScalarType, i16, ui8, ui32
 from tilec.targets.cpp.vector import VectorEmitter, sum_of
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ def arguments(op: vpto.Instruction, out: VectorEmitter) -> dict[str, str]:
     values: dict[str, Value[Any]] = {
         field.name: value
         for field in (*op.result_fields, *op.operand_fields)
-        if isinstance(value := getattr(op, field.name), Value)
+        if isinstance(value := getattr(op, field.name), Value) and field.name != "following"
     }
     texts = {}
     kept = next((values[name] for name in _UPDATED_IN_PLACE if name in values), None)
@@ -89,6 +89,8 @@ def _addresses(op: vpto.Access, out: VectorEmitter, lanes: ScalarType | None) ->
     own = op.base.type.element
     if lanes is None or isinstance(op, vpto.Indexed):
         lanes = vpto.bits_of(own)
+    if isinstance(op, vpto.Packed):
+        return _byte_addresses(op, out)
     offset = "0"
     if op.updated or op.displacement:
         steps, _ = op.advance
@@ -112,9 +114,30 @@ def _addresses(op: vpto.Access, out: VectorEmitter, lanes: ScalarType | None) ->
         # These calls move their pointer. Where to is already known, so they get one of their own.
         type = out.type(PtrType(lanes, op.base.type.space), op)
         texts["cursor"] = out.temporary(type, "cursor", address)
+    if isinstance(op, vpto.Pstu):
+        out.declare(op.following, out[op.base])
+        texts["cursor"] = (
+            f"({out.type(PtrType(lanes, op.base.type.space), op)}&){out[op.following]}"
+        )
     if isinstance(op, vpto.Vldus) and op.increment and lanes.size != own.size:
         raise op.error(f"can advance in {out.language} only if its lanes are as wide as {own}")
     return texts
+
+
+def _byte_addresses(op: vpto.Packed, out: VectorEmitter) -> dict[str, str]:
+    """These calls take a pointer to 32-bit words."""
+    steps, size = op.advance
+    distance = out[steps] if size == 1 or out[steps] == "0" else f"{out[steps]} * {size}"
+    address = moved = f"({sum_of(out.pointer(op.base, ui8), distance)})"
+    if op.updated:
+        out.declare(op.updated, f"({out.type_of(op.base)}){moved}")
+        address = out[op.base]
+    return {"address": f"({out.type(PtrType(ui32, op.base.type.space), op)}){address}"}
+
+
+def counts_lanes(op: vpto.Vsqz) -> bool:
+    """Whether it must hand its number of lanes on to a `pto.vstur`."""
+    return any(isinstance(user, vpto.Vstur) for user in op.result.users)
 
 
 def constant_half(op: vpto.Unpack | vpto.Histogram) -> int:

@@ -12,6 +12,7 @@ from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import PtrType
 from tilec.ir import Module, Op, OpTable, Type, Value
 from tilec.ir.types import FloatType, IntegerType, ScalarType, ui8
+from tilec.passes.expand_instructions import expand_instructions
 from tilec.passes.settle_scopes import can_launch, settle_scopes
 from tilec.targets.cpp import control, scalars
 from tilec.targets.cpp.emitter import CppEmitter, Emitters
@@ -49,6 +50,7 @@ class VectorEmitter(CppEmitter):
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
+        expand_instructions(module)
         settle_scopes(module)
         self.kernels = {each: None for each in self.kernels if can_launch(each)}
         self.in_scope = False

@@ -31,6 +31,13 @@ _CALLS: dict[type[Op], str] = {
     vpto.Vldus: "vldus({result}, {next_state}, {stream})",
     vpto.Vstus: "vstus({next_state}, {count}, {value}, {cursor}, POST_UPDATE)",
     vpto.Vstas: "vstas({state}, {cursor}, 0, POST_UPDATE)",
+    vpto.Vstur: "vstur({next_state}, {value}, {address}, {mode})",
+    vpto.Vstar: "vstar({state}, {address})",
+    vpto.Sprclr: "sprclr(SPR_AR)",
+    vpto.CountStore: "sprsts(SPR_AR, {address}, 0)",
+    vpto.MaskLoad: "plds({result}, {address}, 0, {dist})",
+    vpto.MaskStore: "psts({value}, {address}, 0, {dist})",
+    vpto.Pstu: "pstu({next_state}, {value}, {cursor})",
     vpto.Indexed: "{name}({result}, {address}, {indices}, {mask})",
     vpto.Vscatter: "vscatter({value}, {address}, {indices}, {mask})",
     vpto.MaskResize: "{name}({result}, {source}, {part})",
@@ -42,12 +49,14 @@ _CALLS: dict[type[Op], str] = {
     vpto.Vsub: "vsub({result}, {lhs}, {rhs}, " + _ZEROING,
     vpto.Vsel: "vsel({result}, {lhs}, {rhs}, {mask})",
     vpto.WithScalar: "{name}({result}, {source}, {scalar}, " + _ZEROING,
-    vpto.Vmula: "vmula({result}, {lhs}, {rhs}, " + _ZEROING,
+    vpto.Ternary: "{name}({result}, {lhs}, {rhs}, " + _ZEROING,
+    vpto.Vmulscvt: "vmulscvt({result}, {source}, {scalar}, {mask}, PART_{part})",
     vpto.Vaxpy: "vaxpy({result}, {source}, {scalar}, " + _ZEROING,
     vpto.Vexpdif: "vexpdif({result}, {source}, {maximum}, {mask}, PART_{part})",
     vpto.Vmull: "vmull({low}, {high}, {lhs}, {rhs}, {mask})",
-    vpto.Vaddc: "vaddc({carry}, {result}, {lhs}, {rhs}, {mask})",
+    vpto.Carrying: "{name}({carry}, {result}, {lhs}, {rhs}, {mask})",
     vpto.Vaddcs: "vaddcs({carry}, {result}, {lhs}, {rhs}, {carry_in}, {mask})",
+    vpto.Vsubcs: "vsubcs({carry}, {result}, {lhs}, {rhs}, {carry_in}, {mask})",
     vpto.Vcmp: "vcmp_{cmp_mode}({result}, {lhs}, {rhs}, {mask})",
     vpto.Vcmps: "vcmps_{cmp_mode}({result}, {source}, {scalar}, {mask})",
     vpto.Vbr: "vbr({result}, {scalar})",
@@ -55,7 +64,7 @@ _CALLS: dict[type[Op], str] = {
     vpto.Vci: "vci({result}, {start}, INC_ORDER)",
     vpto.Shuffle: "{name}({low}, {high}, {lhs}, {rhs})",
     vpto.Vselr: "vselr({result}, {source}, {indices})",
-    vpto.Vsqz: "vsqz({result}, {source}, {mask}, MODE_NO_STORED)",
+    vpto.Vsqz: "vsqz({result}, {source}, {mask}, MODE_{stored})",
     vpto.Vusqz: "vusqz({result}, {mask})",
     vpto.Vpack: "vpack({result}, {source}, {part})",
     vpto.Unpack: "vunpack({result}, {source}, {part})",
@@ -141,6 +150,8 @@ def _tokens(op: vpto.Instruction, texts: dict[str, str]) -> dict[str, object]:
         case vpto.Vdup():
             is_register = isinstance(op.source.type, vpto.VRegType)
             return {"modes": f"POS_{op.position or 'LOWEST'}, " * is_register}
+        case vpto.Vsqz():
+            return {"stored": "STORED" if instructions.counts_lanes(op) else "NO_STORED"}
         case vpto.Unpack():
             return {"part": ("LOWER", "HIGHER")[instructions.constant_half(op)]}
         case vpto.Histogram():

@@ -135,6 +135,20 @@ for t in each_element(vpto.Vmula):
     case("vmula", t, "%r0 = pto.vmula %c, %a, %b, %m : !T, !T, !T, !M -> !T",
          lambda a, b, c, m: zeroed(c + a * b if a.dtype.kind in "iu"
                                    else (wide(c) + wide(a) * wide(b)).astype(a.dtype), m))
+for t in each_element(vpto.Vmadd):
+    case("vmadd", t, "%r0 = pto.vmadd %c, %a, %b, %m : !T, !T, !T, !M -> !T",
+         lambda a, b, c, m: zeroed((wide(c) * wide(a) + wide(b)).astype(a.dtype), m))
+case("vmulscvt", "f32", '%r0 = pto.vmulscvt %a, %c3.0_f32, %m, "A", "ODD" : !T, f32, !M -> !f16',
+     lambda a, b, c, m: np.column_stack([0 * m, zeroed(3 * a, m)]).ravel().astype("f2"), "f16")
+for t in ("s16", "u32", "f16", "f32"):
+    for name, f in (("vcbmax", np.max), ("vcbmin", np.min)):
+        case(name, t, f"%r0, %r1 = pto.{name} %a, %m : !T, !M -> !T, !M",
+             lambda a, b, c, m, f=f: [leading([f(a[m])], a.dtype), m & (a == f(a[m]))],
+             t, f"b{8 * dtype(t).itemsize}")
+case("vintlvv2", "f16", '%r0 = pto.vintlvv2 %a, %b, "HIGHER" : !T, !T -> !T',
+     lambda a, b, c, m: np.column_stack([a, b])[64:].ravel())
+case("vdintlvv2", "f32", '%r0 = pto.vdintlvv2 %a, %b, "LOWER" : !T, !T -> !T',
+     lambda a, b, c, m: np.append(a, b)[::2])
 for t in each_element(vpto.Vcmp):
     case("vcmp", t, '%r0 = pto.vcmp %a, %b, %m, "lt" : !T, !T, !M -> !M',
          lambda a, b, c, m: (a < b) & m, f"b{8 * dtype(t).itemsize}")
@@ -155,6 +169,10 @@ for t in ("s32", "u32"):
          lambda a, b, c, m: [zeroed(a + b, m), ((a + b).view("u4") < a.view("u4")) & m], t, "b32")
     case("vaddcs", t, "%r0, %r1 = pto.vaddcs %a, %b, %m, %all32 : !T, !T, !M, !M -> !T, !M",
          lambda a, b, c, m: [a + b + m, wide(a.view("u4")) + b.view("u4") + m >= 2**32], t, "b32")
+    case("vsubc", t, "%r0, %r1 = pto.vsubc %a, %b, %m : !T, !T, !M -> !T, !M",
+         lambda a, b, c, m: [zeroed(a - b, m), (a.view("u4") >= b.view("u4")) & m], t, "b32")
+    case("vsubcs", t, "%r0, %r1 = pto.vsubcs %a, %b, %m, %all32 : !T, !T, !M, !M -> !T, !M",
+         lambda a, b, c, m: [a - b - ~m, a.view("u4") >= wide(b.view("u4")) + ~m], t, "b32")
 for t in each_element(vpto.Vcadd):
     r = {"s16": "s32", "u16": "u32"}.get(t, t)
     for name, rows in (("vcadd", 1), ("vcgadd", 8)):
@@ -220,6 +238,9 @@ for bits in (8, 16, 32):
     case("plt", t, f"%r0, %left = pto.plt_{mask} %c{lane.size + 11}_i32 : i32 -> !M, i32\n"
          f"%r1, %none = pto.plt_{mask} %left : i32 -> !M, i32",
          lambda a, b, c, m, lane=lane: [lane >= 0, lane < 11], mask, mask)
+    case("pltm", t, "\n".join(f"%r{n} = pto.pltm_{mask} %c{n}_i16, %c{lane.size + 11}_i32 : i16, i32 -> !M"
+                              for n in range(3)),
+         lambda a, b, c, m, lane=lane: [lane >= 0, lane < 11, lane < 0], mask, mask, mask)
     case("pintlv", t, less + f"%r0, %r1 = pto.pintlv_{mask} %m, %n : !M, !M -> !M, !M",
          lambda a, b, c, m: list(np.column_stack([m, a < b]).reshape(2, -1)), mask, mask)
     case("pdintlv", t, less + f"%r0, %r1 = pto.pdintlv_{mask} %m, %n : !M, !M -> !M, !M",
@@ -371,6 +392,69 @@ for t in ("u8", "s8", "e2m1", "e5m2", "hif8", "f16", "bf16", "s16", "u16", "f32"
         pto.vscatter %v, %p{T}, %up, %m : !{T}, !p{T}, !u{wide}, !b{wide}""".format(**types),
         {2048: ramp(bits, 0, 201)[:-33:-1]},
     )
+
+
+def bits_at(address, count):
+    return np.unpackbits(RAMP[address:][:count], bitorder="little")
+
+
+def packed(bits):
+    return np.packbits(bits, bitorder="little")
+
+
+for dist, unit, loaded in (
+    ("NORM", 32, bits_at(64, 32)),
+    ("US", 16, bits_at(64, 16).repeat(2)),
+    ("DS", 32, bits_at(64, 64)[::2]),
+):
+    ACCESSES[f"masks-{dist}"] = (
+        f"""%a = pto.plds %pf32[%c64], "{dist}" : !pf32, index -> !b8
+        %skipped, %on = pto.pldi %pf32[%c{64 // unit}], "{dist}" : !pf32, index -> !b8, !pf32
+        %b = pto.pldi %on[%c0], "{dist}" : !pf32, index -> !b8
+        pto.psts %a, %pf16[%c2048], "NORM" : !b8, !pf16, index
+        pto.psti %b, %pf16[%c131], "PK" : !b8, !pf16, index""",
+        {2048: packed(loaded), 2096: packed(loaded[::2])},
+    )
+ACCESSES["pstu"] = (
+    """%a = pto.plds %pu8[%c0], "NORM" : !pu8, index -> !b32
+    %b = pto.plds %pu8[%c32], "NORM" : !pu8, index -> !b32
+    %out = pto.addptr %pu32, %c519 : !pu32 -> !pu32
+    %s0 = pto.init_align : !pto.align
+    %s1, %mid = pto.pstu %s0, %a, %out : !pto.align, !b32, !pu32 -> !pto.align, !pu32
+    %s2, %end = pto.pstu %s1, %b, %mid : !pto.align, !b32, !pu32 -> !pto.align, !pu32
+    pto.vstas %s2, %end, %c0_i32 : !pto.align, !pu32, i32""",
+    {2076: packed(bits_at(0, 64)[::4])},
+)
+_CHOSEN = ramp(32, 64, 64)[bits_at(0, 32)[::4] == 1]
+_SQUEEZE = """%m = pto.plds %pu8[%c0], "NORM" : !pu8, index -> !b32
+    %v = pto.vlds %pu32[%c16] : !pu32 -> !u32
+    %out = pto.addptr %pu32, %c512 : !pu32 -> !pu32
+    pto.sprclr "AR"
+    %s0 = pto.init_align : !pto.align
+    %a = pto.vsqz %v, %m : !u32, !b32 -> !u32
+    %s1 = pto.vstur %s0, %a, %out, "POST_UPDATE" : !pto.align, !u32, !pu32 -> !pto.align
+    %b = pto.vsqz %v, %m : !u32, !b32 -> !u32
+    %s2 = pto.vstur %s1, %b, %out, "POST_UPDATE" : !pto.align, !u32, !pu32 -> !pto.align
+    pto.vstar %s2, %out : !pto.align, !pu32"""
+ACCESSES["vstur"] = _SQUEEZE, {2048: np.tile(_CHOSEN, 2)}
+ACCESSES["sprsts"] = (
+    _SQUEEZE
+    + """
+    pto.sprsti "AR", %out[%c-2_i32] : !pu32, i32
+    pto.sprsts "AR", %out[%c-4_i32] : !pu32, i32""",
+    {2040: np.full(2, 2 * _CHOSEN.nbytes, "u4"), 2048: np.tile(_CHOSEN, 2)},
+)
+ACCESSES["uvld"] = (
+    """%v = pto.uvld %pf16[%c3] : !pf16 -> !f16
+    pto.vsts %v, %pf16[%c1024], %all16 : !f16, !pf16, !b16""",
+    {2048: RAMP[6:262]},
+)
+ACCESSES["vgather2_bc"] = (
+    """%down = pto.vci %c63_i32 {order = "DESC"} : i32 -> !u32
+    %v = pto.vgather2_bc %pf32, %down, %all32 : !pf32, !u32, !b32 -> !f32
+    pto.vsts %v, %pf32[%c512], %all32 : !f32, !pf32, !b32""",
+    {2048: ramp(32, 0, 64)[::-1]},
+)
 
 
 def every_case():

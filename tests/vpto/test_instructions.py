@@ -6,6 +6,7 @@ import pytest
 import tilec
 from support.vector import kernel, memory_of, run_vector
 from support.vector_cases import ACCESSES, CASES, operands
+from tilec.dialects.pto import vpto
 
 
 def as_bytes(expected):
@@ -40,6 +41,17 @@ def test_the_text_for_ptoas_changes_no_bit(name):
     memory, source = memory_of(a, b, c, m.astype(f"u{a.itemsize}")), kernel(BODIES[name])
     text = tilec.compile(source, target="pto", emit="ir")
     assert tilec.run(text, [memory])[0].tobytes() == tilec.run(source, [memory])[0].tobytes()
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in BODIES if n.startswith(("uvld", "pltm", "vcb")) or "lvv2" in n]
+)
+def test_expanding_an_instruction_changes_no_bit(name):
+    a, b, c, m = operands(CASES[name][0] if name in CASES else "u8")
+    memory, source = memory_of(a, b, c, m.astype(f"u{a.itemsize}")), kernel(BODIES[name])
+    expanded = tilec.optimize(source, "expand-instructions")
+    assert not expanded.find(vpto.Uvld | vpto.Pltm | vpto.Marking | vpto.HalfShuffle)
+    assert tilec.run(expanded, [memory])[0].tobytes() == tilec.run(source, [memory])[0].tobytes()
 
 
 def test_the_chip_reads_unsigned_shift_counts_as_signed():

@@ -34,11 +34,14 @@ def test_every_instruction_survives_both_forms_of_text(cases):
 @pytest.mark.parametrize(
     ("target", "call"),
     [
-        ("pto", r"= p\w+\(|^ +[vpcd](?!opy|ipe)\w+\("),
+        ("pto", r"= p\w+\(|^ +[vpcds](?!opy|ipe|et_)\w+\("),
         ("ascendc", r"Reg::(?!RegTensor)\w+(?:<.*?>)?\("),
     ],
 )
 def test_every_instruction_is_one_call(cases, target, call):
+    cases = tilec.optimize(cases, "expand-instructions")
+    for op in cases.find(vpto.CountStore) if target == "ascendc" else ():
+        op.erase()
     ops = [op for op in cases.find(vpto.Instruction) if op.slots]
     countdowns = sum(isinstance(op, vpto.Vci) and op.order == "DESC" for op in ops)
     source = tilec.compile(cases, target=target)

@@ -134,7 +134,7 @@ class Alignment:
         op = value.owner if isinstance(value.owner, Op) else value.owner.parent
         if isinstance(op, scf.For):
             return op.lower, op.step
-        if isinstance(op, vpto.Access):
+        if isinstance(op, vpto.Access) and value is op.updated:
             return op.base, op.advance[0]
         is_known = isinstance(
             op, arith.IntBinary | arith.Cast | AddPtr | vpto.CastPtr | UnrealizedCast

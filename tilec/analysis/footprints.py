@@ -102,7 +102,7 @@ def footprint_of(op: vpto.Access, addresses: Addresses, lanes: LaneBounds) -> Fo
             unit = op.distribution.unit
             active = -(-active_bits(op.mask) // unit)
             return Footprint(start, active * unit * op.span // REGISTER_BYTES)
-        case vpto.Distributed():
+        case vpto.Distributed() | vpto.Packed():
             return Footprint(start, op.span)
         case vpto.Strided():
             least, stride = addresses.of(op.block_stride).bounds
@@ -114,6 +114,11 @@ def footprint_of(op: vpto.Access, addresses: Addresses, lanes: LaneBounds) -> Fo
             return Footprint(
                 start._replace(constant=start.constant - held), held + _stored(op, addresses)
             )
+        case vpto.Pstu():
+            held = _held_bytes(op.state, addresses)
+            return Footprint(start._replace(constant=start.constant - held), held + op.span)
+        case vpto.Counted():  # Only the run knows how far its stream has come.
+            return Footprint(start, UB_BYTES)
         case vpto.Vstas():
             held = _held_bytes(op.state, addresses)
             return Footprint(start._replace(constant=start.constant - held), held)

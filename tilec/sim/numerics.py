@@ -269,6 +269,7 @@ LANEWISE: dict[str, Callable[..., Array]] = {
     "vprelu": _leaky,
     "vlrelu": _leaky,
     "vmula": fused_multiply_add,
+    "vmadd": lambda factor, other, addend: fused_multiply_add(addend, factor, other),
     "vaxpy": lambda source, addend, scalar: fused_multiply_add(addend, source, scalar),
     "vexpdif": _exp_of_difference,
 }

@@ -44,6 +44,13 @@ class Register(Dependent):
         return Data(self.data[::size].view(np.bool_), self.defined[::size])
 
 
+@dataclass(frozen=True, eq=False)
+class Squeezed(Register):
+    """What `pto.vsqz` gives: its first `length` bytes are the kept lanes, if that is defined."""
+
+    length: int | None
+
+
 def lanes_of(run: Run, value: Value[Any]) -> Data:
     register: Register = run[value]
     return register.lanes(dtype_of(value.type.element))

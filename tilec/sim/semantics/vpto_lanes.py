@@ -16,12 +16,12 @@ from tilec.arch import BLOCK_BYTES
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.vpto import REGISTER_BYTES
 from tilec.ir import Op, Value
-from tilec.ir.types import i16, i32
+from tilec.ir.types import f16, f32, i16, i32
 from tilec.sim import numerics
 from tilec.sim.dtypes import Array, dtype_of
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data
-from tilec.sim.registers import Register, dependencies, lanes_of, mask_of, register_of
+from tilec.sim.registers import Register, Squeezed, dependencies, lanes_of, mask_of, register_of
 
 
 def _result(op: Op, run: Run, values: Array, defined: Any = True) -> Register:
@@ -127,10 +127,12 @@ def multiply_long(op: vpto.Vmull, run: Run) -> list[Register]:
 @executes
 def add_with_carry(op: vpto.Carrying, run: Run) -> list[Register]:
     (lhs, rhs), defined, mask = _inputs(op, run)
-    total = lhs.view(np.uint32).astype(np.int64) + rhs.view(np.uint32)
-    if isinstance(op, vpto.Vaddcs):
+    addend = ~rhs if isinstance(op, vpto.Vsubc | vpto.Vsubcs) else rhs
+    total = lhs.view(np.uint32).astype(np.int64) + addend.view(np.uint32)
+    if isinstance(op, vpto.Vaddcs | vpto.Vsubcs):
         carry_in, known = run[op.carry_in].active(4)
         total, defined = total + carry_in, defined & known
+    total += isinstance(op, vpto.Vsubc)
     result = _zeroed(op, run, Data(total.astype(np.uint32), defined), mask)
     carry = (total >> 32 > 0) & mask.values
     return [result, mask_of(carry, result.defined[::4], result.after)]
@@ -159,6 +161,15 @@ def convert(op: vpto.Vcvt, run: Run) -> Register:
         )
         known = _spread(known, part, True)
     return _zeroed(op, run, Data(converted, defined), Data(active, known))
+
+
+@executes
+def scale_and_narrow(op: vpto.Vmulscvt, run: Run) -> Register:
+    (source, scalar), defined, (active, known) = _inputs(op, run)
+    values = numerics.convert(source * scalar, f32, f16, op.rnd, "NOSAT")
+    part = slice(op.part == "ODD", None, 2)
+    lanes = Data(_spread(values, part, 0), _spread(defined, part, 0))
+    return _zeroed(op, run, lanes, Data(_spread(active, part, 0), _spread(known, part, True)))
 
 
 def _spread(values: Array, part: slice, rest: int) -> Array:
@@ -218,6 +229,13 @@ def prefix(op: vpto.Plt, run: Run) -> list[Any]:
 
 
 @executes
+def prefix_of_trip(op: vpto.Pltm, run: Run) -> Register:
+    lanes = op.mask.type.lanes
+    places = i16.unsigned(run[op.trip]) * lanes + np.arange(lanes)
+    return mask_of(places < i32.unsigned(run[op.count]), True, 0)
+
+
+@executes
 def negate_mask(op: vpto.Pnot, run: Run) -> Register:
     source = run[op.source]
     return _zeroed(op, run, Data(source.data ^ 1, source.defined), _byte_mask(op, run))
@@ -234,11 +252,13 @@ def _moved(op: Op, run: Run, sources: list[Value], size: int, origins: Array) ->
 
 
 @executes
-def shuffle(op: vpto.Shuffle | vpto.MaskShuffle, run: Run) -> list[Register]:
+def shuffle(op: vpto.Shuffle | vpto.MaskShuffle | vpto.HalfShuffle, run: Run) -> list[Register]:
     lanes = op.lhs.type.lanes
     both = np.arange(2 * lanes)
-    interleaves = isinstance(op, vpto.Vintlv | vpto.Pintlv)
+    interleaves = isinstance(op, vpto.Vintlv | vpto.Pintlv | vpto.Vintlvv2)
     origins = both.reshape((2, -1) if interleaves else (-1, 2)).T.reshape(2, -1)
+    if isinstance(op, vpto.HalfShuffle):
+        origins = origins[1:] if op.part == "HIGHER" else origins[:1]
     return [_moved(op, run, [op.lhs, op.rhs], REGISTER_BYTES // lanes, half) for half in origins]
 
 
@@ -262,9 +282,9 @@ def squeeze(op: vpto.Vsqz, run: Run) -> Register:
     (kept,) = (mask.values & _certain(mask)).nonzero()
     origins = np.pad(kept, (0, mask.values.size - kept.size), constant_values=-1)
     moved = _moved(op, run, [op.source], size, origins)
-    return _result(
-        op, run, moved.data, moved.defined & ((origins >= 0) | mask.defined.all()).repeat(size)
-    )
+    is_certain = mask.defined.all()
+    defined = moved.defined & ((origins >= 0) | is_certain).repeat(size)
+    return Squeezed(moved.after, moved.data, defined, kept.size * size if is_certain else None)
 
 
 @executes
@@ -322,7 +342,9 @@ def _reduced(op: vpto.Reduction, run: Run, identity: Any) -> Data:
     )
 
 
-def _leading(op: vpto.Reduction, run: Run, values: Array, defined: Array) -> Register:
+def _leading(
+    op: vpto.Reduction | vpto.Marking, run: Run, values: Array, defined: Array
+) -> Register:
     rest = op.result.type.lanes - values.size
     padded = np.concatenate([values, np.zeros(rest, values.dtype)])
     return _result(op, run, padded, np.concatenate([defined, np.ones(rest, np.bool_)]))
@@ -344,6 +366,18 @@ def find_extreme(op: vpto.Vcmax | vpto.Vcmin | vpto.Vcgmax | vpto.Vcgmin, run: R
         where = numerics.extreme_index(rows, largest=largest).astype(f"u{values.itemsize}")
         values, defined = np.concatenate([values, where.view(values.dtype)]), defined.repeat(2)
     return _leading(op, run, values, defined)
+
+
+@executes
+def mark_extremes(op: vpto.Marking, run: Run) -> list[Register]:
+    values, defined = lanes_of(run, op.source)
+    active, known = run[op.mask].active(values.itemsize)
+    identity = numerics.extreme_identity(values.dtype, largest=op.largest)
+    lanes = np.where(active, values, identity).astype(values.dtype)
+    extreme = numerics.extreme(lanes[None], largest=op.largest)
+    is_known = ((defined | ~active) & known).all(keepdims=True)
+    result = _leading(op, run, extreme, is_known)
+    return [result, mask_of(active & (lanes == extreme), is_known, result.after)]
 
 
 @executes

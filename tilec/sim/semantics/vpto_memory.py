@@ -14,7 +14,7 @@ from tilec.dialects.pto.vpto import REGISTER_BYTES
 from tilec.sim.dtypes import Array
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Data, Pointer, Scatter
-from tilec.sim.registers import Dependent, Register, dependencies
+from tilec.sim.registers import Dependent, Register, Squeezed, dependencies
 from tilec.sim.vector_order import VectorOrder
 
 _BYTE = np.dtype(np.uint8)
@@ -271,7 +271,7 @@ def start_stores(op: vpto.InitAlign, run: Run) -> _StoreStream:
     return _StoreStream(0, None, _NOTHING)
 
 
-def _held_before(op: vpto.Vstus | vpto.Vstas, run: Run, position: Pointer) -> Data:
+def _held_before(op: Any, run: Run, position: Pointer) -> Data:
     stream = run[op.state]
     if not isinstance(stream, _StoreStream):
         raise run.machine.trap("needs a state that 'pto.init_align' has started")
@@ -287,21 +287,101 @@ def store_unaligned(op: vpto.Vstus, run: Run) -> list[Any]:
     (start, advanced), register = _locate(op, run), run[op.value]
     if not 0 <= (length := run[op.count] * op.base.type.element.size) <= REGISTER_BYTES:
         raise run.machine.trap(f"stores {run[op.count]} lanes, but has {op.value.type.lanes}")
-    earlier, end = _held_before(op, run, start), _moved(start, length)
-    values = np.concatenate([earlier.values, register.data[:length]])
-    defined = np.concatenate([earlier.defined, register.defined[:length]])
+    data = Data(register.data[:length], register.defined[:length])
+    return [_extend(op, run, start, data), *advanced]
+
+
+def _extend(op: vpto.Access, run: Run, start: Pointer, data: Data) -> _StoreStream:
+    """Adds bytes to the op's stream of stores."""
+    earlier, end = _held_before(op, run, start), _moved(start, data.values.size)
+    values, defined = map(np.concatenate, zip(earlier, data, strict=True))
     written = max(values.size - end.address % BLOCK_BYTES, 0)
     # Until they are flushed, memory does not have the bytes that the state holds.
     is_stale = np.arange(values.size) >= written
     in_memory = Data(values, defined & ~is_stale if start.memory.space is Space.UB else defined)
     after = _scatter(op, run, end, np.arange(-values.size, 0), in_memory)
-    stream = _StoreStream(after, end, Data(values[written:], defined[written:]))
-    return [stream, *advanced]
+    return _StoreStream(after, end, Data(values[written:], defined[written:]))
 
 
 @executes
-def flush(op: vpto.Vstas, run: Run) -> list[Any]:
+def flush(op: vpto.Vstas | vpto.Vstar, run: Run) -> list[Any]:
     end, advanced = _locate(op, run)
+    if isinstance(op, vpto.Vstar):
+        end = _moved(end, _counted(run))
     held = _held_before(op, run, end)
     _scatter(op, run, end, np.arange(-held.values.size, 0), held)
     return advanced
+
+
+@executes
+def load_anywhere(op: vpto.Uvld, run: Run) -> Register:
+    return _load_unmasked(op, run, _locate(op, run)[0], _BYTES)
+
+
+# Masks.
+
+
+def _packed(bits: Data) -> Data:
+    values = np.packbits(bits.values, bitorder="little")
+    return Data(values, bits.defined.reshape(-1, 8).all(axis=1))
+
+
+@executes
+def load_mask(op: vpto.MaskLoad, run: Run) -> list[Any]:
+    start, advanced = _locate(op, run)
+    addresses = start.address + _BYTES[: op.span]
+    bits, defined = run.machine.read_bits(Scatter(start.memory, addresses, _BYTE))
+    after = VectorOrder.of(run).load(start.memory, addresses, dependencies(op, run))
+    taken = _BYTES * bits.size // REGISTER_BYTES
+    return [Register(after, bits[taken].view(np.uint8), defined[taken]), *advanced]
+
+
+@executes
+def store_mask(op: vpto.MaskStore, run: Run) -> list[Any]:
+    start, advanced = _locate(op, run)
+    _scatter(
+        op, run, start, _BYTES[: op.span], _packed(run[op.value].active(1 + (op.dist == "PK")))
+    )
+    return advanced
+
+
+@executes
+def stream_mask(op: vpto.Pstu, run: Run) -> list[Any]:
+    data = _packed(run[op.value].active(op.value.type.width // 8))
+    stream = _extend(op, run, _locate(op, run)[0], data)
+    return [stream, stream.position]
+
+
+# The register AR.
+
+
+def _counted(run: Run) -> int:
+    if vpto.Sprclr not in run.state:
+        raise run.machine.trap("needs the register AR, which no 'pto.sprclr' has cleared")
+    return int(run.state[vpto.Sprclr])
+
+
+@executes
+def clear_count(op: vpto.Sprclr, run: Run) -> None:
+    run.state[vpto.Sprclr] = 0
+
+
+@executes
+def store_count(op: vpto.CountStore, run: Run) -> list[Any]:
+    start, advanced = _locate(op, run)
+    count = np.array([_counted(run)], np.uint32).view(np.uint8)
+    _scatter(op, run, start, _BYTES[: op.span], Data(count, np.ones(op.span, np.bool_)))
+    return advanced
+
+
+@executes
+def store_squeezed(op: vpto.Vstur, run: Run) -> _StoreStream:
+    register, count = run[op.value], _counted(run)
+    if not isinstance(op.value.owner, vpto.Vsqz) or not isinstance(register, Squeezed):
+        raise run.machine.trap("needs the result of a 'pto.vsqz', which counts the lanes to store")
+    if (length := register.length) is None:
+        raise run.machine.trap("stores lanes that an undefined mask has chosen")
+    if op.mode == "POST_UPDATE":
+        run.state[vpto.Sprclr] += length
+    start = _moved(_locate(op, run)[0], count)
+    return _extend(op, run, start, Data(register.data[:length], register.defined[:length]))

@@ -9,4 +9,5 @@ from tilec.dialects.pto.vpto.frame import *
 from tilec.dialects.pto.vpto.lanes import *
 from tilec.dialects.pto.vpto.masks import *
 from tilec.dialects.pto.vpto.memory import *
+from tilec.dialects.pto.vpto.streams import *
 from tilec.dialects.pto.vpto.types import *

@@ -237,17 +237,38 @@ class Vshrs(ScalarShift, name="pto.vshrs"):
     """`pto.vshr` by an i16 count."""
 
 
-class Vmula(Lanewise, name="pto.vmula"):
-    """`accumulator + lhs * rhs`, rounded once."""
-
+class Ternary(Lanewise):
     accumulator = Operand(VRegType)
     lhs = Operand(VRegType)
     rhs = Operand(VRegType)
     mask = Operand(MaskType)
     result = Result(VRegType, like="accumulator")
     syntax = gives("accumulator lhs rhs mask")
-    elements = Vmul.elements
     cycles = (1, 2)
+
+
+class Vmula(Ternary, name="pto.vmula"):
+    """`accumulator + lhs * rhs`, rounded once."""
+
+    elements = Vmul.elements
+
+
+class Vmadd(Ternary, name="pto.vmadd"):
+    """`accumulator * lhs + rhs`, rounded once."""
+
+    elements = (f16, bf16, f32)
+
+
+class Vmulscvt(Lanewise, name="pto.vmulscvt"):
+    """`source * scalar` as f16, in the `"EVEN"` or `"ODD"` lanes. Ties round away from zero."""
+
+    source = Operand(VRegType(f32))
+    scalar = Operand(f32)
+    mask = Operand(b32)
+    rnd = Token("A", prefix="ROUND_")
+    part = Token(("EVEN", "ODD"), prefix="PART_")
+    result = Result(VRegType(f16))
+    syntax = gives("source scalar mask", tokens="rnd part")
 
 
 class Vaxpy(Lanewise, name="pto.vaxpy"):
@@ -324,6 +345,14 @@ class Vaddc(_CarryOut, name="pto.vaddc"):
 
 class Vaddcs(_CarryInOut, name="pto.vaddcs"):
     """`lhs + rhs + carry_in`, and the lanes in which the unsigned sum overflows."""
+
+
+class Vsubc(_CarryOut, name="pto.vsubc"):
+    """`lhs - rhs`, and the lanes in which the unsigned difference needs no borrow."""
+
+
+class Vsubcs(_CarryInOut, name="pto.vsubcs"):
+    """`lhs - rhs - !carry_in`, and the lanes in which the unsigned difference needs no borrow."""
 
 
 class Comparison(Lanewise):

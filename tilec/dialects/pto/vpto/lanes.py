@@ -103,6 +103,32 @@ class Vdintlv(Shuffle, name="pto.vdintlv"):
     """Of `lhs` followed by `rhs`, the even lanes in `low` and the odd ones in `high`."""
 
 
+class HalfShuffle(LaneOp):
+    lhs = Operand(VRegType)
+    rhs = Operand(VRegType)
+    part = Token(HALVES)
+    result = Result(VRegType, like="lhs")
+    syntax = gives("lhs rhs", tokens="part")
+    dual_issue = False
+    #: The instruction that gives both halves.
+    whole: ClassVar[type[Shuffle]]
+
+    def verify(self) -> None:
+        require_same_type(self, self.lhs, self.rhs)
+
+
+class Vintlvv2(HalfShuffle, name="pto.vintlvv2"):
+    """The `"LOWER"` or `"HIGHER"` result of `pto.vintlv`."""
+
+    whole = Vintlv
+
+
+class Vdintlvv2(HalfShuffle, name="pto.vdintlvv2"):
+    """The `"LOWER"` or `"HIGHER"` result of `pto.vdintlv`."""
+
+    whole = Vdintlv
+
+
 class Vselr(LaneOp, name="pto.vselr"):
     """`result[i] = source[indices[i] % lanes]`. The indices are as wide as the lanes."""
 
@@ -248,6 +274,36 @@ class Vcpadd(Reduction, name="pto.vcpadd"):
     """The sum of each pair of lanes, in the lower half."""
 
     elements = FLOATS
+
+
+class Marking(LaneOp):
+    """Finds an extreme, and every lane that has it."""
+
+    source = Operand(VRegType)
+    mask = Operand(MaskType)
+    result = Result(VRegType, like="source")
+    marked = Result(MaskType, like="mask")
+    syntax = gives("source mask", "result", "marked")
+    elements = Reduction.elements
+    dual_issue = False
+    cycles = (3, 3)
+    largest: ClassVar[bool]
+
+    def verify(self) -> None:
+        self.require_supported(self.source)
+        self.require_mask_for(self.mask, self.source.type)
+
+
+class Vcbmax(Marking, name="pto.vcbmax"):
+    """The largest active lane in lane 0, and the active lanes that equal it."""
+
+    largest = True
+
+
+class Vcbmin(Marking, name="pto.vcbmin"):
+    """The smallest active lane in lane 0, and the active lanes that equal it."""
+
+    largest = False
 
 
 class Histogram(LaneOp):

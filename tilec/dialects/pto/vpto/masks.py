@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from tilec.dialects.pto.vpto.base import HALVES, Instruction, Token, gives
 from tilec.dialects.pto.vpto.types import MaskType, b8, b16, b32
 from tilec.ir import Operand, Result, require_same_type
-from tilec.ir.types import i32
+from tilec.ir.types import i16, i32
 
 PREFIXES = (1, 2, 3, 4, 8, 16, 32, 64, 128)
 PATTERNS = (
@@ -117,6 +117,33 @@ class PltB32(Plt, name="pto.plt_b32"):
 
     mask = Result(b32)
     rest = Result(i32)
+
+
+class Pltm(MaskOp):
+    """The lanes of one trip of a loop over `count` elements."""
+
+    trip = Operand(i16)
+    count = Operand(i32)
+    mask: Result[Any]
+    syntax = gives("trip count", "mask")
+
+
+class PltmB8(Pltm, name="pto.pltm_b8"):
+    """`mask[i] = 256 * trip + i < count`. Both are unsigned."""
+
+    mask = Result(b8)
+
+
+class PltmB16(Pltm, name="pto.pltm_b16"):
+    """`mask[i] = 128 * trip + i < count`. Both are unsigned."""
+
+    mask = Result(b16)
+
+
+class PltmB32(Pltm, name="pto.pltm_b32"):
+    """`mask[i] = 64 * trip + i < count`. Both are unsigned."""
+
+    mask = Result(b32)
 
 
 class MaskResize(MaskOp):

@@ -353,6 +353,17 @@ class Vldus(Load, name="pto.vldus"):
             raise self.error("gives an advanced pointer exactly if it has an increment")
 
 
+class Uvld(Load, name="pto.uvld"):
+    """Loads 256 bytes from any element's address: `pto.vldas` and `pto.vldus` in one op."""
+
+    base = _loaded()
+    offset = Operand(index)
+    result = Result(VRegType)
+    syntax = "$base[$offset] attr-dict : type($base) -> type($result)"
+    has_offset = True
+    cycles = (2, 2)
+
+
 class InitAlign(Instruction, name="pto.init_align"):
     """Starts a stream of unaligned stores."""
 
@@ -383,7 +394,7 @@ class Vstus(Access, name="pto.vstus"):
 
     def verify(self) -> None:
         super().verify()
-        _require_same_width(self, self.value.type)
+        require_same_width(self, self.value.type)
 
 
 class Vstas(Access, name="pto.vstas"):
@@ -402,7 +413,7 @@ class Vstas(Access, name="pto.vstas"):
     has_offset = True
 
 
-def _require_same_width(op: Access, register: VRegType) -> None:
+def require_same_width(op: Access, register: VRegType) -> None:
     if register.element.size != op.base.type.element.size:
         raise op.error(f"needs lanes as wide as the elements of {op.base.type}, not {register}")
 
@@ -446,10 +457,19 @@ class Vgather2(Indexed, Load, name="pto.vgather2"):
         super().verify()
         element = self.base.type.element
         if element.size > 1:
-            _require_same_width(self, self.result.type)
+            require_same_width(self, self.result.type)
         elif self.result.type.lanes != REGISTER_BYTES // 2:
             raise self.error(f"gives 16-bit lanes for {element}, not {self.result.type}")
         self.require_mask_for(self.mask, self.result.type)
+
+
+class Vgather2Bc(Vgather2, name="pto.vgather2_bc"):
+    """`pto.vgather2` with 32-bit indices."""
+
+    def verify(self) -> None:
+        if self.indices.type.element.size != 4:
+            raise self.error(f"needs 32-bit indices, not {self.indices.type.element}")
+        super().verify()
 
 
 class Vgatherb(Indexed, name="pto.vgatherb"):
@@ -464,7 +484,7 @@ class Vgatherb(Indexed, name="pto.vgatherb"):
     removable = True
 
     def verify(self) -> None:
-        _require_same_width(self, self.result.type)
+        require_same_width(self, self.result.type)
 
 
 class Vscatter(Indexed, name="pto.vscatter"):
@@ -482,4 +502,4 @@ class Vscatter(Indexed, name="pto.vscatter"):
 
     def verify(self) -> None:
         super().verify()
-        _require_same_width(self, self.value.type)
+        require_same_width(self, self.value.type)
