@@ -21,6 +21,7 @@ class Extents:
         self.function, self.shapes = function, shapes
         self.top = Builder.at_start(function.body)
         self._known: dict[object, Value[Any]] = {}
+        self._hoistable: dict[Value[Any], bool] = {}
 
     def value(self, extent: Extent, like: Value[Any]) -> Value[Any]:
         """`like` is a tensor or a buffer that has the extent, for the message of an error."""
@@ -59,13 +60,45 @@ class Extents:
             op.erase()
 
     def assert_requirements(self) -> None:
-        """Makes the function check, before anything else, what its shapes leave to the run."""
-        for op, lhs, rhs in self.shapes.requirements():
-            sides = [self.evaluate(each, op.results[0]) for each in (lhs, rhs)]
-            holds = self.top.value(arith.CmpI(*sides, predicate="eq"))
-            spelled = " == ".join(str(each.substitute(self._named)) for each in (lhs, rhs))
-            message = f"'{op.name}' at line {op.loc.line} needs {spelled}"
-            self.top.insert(cf.Assert(holds, msg=message, loc=op.loc))
+        """Makes the function check what its shapes leave to the run: first of all, if it can."""
+        for op, condition in self.shapes.requirements():
+            sides = condition.lhs, condition.rhs
+            builder = self.top if all(map(self._is_early, sides)) else Builder.before(op)
+            values = [self.evaluate(each, op.results[0], builder) for each in sides]
+            predicate = "eq" if condition.relation == "==" else "sle"
+            holds = builder.value(arith.CmpI(*values, predicate=predicate))
+            lhs, rhs = (each.substitute(self._named) for each in sides)
+            message = (
+                f"'{op.name}' at line {op.loc.line} needs {condition._replace(lhs=lhs, rhs=rhs)}"
+            )
+            builder.insert(cf.Assert(holds, msg=message, loc=op.loc))
+
+    def assert_agreements(self) -> None:
+        """States which axes of the arguments are equal, for a pass that drops the ops which say so."""
+        arguments = self.function.args
+        for extent in self.shapes.extents:
+            for number, axis in extent.sources[extent.size is None :]:
+                if arguments[number].type.shape[axis] is None:
+                    own = self.top.value(MemRefDim(arguments[number], self._number(axis)))
+                    other = self.value(extent, arguments[number])
+                    holds = self.top.value(arith.CmpI(own, other, predicate="eq"))
+                    wanted = self._named(extent) if extent.size is None else extent
+                    message = f"{arguments[number]}[{axis}] must be {wanted}"
+                    self.top.insert(cf.Assert(holds, msg=message, loc=self.function.loc))
+
+    def can_hoist(self, scalar: Value[Any]) -> bool:
+        """Whether it follows from the arguments alone."""
+        op = scalar.owner
+        if op is self.function.body or isinstance(op, Dim):
+            return True
+        if scalar not in self._hoistable:
+            is_plain = isinstance(op, Op) and op.pure and not op.regions and not is_tensor(scalar)
+            self._hoistable[scalar] = is_plain and all(map(self.can_hoist, op.operands))
+        return self._hoistable[scalar]
+
+    def _is_early(self, expression: Expr) -> bool:
+        unknowns = expression.unknowns()
+        return all(self.can_hoist(each.value) for each in unknowns if isinstance(each, Given))
 
     def _named(self, unknown: Any) -> Expr:
         if isinstance(unknown, Extent) and unknown.sources:
@@ -73,20 +106,27 @@ class Extents:
             return Expr.of(f"{self.function.args[number]}[{axis}]")
         return Expr.of(unknown)
 
-    def evaluate(self, expression: Expr, like: Value[Any]) -> Value[Any]:
-        """An expression that `Shapes` has resolved."""
+    def evaluate(
+        self, expression: Expr, like: Value[Any], late: Builder | None = None
+    ) -> Value[Any]:
+        """An expression that `Shapes` has resolved. What cannot stand at the top goes to `late`."""
+        builder = self.top if late is None or self._is_early(expression) else late
 
         def unknown(each: Extent | Given) -> Value[Any]:
             if isinstance(each, Extent):
                 return self.value(each, like)
-            number = self._hoisted(each.value, like)
+            number = self._hoisted(each.value, like) if builder is self.top else each.value
             is_index = number.type is index
-            return number if is_index else self.top.value(arith.IndexCast(number, result=index))
+            return number if is_index else builder.value(arith.IndexCast(number, result=index))
 
         def apply(kind: type[arith.IntBinary], *operands: Value[Any] | int) -> Value[Any]:
-            return self.top.value(kind(*map(self._number, operands)))
+            return builder.value(kind(*map(self._number, operands)))
 
-        return self._number(expression.evaluate(unknown, apply))
+        if builder is not self.top:
+            return self._number(expression.evaluate(unknown, apply))
+        if expression not in self._known:
+            self._known[expression] = self._number(expression.evaluate(unknown, apply))
+        return self._known[expression]
 
     def _number(self, number: Value[Any] | int) -> Value[Any]:
         if isinstance(number, int) and number not in self._known:
@@ -118,7 +158,7 @@ class Extents:
             return scalar
         if isinstance(op, Dim):
             return self.value(self.shapes.of(op.source)[op.axis], like)
-        if not isinstance(op, Op) or not op.pure or is_tensor(scalar):
+        if not isinstance(op, Op) or not self.can_hoist(scalar):
             raise _unknown(like)
         if scalar not in self._known:
             mapping = {each: self._hoisted(each, like) for each in op.operands}

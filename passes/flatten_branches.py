@@ -70,11 +70,12 @@ def _disarm(op: Op, is_taken: Value[Any]) -> None:
             op.condition = unless_taken(op.condition, 0)
             for nested in list(op.otherwise)[:-1]:
                 _disarm(nested, is_taken)
-        case arith.IntBinary() if op.may_trap and not _is_safe_constant(op):
+        case arith.IntBinary() if op.may_trap and not has_safe_constant(op):
             op.rhs = unless_taken(op.rhs, 1)
 
 
-def _is_safe_constant(op: arith.IntBinary) -> bool:
+def has_safe_constant(op: arith.IntBinary) -> bool:
+    """Whether a division or a shift is by a constant at which it cannot trap."""
     rhs: Value[Any] = op.rhs
     while isinstance(rhs.owner, array.Move):
         rhs = rhs.owner.source

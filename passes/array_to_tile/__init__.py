@@ -34,7 +34,9 @@ from tilec.passes.array_to_tile.fitting import Fitter, Version, discard
 from tilec.passes.array_to_tile.space import Axis, TilingSpace
 from tilec.passes.array_to_tile.values import NeedsWholeAxis
 from tilec.passes.canonicalize import canonicalize
+from tilec.passes.compose_indices import compose
 from tilec.passes.cse import cse
+from tilec.passes.expand_ops import expand_ops
 from tilec.passes.flatten_branches import flatten
 from tilec.passes.form_nests import form_one_nest
 from tilec.passes.form_nests.outlining import dissolve_nests
@@ -58,7 +60,8 @@ def array_to_tile(
     `ub-bytes` is the budget for buffers and workspace, by default all that the arch may plan.
     `double-buffer=false` keeps one set of buffers, so that loads and stores do not overlap.
     `registers=true` picks the forms that `tile-to-vmi` fuses best, and not the fastest library calls.
-    It first runs `inline`, `results-to-buffers`, `flatten-branches` and `form-nests`.
+    It first runs `inline`, `results-to-buffers`, `expand-ops`, `compose-indices`,
+    `flatten-branches` and `form-nests`.
     """
     if ub_bytes < 0:
         raise CompileError(UNKNOWN, f"'ub-bytes' cannot be negative, but is {ub_bytes}")
@@ -81,6 +84,8 @@ def _has_tensors(function: Func) -> bool:
 
 def _lower(function: Func, ub_bytes: int, double_buffer: bool, registers: bool) -> None:
     dissolve_nests(function)
+    expand_ops(function)
+    compose(function, AscendPolicy())
     prepare.require_supported(function)
     prepare.add_arguments(function)
     prepare.move_casts_before_broadcasts(function)

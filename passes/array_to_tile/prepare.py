@@ -24,6 +24,8 @@ def require_supported(function: Func) -> None:
     for op in function.body.walk():
         if arch is A2A3 and any(is_tensor(v) and v.type.element in FP8 for v in op.results):
             raise unsupported(op, f"{arch.name} has no FP8; a5 has")
+        if isinstance(op, array.View | array.Table | array.ScatterAdd | array.Scan):
+            raise unsupported(op, "there is no tile op for it")
         if isinstance(op, array.Load | array.Sink):
             if not array.is_fixed(op.buffer):
                 raise unsupported(op, f"{op.buffer} is chosen at run time; branch around its uses")

@@ -42,6 +42,9 @@ class AscendPolicy:
     chains = ChainLimit(8, reduction=1, other=0, is_textual=True)
     #: The vector unit is the bottleneck, and `recentre` costs it more than the sweep that it saves.
     online_rules = ("rescale",)
+    #: For `compose-indices`. A view is one transfer and a gather many, so stores are cut freely.
+    most_parts, cuts_beside_reductions = 64, True
+    reduces_several_axes, has_narrow_indices = False, True
 
     def flattens(self, op: scf.If, shapes: Shapes) -> bool:
         return has_tensors(op)
@@ -51,6 +54,9 @@ class GpuPolicy:
     """A nest is a launch. It has one iteration space, and each of its tensors has one placement."""
 
     chains = ChainLimit(128, reduction=20, other=1)
+    #: For `compose-indices`. Parts of different shapes are launches of their own.
+    most_parts, cuts_beside_reductions = 8, False
+    reduces_several_axes, has_narrow_indices = True, False
 
     def __init__(self, function: Func) -> None:
         self.schedule = Schedule(SCHEDULE.get(function.attrs) or Schedule.AUTO)

@@ -94,6 +94,8 @@ def _require_supported(function: Func) -> None:
             raise op.error(f"uses {op.buffer}, a buffer that is chosen at run time")
         if any(map(is_tensor, op.operands)) and not (op.pure or op.enclosing(Nest)):
             raise op.error("has no Triton form")
+        if isinstance(op, array.View | array.Table | array.Fetch | array.ScatterAdd | array.Scan):
+            raise op.error("has no Triton form")
         if isinstance(op, Nest):
             _require_one_space(op)
 

@@ -17,7 +17,8 @@ def _planning(options: Options) -> list[str]:
         "max-num-configs": options.max_num_configs,
     }
     spelled = " ".join(f"{key}={value}" for key, value in settings.items() if value is not None)
-    cleaning = ["inline", "results-to-buffers", "canonicalize", "cse", "relax-numerics"]
+    cleaning = ["inline", "results-to-buffers", "expand-ops", "canonicalize", "cse"]
+    cleaning += ["compose-indices", "cse", "relax-numerics"]
     return [*cleaning, f"schedule-reductions{{{spelled}}}", "form-launches"]
 
 

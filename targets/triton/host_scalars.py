@@ -52,6 +52,7 @@ _TORCH_NAMES: dict[type[Op], str] = {
     arith.MaxNumF: "torch.fmax",
     arith.MinNumF: "torch.fmin",
     math.AbsF: "torch.abs",
+    math.Cbrt: "lambda x: x.abs().pow(1 / 3).copysign(x)",
     math.PowF: "torch.pow",
     math.RoundEven: "torch.round",
     math.Round: "lambda x: (x + x.sign() * 0.49999999999999994).trunc()",

@@ -3,8 +3,8 @@ import pytest
 
 import tilec
 from tilec.dialects import array, math
+from tilec.dialects.array.builder import ArrayBuilder
 from tilec.dialects.func import Func, Return
-from tilec.frontends.builder import ArrayBuilder
 from tilec.ir import Module
 from tilec.ir.types import FunctionType, IntegerType, TensorType, f16, f32, i1, i32, ui8
 

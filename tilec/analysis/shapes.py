@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tilec.analysis.partition import Partition
-from tilec.dialects import arith, scf
+from tilec.dialects import arith, cf, scf
 from tilec.dialects.array.expressions import OPERATIONS, Expr, Given, Size, combine
-from tilec.dialects.array.indexing import indexing_of, rank_of
+from tilec.dialects.array.indexing import Precondition, indexing_of, rank_of
 from tilec.dialects.func import Call, Func
 from tilec.dialects.shape import Dim
 from tilec.ir import Op, Value
@@ -47,11 +47,10 @@ class Extent:
 
 
 class Requirement(NamedTuple):
-    """Two expressions of extents and integers that an op needs to be equal at run time."""
+    """What an op needs to hold at run time, in terms of extents and integer values."""
 
     op: Op
-    lhs: Expr
-    rhs: Expr
+    condition: Precondition
 
 
 def spell_extents(shape: Iterable[Extent]) -> str:
@@ -79,6 +78,7 @@ class Shapes:
         #: The lengths that ops give as expressions, and the one that defines each class.
         self._stated: list[tuple[Op, TensorAxis, Expr]] = []
         self._definitions: dict[_Root, Expr] = {}
+        self._required: list[tuple[Op, Precondition]] = []
         self._callees = {} if callees is None else callees
         self._callees[function] = None
         for op in function.body.walk():
@@ -107,16 +107,28 @@ class Shapes:
         elif indexing := indexing_of(op):
             along: dict[int | None, list[TensorAxis]] = {}
             maps = [*indexing.operands, *[indexing.result] * len(op.results)]
-            for value, indices in zip([*op.operands, *op.results], maps, strict=True):
+            for number, (value, indices) in enumerate(
+                zip([*op.operands, *op.results], maps, strict=True)
+            ):
                 if len(indices) != rank_of(value):
                     raise op.error(f"indexes {value}, a {value.type}, with {len(indices)} indices")
                 for axis, each in enumerate(indices):
-                    along.setdefault(each.loop, []).append((value, axis))
+                    if each.loop not in indexing.extents or number >= len(op.operands):
+                        along.setdefault(each.loop, []).append((value, axis))
             along.pop(None, None)
             for tied in along.values():
                 self._tie(op, tied)
             for loop, extent in indexing.extents.items():
                 self._stated.append((op, along[loop][0], extent.substitute(self._computed)))
+            for each in indexing.requires:
+                lhs, rhs = (side.substitute(self._computed) for side in (each.lhs, each.rhs))
+                self._required.append((op, each._replace(lhs=lhs, rhs=rhs)))
+        elif isinstance(op, cf.Assert) and op.parent is self._function.body:
+            test = op.condition.owner
+            if isinstance(test, arith.CmpI) and test.predicate == "eq":
+                first, second = (self._computed(Given(each)).unknown for each in test.operands)
+                if isinstance(first, Size) and isinstance(second, Size):
+                    self._require_equal(op, (first.value, first.axis), (second.value, second.axis))
 
     def equate(self, new: Value, like: Value) -> None:
         """Takes in a value that a pass has just made with the shape of another."""
@@ -143,13 +155,23 @@ class Shapes:
         )
 
     def requirements(self) -> list[Requirement]:
-        """The equalities that only the run can show to hold, other than between arguments' axes."""
-        found: dict[Expr, Requirement] = {}
+        """What only the run can show to hold, other than that arguments' axes are equal."""
+        every = [
+            Requirement(op, each._replace(lhs=self.resolve(each.lhs), rhs=self.resolve(each.rhs)))
+            for op, each in self._required
+        ]
         for op, axis, stated in self._stated:
             extent, rhs = self._extent(self._find(axis)), self.resolve(stated)
             lhs = Expr.of(extent if extent.size is None else extent.size)
-            if lhs != rhs and (extent.sources or self.definition(extent) != rhs):
-                found.setdefault(lhs - rhs, Requirement(op, lhs, rhs))
+            if extent.sources or self.definition(extent) != rhs:
+                every.append(Requirement(op, Precondition(lhs, "==", rhs, "two extents to agree")))
+        found: dict[object, Requirement] = {}
+        for each in every:
+            gap = each.condition.rhs - each.condition.lhs
+            if each.condition.holds is False:
+                raise each.op.error(f"needs {each.condition}")
+            if gap != 0 and not (each.condition.relation == "<=" and gap.is_nonnegative):
+                found.setdefault((gap, each.condition.relation), each)
         return list(found.values())
 
     def _extent(self, root: _Root, sources: tuple[tuple[int, int], ...] = ()) -> Extent:
@@ -220,6 +242,10 @@ class Shapes:
                 return Expr.of(Size(op.source, op.axis))
             if isinstance(op, arith.IntBinary) and type(op) in OPERATIONS:
                 return combine(type(op), *(self._computed(Given(each)) for each in op.operands))
+            if isinstance(op, arith.DivSI | arith.DivUI):
+                lhs, rhs = (self._computed(Given(each)) for each in op.operands)
+                if lhs.is_nonnegative and rhs.is_nonnegative:
+                    return lhs // rhs
             for number, axis in (
                 function.extents_held_by(value.index) if op is function.body else ()
             ):

@@ -135,6 +135,29 @@ class Operands(OperandField[T]):
         return op.operands[op.bounds[self.position] : op.bounds[self.position + 1]]
 
 
+#: In a list of numbers such as `static_offsets`: this one is the next operand. MLIR uses the same.
+DYNAMIC = -(1 << 63)
+#: Numbers and `index` values in one list.
+Mixed = Sequence["int | Value[Any]"]
+
+
+def mixed(op: Op, name: str) -> list[int | Value[Any]]:
+    """The list that an op keeps in its operands `name` and its attribute `static_name`."""
+    values, numbers = list(getattr(op, name)), getattr(op, f"static_{name}")
+    if numbers.count(DYNAMIC) != len(values):
+        raise op.error(f"has 'static_{name}' that do not fit its operands")
+    return [values.pop(0) if each == DYNAMIC else each for each in numbers]
+
+
+def unmixed(**lists: Mixed) -> dict[str, Any]:
+    """The fields that hold such lists."""
+    fields: dict[str, Any] = {}
+    for name, items in lists.items():
+        fields[name] = [each for each in items if not isinstance(each, int)]
+        fields[f"static_{name}"] = [each if isinstance(each, int) else DYNAMIC for each in items]
+    return fields
+
+
 class ResultField(ValueField, Generic[T]):
     """Its type need not be given if `accepted` is one type, or if `like` names an operand."""
 

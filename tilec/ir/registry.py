@@ -40,6 +40,10 @@ def load_plugins() -> None:
             entry.load()
 
 
+def _is_own(entry: object) -> bool:
+    return entry.__module__.startswith("tilec.")
+
+
 class Registry(Generic[T]):
     def __init__(self, noun: str) -> None:
         self._noun = noun
@@ -47,9 +51,12 @@ class Registry(Generic[T]):
         self._missing: set[str] = set()
 
     def add(self, name: str, entry: T) -> None:
-        if name in self._entries:
+        """A plugin's class wins over tilec's own, so that an op that tilec gains breaks no plugin."""
+        other = self._entries.setdefault(name, entry)
+        if other is not entry and _is_own(other) == _is_own(entry):
             raise ValueError(f"the {self._noun} '{name}' is defined twice")
-        self._entries[name] = entry
+        if _is_own(other):
+            self._entries[name] = entry
 
     def find(self, name: str) -> T | None:
         if name not in self._entries and name not in self._missing:

@@ -7,6 +7,7 @@
 | `$field`                      | An operand, a list of operands, an attribute or a region    |
 | `type($field)`                | The type or types of an operand or result field             |
 | `signature($operands, $outs)` | `(types) -> types`                                          |
+| `mixed($field)`               | A list of operands and numbers; `static_field` holds those  |
 | `attr-dict`                   | The attributes that the string does not name, if any        |
 | `{...}`                       | A part that is there only when the first field in it is     |
 | anything else                 | Itself. Spaces are printed as written and ignored when read |
@@ -22,14 +23,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from tilec.ir.attributes import Attr
 from tilec.ir.core import Block, Op, Value
-from tilec.ir.fields import AttributeField, Field, OperandField, Region, ValueField
+from tilec.ir.fields import AttributeField, Field, OperandField, Region, ValueField, mixed, unmixed
 from tilec.ir.types import FunctionType, Type, spell_signature, spell_types
 
 if TYPE_CHECKING:
     from tilec.ir.parser import Parser
     from tilec.ir.printer import Printer
 
-_PIECE = re.compile(r" ?attr-dict|signature\(\$\w+, \$\w+\)|type\(\$\w+\)|\$\w+|->|\w+|.")
+_PIECE = re.compile(r" ?attr-dict|signature\(\$\w+, \$\w+\)|(?:type|mixed)\(\$\w+\)|\$\w+|->|\w+|.")
 
 
 class _Parts:
@@ -73,6 +74,22 @@ def _operand(field: OperandField[Any]) -> _Piece:
     if field.arity == "many":
         return _Piece(parse_many, lambda printer, op: printer.values(getattr(op, name)), field)
     return _Piece(parse_one, lambda printer, op: printer.value(getattr(op, name)), field)
+
+
+def _mixed(field: Field) -> _Piece:
+    def parse(parser: Parser, parts: _Parts) -> None:
+        def item() -> int | Value:
+            return parser.operand() if parser.peek().startswith("%") else parser.integer()
+
+        items = [] if parser.peek() == "]" else parser.separated(item)
+        parts.groups[field.position], numbers = unmixed(items=items).values()
+        parts.attrs[f"static_{field.name}"] = tuple(numbers)
+
+    def spell(printer: Printer, op: Op) -> str:
+        items = mixed(op, field.name)
+        return ", ".join(str(n) if isinstance(n, int) else printer.value(n) for n in items)
+
+    return _Piece(parse, spell, field)
 
 
 def _types(field: Field) -> _Piece:
@@ -200,6 +217,9 @@ class Format:
                 return _signature(inputs, outputs)
             case [field] if word.startswith("type("):
                 return _types(field)
+            case [field] if word.startswith("mixed("):
+                inline.add(f"static_{field.name}")
+                return _mixed(field)
             case [OperandField() as field]:
                 return _operand(field)
             case [AttributeField() as field]:

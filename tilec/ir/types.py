@@ -154,6 +154,10 @@ class FloatType(ScalarType):
     def largest(self) -> float:
         return self.from_bits(self._infinity_bits - 1)
 
+    @property
+    def smallest_normal(self) -> float:
+        return self.from_bits(1 << self.mantissa_bits)
+
     def to_bits(self, number: float) -> int:
         """The encoding of the nearest value, with ties to even."""
         sign = (math.copysign(1, number) < 0) << (self.width - 1)

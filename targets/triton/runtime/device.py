@@ -158,6 +158,8 @@ def _atomic_add_bf16(pointers: tl.tensor, values: tl.tensor, mask: tl.tensor) ->
 
 def _numpy_libdevice() -> SimpleNamespace:
     """Stands in for libdevice, which Triton's interpreter lacks."""
+    import math
+
     import numpy as np
 
     def lifted(function: Any) -> Any:
@@ -169,10 +171,14 @@ def _numpy_libdevice() -> SimpleNamespace:
 
         return apply
 
-    names = ("copysign", "expm1", "fmod", "log10", "log1p", "rint", "tanh", "trunc")
+    names = ["copysign", "expm1", "fmod", "log10", "log1p", "rint", "tanh", "trunc"]
+    names += ["tan", "sinh", "cosh", "cbrt"]
+    inverses = ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
     return SimpleNamespace(
         pow=lifted(np.power),
         fast_dividef=lambda a, b: a / b,
+        erfc=lifted(np.vectorize(math.erfc, otypes=[np.float64])),
+        **{f"a{name}": lifted(getattr(np, f"arc{name}")) for name in inverses},
         round=lifted(lambda x: np.trunc(x + np.copysign(np.nextafter(0.5, 0), x))),
         **{name: lifted(getattr(np, name)) for name in names},
     )

@@ -112,6 +112,9 @@ class Fold(Combiner):
 SUM = Fold("sum", 0, arith.AddF, arith.AddI)
 MAX = Fold("max", lambda t: _extreme(t, highest=False), arith.MaximumF, arith.MaxSI, arith.MaxUI)
 MIN = Fold("min", lambda t: _extreme(t, highest=True), arith.MinimumF, arith.MinSI, arith.MinUI)
+PROD = Fold("prod", 1, arith.MulF, arith.MulI)
+ANY = Fold("any", 0, None, arith.OrI)
+ALL = Fold("all", 1, None, arith.AndI)
 
 
 def _exp(lanes: Lanes, gap: Number) -> Number:

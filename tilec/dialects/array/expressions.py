@@ -100,6 +100,25 @@ class Expr:
         """Its value, if it has no unknowns."""
         return self._terms.get(_ONE, 0) if self._terms.keys() <= {_ONE} else None
 
+    @property
+    def is_growing(self) -> bool:
+        """Whether it has no negative term. Of a step, whose factors are positive, it gives the sign."""
+        return all(factor > 0 for factor in self._terms.values())
+
+    @property
+    def is_nonnegative(self) -> bool:
+        """Whether it is sure to be, given that extents and counters are and operands may not be."""
+        return self.is_growing and all(
+            each.lhs.is_nonnegative and each.rhs.is_nonnegative
+            if isinstance(each, Applied)
+            else not isinstance(each, Given)
+            for product in self._terms
+            for each in _factors(product)
+        )
+
+    def is_multiple_of(self, other: Expr) -> bool:
+        return other != 0 and self._divided(other)[1] == 0
+
     def unknowns(self) -> Iterator[Any]:
         """Every unknown in it, those inside quotients and the like included."""
         for product in self._terms:
@@ -143,6 +162,8 @@ class Expr:
 
     def __floordiv__(self, other: Expr | int) -> Expr:
         whole, rest = self._divided(Expr.of(other))
+        if not rest.is_nonnegative:  # Its quotient could then not be computed by truncation.
+            return self._apply(arith.FloorDivSI, other)
         return whole if rest == 0 else whole + rest._apply(arith.FloorDivSI, other)
 
     def __mod__(self, other: Expr | int) -> Expr:
@@ -225,6 +246,10 @@ def size(value: Value[ShapedType], axis: int) -> Expr:
     """The extent of a tensor along an axis: a number if its type gives one."""
     known = value.type.shape[axis]
     return Expr.of(Size(value, axis) if known is None else known)
+
+
+def product(factors: Iterable[Expr]) -> Expr:
+    return reduce(Expr.__mul__, factors, Expr.of(1))
 
 
 def given(value: Value[Any] | int) -> Expr:

@@ -12,16 +12,35 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tilec.dialects.arith import Elementwise
 from tilec.dialects.array.expressions import Expr, loops
 from tilec.dialects.module import Level
 from tilec.ir import Op, Value
-from tilec.ir.types import ShapedType
+from tilec.ir.types import Shape, ShapedType, TensorType
 
 #: An expression for each axis of a tensor. A scalar has none.
 IndexMap = Sequence[Expr]
+
+
+class Precondition(NamedTuple):
+    """`lhs == rhs` or `lhs <= rhs`, of extents and integer operands."""
+
+    lhs: Expr
+    relation: Literal["==", "<="]
+    rhs: Expr
+    #: What it asks for, in words that follow "needs".
+    meaning: str
+
+    @property
+    def holds(self) -> bool | None:
+        """None if only the run can tell."""
+        gap = (self.rhs - self.lhs).constant
+        return None if gap is None else gap == 0 if self.relation == "==" else gap >= 0
+
+    def __str__(self) -> str:
+        return f"{self.meaning} ({self.lhs} {self.relation} {self.rhs})"
 
 
 class Indexing(NamedTuple):
@@ -31,8 +50,17 @@ class Indexing(NamedTuple):
     operands: Sequence[IndexMap]
     #: The positions of the operands whose elements are not read.
     shape_only: Collection[int] = ()
-    #: The length of each loop that no operand's axis gives.
+    #: The length of each loop that no operand's axis gives. Such a loop may cover part of an axis.
     extents: Mapping[int, Expr] = {}
+    requires: Sequence[Precondition] = ()
+    #: The loops along which each element of the result depends on the others.
+    scanned: tuple[int, ...] = ()
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether each axis of each operand is one whole loop. A nest holds only such ops."""
+        loops = (each.loop for index in self.operands for each in index)
+        return all(loop is not None and loop not in self.extents for loop in loops)
 
     @property
     def reduced(self) -> tuple[int, ...]:
@@ -59,6 +87,32 @@ class ArrayOp(Op):
     def indexing(self) -> Indexing:
         raise self.error("does not say how it indexes its tensors: define its 'indexing' method")
 
+    def verify_indexing(self) -> None:
+        """Holds the result's type, and what is known of the operands, to what the indexing says."""
+        indexing, type = self.indexing(), self.results[0].type
+        for condition in indexing.requires:
+            if condition.holds is False:
+                raise self.error(f"needs {condition}")
+        if not may_be_equal(wanted := self.result_shape(), type.shape):
+            raise self.error(f"must give {TensorType(wanted, type.element)}, not {type}")
+
+    def result_shape(self) -> Shape:
+        """As far as the operands give it."""
+        indexing, known = self.indexing(), {}
+        for operand, indices in zip(self.operands, indexing.operands, strict=True):
+            for axis, each in enumerate(indices):
+                extent = operand.type.shape[axis]
+                if each.loop is None or each.loop in indexing.extents or extent is None:
+                    continue
+                if (other := known.setdefault(each.loop, extent)) != extent:
+                    raise self.error(
+                        f"needs two extents to agree, but they are {other} and {extent}"
+                    )
+        lengths = known | {loop: each.constant for loop, each in indexing.extents.items()}
+        for length in (each for each in lengths.values() if each is not None and each < 0):
+            raise self.error(f"would give an axis the extent {length}")
+        return tuple(lengths.get(each.loop or 0) for each in indexing.result)
+
 
 def rank_of(value: Value) -> int:
     return value.type.rank if isinstance(value.type, ShapedType) else 0
@@ -75,3 +129,24 @@ def indexing_of(op: object) -> Indexing | None:
     if isinstance(op, Elementwise):
         return aligned(*map(rank_of, op.operands))
     return op.indexing() if isinstance(op, ArrayOp) else None
+
+
+def may_be_equal(first: Shape, second: Shape) -> bool:
+    """Whether some choice of the `?` extents makes two shapes the same."""
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(a is None or b is None or a == b for a, b in pairs)
+
+
+def axis_of(op: Op, axis: int, type: ShapedType) -> int:
+    """An axis of `type` counted from the start. One that is negative counts from the end."""
+    if not -type.rank <= axis < type.rank:
+        raise op.error(f"has axis {axis}, which is out of range for {type}")
+    return axis % type.rank
+
+
+def axes_in(op: Op, axes: Sequence[int], type: ShapedType) -> tuple[int, ...]:
+    """Several axes of `type`, counted from the start and in order."""
+    found = sorted(axis_of(op, axis, type) for axis in axes)
+    if len(set(found)) != len(found):
+        raise op.error(f"names an axis twice in {list(axes)}")
+    return tuple(found)

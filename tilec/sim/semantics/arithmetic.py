@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from ml_dtypes import finfo
 
 from tilec.dialects import arith, math
 from tilec.dialects.block import BlockType
@@ -45,6 +46,19 @@ _FLOAT_FUNCTIONS: dict[type[Op], Callable[..., Any]] = {
     math.Sin: np.sin,
     math.Cos: np.cos,
     math.Tanh: np.tanh,
+    math.Tan: np.tan,
+    math.Asin: np.arcsin,
+    math.Acos: np.arccos,
+    math.Atan: np.arctan,
+    math.Atan2: np.arctan2,
+    math.Sinh: np.sinh,
+    math.Cosh: np.cosh,
+    math.Asinh: np.arcsinh,
+    math.Acosh: np.arccosh,
+    math.Atanh: np.arctanh,
+    math.Cbrt: np.cbrt,
+    math.Erfc: np.vectorize(real.erfc, otypes=[np.float64]),
+    math.FPowI: np.power,
     math.Erf: np.vectorize(real.erf, otypes=[np.float64]),
     math.Floor: np.floor,
     math.Ceil: np.ceil,
@@ -150,9 +164,33 @@ def magnitude(op: math.AbsI, run: Run) -> Any:
 
 
 @executes
-def floating(op: arith.FloatOp, run: Run) -> Any:
+def floating(op: arith.FloatOp | math.FPowI, run: Run) -> Any:
     operands = [array.astype(np.float64) for array in _arrays(op, run)]
     return _result(op, _FLOAT_FUNCTIONS[type(op)](*operands))
+
+
+@executes
+def classify(op: math.Classify, run: Run) -> Any:
+    (source,) = _arrays(op, run)
+    size = np.abs(source.astype(np.float64))
+    if isinstance(op, math.IsNormal):
+        return _result(op, np.isfinite(size) & (size >= float(finfo(source.dtype).smallest_normal)))
+    return _result(op, getattr(np, op.name.removeprefix("math."))(size))
+
+
+@executes
+def count_bits(op: math.CountBits, run: Run) -> Any:
+    bits = _integers(_arrays(op, run)[0], unsigned=True)
+    places = np.arange(_element(op.source).width, dtype=bits.dtype)
+    ones = bits[..., None] >> (places[::-1] if isinstance(op, math.CtLz) else places) & 1
+    return _result(op, (ones if isinstance(op, math.CtPop) else ones.cumsum(-1) == 0).sum(-1))
+
+
+@executes
+def integer_power(op: math.IPowI, run: Run) -> Any:
+    base, power = (_integers(array, unsigned=False) for array in _arrays(op, run))
+    raised = np.power(base, np.where(power < 0, power & 1, power))
+    return _result(op, np.where((power < 0) & (base != 1) & (base != -1), 0, raised))
 
 
 @executes

@@ -5,8 +5,8 @@
     e = (x - x.reduce(array.Max, [1], keep=True)).apply(math.Exp)
     softmax = (e / e.reduce(array.Sum, [1], keep=True)).tensor()
 
-The IR has no implicit broadcast, and cannot stretch an axis of 1. So an `Array` holds a tensor of
-only those axes along which it varies, and repeats it where an op needs more.
+The IR has no implicit broadcast. So an `Array` holds a tensor of only those axes along which it
+varies, and repeats it where an op needs more.
 """
 
 from __future__ import annotations
@@ -179,10 +179,13 @@ class Array:
     def expand(self, shape: Sequence[Extent], axes: Sequence[int] | None = None) -> Array:
         """Repeats it to `shape`. Its axes become `axes` there, and by default the last ones."""
         axes = range(len(shape) - self.rank, len(shape)) if axes is None else axes
-        assert list(axes) == sorted(axes)
         own = {axes[axis]: self.shape[axis] for axis in self.axes}
-        shape = [own.get(axis, extent) for axis, extent in enumerate(shape)]
-        return replace(self, shape=tuple(shape), axes=tuple(own))
+        kept = {axes[axis]: extent for axis, extent in enumerate(self.shape) if extent != 1}
+        shape = [kept.get(axis, extent) for axis, extent in enumerate(shape)]
+        value, order = self.value, tuple(map(list(own).index, sorted(own)))
+        if list(order) != sorted(order):
+            value = self.builder.make(array.Transpose, value, permutation=order)
+        return replace(self, value=value, shape=tuple(shape), axes=tuple(sorted(own)))
 
     def unsqueeze(self, *axes: int) -> Array:
         """Adds axes of 1, which have these positions in the result."""
@@ -195,13 +198,25 @@ class Array:
         shape = tuple(self.shape[axis] for axis in kept)
         return replace(self, shape=shape, axes=tuple(map(kept.index, self.axes)))
 
-    def reduce(self, kind: type[array.Reduce], axes: Iterable[int], *, keep: bool = False) -> Array:
-        """Combines the elements along `axes`. With `keep`, those stay as axes of 1."""
+    def reduce(
+        self,
+        kind: type[array.Reduce],
+        axes: Iterable[int],
+        *,
+        keep: bool = False,
+        at_once: bool = True,
+    ) -> Array:
+        """Combines the elements along `axes`. With `keep`, those stay as axes of 1. Without `at_once`
+        there is an op for each axis."""
         axes = sorted(axes)
+        if not at_once and len(axes) > 1 and self.widened() is not self:
+            return self.widened().reduce(kind, axes, keep=keep, at_once=False).to(self.element)
         reduced = [axis for axis in axes if self.shape[axis] != 1]
         value, held = self.value, sorted({*self.axes, *reduced})
         value = self.tensor(held) if reduced else value
-        for axis in reversed(reduced):
+        if at_once and len(reduced) > 1:
+            value = self.builder.make(kind, value, axes=tuple(map(held.index, reduced)))
+        for axis in reversed(reduced) if not at_once or len(reduced) == 1 else ():
             value = self.builder.make(kind, value, axis=held.index(axis))
         shape = tuple(1 if axis in axes else extent for axis, extent in enumerate(self.shape))
         result = Array(self.builder, value, shape, tuple(n for n in held if n not in reduced))
@@ -224,6 +239,9 @@ def static(shape: Iterable[Extent]) -> tuple[int | None, ...]:
 
 class ArrayBuilder(Builder):
     """Inserts ops in order at one place, and makes each pure op only once."""
+
+    #: Whether float arithmetic on scalars gives a scalar, and not a tensor of rank 0.
+    keeps_scalars = False
 
     def __init__(self, block: Block, anchor: Op | None = None, loc: Location = UNKNOWN) -> None:
         super().__init__(block, anchor, loc)
@@ -268,8 +286,11 @@ class ArrayBuilder(Builder):
         if shape is None:
             shape = [self.dim(value, axis) for axis in range(value.type.rank)]
         axes = _long_axes(shape)
-        for axis in reversed(range(len(shape))):
-            value = value if axis in axes else self.make(array.Max, value, axis=axis)
+        if len(axes) < len(shape):
+            kept = [shape[axis] for axis in axes]
+            extents = tuple(each.value for each in kept if isinstance(each, Array))
+            type = TensorType(static(kept), value.type.element)
+            value = self.make(array.Reshape, value, extents, result=type)
         return Array(self, value, tuple(shape), axes)
 
     def iota(self, shape: Sequence[Extent], axis: int, element: ScalarType) -> Array:
@@ -305,7 +326,8 @@ class ArrayBuilder(Builder):
                 return self.full(arrays[0].shape, folded, element)
         # Float arithmetic is done on tensors, since no target has all of it for scalars.
         if not all(
-            isinstance(each.type, ScalarType if element else IntegerLike) for each in values
+            isinstance(each.type, ScalarType if element or self.keeps_scalars else IntegerLike)
+            for each in values
         ):
             values = [each.tensor(axes) for each in arrays]
         if element:
