@@ -45,6 +45,12 @@ def _against_best(points: Sequence[Point], ours: str) -> str:
     return f"{_mean(points, PEERS, ours)} ({min(ratios):.2f})" if ratios else "-"
 
 
+def _excess(point: Point) -> float:
+    """The greatest ratio of an output's error to torch.compile's, or to that of rounding alone."""
+    pairs = zip(point["errors"]["tilec"], point["errors"]["compile"], strict=False)
+    return max(ours / max(theirs, 1) for ours, theirs in pairs)
+
+
 def summary(results: dict[str, Any]) -> str:
     groups = _by_set(results)
     speedups = _table(
@@ -59,12 +65,21 @@ def summary(results: dict[str, Any]) -> str:
             for name, points in groups.items()
         ),
     )
+    errors = _table(
+        ["Set", "Largest error over torch.compile's", "Points whose results repeat bit for bit"],
+        (
+            [name, f"{max(map(_excess, points)):.2f}", sum(each["repeats"] for each in points)]
+            for name, points in groups.items()
+            if all("compile" in each["errors"] for each in points)
+        ),
+    )
     names = list(next(iter(results["host"].values())))
     host = _table(["Host time, us", *names], ([k, *v.values()] for k, v in results["host"].items()))
     row_vector = _mean(groups.get("standard", []), ["eager"], "row-vector")
     return (
         f"{results['card']}, torch {results['torch']}, Triton {results['triton']}\n\n{speedups}\n\n"
-        f"On the standard set, row-vector runs at {row_vector} times the speed of eager.\n\n{host}"
+        f"On the standard set, row-vector runs at {row_vector} times the speed of eager.\n\n"
+        f"{errors}\n\n{host}"
     )
 
 
@@ -90,8 +105,8 @@ def plot(results: dict[str, Any], path: Path) -> None:
 
     plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "tilec", "font.size": 9}
     groups = _by_set(results)
-    figure, panels = plt.subplots(1, len(groups), figsize=(11, 3.4), sharey=True, squeeze=False)
-    for panel, (name, points) in zip(panels[0], groups.items(), strict=True):
+    figure, panels = plt.subplots(2, (len(groups) + 1) // 2, figsize=(11, 6), squeeze=False)
+    for panel, (name, points) in zip(panels.flat, groups.items(), strict=False):
         points = sorted(points, key=lambda point: _ratios([point], PEERS))
         for ours, label, style in (
             ("copy", "a copy of the same bytes", {"marker": "_", "color": "#777777"}),
