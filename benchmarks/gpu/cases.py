@@ -28,7 +28,7 @@ class Case:
 
     @property
     def operation(self) -> operations.Operation:
-        return getattr(operations, self.op.title().replace("_", ""))(self.axis)
+        return getattr(operations, self.op.title().replace("_", ""))(self.shape, self.axis)
 
     @cached_property
     def program(self) -> Program:
@@ -126,4 +126,15 @@ SETS = {
         batchnorm=[(64, 256, 3136), (128, 1024, 196)],
         add_transposed=[(4096, 4096)],
     ),
+    "indexed": [
+        *_in_bf16(
+            rope=[(4, 2048, 32, 128), (16, 512, 12, 64)],
+            embedding=[(16384, 32000, 4096), (32768, 50257, 768)],
+            embedding_backward=[(16384, 32000, 4096), (32768, 50257, 768)],
+            dropout=[(8192, 4096), (12608, 768)],
+            cumsum=[(8192, 4096), (256, 151936)],
+        ),
+        Case("cumsum", (65536, 256), "f32"),
+        Case("cumsum", (4096, 4096), "f32", axis=0),
+    ],
 }

@@ -22,8 +22,8 @@ class Operation:
     #: torch's own kernel, where the formula is several.
     native: Callable[..., Any] | None = None
 
-    def __init__(self, axis: int) -> None:
-        self.axis = axis
+    def __init__(self, shape: tuple[int, ...], axis: int) -> None:
+        self.shape, self.axis = shape, axis
 
     def build(self, p: Program) -> None:
         raise NotImplementedError
@@ -31,6 +31,10 @@ class Operation:
     def prepare(self, inputs: list[torch.Tensor]) -> Sequence[torch.Tensor]:
         """Makes inputs that the operation can take of ones that are normally distributed."""
         return inputs
+
+    def traffic(self, read: int, written: int) -> int:
+        """The bytes that it must move, given those of its inputs and its outputs."""
+        return read + written
 
     def exact(self, inputs: Sequence[torch.Tensor], result: torch.Tensor) -> Any:
         """The outputs in float64, not rounded. `result` is a contestant's first output."""
@@ -170,13 +174,9 @@ class CrossEntropy(Operation):
         column = x.make(f"array.iota {x.name} {{axis = 1}} : {x.type} -> {{}}", element="i64")
         label = column.spread(p.load("label", p.others, "i64"))
         hit = x.make(f"arith.cmpi eq, {column.name}, {label.name} : {label.type}", element="i1")
-
-        def at_label(value: Tensor) -> Tensor:
-            operands = f"{hit.name}, {value.name}, {x.spread(0).name}"
-            return x.make(f"arith.select {operands} : {hit.type}, {{}}")
-
-        p.write("dx", exp / total - at_label(x.spread(1)))
-        p.write("loss", total.apply("math.log") - at_label(shifted).reduce("sum", p.along), "f32")
+        p.write("dx", exp / total - hit.select(x.spread(1), 0))
+        picked = hit.select(shifted, 0).reduce("sum", p.along)
+        p.write("loss", total.apply("math.log") - picked, "f32")
 
     def prepare(self, inputs: list[torch.Tensor]) -> Sequence[torch.Tensor]:
         return [inputs[0], inputs[1].random_(inputs[0].shape[1])]
@@ -306,3 +306,85 @@ class AddTransposed(Operation):
 
     def formula(self, a: Any, b: Any) -> Any:
         return a + b
+
+
+class Rope(Operation):
+    """Batch x positions x heads x features. Each half of the features is turned with the other."""
+
+    def build(self, p: Program) -> None:
+        x = p.read("x")
+        cos, sin = p.read("cos", "bd"), p.read("sin", "bd")
+        *sizes, width = map(x.extent, p.axes)
+        half = p.emit(f"arith.divui {width}, {p.emit('arith.constant 2 : index')} : index")
+        window = f"[{', '.join([*sizes, half])}] [1, 1, 1, 1] : {x.type} to {{}}"
+        low, high = (
+            x.make(f"tensor.extract_slice {x.name}[0, 0, 0, {start}] {window}")
+            for start in (0, half)
+        )
+        halves = f"{high.apply('arith.negf').name}, {low.name} : ({x.type}, {x.type})"
+        p.write("y", x * cos + x.make(f"tensor.concat dim(3) {halves} -> {{}}") * sin)
+
+    def formula(self, x: Any, cos: Any, sin: Any) -> Any:
+        low, high = x.chunk(2, -1)
+        return x * cos[:, None] + torch.cat([-high, low], -1) * sin[:, None]
+
+
+class Embedding(Operation):
+    """Tokens x vocabulary x features."""
+
+    def build(self, p: Program) -> None:
+        table, ids = p.load("table", "bc"), p.load("ids", "a", "i64")
+        types = f"{table.type}, {ids.type} -> {{}}"
+        p.write("y", table.make(f"array.take {table.name}, {ids.name} : {types}", "ac"))
+
+    def prepare(self, inputs: list[torch.Tensor]) -> Sequence[torch.Tensor]:
+        return [inputs[0], inputs[1].random_(self.shape[1])]
+
+    def traffic(self, read: int, written: int) -> int:
+        return 2 * written
+
+    def formula(self, table: Any, ids: Any) -> Any:
+        return F.embedding(ids, table)
+
+
+class EmbeddingBackward(Operation):
+    def build(self, p: Program) -> None:
+        dy, ids = p.load("dy", "ac"), p.load("ids", "a", "i64")
+        zeros = p.shape_of_output("table", "bc").spread(0)
+        operands = f"{zeros.name}, {ids.name}, {dy.name} : {{}}, {ids.type}, {dy.type}"
+        p.write("table", zeros.make(f"array.scatter_add {operands}"))
+
+    def prepare(self, inputs: list[torch.Tensor]) -> Sequence[torch.Tensor]:
+        return [inputs[0], inputs[1].random_(self.shape[1])]
+
+    def formula(self, dy: Any, ids: Any) -> Any:
+        return torch.ops.aten.embedding_dense_backward(dy, ids, self.shape[1], -1, False)
+
+
+class Dropout(Operation):
+    def build(self, p: Program) -> None:
+        x, seed = p.read("x"), p.load("seed", "", "i64")
+        drawn = x.make(f"array.random {seed.name}, {x.name} : {seed.type}, {{}} -> {{}}")
+        test = f"arith.cmpf oge, {drawn.name}, {x.spread(0.1).name} : {x.type}"
+        p.write("y", x.make(test, element="i1").select(x * (1 / 0.9), 0))
+
+    def prepare(self, inputs: list[torch.Tensor]) -> Sequence[torch.Tensor]:
+        return [inputs[0], inputs[1].random_()]
+
+    def formula(self, x: Any, seed: Any) -> Any:
+        return F.dropout(x, 0.1)
+
+    def exact(self, inputs: Sequence[torch.Tensor], result: torch.Tensor) -> Any:
+        """Each contestant drops other elements, but must drop a tenth."""
+        kept = result != 0
+        is_tenth = abs(kept.float().mean() - 0.9) < 2 / kept.numel() ** 0.5
+        return inputs[0].double() * kept / 0.9 if is_tenth else inputs[0].double()
+
+
+class Cumsum(Operation):
+    def build(self, p: Program) -> None:
+        x = p.read("x")
+        p.write("y", x.make(f"array.cumsum {x.name} {{axis = {self.axis}}} : {{}} -> {{}}"))
+
+    def formula(self, x: Any) -> Any:
+        return torch.cumsum(x, self.axis)

@@ -59,6 +59,14 @@ class Tensor:
         names = ", ".join(self.spread(each).name for each in (self, *others))
         return self.make(f"{op} {names} : {{}}")
 
+    def select(self, then: Tensor, otherwise: float) -> Tensor:
+        operands = f"{self.name}, {then.name}, {then.spread(otherwise).name}"
+        return then.make(f"arith.select {operands} : {self.type}, {{}}")
+
+    def extent(self, axis: str) -> str:
+        number = self.program.emit(f"arith.constant {self.axes.index(axis)} : index")
+        return self.program.emit(f"tensor.dim {self.name}, {number} : {self.type}")
+
     def to(self, element: str, op: str = "") -> Tensor:
         op = op or ("arith.extf" if element == "f32" else "arith.truncf")
         cast = f"{op} {self.name} : {self.type} to {{}}"
@@ -75,9 +83,7 @@ class Tensor:
 
     def mean(self, axes: str) -> Tensor:
         emit, count = self.program.emit, ""
-        for axis in axes:
-            number = emit(f"arith.constant {self.axes.index(axis)} : index")
-            extent = emit(f"tensor.dim {self.name}, {number} : {self.type}")
+        for extent in map(self.extent, axes):
             count = emit(f"arith.muli {count}, {extent} : index") if count else extent
         whole = emit(f"arith.index_cast {count} : index to i64")
         count = emit(f"arith.sitofp {whole} : i64 to f32")
@@ -105,6 +111,11 @@ class Program:
         self.arguments.append(argument)
         buffer = Tensor(self, name, argument.axes, argument.element)
         return buffer.make(f"mem.load %{name} : {_memref(argument)} -> {{}}")
+
+    def shape_of_output(self, name: str, axes: str) -> Tensor:
+        tensor = self.load(name, axes)
+        self.arguments.pop()
+        return tensor
 
     def read(self, name: str, axes: str | None = None, element: str | None = None) -> Tensor:
         return self.load(name, axes, element).to("f32")

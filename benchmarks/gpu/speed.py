@@ -44,7 +44,7 @@ def rotation_of(case: Case) -> list[Buffers]:
     rotation = [buffers(case) for _ in range(count)]
     names = [each.name for each in case.program.arguments if not each.is_output]
     for inputs, _ in rotation:
-        for n in (n for n, name in enumerate(names) if name in ("weight", "bias")):
+        for n in (n for n, name in enumerate(names) if name in ("weight", "bias", "cos", "sin")):
             if inputs[n].shape != case.shape:
                 inputs[n] = rotation[0][0][n]
     return rotation
@@ -96,7 +96,7 @@ def microseconds(run: Contestant, rotation: Sequence[Buffers]) -> float:
 
 def copy_time(case: Case, count: int) -> float:
     """The time to move as many bytes as the case has, by the faster of `copy_` and `torch.neg`."""
-    elements = (case.size(outputs=False) + case.size(outputs=True)) // 64 * 16
+    elements = case.operation.traffic(case.size(outputs=False), case.size(outputs=True)) // 64 * 16
     pairs = [torch.randn(2, elements, dtype=torch.float16, device="cuda") for _ in range(count)]
     rotation = [([source], [target]) for source, target in pairs]
     moves = (lambda a, b: b[0].copy_(a[0]), lambda a, b: torch.neg(a[0], out=b[0]))
