@@ -8,6 +8,7 @@
 !t = tensor<?x?xf32>
 !r = memref<?xf32>
 !v = tensor<?xf32>
+!c = tensor<?x?x?xf32>
 
 // One launch, whose programs each keep the column sums of their rows, and hand them on at the end.
 // RUN: tilec check --target=triton %s --entry=rows_and_columns \
@@ -153,5 +154,61 @@ func.func @quantised(%x: !m, %scales: !r, %y: memref<?x?xi8>) {
   %clamped = arith.minimumf %highs, %raised : !t
   %whole = arith.fptosi %clamped : !t to tensor<?x?xi8>
   mem.store %whole, %y : tensor<?x?xi8>, memref<?x?xi8>
+  return
+}
+
+// Both chains become reductions over axes 0 and 2, in one launch and one sweep. %w lacks the last
+// axis, so it is loaded once for a run of columns.
+// RUN: tilec check --target=triton %s --entry=chains \
+// RUN:   --arg=rand:5x3x6 --arg=rand:5x3 --arg=rand:5x3x6 --arg=rand:3
+// CHECK-LABEL: func.func @chains(
+// CHECK:         block.launch{{.*}}columns = [0, 2]{{.*}}sweeps = 1
+// CHECK:           block.kernel "resident"
+// CHECK:             arith.remsi {{.*}} : !block.of<index>
+// CHECK:             block.repeat %weight_runs
+// CHECK-NOT:     block.launch
+func.func @chains(%x: memref<?x?x?xf32>, %w: !m, %y: memref<?x?x?xf32>, %sums: !r) {
+  %v = mem.load %x : memref<?x?x?xf32> -> !c
+  %inner = array.max %v {axis = 2} : !c -> !t
+  %max = array.max %inner {axis = 0} : !t -> !v
+  %maxes = array.broadcast %max, %v {axes = [0, 2]} : !v, !c -> !c
+  %gap = arith.subf %v, %maxes : !c
+  %weight = mem.load %w : !m -> !t
+  %weights = array.broadcast %weight, %v {axes = [2]} : !t, !c -> !c
+  %scaled = arith.mulf %gap, %weights : !c
+  mem.store %scaled, %y : !c, memref<?x?x?xf32>
+  %position = array.iota %v {axis = 2} : !c -> tensor<?x?x?xi32>
+  %offset = arith.sitofp %position : tensor<?x?x?xi32> to !c
+  %moved = arith.mulf %v, %offset : !c
+  %outer = array.sum %moved {axis = 0} : !c -> !t
+  %sum = array.sum %outer {axis = 1} : !t -> !v
+  mem.store %sum, %sums : !v, !r
+  return
+}
+
+// The total takes the rows first, beside their maximum, so that %x is read once.
+// RUN: tilec check --target=triton %s --entry=a_total_of_rows --arg=rand:7x21 --arg=rand
+// CHECK-LABEL: func.func @a_total_of_rows(
+// CHECK:         block.launch{{.*}}buffers(%x, {{.*}}columns = [1]{{.*}}reductions = 2
+// CHECK:         block.launch{{.*}}buffers(%total_of_rows_buffer, %y)
+// CHECK-NOT:     block.launch
+func.func @a_total_of_rows(%x: !m, %y: memref<f32>) {
+  %v = mem.load %x : !m -> !t
+  %max = array.max %v {axis = 1} : !t -> !v
+  %maxes = array.broadcast %max, %v {axes = [1]} : !v, !t -> !t
+  %gap = arith.subf %v, %maxes : !t
+  %total = array.sum %gap : !t -> tensor<f32>
+  mem.store %total, %y : tensor<f32>, memref<f32>
+  return
+}
+
+// The inner sum is rounded to f16, so it stays.
+// CHECK-LABEL: func.func @a_chain_that_rounds(
+// CHECK-COUNT-2: block.launch
+func.func @a_chain_that_rounds(%x: memref<4x8xf16>, %y: memref<f16>) {
+  %v = mem.load %x : memref<4x8xf16> -> tensor<4x8xf16>
+  %rows = array.sum %v {axis = 1} : tensor<4x8xf16> -> tensor<4xf16>
+  %total = array.sum %rows {axis = 0} : tensor<4xf16> -> tensor<f16>
+  mem.store %total, %y : tensor<f16>, memref<f16>
   return
 }

@@ -24,6 +24,7 @@ from tilec.analysis.shapes import Shapes
 from tilec.dialects import arith, array, cf, scf
 from tilec.dialects.array.indexing import indexing_of
 from tilec.dialects.array.nest import Nest
+from tilec.dialects.array.schedule import Schedule
 from tilec.dialects.func import Func
 from tilec.dialects.module import Level, levels_in
 from tilec.dialects.shape import Dim
@@ -32,6 +33,7 @@ from tilec.passes._extents import Extents
 from tilec.passes.form_nests import outlining
 from tilec.passes.form_nests.grouping import group_sinks, host_ops, overwritten_loads
 from tilec.passes.form_nests.policy import AscendPolicy, GpuPolicy, Policy, policy_of
+from tilec.passes.form_nests.regrouping import regroup_reductions
 from tilec.passes.form_nests.spilling import Spiller
 
 
@@ -83,6 +85,8 @@ def form_one_nest(function: Func) -> Nest:
 
 
 def _form_launches(function: Func, policy: GpuPolicy) -> None:
+    if policy.schedule is Schedule.AUTO:
+        regroup_reductions(function)
     extents = _begin(function)
     extents.assert_requirements()
     _detach_shapes(function, extents)
