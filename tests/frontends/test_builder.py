@@ -63,3 +63,30 @@ def test_conversions(source, result):
     x = np.array([0, 0.5, 2, 100]).astype(source)
     got = computed(lambda x: x.to(ELEMENTS[result]), x)
     np.testing.assert_array_equal(got, x.astype(result), strict=True)
+
+
+MOVES = {
+    "slice": (lambda x: x.slice(2, 1, 2, 2), lambda x: x[:, :, 1::2]),
+    "permute": (lambda x: x.permute([2, 0, 1]), lambda x: x.transpose(2, 0, 1)),
+    "reshape": (
+        lambda x: x.expand([3, 2, 5]).reshape([1, 6, 5]),
+        lambda x: x.repeat(2, 1).reshape(1, 6, 5),
+    ),
+    "pad": (
+        lambda x: x.pad(1, 1, 2, 7),
+        lambda x: np.pad(x, [(0, 0), (1, 2), (0, 0)], constant_values=7),
+    ),
+    "concat": (lambda x: x.builder.concat([x, -x], 1), lambda x: np.concatenate([x, -x], 1)),
+    "reverse": (lambda x: x.reverse([0, 1]), lambda x: x[::-1]),
+    "take": (
+        lambda x: x.take(2, x.builder.iota([2, 4], 0, i32)),
+        lambda x: x[..., [[0] * 4, [1] * 4]],
+    ),
+    "unsqueeze": (lambda x: x.expand([3, 2, 5]).unsqueeze(0), lambda x: x.repeat(2, 1)[None]),
+}
+
+
+@pytest.mark.parametrize("name", MOVES)
+def test_moves(name):
+    ours, theirs = MOVES[name]
+    np.testing.assert_array_equal(computed(ours, X), theirs(X), strict=True)

@@ -20,6 +20,8 @@ from tilec.dialects.array.combiners import MAX, MIN
 from tilec.dialects.shape import MemRefDim, TensorDim
 from tilec.ir import UNKNOWN, Block, Builder, CompileError, Location, Op, Value
 from tilec.ir.attributes import number_attr
+from tilec.ir.dense import Dense
+from tilec.ir.fields import unmixed
 from tilec.ir.types import (
     FloatType,
     IntegerLike,
@@ -187,6 +189,10 @@ class Array:
             value = self.builder.make(array.Transpose, value, permutation=order)
         return replace(self, value=value, shape=tuple(shape), axes=tuple(sorted(own)))
 
+    def permute(self, order: Sequence[int]) -> Array:
+        """Axis `n` of the result is axis `order[n]` of this."""
+        return self.expand([1] * self.rank, [list(order).index(n) for n in range(self.rank)])
+
     def unsqueeze(self, *axes: int) -> Array:
         """Adds axes of 1, which have these positions in the result."""
         rank = self.rank + len(axes)
@@ -197,6 +203,92 @@ class Array:
         kept = [axis for axis in range(self.rank) if axis not in axes]
         shape = tuple(self.shape[axis] for axis in kept)
         return replace(self, shape=shape, axes=tuple(map(kept.index, self.axes)))
+
+    def reshape(self, shape: Sequence[Extent]) -> Array:
+        """The same elements in row-major order."""
+        old, new = _long_axes(self.shape), _long_axes(shape)
+        if not self.axes:
+            return replace(self, shape=tuple(shape))
+        if [self.shape[axis] for axis in old] == [shape[axis] for axis in new]:
+            axes = tuple(new[old.index(axis)] for axis in self.axes)
+            return replace(self, shape=tuple(shape), axes=axes)
+        return self.builder.reshaped(self.tensor(old), shape)
+
+    def slice(self, axis: int, start: Extent, size: Extent, step: Extent = 1) -> Array:
+        """`size` elements along an axis from `start` on, `step` apart."""
+        shape = _replaced(self.shape, axis, size)
+        if axis not in self.axes or (start, size, step) == (0, self.shape[axis], 1):
+            return replace(self, shape=shape)
+        axes = tuple(each for each in self.axes if shape[each] != 1)
+        type = TensorType(static(shape[each] for each in axes), self.element)
+        window = _window(self.axes, shape, axis, start, step)
+        value = self.builder.make(array.Slice, self.value, result=type, **window)
+        return Array(self.builder, value, shape, axes)
+
+    def insert(self, part: Array, axis: int, start: Extent, step: Extent = 1) -> Array:
+        """This, with `part` where `slice` would take it from."""
+        if (start, part.shape[axis], step) == (0, self.shape[axis], 1):
+            return part
+        axes = _long_axes(self.shape, axis)
+        window = _window(axes, _replaced(self.shape, axis, part.shape[axis]), axis, start, step)
+        value = self.builder.make(array.Insert, part.tensor(axes), self.tensor(axes), **window)
+        return self._along(value, axes, self.shape)
+
+    def pad(self, axis: int, low: Extent, high: Extent, fill: Array | float) -> Array:
+        """With so many more elements before and after along an axis. A negative count cuts."""
+        if low == 0 and high == 0:
+            return self
+        fill = fill if isinstance(fill, Array) else self.builder.constant(fill, self.element)
+        shape = _replaced(self.shape, axis, self.shape[axis] + low + high)
+        if isinstance(fill.value.type, TensorType):
+            inside = self.builder.full([self.shape[axis]], 1, i1).expand([1] * self.rank, [axis])
+            return inside.pad(axis, low, high, 0).where(self.pad(axis, low, high, 0), fill)
+        axes = sorted({*self.axes, axis})
+        counts = ([_mixed(n) if each == axis else 0 for each in axes] for n in (low, high))
+        value = self.builder.value(array.Pad.build(self.tensor(axes), *counts, fill.value))
+        return self._along(value, axes, shape)
+
+    def reverse(self, axes: Iterable[int]) -> Array:
+        inner = tuple(self.axes.index(axis) for axis in axes if axis in self.axes)
+        value = self.builder.make(array.Reverse, self.value, axes=inner) if inner else self.value
+        return replace(self, value=value)
+
+    def take(self, axis: int, indices: Array) -> Array:
+        """Whole slices, as NumPy's `take` gives: the axes of `indices` replace `axis`."""
+        held = sorted({*self.axes, axis})
+        sources = self.tensor(held), indices.tensor(indices.axes)
+        value = self.builder.make(array.Take, *sources, axis=held.index(axis))
+        shape = (*self.shape[:axis], *indices.shape, *self.shape[axis + 1 :])
+        others = [n if n < axis else n + indices.rank - 1 for n in held if n != axis]
+        return Array(
+            self.builder, value, shape, tuple(sorted([*others, *(axis + n for n in indices.axes)]))
+        )
+
+    def gather(self, axis: int, indices: Array) -> Array:
+        """As NumPy's `take_along_axis`. Along the other axes the two have the same extents."""
+        axes = sorted({*self.axes, *indices.axes, axis})
+        sources = self.tensor(axes), indices.tensor(axes)
+        value = self.builder.make(array.Gather, *sources, axis=axes.index(axis))
+        return self._along(value, axes, indices.shape)
+
+    def scatter_add(self, axis: int, indices: Array, updates: Array) -> Array:
+        """This, with each update added where `gather` would pick it. `indices` broadcast to them."""
+        axes, indices = _long_axes(self.shape, axis), indices.expand(updates.shape)
+        places = indices.tensor([axis] if set(indices.axes) <= {axis} else axes)
+        operands = self.tensor(axes), places, updates.tensor(axes)
+        value = self.builder.make(array.Scatter, *operands, axis=axes.index(axis))
+        return self._along(value, axes, self.shape)
+
+    def scan(self, kind: type[array.Scan], axis: int, *, reverse: bool = False) -> Array:
+        if self.shape[axis] == 1:
+            return self
+        axes = sorted({*self.axes, axis})
+        value = self.builder.make(kind, self.tensor(axes), axis=axes.index(axis), reverse=reverse)
+        return replace(self, value=value, axes=tuple(axes))
+
+    def _along(self, value: Value[Any], axes: Sequence[int], shape: Extents) -> Array:
+        """The array of that shape in which `value` lies along `axes`."""
+        return self.builder.wrap(value, [shape[axis] for axis in axes]).expand(shape, axes)
 
     def reduce(
         self,
@@ -228,8 +320,32 @@ Extent = int | Array
 Extents = tuple[Extent, ...]
 
 
-def _long_axes(shape: Sequence[Extent]) -> tuple[int, ...]:
-    return tuple(axis for axis, extent in enumerate(shape) if extent != 1)
+def _long_axes(shape: Sequence[Extent], also: int | None = None) -> tuple[int, ...]:
+    return tuple(axis for axis, extent in enumerate(shape) if extent != 1 or axis == also)
+
+
+def _replaced(shape: Extents, axis: int, extent: Extent) -> Extents:
+    return (*shape[:axis], extent, *shape[axis + 1 :])
+
+
+def _mixed(extent: Extent) -> int | Value[Any]:
+    return extent if isinstance(extent, int) else extent.value
+
+
+def _window(axes: Sequence[int], shape: Extents, axis: int, start: Extent, step: Extent) -> Any:
+    """The fields of a slice that is whole along all axes but one."""
+    return unmixed(
+        offsets=[_mixed(start) if each == axis else 0 for each in axes],
+        sizes=[_mixed(shape[each]) for each in axes],
+        strides=[_mixed(step) if each == axis else 1 for each in axes],
+    )
+
+
+def _key(field: Any) -> object:
+    """Unlike `==`, it tells the two zeros apart, and numbers of different types."""
+    if isinstance(field, int | float):
+        return repr(field), getattr(field, "type", None)
+    return tuple(field) if isinstance(field, list) else field
 
 
 def static(shape: Iterable[Extent]) -> tuple[int | None, ...]:
@@ -252,7 +368,7 @@ class ArrayBuilder(Builder):
 
     def make(self, kind: type[Op], *operands: Any, **fields: Any) -> Value[Any]:
         """The result of a pure op. A group of operands is given as a tuple."""
-        key = kind, operands, repr(fields), *(getattr(v, "type", None) for v in fields.values())
+        key = kind, operands, *((name, _key(each)) for name, each in fields.items())
         if key not in self._made:
             self._made[key] = self.value(kind(*operands, loc=self.loc, **fields))
         return self._made[key]
@@ -285,13 +401,38 @@ class ArrayBuilder(Builder):
             return Array(self, value)
         if shape is None:
             shape = [self.dim(value, axis) for axis in range(value.type.rank)]
-        axes = _long_axes(shape)
-        if len(axes) < len(shape):
-            kept = [shape[axis] for axis in axes]
-            extents = tuple(each.value for each in kept if isinstance(each, Array))
-            type = TensorType(static(kept), value.type.element)
-            value = self.make(array.Reshape, value, extents, result=type)
-        return Array(self, value, tuple(shape), axes)
+        if 1 in shape:
+            return self.reshaped(value, shape)
+        return Array(self, value, tuple(shape), tuple(range(len(shape))))
+
+    def reshaped(self, value: Value[Any], shape: Sequence[Extent]) -> Array:
+        type = TensorType(static(each for each in shape if each != 1), value.type.element)
+        extents = tuple(each.value for each in shape if isinstance(each, Array))
+        value = self.make(array.Reshape, value, extents, result=type)
+        return Array(self, value, tuple(shape), _long_axes(shape))
+
+    def table(self, data: bytes, shape: Sequence[int], element: ScalarType) -> Array:
+        """A constant tensor, from the bytes of its elements in row-major order."""
+        type = TensorType(tuple(each for each in shape if each != 1), element)
+        if (dense := Dense.of_bytes(type, data)).is_splat and data:
+            return self.full(shape, dense.numbers()[0], element)
+        return Array(self, self.make(arith.Constant, value=dense), tuple(shape), _long_axes(shape))
+
+    def concat(self, parts: Sequence[Array], axis: int) -> Array:
+        first, *rest = parts
+        if not rest:
+            return first
+        axes = sorted({axis, *(each for part in parts for each in part.axes)})
+        tensors = tuple(part.tensor(axes) for part in parts)
+        value = self.make(array.Concat, tensors, dim=axes.index(axis))
+        total = sum((part.shape[axis] for part in rest), first.shape[axis])
+        return first._along(value, axes, _replaced(first.shape, axis, total))
+
+    def random(self, seed: Array, shape: Sequence[Extent], element: ScalarType) -> Array:
+        """Random bits, or floats in [0, 1)."""
+        like = self.empty([each for each in shape if each != 1], element)
+        value = self.make(array.Random, seed.value, like, result=like.type)
+        return Array(self, value, tuple(shape), _long_axes(shape))
 
     def iota(self, shape: Sequence[Extent], axis: int, element: ScalarType) -> Array:
         """Each element's index along an axis."""
