@@ -44,7 +44,7 @@ def double_buffer(module: Module) -> None:
 def _double_loops(function: Func) -> None:
     liveness = Liveness(function)
     plans = [
-        (loop, _buffers_to_double(loop, liveness))
+        (loop, buffers_to_double(loop, liveness))
         for loop in innermost_moving(function.find(scf.For))
         if not DOUBLE_BUFFERED.get(loop.attrs) and liveness.effects.arithmetic.trips(loop)[1] > 1
     ]
@@ -55,20 +55,24 @@ def _double_loops(function: Func) -> None:
                 "is not double-buffered: each buffer that it loads or stores is pinned, is passed "
                 "on as a value, or holds data for longer than one trip"
             )
-        elif _may_wrap(loop, liveness):
+        elif may_wrap(loop, liveness):
             loop.warn(
                 f"is not double-buffered: two steps may overflow its {loop.induction.type} "
                 "counter; count in 'index'"
             )
         else:
-            mapping: Mapping = {}
-            for buffer in buffers:
-                names = [buffer, *(view.results[0] for view in views_of(buffer))]
-                mapping |= _second_names(names, loop, seconds)
-            write_out_two_trips(loop, mapping)
+            double_loop(loop, buffers, seconds)
     for second in reversed(seconds.values()):
         if not second.users and isinstance(second.owner, Op):
             second.owner.erase()
+
+
+def double_loop(loop: scf.For, buffers: Sequence[Value[Any]], seconds: Mapping) -> None:
+    mapping: Mapping = {}
+    for buffer in buffers:
+        names = [buffer, *(view.results[0] for view in views_of(buffer))]
+        mapping |= _second_names(names, loop, seconds)
+    write_out_two_trips(loop, mapping)
 
 
 def _is_transfer(op: Op) -> bool:
@@ -94,7 +98,7 @@ def innermost_moving(loops: Sequence[scf.For]) -> list[scf.For]:
     return [loop for loop in found if loop not in around]
 
 
-def _buffers_to_double(loop: scf.For, liveness: Liveness) -> list[Value[Any]]:
+def buffers_to_double(loop: scf.For, liveness: Liveness) -> list[Value[Any]]:
     """The buffers that the loop moves, and that are dead where one trip ends and the next starts."""
     first, last = loop.body.first, loop.body.last
     assert first is not None and last is not None
@@ -108,7 +112,7 @@ def _buffers_to_double(loop: scf.For, liveness: Liveness) -> list[Value[Any]]:
     ]
 
 
-def _may_wrap(loop: scf.For, liveness: Liveness) -> bool:
+def may_wrap(loop: scf.For, liveness: Liveness) -> bool:
     """Whether a counter that is narrower than an address could pass its largest value."""
     width = loop.induction.type.width
     upper, step = (liveness.effects.arithmetic.of(x).bounds.high for x in (loop.upper, loop.step))

@@ -27,6 +27,7 @@ from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
 from tilec.dialects.pto import tiles as pto
+from tilec.dialects.pto.cores import Section, scope_of
 from tilec.dialects.workspace import Need
 from tilec.dialects.workspace.pto_calls import tile_type
 from tilec.ir import Builder, CompileError, Module, Op, Value, module_pass
@@ -121,13 +122,19 @@ def _can_be_planned(function: Func, needs: dict[Call, Need], sizes: dict[Call, i
 
 
 def _share_hidden(function: Func, needs: dict[Call, Need], sizes: dict[Call, int]) -> None:
-    size = max(sizes.values())
+    for scope in dict.fromkeys(map(scope_of, needs)):
+        own = {call: need for call, need in needs.items() if scope_of(call) is scope}
+        _share_in(scope or function, own, sizes)
+
+
+def _share_in(scope: Section | Func, needs: dict[Call, Need], sizes: dict[Call, int]) -> None:
+    size = max(sizes[call] for call in needs)
     if any(isinstance(call, pto.HasTmp) for call in needs):
         allocation: Op = pto.AllocTile(result=pto.TileType.of(1, size, ui8))
     else:
         allocation = tile.Alloc(result=tile.BufType((size,), ui8))
     tile.WORKSPACE.set(allocation.attrs, True)
-    hidden = Builder.at_start(function.body).value(allocation, "workspace")
+    hidden = Builder.at_start(scope.body).value(allocation, "workspace")
     for call, need in needs.items():
         _give_views(call, need, hidden, sizes[call])
 

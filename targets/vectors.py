@@ -25,7 +25,7 @@ def tile_pipeline(level: Level, lowering: Sequence[str], options: Options) -> li
     if level is Level.ARRAY:
         passes.append("array-to-tile{registers=true}" if options.registers else "array-to-tile")
     if lowering:
-        passes.append("expand-tiles")
+        passes += ["expand-tiles", "split-cores", "prefetch-factors"]
     if options.registers:
         passes.append("tile-to-vmi" if options.fusion else "tile-to-vmi{fuse=false}")
     passes += ["inject-tmp-buffer", *lowering, "plan-memory"]

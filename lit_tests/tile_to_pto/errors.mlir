@@ -77,12 +77,3 @@ func.func @an_atomic_add_that_the_chip_lacks(%y: memref<8xi64>) {
   tile.atomic_add %x, %y[0] : !tile.buf<8xi64, ub>, memref<8xi64>
   return
 }
-
-// -----
-
-func.func @a_buffer_outside_ub(%one: f32) {
-  // expected-error @below {{must be in UB to be compiled for pto}}
-  %x = tile.alloc {addr = 0} : !tile.buf<8xf32, l1>
-  tile.discard %x : !tile.buf<8xf32, l1>
-  return
-}

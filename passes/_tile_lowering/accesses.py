@@ -15,6 +15,7 @@ from typing import Any
 from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import root_of, users_of
+from tilec.dialects.pto.cores import scope_of
 from tilec.dialects.tile import Index
 from tilec.ir import WRITE, Builder, Value
 from tilec.ir.types import MemRefType
@@ -27,21 +28,22 @@ def bypass_cache(function: Func) -> None:
         op for op in function.find(tile.ElementAccess) if isinstance(op.memory.type, MemRefType)
     ]
     written = {op.memory for op in accesses if _is_written(op.memory)}
-    emit, cells = Regions(function), {}
+    emit, cells = Regions(function), dict[object, Value[Any]]()
     for op in (op for op in accesses if op.memory in written):
-        if op.memory not in cells:
-            cell = tile.Alloc(result=tile.BufType((1,), op.memory.type.element))
+        scope = scope_of(op) or function
+        if (cell := cells.get((op.memory, scope))) is None:
+            made = tile.Alloc(result=tile.BufType((1,), op.memory.type.element))
             name = f"{op.memory.name or 'memref'}_element"
-            cells[op.memory] = Builder.at_start(function.body, op.loc).value(cell, name)
+            cell = cells[op.memory, scope] = Builder.at_start(scope.body, op.loc).value(made, name)
         emit.before(op)
-        fields: dict[str, Any] = {"memref": op.memory, "buffer": cells[op.memory]}
+        fields: dict[str, Any] = {"memref": op.memory, "buffer": cell}
         if isinstance(op, tile.ElementStore):
-            emit.write(cells[op.memory], 0, 0, op.value)
+            emit.write(cell, 0, 0, op.value)
             emit.builder.insert(tile.Store.at(op.indices, **fields))
             op.erase()
         else:
             emit.builder.insert(tile.Load.at(op.indices, **fields))
-            op.replace_with(emit.read(cells[op.memory], 0, 0))
+            op.replace_with(emit.read(cell, 0, 0))
 
 
 def _is_written(memref: Value[Any]) -> bool:

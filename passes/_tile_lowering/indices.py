@@ -114,7 +114,7 @@ class Indices:
         return self.builder.value(arith.CmpI(self.value(lhs), self.value(rhs), predicate="slt"))
 
     @contextmanager
-    def _inside(self, block: Block) -> Iterator[None]:
+    def inside(self, block: Block) -> Iterator[None]:
         outer = self.builder
         self.builder = Builder.at_end(block, outer.loc)
         yield
@@ -131,7 +131,7 @@ class Indices:
         every, *others = unknown
         for other in others:
             every = self.builder.value(arith.AndI(every, other))
-        with self._inside(self.builder.insert(scf.If.build(every)).then):
+        with self.inside(self.builder.insert(scf.If.build(every)).then):
             yield
 
     def each(
@@ -148,5 +148,5 @@ class Indices:
         loop = self.builder.insert(
             scf.For.build(next(bounds), next(bounds), next(bounds), (), hint)
         )
-        with self._inside(loop.body):
+        with self.inside(loop.body):
             yield loop.induction

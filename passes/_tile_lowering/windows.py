@@ -55,13 +55,13 @@ def lower_extents(function: Func) -> None:
                 number = _argument_number(function, op, memref)
                 used.update((number, axis) for axis in range(memref.type.rank))
     for number, axis in sorted(used):
-        _extent(function, function.args[number], axis)
+        extent_of(function, function.args[number], axis)
     indices = Indices(function)
     for number in sorted({number for number, _ in used}):
         if function.args[number].type.layout:
             strides_of(function.args[number], indices)
     for query in queries:
-        query.result.replace_uses_with(indices.value(_extent(function, query.source, query.axis)))
+        query.result.replace_uses_with(indices.value(extent_of(function, query.source, query.axis)))
         query.erase()
 
 
@@ -77,7 +77,7 @@ def _folded(number: Value[Any]) -> Index:
     return number if constant is None else constant
 
 
-def _extent(function: Func, memref: Value[MemRefType], axis: int) -> Index:
+def extent_of(function: Func, memref: Value[MemRefType], axis: int) -> Index:
     if isinstance(matrix := memref.owner, tile.Matrix):
         return _folded((matrix.rows, matrix.cols)[axis])
     size = memref.type.shape[axis]
@@ -102,7 +102,7 @@ def strides_of(memref: Value[MemRefType], indices: Indices) -> tuple[Index, list
         ]
     strides: list[Index] = [1] * min(memref.type.rank, 1)
     for axis in reversed(range(1, memref.type.rank)):
-        strides.insert(0, indices.mul(_extent(indices.function, memref, axis), strides[0]))
+        strides.insert(0, indices.mul(extent_of(indices.function, memref, axis), strides[0]))
     return 0, strides
 
 
@@ -110,7 +110,7 @@ def clip(op: tile.Transfer, indices: Indices, *, any_step: bool = False) -> Wind
     """Builds the arithmetic at `indices.builder`. `lower_extents` must have run. A copy engine needs
     columns that follow each other, and unless `any_step` is set, so does this."""
     rank, row_axis = op.memref.type.rank, op.rows_along
-    extents = [_extent(indices.function, op.memref, axis) for axis in range(rank)] or [1]
+    extents = [extent_of(indices.function, op.memref, axis) for axis in range(rank)] or [1]
     offsets = op.offsets or [0]
     base, strides = strides_of(op.memref, indices)
     strides = strides or [1]
@@ -174,7 +174,7 @@ def reachable_rows(
     def row_by_row() -> Iterator[tuple[Index, Window]]:
         bounds = indices.value(0), indices.value(window.rows), indices.value(1)
         loop = indices.builder.insert(scf.For.build(*bounds, (), "row"))
-        with indices._inside(loop.body):
+        with indices.inside(loop.body):
             yield loop.induction, one_row(loop.induction)
 
     if height == 1:
@@ -196,9 +196,9 @@ def reachable_rows(
     else:
         is_short.hint = "rows_are_near"
         branch = indices.builder.insert(scf.If.build(is_short, with_else=True))
-        with indices._inside(branch.then):
+        with indices.inside(branch.then):
             yield None, window
-        with indices._inside(branch.otherwise):
+        with indices.inside(branch.otherwise):
             yield from row_by_row()
 
 

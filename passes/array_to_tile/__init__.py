@@ -19,10 +19,12 @@ long rows that are too few to give every block a whole tile.
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 from tilec.analysis.dataflow import has_tensors, is_tensor
 from tilec.dialects import arith, scf, tile
+from tilec.dialects.array.matmul import Product
 from tilec.dialects.func import Func, functions
 from tilec.dialects.module import TILING
 from tilec.ir import UNKNOWN, Attr, Builder, CompileError, Module, Value, module_pass
@@ -31,6 +33,7 @@ from tilec.passes._tile_lowering import Indices
 from tilec.passes.array_to_tile import prepare, rules  # noqa: F401 (it fills the table of rules)
 from tilec.passes.array_to_tile.cutting import Cutter
 from tilec.passes.array_to_tile.fitting import Fitter, Version, discard
+from tilec.passes.array_to_tile.phases import lower_phases
 from tilec.passes.array_to_tile.space import Axis, TilingSpace
 from tilec.passes.array_to_tile.values import NeedsWholeAxis
 from tilec.passes.canonicalize import canonicalize
@@ -72,7 +75,15 @@ def array_to_tile(
     errors = []
     for function in filter(_has_tensors, functions(module)):
         try:
-            _lower(function, ub_bytes, double_buffer, registers)
+            dissolve_nests(function)
+            expand_ops(function)
+            compose(function, AscendPolicy())
+            prepare.require_supported(function)
+            lower = partial(_lower, function, double_buffer=double_buffer, registers=registers)
+            if function.find(Product):
+                lower_phases(function, ub_bytes, lower)
+            else:
+                lower(ub_bytes)
         except CompileError as error:
             errors.append(error)
     raise_together(errors)
@@ -83,10 +94,6 @@ def _has_tensors(function: Func) -> bool:
 
 
 def _lower(function: Func, ub_bytes: int, double_buffer: bool, registers: bool) -> None:
-    dissolve_nests(function)
-    expand_ops(function)
-    compose(function, AscendPolicy())
-    prepare.require_supported(function)
     prepare.add_arguments(function)
     prepare.move_casts_before_broadcasts(function)
     flatten(function, AscendPolicy())

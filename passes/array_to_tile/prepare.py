@@ -10,6 +10,7 @@ from tilec.analysis.dataflow import is_tensor
 from tilec.analysis.shapes import Extent, Shapes
 from tilec.arch import A2A3
 from tilec.dialects import arith, array, scf
+from tilec.dialects.array.matmul import Product
 from tilec.dialects.func import Func
 from tilec.dialects.module import RESULT, SCRATCH_SHAPE, arch_of
 from tilec.ir import Attr, Builder, Value
@@ -29,7 +30,9 @@ def require_supported(function: Func) -> None:
         if isinstance(op, array.Load | array.Sink):
             if not array.is_fixed(op.buffer):
                 raise unsupported(op, f"{op.buffer} is chosen at run time; branch around its uses")
-        elif not (op.pure or op.terminator or isinstance(op, scf.For | scf.If | array.Alloc)):
+        elif not (
+            op.pure or op.terminator or isinstance(op, scf.For | scf.If | array.Alloc | Product)
+        ):
             raise unsupported(op, "it has effects, and is not a load or a store of a whole tensor")
 
 

@@ -25,7 +25,7 @@ def _written_by(op: Op) -> list[Value[Any]]:
 
 
 @contextmanager
-def _spread(
+def spread_tiles(
     scope: Scope, counts: Sequence[Index], steps: Sequence[int]
 ) -> Iterator[tuple[Scope, list[Index]]]:
     """Deals the tiles of some axes out to the blocks in turn. Gives the start along each axis."""
@@ -76,7 +76,7 @@ class Statements:
         scope = root = Scope(self.emission, self.emission.block)
         with ExitStack() as loops:
             if not self.spread and not self._are_apart:
-                scope = root = loops.enter_context(_spread(root, [], []))[0]
+                scope = root = loops.enter_context(spread_tiles(root, [], []))[0]
             self.values = Values(self.space, self.tiling, root)
             if self.spread:
                 scope, spans = loops.enter_context(self._deal(root, self.spread))
@@ -90,7 +90,7 @@ class Statements:
             scope.indices.ceil_div(axis.extent, step)
             for axis, step in zip(axes, steps, strict=True)
         ]
-        with _spread(scope, counts, steps) as (body, starts):
+        with spread_tiles(scope, counts, steps) as (body, starts):
             yield body, [self.values.span(*pair, body) for pair in zip(axes, starts, strict=True)]
 
     def _block(self, block: Block, scope: Scope) -> None:

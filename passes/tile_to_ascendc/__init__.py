@@ -17,6 +17,8 @@ from tilec.dialects.module import Level, arch_of, levels_in
 from tilec.ir import Module, module_pass
 from tilec.passes._kernels import for_each_kernel
 from tilec.passes._tile_lowering import bypass_cache, lower_extents, mark_discards
+from tilec.passes._tile_lowering.channels import lower_meetings
+from tilec.passes._tile_lowering.cube import is_on_cube
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_ascendc import (  # noqa: F401
     broadcasts,
@@ -28,6 +30,8 @@ from tilec.passes.tile_to_ascendc import (  # noqa: F401
     transfers,
 )
 from tilec.passes.tile_to_ascendc.calls import Calls
+from tilec.passes.tile_to_ascendc.cube import Cube
+from tilec.passes.tile_to_ascendc.rings import lower_channels
 
 
 @module_pass("tile-to-ascendc")
@@ -41,16 +45,21 @@ def _lower_kernel(function: Func) -> None:
         return
     transfers.take_pointers_as_memrefs(function)
     bypass_cache(function)
+    lower_meetings(function)
     mark_discards(function)
     lower_extents(function)
     calls = Calls(function, arch_of(function))
+    cube = Cube(calls)
     for op in function.walk():
-        if isinstance(op, tile.Compute):
+        if is_on_cube(op):
+            cube.lower(op)
+        elif isinstance(op, tile.Compute):
             calls.lower(op)
         elif isinstance(op, tile.Transfer) or (isinstance(op, asc.Comparison) and op.overrun()):
             calls.replace(op)
     for op in (*function.find(tile.ElementAccess), *broadcasts.without_stack(function)):
         calls.replace(op)
+    lower_channels(function, calls)
     for unused in (*function.find(tile.Matrix), *function.find(arith.Constant)):
         if not unused.results[0].users:
             unused.erase()

@@ -26,11 +26,15 @@ from tilec.ir import Builder, Module, Op, Value, erase_dead_ops, module_pass
 from tilec.ir.types import MemRefType, index
 from tilec.passes._kernels import for_each_kernel
 from tilec.passes._tile_lowering import bypass_cache, lower_extents, mark_discards, name_by_use
+from tilec.passes._tile_lowering.channels import lower_meetings
+from tilec.passes._tile_lowering.cube import is_on_cube
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
+from tilec.passes.tile_to_pto.cube import Cube, boxed_type
 from tilec.passes.tile_to_pto.emitter import Emitter
 from tilec.passes.tile_to_pto.fusion import fuse_broadcasts
 from tilec.passes.tile_to_pto.masks import MaskReaders
+from tilec.passes.tile_to_pto.pipes import lower_channels
 from tilec.passes.tile_to_pto.transfers import lower_element, lower_transfer
 
 
@@ -63,18 +67,23 @@ def _lower_kernel(function: Func) -> None:
     only_readers = set(readers.only_readers.values())
     for select in only_readers:
         select.tmp = []
+    lower_meetings(function)
     mark_discards(function)
     lower_extents(function)
     emit = Emitter(function, arch_of(function), readers)
+    cube = Cube(emit)
     for op in function.walk():
         if isinstance(op, tile.Select) and op in only_readers:
             elementwise.lower_only_reader(op, emit)
+        elif is_on_cube(op):
+            cube.lower(op)
         elif isinstance(op, tile.Compute):
             emit.lower(op)
         elif isinstance(op, tile.Transfer):
             lower_transfer(op, emit)
     for access in function.find(tile.ElementAccess):
         lower_element(access, emit)
+    lower_channels(function, emit)
     erase_dead_ops(function.body)
     name_by_use(function)
     # Patches are worked out from the types of buffers, so those change last.
@@ -86,12 +95,15 @@ def _lower_kernel(function: Func) -> None:
     cse(function)
 
 
+def _type_of(buffer: Value[Any], op: Op) -> pto.TileType:
+    type = buffer.type
+    return tile_type(type) if type.space is Space.UB else boxed_type(type, arch_of(op))
+
+
 def _retype(op: Op) -> None:
     builder = Builder.before(op)
     if isinstance(op, tile.Alloc):
-        if op.result.type.space is not Space.UB:
-            raise op.error(f"must be in UB to be compiled for pto, not in {op.result.type.space}")
-        allocation = builder.insert(pto.AllocTile(result=tile_type(op.result.type)))
+        allocation = builder.insert(pto.AllocTile(result=_type_of(op.result, op)))
         if op.addr is not None:
             allocation.place(op.addr)
         tile.WORKSPACE.set(allocation.attrs, tile.is_workspace(op.result))
@@ -107,6 +119,6 @@ def _retype(op: Op) -> None:
         values: list[Value[Any]] = [*op.results, *(a for block in op.regions for a in block.args)]
         for value in values:
             if isinstance(value.type, tile.BufType):
-                value.type = tile_type(value.type)
+                value.type = _type_of(value, op)
             elif isinstance(value.type, MemRefType):
                 value.type = PtrType(value.type.element)

@@ -14,7 +14,7 @@ from tilec.dialects.tile import Index
 from tilec.ir import Value
 from tilec.ir.builtin import UnrealizedCast
 from tilec.ir.types import FloatType, IntegerType, MemRefType, bf16, f16, f32, i8, i16, i32
-from tilec.passes._tile_lowering import Window, clip, locate, reachable_rows
+from tilec.passes._tile_lowering import Indices, Window, clip, locate, reachable_rows
 from tilec.passes._tile_lowering.scalars import bits_of
 from tilec.passes.tile_to_pto.emitter import Emitter
 from tilec.passes.tile_to_pto.patches import Patch
@@ -118,10 +118,10 @@ def _copies(
     longest = min((1 << 31) - 1, ((1 << 32) - 1) // band.element.size)
     for row, part in reachable_rows(window, band.rows, longest, emit):
         rows = band if row is None else band.line(row)
-        yield rows.tile((part.rows, part.cols)), _partition(emit, memref, part)
+        yield rows.tile((part.rows, part.cols)), partition(emit, memref, part)
 
 
-def _partition(emit: Emitter, memref: Value[Any], window: Window) -> Value[Any]:
+def partition(emit: Indices, memref: Value[Any], window: Window) -> Value[Any]:
     def values(*numbers: Index) -> list[Value[Any]]:
         return [emit.value(number) for number in numbers]
 

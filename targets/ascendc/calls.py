@@ -11,6 +11,7 @@ from tilec.dialects.tile import BufType
 from tilec.ir import Module, Value
 from tilec.ir.types import ScalarType, ui8, ui32
 from tilec.targets import Options
+from tilec.targets.ascendc import cube  # noqa: F401 - it registers emitters.
 from tilec.targets.ascendc.frame import FP8_NAMES, AscendEmitter, emits, flag_call, print_preamble
 from tilec.targets.cpp import scalars
 from tilec.targets.cpp.launcher import launchers

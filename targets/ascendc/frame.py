@@ -7,10 +7,11 @@ from typing import Any
 from tilec.arch import A5, BLOCK_BYTES, Pipe, Space
 from tilec.dialects import arith, asc, tile
 from tilec.dialects.func import Func
+from tilec.dialects.interfaces import CrossCoreOp, cores_needed
 from tilec.dialects.module import arch_of
-from tilec.dialects.pto import common
+from tilec.dialects.pto import common, cores
 from tilec.dialects.tile import BufType, geometry
-from tilec.ir import Module, OpTable, Type, Value
+from tilec.ir import Module, Op, OpTable, Type, Value
 from tilec.ir.types import MemRefType, ScalarType, bf16, f32, spell_shape, ui8
 from tilec.targets.cpp import CppEmitter, Emitters, scalars
 
@@ -18,7 +19,9 @@ emits: Emitters = OpTable()
 
 #: The event ids that a kernel may use. The library reserves the others.
 _EVENT_IDS = range(6)
-_PIPES = (Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3)
+_PIPES = {Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3}, {Pipe.MTE2, Pipe.MTE1, Pipe.M, Pipe.FIX}
+_POSITIONS = {Space.L1: "A1", Space.L0A: "A2", Space.L0B: "B2", Space.BIAS: "C2", Space.L0C: "CO1"}
+CORE_NAMES = {cores.CUBE: "AIC", cores.VECTOR: "AIV"}
 #: What a5 calls the FP8 types.
 FP8_NAMES = {"f8E4M3FN": "fp8_e4m3fn_t", "f8E5M2": "fp8_e5m2_t"}
 #: What `using namespace AscendC` brings in that does not start with a capital.
@@ -86,13 +89,26 @@ class AscendEmitter(CppEmitter):
             self.line()
             self.block(function.body)
 
-    def _prologue(self, kernel: Func, pointers: dict[Value[Any], str]) -> None:
+    def begin_core(self, scope: Op, kind: str) -> None:
+        """Sets up the core that runs a kernel or a section."""
+        if kind == cores.CUBE:
+            self.line("InitSocState();")
+            return
         pipe, self.ub, self.row = map(self.names.fresh, ("pipe", "ub", "r"))
-        self.line("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);")
         self.line(f"TPipe {pipe};")
         self.line(f"TBuf<TPosition::VECCALC> {self.ub};")
         # It must cover every buffer, because a short `Broadcast` on a5 writes just above it.
-        self.line(f"{pipe}.InitBuffer({self.ub}, {max(BLOCK_BYTES, asc.end_of_buffers(kernel))});")
+        self.line(f"{pipe}.InitBuffer({self.ub}, {max(BLOCK_BYTES, asc.end_of_buffers(scope))});")
+
+    def _prologue(self, kernel: Func, pointers: dict[Value[Any], str]) -> None:
+        if kernel.find(cores.Section):
+            self.line("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);")
+        else:
+            kind = cores.CUBE if cores.CUBE in cores_needed(kernel.walk()) else cores.VECTOR
+            # Only a kernel that is launched as a mixed one can signal to other blocks.
+            only = "MIX_{}_1_0" if kernel.find(CrossCoreOp) else "{}_ONLY"
+            self.line(f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{only.format(CORE_NAMES[kind])});")
+            self.begin_core(kernel, kind)
         for argument, pointer in pointers.items():
             if isinstance(argument.type, MemRefType):
                 element = self.spell_element(argument.type.element)
@@ -115,12 +131,15 @@ def _shape_note(value: Value[Any]) -> str:
 @emits
 def allocate(op: tile.Alloc, out: AscendEmitter) -> None:
     type = op.result.type
-    if type.space is not Space.UB:
-        raise op.error(f"is in {type.space}, but an AscendC vector kernel has only UB")
-    if op.addr is None or not out.ub:
+    if op.addr is None or (type.space is Space.UB and not out.ub):
         raise op.error("has no address in a kernel; run 'plan-memory' first")
     count, element = type.nbytes // type.element.size, out.spell_element(type.element)
-    tensor = f"{out.ub}.GetWithOffset<{element}>({count}, {op.addr})"
+    if type.space is Space.UB:
+        tensor = f"{out.ub}.GetWithOffset<{element}>({count}, {op.addr})"
+    elif position := _POSITIONS.get(type.space):
+        tensor = f"LocalTensor<{element}>(TPosition::{position}, {op.addr}, {count})"
+    else:
+        raise op.error(f"is in {type.space}, which an AscendC kernel has no use for")
     out.line(f"auto {out.name(op.result)} = {tensor};{_shape_note(op.result)}")
 
 
@@ -157,9 +176,11 @@ def view(op: tile.View, out: AscendEmitter) -> None:
 def block_query(
     op: tile.BlockIdx | tile.BlockNum | common.GetBlockIdx | common.GetBlockNum, out: AscendEmitter
 ) -> str:
-    return (
-        "GetBlockIdx()" if isinstance(op, tile.BlockIdx | common.GetBlockIdx) else "GetBlockNum()"
-    )
+    if isinstance(op, tile.BlockNum | common.GetBlockNum):
+        return "GetBlockNum()"
+    if not (kernel := op.enclosing(Func)) or not kernel.find(cores.Section):
+        return "GetBlockIdx()"
+    return "GetBlockIdx() / GetTaskRatio()"  # The library numbers the vector cores one by one.
 
 
 @emits
@@ -178,8 +199,8 @@ def flag_call(verb: str, source: Pipe, destination: Pipe, event: int) -> str:
 @emits
 def flag(op: common.FlagOp, out: CppEmitter) -> None:
     source, destination, event = op.flag
-    if source not in _PIPES or destination not in _PIPES:
-        raise op.error("names a pipe that an AscendC vector kernel does not have")
+    if not any({source, destination} <= pipes for pipes in _PIPES):
+        raise op.error("joins two pipes that no one core of an AscendC kernel has")
     if event not in _EVENT_IDS:
         raise op.error(f"uses event id {event}, which the AscendC library reserves")
     out.line(flag_call("Set" if isinstance(op, common.SetFlag) else "Wait", *op.flag))

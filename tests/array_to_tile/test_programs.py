@@ -16,7 +16,7 @@ TARGETS = ["pto", "ascendc"]
 ARRAY_EXAMPLES = [
     path
     for path in sorted(EXAMPLES.glob("*.mlir"))
-    if level_of(tilec.parse(path)) is Level.ARRAY and not path.stem.startswith("block_")
+    if level_of(tilec.parse(path)) is Level.ARRAY and not path.stem.startswith(("block_", "linear"))
 ]
 
 

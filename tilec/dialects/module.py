@@ -21,6 +21,10 @@ DOUBLE_BUFFERED = dialect_attribute("tile.double_buffered", FlagAttribute())
 #: On a buffer argument that a pass added, whose contents mean nothing before or after the kernel:
 #: its shape. An extent of -1 is held by an argument.
 SCRATCH_SHAPE = dialect_attribute("tile.scratch", IntegersAttribute(()))
+#: On a scratch argument of rank 1: it holds that many elements for each block.
+PER_BLOCK = dialect_attribute("tile.per_block", FlagAttribute())
+#: On a scratch argument: the chip's control block for flags between cores, from `rtGetC2cCtrlAddr`.
+FFTS = dialect_attribute("tile.ffts", FlagAttribute())
 #: On a scratch argument that stands for a result of the function as written: which one.
 RESULT = dialect_attribute("tile.result", Attribute(int, None))
 #: On an index argument that a pass added: the pairs (buffer argument, axis), one after the other,

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tilec.dialects.func import Func
+from tilec.dialects.module import PER_BLOCK
 from tilec.dialects.pto.common import PtrType
 from tilec.driver import npy
 from tilec.ir import CompileError, Malformed, Type
@@ -110,6 +111,16 @@ def with_extents(kernel: Func, values: Sequence[Any], written: Func | None = Non
         strides = simulated_strides((written or kernel).args[buffer].type, filled[buffer].shape)
         filled[number] = strides[axis] if 0 <= axis < len(strides) else 0
     return filled
+
+
+def for_blocks(kernel: Func, values: Sequence[Any], blocks: int) -> list[Any]:
+    """`values`, with a share for every block in each scratch buffer that has one block's."""
+    return [
+        np.tile(value, blocks)
+        if PER_BLOCK.get(kernel.attrs_of(n)) and list(value.shape) == kernel.scratch_shape(n)
+        else value
+        for n, value in enumerate(values)
+    ]
 
 
 def simulated_strides(type: Type, shape: Sequence[int]) -> list[int]:

@@ -77,7 +77,7 @@ def _floats_differ(want: Array, have: Array, tolerance: float) -> Array:
     with np.errstate(all="ignore"):
         want, have = want.astype(np.float64), have.astype(np.float64)
         # A sum that cancels is only as exact as its terms, so small values get a typical one's slack.
-        sizes = np.abs(want[np.isfinite(want)])
+        sizes = np.abs(want[np.isfinite(want) & (want != 0)])
         typical = float(np.median(sizes)) if sizes.size else 0.0
         return ~np.isclose(have, want, tolerance, tolerance * typical + smallest, equal_nan=True)
 

@@ -11,10 +11,11 @@ import numpy as np
 
 from tilec.arch import Space
 from tilec.dialects.func import Func
-from tilec.dialects.module import BLOCKS, RESULT, Level, levels_in
+from tilec.dialects.module import BLOCKS, PER_BLOCK, RESULT, Level, levels_in
 from tilec.driver.arguments import (
     argument_error,
     check_size,
+    for_blocks,
     is_buffer,
     simulated_strides,
     with_extents,
@@ -74,7 +75,7 @@ class Launch:
         """Simulates the kernel, or a lowered form of it, on copies of the values."""
         outcome = self._fresh()
         trace: list[Op] | None = [] if self.is_traced else None
-        values = with_extents(function, outcome, self.kernel)
+        values = self._completed(function, outcome)
         arguments = _bind(function, values, self.kernel)
         returned = execute(
             function,
@@ -97,6 +98,10 @@ class Launch:
         outcome.written = any(memory.is_written for memory in memories)
         return outcome
 
+    def _completed(self, function: Func, values: Sequence[Any]) -> list[Any]:
+        filled = with_extents(function, values, self.kernel)
+        return for_blocks(function, filled, self._blocks_for(function))
+
     def _result(self, number: int, value: Any) -> Any:
         """A result in the form that the kernel as written gives, though it came in a buffer."""
         if isinstance(value, Window):
@@ -112,7 +117,7 @@ class Launch:
     def rehearse(self, function: Func, only: Container[Op]) -> list[Op]:
         """The ops that a run would come to, found by executing only some, which must write nothing."""
         trace: list[Op] = []
-        arguments = _bind(function, with_extents(function, self.values, self.kernel), self.kernel)
+        arguments = _bind(function, self._completed(function, self.values), self.kernel)
         blocks = self._blocks_for(function)
         with suppress(Trap):
             steps = self.max_steps or MAX_STEPS
@@ -150,6 +155,8 @@ def _bind(kernel: Func, values: Sequence[Any], written: Func) -> list[Any]:
                 continue
             memory = Memory(name, Space.GM, array.reshape(-1).view(np.uint8))
             memory.argument = number
+            if PER_BLOCK.get(kernel.attrs_of(number)):
+                memory.defined = np.zeros(memory.size, np.bool_)
             if isinstance(argument.type, MemRefType):
                 dtype = dtype_of(argument.type.element)
                 arguments[number] = Window.dense(memory, 0, dtype, array.shape)

@@ -202,8 +202,9 @@ class Machine:
         if not self._touch(place, writes=False):
             return Data(np.zeros(place.shape, place.dtype), np.ones(place.shape, np.bool_))
         memory, values = place.memory, _elements(place)
-        if memory.defined is None:
+        if memory.space is Space.GM:
             self._share(place, Use.READ, "reads")
+        if memory.defined is None:
             return Data(values, np.ones(place.shape, np.bool_))
         return Data(values, _all_bytes(place.take(memory.defined)))
 
@@ -227,7 +228,7 @@ class Machine:
         data = np.asarray(values).astype(place.dtype, order="C")[..., None].view(np.uint8)
         if use is Use.ADD:
             self._share(place, use, "adds to")
-        elif is_shared and memory.defined is None:
+        elif is_shared and memory.space is Space.GM:
             self._share(place, use, "changes", place.take(memory.data) != data)
         place.put(memory.data, data)
 

@@ -26,7 +26,7 @@ class Memory:
         #: The number of the kernel argument that this is, if it is one.
         self.argument: int | None = None
         self.is_written = False
-        #: None for global memory, where every byte is defined.
+        #: None for global memory, where every byte is defined, except in the slots of a channel.
         self.defined: Array | None = None if space is Space.GM else np.zeros(self.size, np.bool_)
         #: Of each undefined byte, the bits that are defined all the same. None if no byte has any.
         self.defined_bits: Array | None = None

@@ -23,7 +23,7 @@ from tilec.dialects.asc.vector import REPEAT_BLOCKS
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of
 from tilec.dialects.tile import BufType, geometry
-from tilec.ir import READ, SCRATCH, Attribute, IntegersAttribute, Operand, OptionalOperand
+from tilec.ir import READ, SCRATCH, Attribute, IntegersAttribute, Op, Operand, OptionalOperand
 from tilec.ir.types import ScalarType, f16, f32, i16, i32, i64, signless, ui16, ui32
 
 #: The most runs that `ReduceSum` adds up.
@@ -32,9 +32,13 @@ MAX_RUNS = 4095
 MAX_EXTENT = (1 << 16) - 1
 
 
-def end_of_buffers(kernel: Func) -> int:
-    """Where the last buffer that has an address ends. The kernel reserves UB up to there."""
-    placed = (each for each in kernel.find(tile.Alloc) if each.addr is not None)
+def end_of_buffers(scope: Op) -> int:
+    """Where the last UB buffer with an address ends. The kernel reserves UB up to there."""
+    placed = (
+        each
+        for each in scope.find(tile.Alloc)
+        if each.addr is not None and each.result.type.space is Space.UB
+    )
     return max(((each.addr or 0) + each.result.type.nbytes for each in placed), default=0)
 
 

@@ -3,6 +3,7 @@
 from tilec.dialects.tile.axes import *
 from tilec.dialects.tile.buffers import *
 from tilec.dialects.tile.compute import *
+from tilec.dialects.tile.cube import *
 from tilec.dialects.tile.elements import *
 from tilec.dialects.tile.elementwise import *
 from tilec.dialects.tile.extents import *

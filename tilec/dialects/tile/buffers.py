@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from tilec.arch import BLOCK_BYTES, Space, align_up
 from tilec.dialects import interfaces
 from tilec.dialects.arith import constant_int
-from tilec.dialects.interfaces import Allocation, BufferType, Footprint, Offset
+from tilec.dialects.interfaces import Allocation, BufferType, Footprint, Offset, PipeOp
 from tilec.dialects.module import Level
 from tilec.dialects.tile.types import BufType
 from tilec.ir import (
@@ -26,7 +26,7 @@ from tilec.ir import (
     Value,
     dialect_attribute,
 )
-from tilec.ir.diagnostics import count
+from tilec.ir.diagnostics import count, one_of
 from tilec.ir.registry import OPS
 from tilec.ir.types import index
 
@@ -361,11 +361,13 @@ def require_static(op: Op, *values: Value[Any]) -> None:
 
 
 def require_usable(op: Op, value: Value[Any], role: str, *, may_be_open: bool = False) -> None:
-    """Refuses a buffer that is not in UB, or that is known to start inside a 32-byte block."""
-    if not (may_be_open and isinstance(value.owner, Slice)):
+    """Refuses a buffer in the wrong memory, or that is known to start inside a 32-byte block."""
+    space = value.type.space
+    if not (may_be_open and isinstance(value.owner, Slice) and space is Space.UB):
         require_static(op, value)
-    if value.type.space is not Space.UB:
-        raise op.error(f"needs its {role} in UB, but {value} is in {value.type.space}")
+    if space not in (spaces := op.spaces_for(value) if isinstance(op, PipeOp) else [Space.UB]):
+        wanted = one_of(each.name for each in spaces)
+        raise op.error(f"needs its {role} in {wanted}, but {value} is in {space}")
     _, offset = start_of(value)
     if offset.constant % BLOCK_BYTES and all(step % BLOCK_BYTES == 0 for _, step in offset.terms):
         error = op.error(

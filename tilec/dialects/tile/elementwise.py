@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, ClassVar
 
-from tilec.arch import REPEAT_BYTES
+from tilec.arch import REPEAT_BYTES, Space
 from tilec.dialects.tile.compute import Compute, element_type
 from tilec.dialects.tile.types import BufType
 from tilec.ir import READ, Attribute, Operand, Value
@@ -63,11 +63,17 @@ class Unary(Elementwise):
     src = Operand(BufType, READ)
 
 
-class Copy(Unary, name="tile.copy"):
+class Move(Unary):
+    """It can also read sums from L0C, and write a factor to L1."""
+
+    spaces = {"src": (Space.UB, Space.L0C), "dst": (Space.UB, Space.L1)}
+
+
+class Copy(Move, name="tile.copy"):
     """dst = src"""
 
 
-class Cast(Unary, name="tile.cast"):
+class Cast(Move, name="tile.cast"):
     """dst = src, converted. `rounding` is `rint` (ties to even), `round` (ties away from zero),
     `floor`, `ceil` or `trunc`. An integer result saturates, and NaN gives 0."""
 

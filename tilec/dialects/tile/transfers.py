@@ -1,10 +1,10 @@
-"""The ops that move data between global memory and UB, and that say which block is running."""
+"""The ops that move data between global memory and the chip, and that say which block is running."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from tilec.arch import Pipe
+from tilec.arch import Pipe, Space
 from tilec.dialects import interfaces
 from tilec.dialects.interfaces import Box, PipeOp
 from tilec.dialects.module import Level
@@ -16,6 +16,7 @@ from tilec.ir import (
     WRITE,
     Attribute,
     Effect,
+    FlagAttribute,
     FloatAttr,
     IntAttr,
     NumberAttribute,
@@ -29,7 +30,18 @@ from tilec.ir import (
     Value,
 )
 from tilec.ir.attributes import spell_attribute
-from tilec.ir.types import IntegerLike, MemRefType, Strided, f64, i64, index
+from tilec.ir.types import (
+    IntegerLike,
+    MemRefType,
+    ScalarType,
+    Strided,
+    bf16,
+    f16,
+    f32,
+    f64,
+    i64,
+    index,
+)
 
 
 class BlockQuery(Op):
@@ -77,6 +89,12 @@ class Matrix(interfaces.View, name="tile.matrix"):
             raise self.error(f"needs an argument of the kernel, not the matrix {self.source}")
 
 
+def can_store(buffer: BufType, element: ScalarType) -> bool:
+    """Whether a transfer can pair them. The way out of L0C can round f32 to 16 bits."""
+    is_rounded = buffer.space is Space.L0C and buffer.element is f32 and element in (f16, bf16)
+    return is_rounded or element is buffer.element
+
+
 class Transfer(Indexed, PipeOp):
     """Moves the window of the buffer's shape that starts at the offsets, one per memref axis.
 
@@ -118,7 +136,7 @@ class Transfer(Indexed, PipeOp):
         if len(self.sizes) not in (0, buffer.rank):
             raise self.error(f"needs a size for each axis of {buffer}, but has {len(self.sizes)}")
         rows, cols = (1, *largest_shape(self.buffer))[-2:]
-        if memref.element is not buffer.element:
+        if not can_store(buffer, memref.element):
             raise self.error(f"converts nothing, but is given {memref} and {buffer}")
         if self.row_axis is not None and not 0 <= self.row_axis < memref.rank - 1:
             raise self.error(f"needs a 'row_axis' of {memref} before the last, not {self.row_axis}")
@@ -134,17 +152,25 @@ class Transfer(Indexed, PipeOp):
 
 class Load(Transfer, name="tile.load"):
     """Copies a window of global memory into a buffer. The elements that are clipped hold `pad`;
-    without it they are undefined."""
+    without it they are undefined. In L1 they are 0, or with `fill_axis` only if the buffer is clipped
+    along that axis of its own: a product needs no other zeros than those along K."""
 
     memref = Operand(MemRefType, READ)
     dynamic_offsets = Operands(index)
     buffer = Operand(BufType, WRITE)
     pad = NumberAttribute(None)
+    fill_axis = Attribute(int, None, choices=(0, 1))
     pipe = Pipe.MTE2
+    spaces = {"buffer": (Space.UB, Space.L1)}
 
     def verify(self) -> None:
         super().verify()
         pad, element = self.pad, self.buffer.type.element
+        is_factor = self.buffer.type.space is Space.L1
+        if is_factor and pad is not None:
+            raise self.error("takes no 'pad' for a buffer in L1, which is padded with 0")
+        if self.fill_axis is not None and not (is_factor and self.buffer.type.rank == 2):
+            raise self.error("takes 'fill_axis' only for a matrix in L1")
         if pad is None:
             return
         fits = not isinstance(pad, IntAttr | FloatAttr) or pad.type in (element, i64, f64)
@@ -169,10 +195,22 @@ class Load(Transfer, name="tile.load"):
 
 
 class Write(Transfer):
+    """From L0C it can apply a `relu`, and then round f32 to the memref's f16 or bf16."""
+
     buffer = Operand(BufType, READ)
     memref = Operand(MemRefType, WRITE)
     dynamic_offsets = Operands(index)
+    relu = FlagAttribute()
     pipe = Pipe.MTE3
+    spaces = {"buffer": (Space.UB, Space.L0C)}
+
+    def runs_on(self) -> Pipe:
+        return Pipe.FIX if self.buffer.type.space is Space.L0C else self.pipe
+
+    def verify(self) -> None:
+        super().verify()
+        if self.relu and self.runs_on() is not Pipe.FIX:
+            raise self.error("takes 'relu' only for a buffer in L0C")
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:

@@ -30,7 +30,8 @@ class BufType(BufferType, name="!tile.buf"):
     """`!tile.buf<8x100xf32, ub>`: a static buffer of rank 1 or 2, or a region of one.
 
     A buffer of rank 1 is one row. Rows are padded to 32 bytes. An extent of a `tile.slice` may be
-    `?`, and is then known only at run time.
+    `?`, and is then known only at run time. The cube's memories hold whole boxes, so there both
+    extents are padded.
     """
 
     noun = "a !tile.buf"
@@ -69,8 +70,22 @@ class BufType(BufferType, name="!tile.buf"):
         return self.cols * self.element.size
 
     @property
+    def granule(self) -> int:
+        """The side of a square of elements that the cube can transpose, or that sums such squares."""
+        return 32 if isinstance(self.element, IntegerType) else 16
+
+    @property
+    def padded(self) -> tuple[int, int]:
+        """The rows and columns of its boxes. UB has no boxes."""
+        if self.space is Space.UB:
+            return self.rows, self.cols
+        rows = align_up(self.rows, self.granule) if self.rank == 2 else 1
+        return rows, align_up(self.cols, self.granule)
+
+    @property
     def nbytes(self) -> int:
-        return self.rows * align_up(self.row_bytes)
+        rows, cols = self.padded
+        return rows * align_up(cols * self.element.size)
 
     def raw(self, nbytes: int) -> BufType:
         return BufType((nbytes,), IntegerType(8, "u"), self.space)

@@ -134,9 +134,15 @@ def _copy(reads: Sequence[Access], writes: Sequence[Access]) -> Instruction:
 
 
 def _product(reads: Sequence[Access], result: Access) -> Instruction:
-    left = next((each for each in reads if each.space is Space.L0A), result)
-    boxes = math.ceil(result.rows / 16) * math.ceil(result.columns / 16)
-    depth = math.ceil(left.columns * left.element_bytes / 32)
+    """An access shows a matrix as its boxes, so M, N and K are found from the three counts."""
+    left, right = (
+        next((each for each in reads if each.space is space), result)
+        for space in (Space.L0A, Space.L0B)
+    )
+    mk, kn, mn = (each.rows * each.columns for each in (left, right, result))
+    k = max(math.isqrt(mk * kn // mn), 1)
+    boxes = math.ceil(mk / k / 16) * math.ceil(kn / k / 16)
+    depth = math.ceil(k * left.element_bytes / 32)
     return Instruction(
         figures.MATMUL_F32 if left.element_bytes == 4 else figures.MATMUL, boxes * depth
     )

@@ -384,8 +384,9 @@ def copy_in(op: asc.CopyIn, run: Run) -> None:
     values = np.zeros(buffer.shape, buffer.dtype)
     if op.pad is not None:
         values.view(dtype_of(op.pad.type))[:] = run[op.pad]
-    values[:, : memory.shape[1]] = run.machine.read(memory).values
-    _write_blocks(run, buffer, values, True)
+    defined = np.ones(buffer.shape, np.bool_)
+    values[:, : memory.shape[1]], defined[:, : memory.shape[1]] = run.machine.read(memory)
+    _write_blocks(run, buffer, values, defined)
 
 
 @executes

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tilec.arch import Space
 from tilec.dialects import tile
 from tilec.ir import Value
 from tilec.sim.buffers import (
@@ -19,6 +20,7 @@ from tilec.sim.buffers import (
 )
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Pointer, Window
+from tilec.sim.semantics.tile_cube import store_sums
 
 
 def number(run: Run, offset: tile.Index) -> int:
@@ -117,7 +119,10 @@ def _clipped(op: tile.Transfer, run: Run) -> Window:
 def load(op: tile.Load, run: Run) -> None:
     buffer, source = operand_window(run, op.buffer), _clipped(op, run)
     if source.shape != buffer.shape:
-        run.machine.write(buffer, 0 if op.pad is None else op.pad, op.pad is not None)
+        is_zero = op.buffer.type.space is Space.L1 and (
+            op.fill_axis is None or source.shape[op.fill_axis] < buffer.shape[op.fill_axis]
+        )
+        run.machine.write(buffer, 0 if op.pad is None else op.pad, is_zero or op.pad is not None)
     run.machine.write(buffer.part((0, 0), source.shape), run.machine.read(source).values)
     clobber_padding(run, op.buffer)
 
@@ -125,8 +130,8 @@ def load(op: tile.Load, run: Run) -> None:
 @executes
 def store(op: tile.Write, run: Run) -> None:
     buffer, destination = operand_window(run, op.buffer), _clipped(op, run)
-    write = run.machine.accumulate if isinstance(op, tile.AtomicAdd) else run.machine.write
-    write(destination, *run.machine.read(buffer.part((0, 0), destination.shape)))
+    data = run.machine.read(buffer.part((0, 0), destination.shape))
+    store_sums(run, destination, data, op.relu, isinstance(op, tile.AtomicAdd))
 
 
 def _element(op: tile.ElementAccess, run: Run) -> Window:
