@@ -12,8 +12,9 @@ from tilec.grammar.lexer import LexError, Run
 from tilec.grammar.rules import lark
 from tilec.ir import CompileError, Location, Module, Parser, Source
 from tilec.ir.diagnostics import did_you_mean
-from tilec.ir.parser import Statement
-from tilec.ir.registry import OPS
+from tilec.ir.parser import Statement, out_of_scope
+from tilec.ir.registry import OPS, OUT_OF_SCOPE
+from tilec.ir.types import NO_COMPLEX
 
 
 def read(source: Source, *, allow_unregistered: bool = False) -> Module:
@@ -22,9 +23,23 @@ def read(source: Source, *, allow_unregistered: bool = False) -> Module:
     gc.disable()  # Reading makes no garbage, and the collector would scan the IR again and again.
     try:
         return Parser(source, allow_unregistered).module(_statements(source))
+    except CompileError as error:
+        # A Fourier transform fails at its complex types first, but the op is what the user knows.
+        if NO_COMPLEX in error.diagnostics[0].message:
+            _refuse_ops_out_of_scope(source, _statements(source))
+        raise
     finally:
         if collecting:
             gc.enable()
+
+
+def _refuse_ops_out_of_scope(source: Source, statements: list[Statement]) -> None:
+    for _, head, tokens in statements:
+        if not OPS.find(name := head[1].strip('"')) and name in OUT_OF_SCOPE:
+            raise out_of_scope(name, Location(source, head[2])) from None
+        for token in tokens:
+            if token[0] == "REGION":
+                _refuse_ops_out_of_scope(source, token[3])
 
 
 def _statements(source: Source) -> list[Statement]:

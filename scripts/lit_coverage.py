@@ -23,6 +23,7 @@ from tilec.ir.pass_manager import PASSES, Step  # noqa: E402
 
 #: A test that takes this many seconds longer without a rule counts as failing.
 PATIENCE = 30
+PACKAGES = ("tilec.dialects", "tilec.frontends.stablehlo", "tilec.passes", "tilec.targets")
 
 
 class Switchboard:
@@ -32,7 +33,7 @@ class Switchboard:
         self.names, self.used, self.off = set(), set(), None
         modules = [
             import_module(each.name)
-            for package in map(import_module, ("tilec.dialects", "tilec.passes", "tilec.targets"))
+            for package in map(import_module, PACKAGES)
             for each in walk_packages(package.__path__, f"{package.__name__}.")
             if ".runtime." not in each.name  # Those files are text for printed modules.
         ]

@@ -18,6 +18,7 @@ NOTICE = "Generated from the definitions by `make docs`."
 PAGES = {
     "standard": ("Standard ops", r"ir\.builtin|dialects\.(func|arith|math|scf|cf|shape)"),
     "array": ("The `array` and `mem` ops", r"dialects\.array"),
+    "stablehlo": ("The StableHLO and CHLO ops", r"frontends\.stablehlo"),
     "block": ("The `block` ops", r"dialects\.block"),
     "tile": ("The `tile` ops", r"dialects\.tile"),
     "asc": ("The `asc` ops", r"dialects\.asc"),

@@ -93,15 +93,18 @@ def compile(
 ) -> None:
     """Compile FILE for a target."""
     from tilec.cli.crashes import leaving_reproducer
+    from tilec.dialects import is_foreign
     from tilec.dialects.module import target_of
     from tilec.driver.compiling import prepare
+    from tilec.passes import parse_pipeline
     from tilec.targets import Options
 
     source = terminal.read_input(file)
 
     def recreate() -> Any:
         module = tilec.parse(source, target=target, arch=arch)
-        return module, prepare(module, Options(**options))[1]
+        steps = prepare(module, Options(**options))[1]
+        return module, parse_pipeline("stablehlo-to-array" * is_foreign(module.walk())) + steps
 
     with leaving_reproducer(recreate):
         text = tilec.compile(source, target, arch=arch, emit=emit, **options)
@@ -130,7 +133,9 @@ def _write_runtime(output: str) -> None:
 @terminal.output_option
 @terminal.target_option("Lower for this target first. Default: run the file as written.")
 @_launch_options()
-@click.option("--save", metavar="DIR", type=click.Path(), help="Write each buffer as DIR/argN.npy.")
+@click.option(
+    "--save", metavar="DIR", type=click.Path(), help="Write DIR/argN.npy and DIR/resultN.npy."
+)
 @_route_options()
 def run(file: str, output: str, args: tuple[str, ...], save: str | None, **options: Any) -> None:
     """Execute a kernel. With no --arg, the data is made up."""

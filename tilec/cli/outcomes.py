@@ -18,16 +18,24 @@ from tilec.driver.explain.topic import Section
 from tilec.driver.launch import Outcome
 from tilec.ir import UNKNOWN, CompileError, Source
 from tilec.ir.diagnostics import count
+from tilec.ir.types import ScalarType
+from tilec.sim.dtypes import dtype_of
 
 
 def save_buffers(outcome: Outcome, given: Sequence[str], folder: str) -> None:
-    paths = {}
+    arrays = {}
     for number, value in enumerate(outcome):
         if isinstance(value, np.ndarray):
             is_raw = number < len(given) and given[number].lower().endswith(".bin")
-            paths[number] = os.path.join(folder, f"arg{number}.{'bin' if is_raw else 'npy'}")
+            arrays[os.path.join(folder, f"arg{number}.{'bin' if is_raw else 'npy'}")] = value
+    types = outcome.kernel.function_type.outputs
+    for number, value in enumerate(outcome.returned):
+        type = types[number] if number < len(types) else None
+        array = np.asarray(value, dtype_of(type) if isinstance(type, ScalarType) else None)
+        if array.dtype != object:
+            arrays[os.path.join(folder, f"result{number}.npy")] = array
     inputs = [each for each in given if os.path.isfile(each)]
-    for path in filter(os.path.exists, paths.values()):
+    for path in filter(os.path.exists, arrays):
         if any(os.path.samefile(path, each) for each in inputs):
             raise CompileError(
                 UNKNOWN, f"--save would overwrite the input '{path}'; name another folder"
@@ -38,8 +46,7 @@ def save_buffers(outcome: Outcome, given: Sequence[str], folder: str) -> None:
         raise CompileError(
             UNKNOWN, f"cannot make the folder '{folder}': {problem.strerror}"
         ) from None
-    for number, path in paths.items():
-        array = outcome[number]
+    for path, array in arrays.items():
         terminal.write_output(path, array.tobytes() if path.endswith(".bin") else npy.encode(array))
 
 

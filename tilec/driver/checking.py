@@ -18,7 +18,7 @@ from tilec.driver.exploring import Explorer
 from tilec.driver.invention import Inventor, NeedsArgument, spell_arguments
 from tilec.driver.joining import join_halves
 from tilec.driver.launch import Launch, Outcome
-from tilec.driver.loading import Program, parse
+from tilec.driver.loading import Program, load_module, parse
 from tilec.driver.pins import Pins
 from tilec.driver.running import find_kernel, prepare_launch, record_blocks
 from tilec.ir import CompileError, Module
@@ -81,7 +81,7 @@ def check(
     A verdict is true unless it failed, so `all(check(...))` asks whether everything passed. Only a
     program that does not parse or verify raises. The other parameters are those of `run`.
     """
-    module = join_halves(parse(program, arch=arch))
+    module = join_halves(load_module(program, arch=arch))
     targets = [targets] if isinstance(targets, str) else targets
     candidates = kernels(module) if entry is None and args is None else []
     verdicts = []

@@ -8,7 +8,7 @@ from typing import Any
 from tilec.arch import A5
 from tilec.dialects.func import Func
 from tilec.dialects.module import ARCH, TARGET, arch_of, modules_in, target_of
-from tilec.driver.loading import Program, parse
+from tilec.driver.loading import Program, load_module, parse
 from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
 from tilec.ir.pass_manager import Instrument, Step, run_pipeline
 from tilec.passes import parse_pipeline
@@ -87,7 +87,7 @@ def lower(
     program: Program, target: str | None = None, *, arch: str | None = None, **options: Any
 ) -> Module:
     """The IR that `--emit=ir` prints. `options` are those of `compile`."""
-    module = parse(program, target=target, arch=arch)
+    module = load_module(program, target=target, arch=arch)
     lower_in_place(module, Options(**options), finish=False)
     return module
 
@@ -107,7 +107,7 @@ def compile(
     """
     if emit not in ("source", "ir"):
         raise CompileError(UNKNOWN, f"emit must be 'source' or 'ir', not '{emit}'")
-    module, chosen = parse(program, target=target, arch=arch), Options(**options)
+    module, chosen = load_module(program, target=target, arch=arch), Options(**options)
     route = lower_in_place(module, chosen, finish=emit == "source")
     if emit == "source":
         return route.print(module, chosen)

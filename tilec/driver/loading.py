@@ -10,9 +10,12 @@ from typing import BinaryIO
 
 import charset_normalizer
 
+from tilec.dialects import is_foreign
 from tilec.dialects.module import ARCH, TARGET, modules_in
 from tilec.grammar import read
 from tilec.ir import UNKNOWN, CompileError, Location, Malformed, Module, Source, verify
+from tilec.ir.pass_manager import run_pipeline
+from tilec.passes import parse_pipeline
 
 #: IR text, the path of a file, or a module. A `str` is a path if it is one line and names a file.
 Program = str | os.PathLike[str] | Source | Module
@@ -46,6 +49,14 @@ def parse(
                     attribute.set(each.attrs, value)
     verify(module)
     _warn_of_misspelt_arch(module)
+    return module
+
+
+def load_module(program: Program, *, target: str | None = None, arch: str | None = None) -> Module:
+    """As `parse`, but StableHLO is imported to the array level, ready to be compiled or run."""
+    module = parse(program, target=target, arch=arch)
+    if is_foreign(module.walk()):
+        run_pipeline(module, parse_pipeline("stablehlo-to-array"))
     return module
 
 

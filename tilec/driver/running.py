@@ -12,7 +12,7 @@ from tilec.driver.compiling import lower_in_place
 from tilec.driver.invention import invent
 from tilec.driver.joining import entry_of, join_halves
 from tilec.driver.launch import Launch, Outcome
-from tilec.driver.loading import Program, parse
+from tilec.driver.loading import Program, load_module
 from tilec.ir import CompileError, Module
 from tilec.ir.diagnostics import did_you_mean, one_of
 from tilec.targets import Options, find_route
@@ -36,7 +36,7 @@ def run(
     data is made up. Without a `target` or `registers` the program runs as written. `options` are
     those of `compile`.
     """
-    module = join_halves(parse(program, target=target, arch=arch))
+    module = join_halves(load_module(program, target=target, arch=arch))
     kernel, chosen = find_kernel(module, entry), Options(**options)
     if target is None and chosen.registers:
         target = target_of(module)

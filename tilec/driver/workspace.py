@@ -11,7 +11,7 @@ from tilec.dialects.module import arch_of, target_of
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace import Need
 from tilec.driver.compiling import prepare
-from tilec.driver.loading import Program, parse
+from tilec.driver.loading import Program, load_module
 from tilec.ir.pass_manager import run_pipeline
 from tilec.passes._tile_lowering import need_of
 from tilec.targets import Options
@@ -52,7 +52,7 @@ def get_tmp_buffer_size(
     It does not look at the arenas that the calls have, so it also answers for a program that is
     refused because one of them is too short.
     """
-    module = parse(program, target=target, arch=arch)
+    module = load_module(program, target=target, arch=arch)
     _, steps = prepare(module, Options())
     earlier = list(takewhile(lambda step: step.definition.name != INJECTION, steps))
     if earlier == steps:

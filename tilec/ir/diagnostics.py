@@ -200,8 +200,8 @@ def _is_slip(typed: str, name: str) -> bool:
         return False
     start = long.rfind(".") + 1
     is_inside = len(long) - start >= 6 and start + 2 <= at < len(long) - 1
-    # In a PTO mnemonic each letter has a meaning: `vadds` is not `vaddcs`.
-    is_inside = is_inside and not long.startswith("pto.v") and long[at:] != "sc"
+    # In a register op's name each letter has a meaning: `vadds` is not `vaddcs`. Nor is `or` `xor`.
+    is_inside &= not long.startswith(("pto.v", "pto.p")) and long[at:] not in ("xor", "sc")
     is_doubled = long[at - 1 : at] == long[at] and (long is typed or at < len(long) - 1)
     return at < start or is_inside or is_doubled or long[at:] == "s"
 

@@ -22,7 +22,7 @@ from tilec.ir.diagnostics import (
 )
 from tilec.ir.fields import IntegersAttribute
 from tilec.ir.printer import SEGMENT_SIZES, SHORT_NAMES
-from tilec.ir.registry import OPS, OWN_PREFIXES, is_known_dialect
+from tilec.ir.registry import OPS, OUT_OF_SCOPE, OWN_PREFIXES, is_known_dialect
 from tilec.ir.syntax import format_of
 from tilec.ir.tokens import Cursor
 from tilec.ir.trees import MAX_NESTING, Token
@@ -103,7 +103,7 @@ class Parser(Cursor):
                 self.expect(",")
             start = self.position
             if (written := self.type(mnemonic)) is not value.type:
-                raise self._wrong_type(value, written, start)
+                raise self.wrong_type(value, written, start)
 
     def signature_of(self, values: Sequence[Value]) -> FunctionType:
         """Reads `(types) -> types`, and checks the first list against `values`."""
@@ -114,7 +114,7 @@ class Parser(Cursor):
             raise self.error(f"{listed} given for {count(len(values), 'operand')}", start)
         for value, written in zip(values, signature.inputs, strict=True):
             if written is not value.type:
-                raise self._wrong_type(value, written, start)
+                raise self.wrong_type(value, written, start)
         return signature
 
     def _signature(self) -> FunctionType:
@@ -132,7 +132,7 @@ class Parser(Cursor):
             self.position = end
         return signature
 
-    def _wrong_type(self, value: Value, written: Type, position: int) -> CompileError:
+    def wrong_type(self, value: Value, written: Type, position: int) -> CompileError:
         error = self.error(f"{value} has type {value.type}, but is used as {written}", position)
         return error.note(value.loc, f"{value} is defined here")
 
@@ -253,6 +253,8 @@ class Parser(Cursor):
         return op
 
     def _unknown(self, name: str) -> CompileError:
+        if name in OUT_OF_SCOPE:
+            return out_of_scope(name, self.loc)
         hint = did_you_mean(name, OPS.all())
         if not hint and not is_known_dialect(name):
             hint = (
@@ -336,6 +338,12 @@ class Parser(Cursor):
             value.name = name[1:]
             self._values[key] = value
             self._defined.append(key)
+
+
+def out_of_scope(name: str, loc: Location) -> CompileError:
+    return CompileError(
+        loc, f"'{name}' op is not supported: {OUT_OF_SCOPE[name]} outside tilec's scope"
+    )
 
 
 def _normalize_attributes(op: Op) -> None:

@@ -82,6 +82,8 @@ TYPES: Registry[type[Type]] = Registry("type")
 ATTRIBUTES: Registry[AttributeField[Any]] = Registry("attribute")
 #: The prefixes under which an attribute that `ATTRIBUTES` lacks is a mistake.
 OWN_PREFIXES: set[str] = set()
+#: Ops of known dialects that tilec leaves out on purpose, each with the words for what it is.
+OUT_OF_SCOPE: dict[str, str] = {}
 
 
 def is_known_dialect(name: str) -> bool:

@@ -17,6 +17,7 @@ from tilec.ir.trees import Malformed as Malformed
 Shape = tuple[int | None, ...]
 
 MAX_RANK = 32
+NO_COMPLEX = "cannot be an element type: complex numbers are outside tilec's scope"
 
 
 _by_arguments: dict[object, Any] = {}
@@ -316,6 +317,8 @@ def parse_type(text: str) -> Type:
 
 
 def parse_scalar_type(text: str) -> ScalarType:
+    if text.startswith("complex<"):
+        raise Malformed(f"'{text[:80]}' {NO_COMPLEX}")
     # The class is asked first, so that a tensor of tensors is refused without reading them all.
     definition = TYPES.find(text.partition("<")[0].strip()) if "<" in text else None
     may_be = definition is None or issubclass(definition, ScalarType)

@@ -14,7 +14,7 @@ from tilec.dialects.module import arch_of, target_of
 from tilec.driver.compiling import lower_in_place
 from tilec.driver.explain.topic import Entry, Request, Section, Stages
 from tilec.driver.joining import join_halves
-from tilec.driver.loading import Program, parse
+from tilec.driver.loading import Program, load_module
 from tilec.driver.running import find_kernel, record_blocks
 from tilec.ir import Module
 from tilec.ir.pass_manager import Step
@@ -79,7 +79,7 @@ def explain(
     The cost comes from running each kernel, or only `entry`; the parameters for that are those of
     `run`. `timeline` adds every executed op to the cost. `options` are those of `compile`.
     """
-    module = join_halves(parse(program, target=target, arch=arch))
+    module = join_halves(load_module(program, target=target, arch=arch))
     is_chosen = entry is not None or args is not None
     launched = [find_kernel(module, entry)] if is_chosen else kernels(module)
     for kernel in launched:
