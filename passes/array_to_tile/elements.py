@@ -53,6 +53,11 @@ def carrier(op: Op, type: ScalarType) -> ScalarType:
     return f16 if type is f16 else f32
 
 
+def stored_type(element: ScalarType) -> ScalarType:
+    """What a tile moves an element as: an i1 has a byte to itself, and an index has 64 bits."""
+    return i8 if element is i1 else i64 if element is index else element
+
+
 def rounded(x: Tile, type: ScalarType) -> Tile:
     """A float tile rounded to `type`, in its carrier."""
     return x.cast(f32).cast(type).cast(f32) if type in STORED_FLOATS else x.cast(type)

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tilec.arch import Space as Memory
 from tilec.arch import align_up
 from tilec.dialects import tile
 from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
 from tilec.ir import Block, CompileError
-from tilec.passes._tile_lowering import Indices
+from tilec.passes._tile_lowering.regions import Regions
 from tilec.passes.array_to_tile.buffers import economise
 from tilec.passes.array_to_tile.elements import unsupported
 from tilec.passes.array_to_tile.scopes import Emission
@@ -32,6 +31,16 @@ _LONG_ROW = 1024
 _RECOMPUTATIONS, _ANY_TILES = 8, 1000
 #: One transfer moves at most this many rows.
 _MOST_HELD_ROWS = 4095
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `array-to-tile`."""
+
+    budget: int
+    double_buffer: bool
+    for_registers: bool
+    shares_reductions: bool
 
 
 @dataclass
@@ -62,14 +71,12 @@ def discard(block: Block) -> None:
 
 class Fitter:
     def __init__(
-        self, function: Func, space: TilingSpace, budget: int, double_buffer: bool, *, may_cut: bool
+        self, function: Func, space: TilingSpace, settings: Settings, *, may_cut: bool
     ) -> None:
-        self.function, self.space = function, space
+        self.function, self.space, self.settings = function, space, settings
         self.target = "ascendc" if target_of(function) == "ascendc" else "pto"
         self.arch = arch_of(function)
-        self.budget = budget or self.arch.memories[Memory.UB].safe_size
-        self.double_buffer = double_buffer
-        self.for_registers = False
+        self.budget = settings.budget
         #: How many tiles one attempt may compute before it asks for its chains to be cut.
         self.tiles_left = (
             _RECOMPUTATIONS * len(function.walk()) + _ANY_TILES if may_cut else math.inf
@@ -125,7 +132,7 @@ class Fitter:
         columns = {axis: size for axis, size in revisited.items() if not axis.holds_rows}
         choices = [revisited, columns, {}, holdable]
         choices = [each for number, each in enumerate(choices) if each not in choices[:number]]
-        for doubled in (True, False) if self.double_buffer else (False,):
+        for doubled in (True, False) if self.settings.double_buffer else (False,):
             for held in choices:
                 yield held, doubled
 
@@ -158,9 +165,10 @@ class Fitter:
         for refused, error in self._refused:
             if refused == tiling:
                 raise error
-        indices = Indices(self.function, Block())
+        indices = Regions(self.function, Block())
         emission = Emission(self.target, self.arch, self.tiles_left, indices, self.function.loc)
-        emission.for_registers = self.for_registers
+        emission.for_registers = self.settings.for_registers
+        emission.shares_reductions = self.settings.shares_reductions
         block = emission.block
         statements = Statements(self.space, tiling, emission)
         try:

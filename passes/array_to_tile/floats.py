@@ -18,6 +18,11 @@ _ERF_TAIL = (0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)
 _ERF_SERIES = [
     2 / real.sqrt(real.pi) * (-1) ** n / (real.factorial(n) * (2 * n + 1)) for n in range(6)
 ]
+#: log(erfc(x) / t) + x^2 as a polynomial in t = 1 / (1 + x / 2), to 1.2e-7. Numerical Recipes, 6.2.
+_ERFC_EXPONENT = (
+    -1.26551223, 1.00002368, 0.37409196, 0.09678418, -0.18628806,
+    0.27886807, -1.13520398, 1.48851587, -0.82215223, 0.17087277,
+)  # fmt: skip
 _EXPM1_SERIES = [1 / real.factorial(n) for n in range(1, 8)]
 
 
@@ -63,6 +68,64 @@ def _erf(x: Tile) -> Tile:
     t = x.number(1) / (size * _ERF_SCALE + 1)
     far = -(t * polynomial(t, _ERF_TAIL) * _exp(-square)) + 1
     return size.test("lt", 0.5).select(x * polynomial(square, _ERF_SERIES), copysign(far, x))
+
+
+def _erfc(x: Tile) -> Tile:
+    """The square is split, so that the exponential does not magnify its rounding."""
+    size = x.apply(tile.Abs).min(11)
+    t, rough = x.number(1) / (size * 0.5 + 1), (size * 64).apply(tile.Round) * (1 / 64)
+    tail = (
+        t
+        * _exp((rough - size) * (rough + size) + polynomial(t, _ERFC_EXPONENT))
+        * _exp(-(rough * rough))
+    )
+    return x.test("lt", 0).select(-tail + 2, tail)
+
+
+def _half_exp(size: Tile) -> Tile:
+    """exp(size) / 2, which is finite a little further than exp(size)."""
+    root = _exp(size * 0.5)
+    return root * 0.5 * root
+
+
+def _sinh(x: Tile) -> Tile:
+    size = x.apply(tile.Abs)
+    grown = _expm1(size.min(20))
+    return copysign(
+        size.test("lt", 20).select((grown + grown / (grown + 1)) * 0.5, _half_exp(size)), x
+    )
+
+
+def _cosh(x: Tile) -> Tile:
+    half = _half_exp(x.apply(tile.Abs))
+    return half + x.number(0.25) / half
+
+
+def _log_of_sum(size: Tile, excess: Tile) -> Tile:
+    """log(1 + excess), for an excess that nears 2 * size - 1, and may overflow when that is large."""
+    return size.test("gt", 2.0**14).select(_log(size) + real.log(2), _log1p(excess))
+
+
+def _asinh(x: Tile) -> Tile:
+    size, square = x.apply(tile.Abs), x * x
+    return copysign(_log_of_sum(size, size + square / ((square + 1).apply(tile.Sqrt) + 1)), x)
+
+
+def _acosh(x: Tile) -> Tile:
+    return _log_of_sum(x, (x - 1) + (x - 1).apply(tile.Sqrt) * (x + 1).apply(tile.Sqrt))
+
+
+def _atanh(x: Tile) -> Tile:
+    size = x.apply(tile.Abs)
+    return copysign(_log1p(size * 2 / (-size + 1)) * 0.5, x)
+
+
+def _cbrt(x: Tile) -> Tile:
+    """One step of Newton's method repairs the estimate. It gives NaN for 0 and for infinity."""
+    size = x.apply(tile.Abs)
+    rough = _exp(_log(size) * (1 / 3))
+    root = rough - (rough - size / (rough * rough)) * (1 / 3)
+    return root.test("eq", root).select(copysign(root, x), x)
 
 
 def _floor(x: Tile) -> Tile:
@@ -116,6 +179,18 @@ IN_F32: dict[type[Op], Callable[..., Tile]] = {
     math.Log1p: _log1p,
     math.Tanh: _tanh,
     math.Erf: _erf,
+    math.Erfc: _erfc,
+    math.Sinh: _sinh,
+    math.Cosh: _cosh,
+    math.Asinh: _asinh,
+    math.Acosh: _acosh,
+    math.Atanh: _atanh,
+    math.Cbrt: _cbrt,
+    math.Tan: angles.tan,
+    math.Asin: angles.asin,
+    math.Acos: angles.acos,
+    math.Atan: angles.atan,
+    math.Atan2: angles.atan2,
     math.Trunc: lambda x: copysign(_floor(x.apply(tile.Abs)), x),
     math.Round: _round,
     math.CopySign: copysign,

@@ -1,129 +1,83 @@
-"""Lowers a function that has matrix products as a sequence of phases.
-
-A phase is one product with its epilogue, or the stores that stand between two products. Each is dealt
-out to the blocks in its own way, so all the blocks meet before the next phase starts.
-"""
+"""Lowers a function as a sequence of phases: see `splitting`. Each is dealt out to the blocks in its
+own way, so all the blocks meet before the next one starts."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import groupby
-from typing import Any
+from dataclasses import replace
 
-from tilec.analysis.dataflow import is_tensor
-from tilec.analysis.shapes import Shapes
-from tilec.arch import Space
+from tilec.analysis.dataflow import has_tensors
 from tilec.dialects import array, tile
 from tilec.dialects.array.matmul import FusedMatmul
 from tilec.dialects.func import Func
-from tilec.dialects.module import TILING, arch_of
-from tilec.ir import Attr, Block, Builder, Op, Value, erase_dead_ops
-from tilec.passes._extents import Extents
+from tilec.dialects.module import TILING
+from tilec.ir import Attr, Block, Builder, Op, erase_dead_ops
 from tilec.passes.array_to_tile import prepare
 from tilec.passes.array_to_tile.elements import unsupported
+from tilec.passes.array_to_tile.fitting import Settings
+from tilec.passes.array_to_tile.outlined import OutlinedPhase, room_for_strides
 from tilec.passes.array_to_tile.products import Factors, lower_product, store_product
-from tilec.passes.cse import cse
-from tilec.passes.form_nests.spilling import Spiller
-from tilec.passes.fuse_products import fuse_products
-from tilec.passes.split_cores.channels import PIECE_BYTES
-
-#: Lowers the ops in a function's body, which has no product, within a budget of UB.
-Lower = Callable[[int], None]
+from tilec.passes.array_to_tile.splitting import split_into_phases
+from tilec.passes.array_to_tile.versions import tile_function
 
 
-def lower_phases(function: Func, ub_bytes: int, lower_vectors: Lower) -> None:
-    fuse_products(function)
-    products = function.find(FusedMatmul)
-    for nested in (each for each in products if each.parent is not function.body):
-        raise unsupported(nested, "it stands in a loop or a branch; write that out")
-    while _save_what_changes(function):
-        pass
-    _add_arguments(function, products)
-    budget = ub_bytes or arch_of(function).memories[Space.UB].safe_size - PIECE_BYTES
-    template, phases = _take_body(function), list[list[Op]]()
-    tilings: list[Attr] = []
-
-    def finish() -> None:
-        tilings.extend(TILING.get(function.attrs))
-        phases.append(_take_body(function))
-
-    for statements in _phases(template):
-        product = _instantiate(function, template, statements)
-        if product and lower_product(function, product, budget):
-            finish()
-            continue
-        if product:  # The epilogue cannot be cut as the product is, so it is a phase of its own.
-            load = next(op for op in product.sums.users if isinstance(op, array.Load))
-            prepare.add_arguments(function)
-            epilogue = _take_body(function)
-            store_product(function, product.op, load.buffer)
-            finish()
-            for op in epilogue:
-                Builder.at_end(function.body).insert(op)
-        lower_vectors(budget)
-        finish()
-    for op in template:
-        for each in op.walk():
-            each.set_operands(())
-    builder = Builder.at_end(function.body)
-    for number, ops in enumerate(phases):
-        for op in [tile.Meet(all_blocks=True)] * (number > 0) + ops:
-            builder.insert(op)
-    TILING.set(function.attrs, tuple(tilings))
-    cse(function)
-
-
-def _writes(op: Op) -> list[Value[Any]]:
-    return [sink.buffer for sink in op.find(array.Sink)]
-
-
-def _phases(body: list[Op]) -> list[list[Op]]:
-    """The statements that write, in groups."""
-    writing = (op for op in body if _writes(op))
-    groups = groupby(writing, key=lambda op: isinstance(op, FusedMatmul) and op)
-    return [list(ops) for _, ops in groups]
-
-
-def _needed(statements: list[Op]) -> dict[Op, None]:
-    """Those statements of a function, and the ones that they take values from."""
-    found = dict.fromkeys(statements)
-    for statement in (pending := list(statements)):
-        for value in (value for op in statement.walk() for value in op.operands):
-            op = value.owner
-            if isinstance(op, Op) and op.parent is statement.parent and op not in found:
-                found[op] = None
-                pending.append(op)
-    return found
-
-
-def _save_what_changes(function: Func) -> bool:
-    """A phase computes again what it needs from earlier ones. Saves the results of one statement for
-    which that would be wrong, because it writes, or because what it loads has been overwritten."""
-    order = {op: number for number, op in enumerate(function.body)}
-    earlier: list[Op] = []
-    for statements in _phases(list(order)):
-        for op in _needed(statements):
-            changed = {each for x in earlier if order[x] > order[op] for each in _writes(x)}
-            if op in earlier or any(load.buffer in changed for load in op.find(array.Load)):
-                used = [value for value in op.results if value.users]
-                if not all(map(is_tensor, used)):
-                    raise unsupported(op, "a scalar that it gives is needed after a product")
-                spiller = Spiller(Extents(function, Shapes(function)))
-                for value in used:
-                    spiller.cut_all(value)
-                return True
-        earlier += statements
-    return False
-
-
-def _add_arguments(function: Func, products: list[FusedMatmul]) -> None:
-    """Every temporary buffer becomes an argument, except those for sums."""
-    allocations = [op for op in (each.sums.owner for each in products) if isinstance(op, Op)]
-    for allocation in allocations:
-        allocation.detach()
+def lower_phases(function: Func, settings: Settings) -> list[Attr]:
+    """Replaces the function's ops on tensors by tile code, and describes each version of each phase."""
+    phases, tilings = split_into_phases(function), list[Attr]()
     prepare.add_arguments(function)
-    for allocation, product in zip(allocations, products, strict=True):
-        Builder.before(product).insert(allocation)
+    prepare.use_storage_types(function)
+    for phase in phases:
+        outlined, last = OutlinedPhase(phase, function), phase.roots[-1]
+        try:
+            budget = room_for_strides(outlined.given, settings.budget)
+            tilings += _lower_phase(outlined.function, replace(settings, budget=budget))
+            outlined.put_back()
+        finally:
+            outlined.function.erase()
+        if phase is not phases[-1] or last.parent is not function.body:
+            Builder.before(last).insert(tile.Meet(all_blocks=True))
+    for root in (root for phase in reversed(phases) for root in reversed(phase.roots)):
+        root.erase()
+    erase_dead_ops(function.body)
+    for op in (op for op in function.body.walk() if not op.regions and has_tensors(op)):
+        raise unsupported(op, "a scalar that depends on it is needed outside its loop nest")
+    return tilings
+
+
+def _lower_phase(function: Func, settings: Settings) -> list[Attr]:
+    prepare.add_extents(function)
+    products = function.find(FusedMatmul)
+    if not products:
+        return tile_function(function, settings, is_kernel=False)
+    (product,) = products
+    builder = Builder.before(product)
+    for op in list(product.body):
+        builder.insert(op)
+    # From here on the op only describes the product, and must not keep its buffer alive.
+    product.detach()
+    sums, product.sums = product.sums, Block([product.sums.type]).args[0]
+    try:
+        return _lower_product(function, Factors(product, sums), settings)
+    finally:
+        product.set_operands(())
+
+
+def _lower_product(function: Func, factors: Factors, settings: Settings) -> list[Attr]:
+    """If the epilogue cannot be cut as the product is, the sums go through memory."""
+    if lower_product(function, factors, settings.budget):
+        return list(TILING.get(function.attrs))
+    rest = _take_body(function)
+    store_product(function, factors.op, factors.sums)
+    tilings, multiplying = list(TILING.get(function.attrs)), _take_body(function)
+    builder = Builder.at_end(function.body)
+    for op in rest:
+        builder.insert(op)
+    allocation = factors.sums.owner
+    assert isinstance(allocation, array.Alloc)
+    tilings += tile_function(function, settings, is_kernel=False)
+    builder = Builder.after(allocation)
+    for op in (*multiplying, tile.Meet(all_blocks=True)):
+        builder.insert(op)
+    return tilings
 
 
 def _take_body(function: Func) -> list[Op]:
@@ -131,16 +85,3 @@ def _take_body(function: Func) -> list[Op]:
     *ops, _ = function.body
     holder = Block()
     return [holder.insert(op) for op in ops]
-
-
-def _instantiate(function: Func, template: list[Op], statements: list[Op]) -> Factors | None:
-    """Fills the empty body with a copy of one phase. A product is left out, and described."""
-    builder, needed = Builder.at_end(function.body), _needed(statements)
-    mapping: dict[Value[Any], Value[Any]] = {}
-    product = statements[0] if isinstance(statements[0], FusedMatmul) else None
-    for op in template:
-        if op in needed:
-            for each in product.body if product and op is product else [op]:
-                builder.insert(each.clone(mapping))
-    erase_dead_ops(function.body)
-    return Factors(product, mapping[product.sums]) if product else None

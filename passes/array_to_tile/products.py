@@ -22,7 +22,7 @@ from tilec.dialects.interfaces import SUM_OF
 from tilec.dialects.module import TILING, arch_of, target_of
 from tilec.dialects.tile import BufType, Index
 from tilec.ir import Attr, Block, Builder, Op, Value, erase_dead_ops
-from tilec.passes._tile_lowering import Indices
+from tilec.passes._tile_lowering.regions import Regions
 from tilec.passes._tile_lowering.windows import extent_of
 from tilec.passes.array_to_tile import prepare
 from tilec.passes.array_to_tile.buffers import economise
@@ -144,7 +144,7 @@ class _Product:
 
 def _emission(function: Func, op: Op) -> Emission:
     target = "ascendc" if target_of(function) == "ascendc" else "pto"
-    return Emission(target, arch_of(function), float("inf"), Indices(function, Block()), op.loc)
+    return Emission(target, arch_of(function), float("inf"), Regions(function, Block()), op.loc)
 
 
 def _install(function: Func, block: Block, tilings: list[dict[str, Attr]]) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects import arith, array, tile
-from tilec.dialects.array.combiners import MAX, MIN, SUM, Fold
+from tilec.dialects.array.combiners import ALL, ANY, MAX, MIN, PROD, SUM, Fold
 from tilec.dialects.tile import Index
 from tilec.ir import Block, CompileError, Op, Value
 from tilec.ir.types import IntegerLike, ScalarType, TensorType, f32, i32
@@ -23,7 +24,15 @@ from tilec.passes.array_to_tile.elementwise import lower_elementwise
 from tilec.passes.array_to_tile.integers import shifted_right
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import COLUMN_GRANULE
-from tilec.passes.array_to_tile.tiles import Tile, as_integers, constant, expand, ramp, reshaped
+from tilec.passes.array_to_tile.tiles import (
+    Tile,
+    as_integers,
+    binary,
+    constant,
+    expand,
+    ramp,
+    reshaped,
+)
 from tilec.passes.array_to_tile.wide import Words
 
 #: The folds that the tile level has an op for. Any other is done by halves.
@@ -31,6 +40,9 @@ _KINDS: dict[Fold, type[tile.Reduce]] = {
     SUM: tile.ReduceSum,
     MAX: tile.ReduceMax,
     MIN: tile.ReduceMin,
+    PROD: tile.ReduceProd,
+    ANY: tile.ReduceMax,
+    ALL: tile.ReduceMin,
 }
 #: A tail is masked in at most this many pieces, of which only those that it touches cost time.
 _MASK_PIECES = 8
@@ -43,7 +55,7 @@ class Reduction:
 
     def __init__(
         self,
-        op: array.Reduce,
+        op: array.Reduce | array.Scan,
         fold: Fold,
         type: ScalarType,
         ramps: dict[Form, Value[Any]],
@@ -51,7 +63,7 @@ class Reduction:
     ) -> None:
         self.op, self.fold, self.type = op, fold, type
         self._ramps, self._root = ramps, root
-        self._kind = _KINDS.get(fold)
+        self._kind = None if fold is PROD and is_wide(type) else _KINDS.get(fold)
         self._identity, self._accumulator = fold.identity_for(type), fold.fields(type)[0].type
         self.element: ScalarType = carrier(op, type if fold in (MAX, MIN) else self._accumulator)
         #: Unsigned elements of 32 bits are shifted into the signed range to be compared.
@@ -60,7 +72,11 @@ class Reduction:
 
     @staticmethod
     def of(
-        op: array.Reduce, fold: Fold, type: ScalarType, ramps: dict[Form, Value[Any]], root: Scope
+        op: array.Reduce | array.Scan,
+        fold: Fold,
+        type: ScalarType,
+        ramps: dict[Form, Value[Any]],
+        root: Scope,
     ) -> Reduction:
         return (WideReduction if is_wide(type) else Reduction)(op, fold, type, ramps, root)
 
@@ -77,27 +93,41 @@ class Reduction:
     def leave(self, x: Tile) -> Tile:
         if isinstance(self.type, IntegerLike):
             x = x + self._shift if self._shift else x
-            return wrapped(x, self.type) if self.fold is SUM else x
+            return wrapped(x, self.type) if self.fold in (SUM, PROD) else x
         return rounded(x, self.type)
 
     def of_tile(self, x: Tile, position: Position, scope: Scope) -> Tile:
         """Reduces the tile of the source at `position`."""
-        axis, form = self.op.normalised_axis, Form.at(position)
-        span = position[axis]
-        if span.size is None:
+        axis = self.op.normalised_axis
+        if position[axis].size is None:
             return x
-        x, is_last = x.filled(form, scope), not any(each.size for each in position[axis + 1 :])
+        x, is_last = self.masked(x, position, scope), is_last_axis(position, axis)
+        return self._by_halves(x, is_last) if self._kind is None else self._at_once(x, is_last)
+
+    def masked(self, x: Tile, position: Position, scope: Scope) -> Tile:
+        """A whole tile, with the identity past the end of the axis."""
+        axis = self.op.normalised_axis
+        x, span, is_last = (
+            x.filled(Form.at(position), scope),
+            position[axis],
+            is_last_axis(position, axis),
+        )
         if span.has_tail and scope.emission.for_registers and not x.high:
             x = self._without_tail(x, span, is_last)
         elif span.has_tail:
             mask = self._mask_columns if is_last else self._mask_rows
             for word, identity in zip(x.words, self.identity.words, strict=True):
                 mask(word, _valid(span, scope), identity.value)
-        return self._by_halves(x, is_last) if self._kind is None else self._at_once(x, is_last)
+        return x
+
+    def combined(self, x: Tile, other: Tile) -> Tile:
+        """The two, element by element, in a new buffer."""
+        assert self._kind is not None
+        return binary(self._kind.combine, x, other)
 
     def _at_once(self, x: Tile, is_last: bool) -> Tile:
         assert self._kind is not None
-        return _reduce_exactly(self._kind, x, is_last)
+        return reduce_exactly(self._kind, x, is_last)
 
     def accumulate(self, total: Tile, part: Tile) -> Tile:
         """The result so far with that of one more tile. It overwrites the first if it can."""
@@ -177,20 +207,33 @@ class WideReduction(Reduction):
     def accumulate(self, total: Tile, part: Tile) -> Tile:
         return apply(self.fold.op_for(self.type), self.type, total, part)
 
+    def combined(self, x: Tile, other: Tile) -> Tile:
+        return self.accumulate(x, other)
+
     def _at_once(self, x: Tile, is_last: bool) -> Tile:
-        """The halves of the low words have sums that fit 32 bits. For an extreme, the low words
-        decide among the best high ones."""
+        """For an extreme, the low words decide among the best high ones."""
         assert self._kind is not None
-        (low, high), fold = x.words, partial(_reduce_exactly, self._kind, is_last=is_last)
+        (low, high), fold = x.words, partial(reduce_exactly, self._kind, is_last=is_last)
         if self.fold is SUM:
-            upper = fold(shifted_right(low, low.number(16), unsigned=True))
-            carry = shifted_right(upper, low.number(16), unsigned=True)
-            return (Words(fold(low & 0xFFFF), fold(high)) + Words(upper * 0x10000, carry)).tile
+            return summed_words(x, fold)
         shift = I32_MIN if isinstance(self.type, IntegerLike) and self.type.is_unsigned else 0
         best = fold(high := high + shift if shift else high)
         is_best = high.test("eq", best.transposed() if is_last else best)
         lows = fold(is_best.select(low + I32_MIN, self._kind.combine.identity(i32)))
         return Words(lows + I32_MIN, best + shift if shift else best).tile
+
+
+def is_last_axis(position: Position, axis: int) -> bool:
+    """Whether a tile at that position has its columns along the axis."""
+    return not any(each.size for each in position[axis + 1 :])
+
+
+def summed_words(x: Tile, add_up: Callable[[Tile], Tile]) -> Tile:
+    """Sums of 64-bit integers, from sums of i32. Those of the low words' halves fit 32 bits."""
+    low, high = x.words
+    upper = add_up(shifted_right(low, low.number(16), unsigned=True))
+    carry = shifted_right(upper, low.number(16), unsigned=True)
+    return (Words(add_up(low & 0xFFFF), add_up(high)) + Words(upper * 0x10000, carry)).tile
 
 
 def apply(kind: type[Op], type: ScalarType, *operands: Tile) -> Tile:
@@ -238,7 +281,7 @@ class TileLanes:
         return Tile(scope.value(arith.SIToFP(whole, result=like.element)), scope)
 
 
-def _reduce_exactly(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
+def reduce_exactly(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
     if x.element is not i32 or _has_integer_reduce(kind, x, is_last):
         return _reduce(kind, x, is_last)
     return _sum_bytes(x, is_last) if kind is tile.ReduceSum else _extreme_halves(kind, x, is_last)

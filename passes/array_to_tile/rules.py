@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from tilec.analysis.dataflow import is_tensor
 from tilec.analysis.sweeps import Online, online_form
-from tilec.dialects import arith, array, scf
+from tilec.dialects import arith, array, scf, tile
 from tilec.dialects.array.combiners import ONLINE_RULES
 from tilec.dialects.array.schedule import ONLINE
+from tilec.dialects.tile import Index
 from tilec.ir import Op, Value
-from tilec.ir.types import i32
+from tilec.ir.types import MemRefType, i32
 from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import (
     I32_MAX,
@@ -24,9 +26,10 @@ from tilec.passes.array_to_tile.elements import (
     wrapped,
 )
 from tilec.passes.array_to_tile.elementwise import lower_elementwise
+from tilec.passes.array_to_tile.indexed import IndexedAccess
 from tilec.passes.array_to_tile.reductions import Reduction, TileLanes
-from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span
-from tilec.passes.array_to_tile.space import Axis
+from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span, deepest
+from tilec.passes.array_to_tile.space import MOST_BLOCKS, Axis
 from tilec.passes.array_to_tile.tiles import Condition, Tile, assign, constant, ramp, variable
 from tilec.passes.array_to_tile.values import (
     NeedsWholeAxis,
@@ -36,6 +39,7 @@ from tilec.passes.array_to_tile.values import (
     only_meets_indices,
     rules,
     tile_of,
+    unpacked,
 )
 
 Answer = TypeVar("Answer", bound=Tile | Condition)
@@ -58,6 +62,16 @@ def _load(op: array.Load, value: Value[Any], position: Position, values: Values)
         reason = f"its value is used after {op.buffer} is overwritten, and does not fit UB"
         raise NeedsWholeAxis.at(op, reason, value)
     return found
+
+
+@rules
+def _gather(op: array.Fetch, value: Value[Any], position: Position, values: Values) -> Steps[Tile]:
+    carrier(op, value.type.element)
+    indices = []
+    for each in op.indices:
+        indices.append((yield from tile_of(each, position)))
+    scope = deepest([values.scope_for(value, position), *(each.scope for each in indices)])
+    return _named(unpacked(IndexedAccess(op, position, indices, scope).gather(), value), value)
 
 
 @rules
@@ -117,8 +131,11 @@ def _sweep(
     values: Values,
     starts: Sequence[Tile],
     step: Callable[[Position, Scope, list[Tile]], Steps[Sequence[Tile]]],
+    *,
+    is_shared: bool = False,
 ) -> Steps[list[Tile]]:
-    """Loops along the reduced axis. `step` gets a tile's position and the state, and gives the next."""
+    """Loops along the reduced axis. `step` gets a tile's position and the state, and gives the next.
+    If the loop `is_shared`, each block takes some of the tiles."""
     number, scope, form = (
         op.normalised_axis,
         values.scope_for(op.result, position),
@@ -127,8 +144,8 @@ def _sweep(
     axis: Axis = values.space.of(op.source)[number]
     if len(scope.axes) + 1 - len({*scope.axes, axis}) > 1:
         raise NeedsWholeAxis.at(op, "it would be computed again in too many loops", op.result)
-    with scope.loop(0, axis.extent, values.step(axis), "k", over_tiles=True) as (body, first):
-        at = (*position[:number], values.span(axis, first, body), *position[number:])
+    with _share(axis, values) if is_shared else values.walk(axis, scope, "k") as span:
+        at, body = (*position[:number], span, *position[number:]), span.scope
         state = [variable(start, form, scope, body) for start in starts]
         for kept, following in zip(state, (yield from step(at, body, state)), strict=True):
             assign(kept, following)
@@ -140,7 +157,10 @@ def _reduce(op: array.Reduce, value: Value[Any], position: Position, values: Val
     number = op.normalised_axis
     reduction = Reduction.of(op, op.combiner, op.result.type.element, values.ramps, values.root)
     axis = values.space.of(op.source)[number]
-    if axis not in values.spans and (pair := _online_pair(op, values)):
+    is_shared = (
+        values.is_shared and values.scope_for(value, position) is values.root and not axis.scans
+    )
+    if axis not in values.spans and not is_shared and (pair := _online_pair(op, values)):
         return (yield from _reduce_online(*pair, value, position, values))
 
     def partial(at: Position, inside: Scope) -> Steps[Tile]:
@@ -153,8 +173,49 @@ def _reduce(op: array.Reduce, value: Value[Any], position: Position, values: Val
         at = (*position[:number], values.spans[axis], *position[number:])
         total = yield from partial(at, values.scope_for(value, position))
     else:
-        (total,) = yield from _sweep(op, position, values, [reduction.identity], step)
+        (total,) = yield from _sweep(
+            op, position, values, [reduction.identity], step, is_shared=is_shared
+        )
+        total = _merged(total, position, reduction) if is_shared else total
     return _named(reduction.leave(total), value)
+
+
+def _sharing_blocks(root: Scope) -> Index:
+    return root.indices.min(root.value(tile.BlockNum(), "blocks"), MOST_BLOCKS)
+
+
+@contextmanager
+def _share(axis: Axis, values: Values) -> Iterator[Span]:
+    """A loop over this block's tiles of an axis."""
+    root, step = values.root, values.step(axis)
+    block, blocks = root.value(tile.BlockIdx(), "block"), _sharing_blocks(root)
+    is_spare = root.indices.min(root.indices.div(block, MOST_BLOCKS), 1)
+    first = root.indices.add(root.indices.mul(block, step), root.indices.mul(is_spare, axis.extent))
+    stride = root.indices.mul(blocks, step)
+    with root.loop(first, axis.extent, stride, "k", over_tiles=True) as (body, start):
+        yield values.span(axis, start, body)
+
+
+def _merged(part: Tile, position: Position, reduction: Reduction) -> Tile:
+    """Every block's part, combined in the order of the blocks. Each block works all of it out."""
+    root, shape, buffers = part.scope, part.form.shape, []
+    sizes = [root.emission.value(span.extent) for span in position if span.size]
+    for word in part.words:
+        type = MemRefType((MOST_BLOCKS, *shape), word.element)
+        buffers.append(root.value(array.Alloc([], result=type), "parts"))
+        at = [root.value(tile.BlockIdx(), "block"), *[0] * len(shape)]
+        root.add(tile.Store.at(at, sizes, memref=buffers[-1], buffer=word.value))
+    root.add(tile.Meet(all_blocks=True))
+    with root.loop(0, _sharing_blocks(root), 1, "other") as (body, other):
+        total, words = variable(reduction.identity, part.form, root, body), []
+        for buffer in buffers:
+            words.append(Tile(body.alloc(shape, buffer.type.element), body, part.form))
+            body.add(
+                tile.Load.at([other, *[0] * len(shape)], memref=buffer, buffer=words[-1].value)
+            )
+        low, *high = words
+        assign(total, reduction.accumulate(total, replace(low, high=high[0] if high else None)))
+    return total.in_scope(root)
 
 
 def _online_pair(op: array.Reduce, values: Values) -> tuple[array.Reduce, Online] | None:

@@ -14,7 +14,8 @@ from tilec.dialects.workspace import Need
 from tilec.ir import UNKNOWN, Block, Builder, Location, Op, Value
 from tilec.ir.core import OpT
 from tilec.ir.types import ScalarType, index
-from tilec.passes._tile_lowering import Indices, need_of
+from tilec.passes._tile_lowering import need_of
+from tilec.passes._tile_lowering.regions import Regions
 from tilec.passes.array_to_tile.space import Axis
 
 
@@ -27,13 +28,15 @@ class Emission:
     #: How many more tiles may be computed.
     tiles_left: float
     #: Builds the constants and the index arithmetic. Its `body` holds everything that is emitted.
-    indices: Indices
+    indices: Regions
     #: The op that is being lowered, which new ops and errors point at.
     loc: Location = UNKNOWN
     #: The loops that step from tile to tile.
     tile_loops: list[scf.For] = field(default_factory=list)
     #: Whether the ops will be fused into register loops, which wants one shape for all of them.
     for_registers: bool = False
+    #: Whether the blocks may wait for each other, to share a reduction.
+    shares_reductions: bool = False
 
     @property
     def block(self) -> Block:
@@ -93,7 +96,7 @@ class Scope:
         return self.value(tile.Alloc(result=tile.BufType(shape, element)))
 
     @property
-    def indices(self) -> Indices:
+    def indices(self) -> Regions:
         """Builds index arithmetic at the end of this block."""
         return self.emission.indices.at(Builder(self.block, None, self.emission.loc))
 
@@ -109,6 +112,12 @@ class Scope:
         loop = self.add(scf.For(*bounds, body=body.close()))
         if over_tiles:
             self.emission.tile_loops.append(loop)
+
+    @contextmanager
+    def branch(self, condition: Value[Any]) -> Iterator[Scope]:
+        """Gives a block that runs only if the condition holds."""
+        yield (body := self.nested())
+        self.add(scf.If(condition, then=body.close(), otherwise=None))
 
 
 def deepest(scopes: Iterable[Scope]) -> Scope:
@@ -127,6 +136,8 @@ class Span:
     extent: Index
     #: Where `start` is defined.
     scope: Scope
+    #: 1 if a loop takes every tile of the axis in order, -1 if in reverse, and else 0.
+    direction: int = 0
 
     @property
     def has_tail(self) -> bool:

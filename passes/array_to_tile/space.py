@@ -17,6 +17,8 @@ from tilec.ir import Value
 COLUMN_GRANULE = 64
 #: The narrowest tile that is worth a transfer.
 NARROWEST = 16
+#: No chip has more vector cores.
+MOST_BLOCKS = 72
 _ROW_GRANULE = 8
 #: The rows that a wide tile leaves room for, so that a row reduce fills its result's blocks.
 _USUAL_ROWS = 16
@@ -33,6 +35,8 @@ class Axis:
     is_reduced: bool
     #: Whether a reduction along it is broadcast again, so that its data is needed twice.
     is_revisited: bool = False
+    #: For each scan along it, whether that is in reverse.
+    scans: set[bool] = field(default_factory=set)
     #: The tiled axes that share a tensor with it. None if tiles do not span it.
     companions: list[Axis] | None = None
     #: Whether some tile has its rows along it.
@@ -83,9 +87,13 @@ class TilingSpace:
         for domain in reduction_domains(function):
             axis = self.of(domain.operand)[domain.axis]
             axis.is_revisited |= any(axis in self.of(op.result) for op in domain.broadcasts)
+        for scan in nest.find(array.Scan):
+            self.of(scan.result)[scan.normalised_axis].scans.add(scan.reverse)
         self._choose_tiled()
         parallel = {self._loops[loop] for loop in nest.parallel(self._placements)}
-        self.parallel = [axis for axis in self.axes if axis in parallel]
+        #: Whether one block must do all the work, because there is no atomic add of 64 bits.
+        self.is_serial = any(op.value.type.element.width > 32 for op in nest.find(array.ScatterAdd))
+        self.parallel = [a for a in self.axes if a in parallel and not (a.scans or self.is_serial)]
 
     def of(self, value: Value) -> Layout:
         """A scalar has no axes."""

@@ -14,6 +14,7 @@ from tilec.dialects.tile import Index
 from tilec.ir import Block, Op, Value
 from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import to_memory, unsupported
+from tilec.passes.array_to_tile.indexed import IndexedAccess
 from tilec.passes.array_to_tile.scopes import Emission, Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import Axis, Layout, TilingSpace
 from tilec.passes.array_to_tile.tiles import expand
@@ -65,11 +66,15 @@ class Statements:
         sinks = self.nest.find(array.Sink)
         written = {sink.buffer for sink in sinks}
         held = set(self.tiling.held)
+        dealt = [self.space.of(sink.value) for sink in sinks]
+        if self.emission.shares_reductions:
+            dealt += [self.space.of(op.source) for op in self.nest.find(array.Reduce)]
         return (
             len(written) == len(sinks)
+            and not self.space.is_serial
             and not written & self._read
             and all(sink.parent is self.nest.body for sink in sinks)
-            and not all(held.issuperset(self.space.of(sink.value)) for sink in sinks)
+            and not all(map(held.issuperset, dealt))
         )
 
     def emit(self) -> None:
@@ -78,6 +83,7 @@ class Statements:
             if not self.spread and not self._are_apart:
                 scope = root = loops.enter_context(spread_tiles(root, [], []))[0]
             self.values = Values(self.space, self.tiling, root)
+            self.values.is_shared = self._are_apart and self.emission.shares_reductions
             if self.spread:
                 scope, spans = loops.enter_context(self._deal(root, self.spread))
                 self.values.spans |= zip(self.spread, spans, strict=True)
@@ -180,20 +186,22 @@ class Statements:
         self.emission.loc = sinks[0].loc
         with ExitStack() as loops:
             if self._are_apart:
-                first = [layout[number] for number in looped[:1]]
-                scope, dealt = loops.enter_context(self._deal(scope, first))
-                spans |= zip(looped, dealt, strict=False)
+                first = [number for number in looped if not layout[number].scans][:1]
+                scope, dealt = loops.enter_context(self._deal(scope, [layout[n] for n in first]))
+                spans |= zip(first, dealt, strict=True)
             for number in [each for each in looped if each not in spans]:
-                axis = layout[number]
-                loop = scope.loop(0, axis.extent, values.step(axis), "j", over_tiles=True)
-                scope, start = loops.enter_context(loop)
-                spans[number] = values.span(axis, start, scope)
+                spans[number] = loops.enter_context(values.walk(layout[number], scope, "j"))
+                scope = spans[number].scope
             position = tuple(spans[number] for number in range(len(layout)))
             values.reads.clear()
             tiles = [self._prepare(sink, position, scope) for sink in sinks]
             self._require_own_tiles(sinks, position, [spans[number] for number in looped])
             for sink, buffer in zip(sinks, tiles, strict=True):
                 self.emission.loc = sink.loc
+                if isinstance(sink, array.ScatterAdd):
+                    indices = [values.get(each, position) for each in sink.indices]
+                    IndexedAccess(sink, position, indices, scope).scatter(buffer)
+                    continue
                 kind = tile.AtomicAdd if isinstance(sink, array.AtomicAdd) else tile.Store
                 scope.add(transfer(kind, sink.buffer, position, buffer))
                 scope.versions[sink.buffer] = object()

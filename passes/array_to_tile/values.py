@@ -7,7 +7,8 @@ once, and one that is looped over is computed again in each loop that needs it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -107,6 +108,8 @@ class Values:
         self.stored: dict[Value[Any], tuple[Value[Any], object]] = {}
         #: The loops that write memory. Each is emitted once, in its place.
         self.emitted: set[scf.For] = set()
+        #: Whether every block runs `root`, and they may share the reductions that stand there.
+        self.is_shared = False
         self.reads: list[Read] = []
         self.ramps: dict[Form, Value[Any]] = {}
         #: The final state of each online sum, at each position where it has been computed.
@@ -114,10 +117,23 @@ class Values:
         self._loops: dict[Block, Carrying] = {}
         self._known: dict[tuple[Value[Any], Position, Scope], Any] = {}
 
-    def span(self, axis: Axis, start: Index, scope: Scope) -> Span:
+    def span(self, axis: Axis, start: Index, scope: Scope, direction: int = 0) -> Span:
         if not isinstance(start, int):
             scope.axes += (axis,)
-        return Span(self.tiling.sizes.get(axis), start, axis.extent, scope)
+        return Span(self.tiling.sizes.get(axis), start, axis.extent, scope, direction)
+
+    @contextmanager
+    def walk(self, axis: Axis, scope: Scope, hint: str) -> Iterator[Span]:
+        """A loop over the tiles of an axis. It starts at the end if all the axis's scans do."""
+        step, is_reversed = self.step(axis), axis.scans == {True}
+        last = (
+            scope.indices.mul(scope.indices.ceil_div(axis.extent, step), step) if is_reversed else 0
+        )
+        with scope.loop(0, axis.extent, step, hint, over_tiles=True) as (body, counter):
+            start = (
+                body.indices.sub(body.indices.sub(last, step), counter) if is_reversed else counter
+            )
+            yield self.span(axis, start, body, -1 if is_reversed else 1)
 
     def step(self, axis: Axis) -> int:
         return self.tiling.sizes.get(axis, 1)

@@ -12,7 +12,7 @@ from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of, target_of
 from tilec.ir import Block, Builder, Op
 from tilec.ir.types import bf16, f16, f32
-from tilec.passes._tile_lowering import Indices
+from tilec.passes._tile_lowering.regions import Regions
 
 
 def lacks_scalar_form(op: Op) -> bool:
@@ -34,7 +34,7 @@ def _compute_on_tiles(op: Op, function: Func) -> None:
     from tilec.passes.array_to_tile.tiles import Tile, as_integers, expand
 
     target = "ascendc" if target_of(function) == "ascendc" else "pto"
-    emission = Emission(target, arch_of(function), 0, Indices(function, Block()), op.loc)
+    emission = Emission(target, arch_of(function), 0, Regions(function, Block()), op.loc)
     scope = Scope(emission, emission.block)
     operands = [from_scalar(op, Tile(each, scope)) for each in op.operands]
     result = to_memory(as_integers(lower_elementwise(op, [*operands])), op.results[0].type)

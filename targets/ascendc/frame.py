@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.arch import A5, BLOCK_BYTES, Pipe, Space
-from tilec.dialects import arith, asc, tile
+from tilec.dialects import arith, asc, cf, tile
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import CrossCoreOp, cores_needed
 from tilec.dialects.module import arch_of
@@ -190,6 +190,12 @@ def convert(op: arith.ExtF | arith.TruncF, out: AscendEmitter) -> str:
     if types == (bf16, f32):
         return f"ToFloat({out[op.source]})"
     return f"ToBfloat16({out[op.source]})" if types == (f32, bf16) else scalars.cast(op, out)
+
+
+@emits
+def require(op: cf.Assert, out: CppEmitter) -> None:
+    with out.braces(f"if (!{out[op.condition]})"):
+        out.line(f"Trap();  // {op.msg!a}")
 
 
 def flag_call(verb: str, source: Pipe, destination: Pipe, event: int) -> str:

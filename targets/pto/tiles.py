@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.dialects import arith
+from tilec.dialects import arith, cf
 from tilec.dialects.interfaces import Offset
 from tilec.dialects.pto import common, cores
 from tilec.dialects.pto import tiles as pto
@@ -12,7 +12,7 @@ from tilec.dialects.tile import View
 from tilec.ir import Op, Type, Value
 from tilec.ir.types import FloatType
 from tilec.targets.cpp import scalars
-from tilec.targets.pto.cores import control_block, core_flag
+from tilec.targets.pto.cores import ON_HOST, control_block, core_flag
 from tilec.targets.pto.emitter import Address, Tensor, TileEmitter, emits, open_extents
 
 
@@ -119,6 +119,13 @@ def partition(op: pto.PartitionView, out: TileEmitter) -> None:
     constant = sum(each for each in products if isinstance(each, int))
     terms = [each for each in products if isinstance(each, str)] + [str(constant)] * bool(constant)
     out.tensors[op.result] = Tensor(" + ".join([pointer, *terms]), op.sizes, strides)
+
+
+@emits
+def require(op: cf.Assert, out: TileEmitter) -> None:
+    with out.braces(f"if (!{out[op.condition]})"):
+        out.line(f"// {op.msg!a}")
+        out.lines += [f"#if {ON_HOST}", "__builtin_trap();", "#else", "trap();", "#endif"]
 
 
 @emits

@@ -83,6 +83,7 @@ EXACT_UNARY = (
 )
 EXACT_BINARY = "addf subf mulf divf remf maximumf minimumf maxnumf minnumf".split()
 FUNCTIONS = "exp exp2 expm1 log log2 log10 log1p sqrt rsqrt tanh erf".split()
+FUNCTIONS += "erfc sinh cosh asinh acosh atanh cbrt tan asin acos atan".split()
 FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split()
 
 
@@ -99,7 +100,10 @@ def test_float_ops(element, rtol, target):
         for kind in ("max", "min")
     ]
     agree(element, lines, a, b, target)
-    close = [f"math.{name} %a : T" for name in FUNCTIONS] + ["math.powf %a, %b : T"]
+    close = [f"math.{name} %a : T" for name in FUNCTIONS] + [
+        "math.powf %a, %b : T",
+        "math.atan2 %a, %b : T",
+    ]
     agree(element, [(text, type) for text in close], a, b, target, rtol)
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from tilec.arch import A2A3, A5, ARCHES, Arch
 from tilec.ir import Attribute, FlagAttribute, IntegersAttribute, Module, Op, dialect_attribute
+from tilec.ir.dense import DenseAttribute
 from tilec.ir.fields import AttributeField
 
 TARGETS = ("pto", "ascendc", "triton")
@@ -30,6 +31,11 @@ RESULT = dialect_attribute("tile.result", Attribute(int, None))
 #: On an index argument that a pass added: the pairs (buffer argument, axis), one after the other,
 #: whose extent it holds.
 EXTENT_OF = dialect_attribute("tile.extent_of", IntegersAttribute(()))
+#: On such an argument, if only scratch buffers have its extent: a list of one formula, which says how
+#: the caller works it out. See `tilec.dialects.formulas`.
+FORMULA = dialect_attribute("tile.formula", Attribute(tuple, None))
+#: On a scratch argument that the kernel only reads: the constant that the caller must put into it.
+TABLE = dialect_attribute("tile.table", DenseAttribute(None))
 #: On an index argument that a pass added: the buffer argument and the axis whose stride it holds.
 STRIDE_OF = dialect_attribute("tile.stride_of", IntegersAttribute(()))
 #: On an argument: a number that divides the integer's value, or the pointer's byte address.

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from tilec.dialects import formulas
 from tilec.dialects.func import Func
-from tilec.dialects.module import PER_BLOCK
+from tilec.dialects.module import FORMULA, PER_BLOCK, TABLE
 from tilec.dialects.pto.common import PtrType
 from tilec.driver import npy
 from tilec.ir import CompileError, Malformed, Type
@@ -94,6 +95,12 @@ def with_extents(kernel: Func, values: Sequence[Any], written: Func | None = Non
                 message = f"has {extent} elements along axis {axis}, but {first}"
                 raise argument_error(kernel, buffer, message)
             filled[number] = extent
+    for number in range(len(filled)):
+        if filled[number] is None and (formula := FORMULA.get(kernel.attrs_of(number))):
+            try:
+                filled[number] = max(formulas.evaluate(formula[0], filled), 0)
+            except Malformed as problem:
+                raise argument_error(kernel, number, str(problem)) from None
     for number in filter(is_missing_scratch, range(len(filled))):
         type, extents = kernel.args[number].type, kernel.scratch_shape(number) or []
         shape = [each if isinstance(each, int) else filled[each.index] for each in extents]
@@ -104,6 +111,8 @@ def with_extents(kernel: Func, values: Sequence[Any], written: Func | None = Non
         except Malformed as problem:
             raise argument_error(kernel, number, str(problem)) from None
         filled[number] = random_array(tuple(shape), type.element, np.random.default_rng(number))
+        if table := TABLE.get(kernel.attrs_of(number)):
+            filled[number][...] = np.reshape(table.numbers(), () if table.is_splat else shape)
     for number in (
         n for n, value in enumerate(filled) if value is None and kernel.stride_held_by(n)
     ):
