@@ -90,6 +90,35 @@ func.func @one_row_is_replaced(%x: !m, %update: tensor<1x6xf32>, %row: !n) -> !m
   return %new : !m
 }
 
+// CHECK-LABEL: func.func @two_rows_are_filled(
+// CHECK-SAME:      %[[X:.+]]: tensor<4x6xf32>, %[[ROW:[^ ,:)]+]]: tensor<i32>) -> tensor<4x6xf32> {
+// CHECK-NEXT:    %[[V0:.+]] = arith.constant 0{{.*}}
+// CHECK-NEXT:    %[[V1:.+]] = arith.constant 1.0{{.*}}
+// CHECK-NEXT:    %[[V2:.+]] = arith.constant 2{{.*}}
+// CHECK:         %[[V4:.+]] = array.broadcast %[[V2]], %[[V3:[^ ,:)]+]]{{.*}}
+// CHECK-NEXT:    %[[V5:.+]] = arith.minsi %[[ROW]], %[[V4]]{{.*}}
+// CHECK-NEXT:    %[[V6:.+]] = array.broadcast %[[V0]], %[[V3]]{{.*}}
+// CHECK-NEXT:    %[[V7:.+]] = arith.maxsi %[[V5]], %[[V6]]{{.*}}
+// CHECK:         %[[V9:.+]] = array.iota %[[V8:[^ ,:)]+]] {axis = 0}{{.*}}
+// CHECK-NEXT:    %[[V10:.+]] = array.broadcast %[[V7]], %[[V8]]{{.*}}
+// CHECK-NEXT:    %[[V11:.+]] = arith.subi %[[V9]], %[[V10]]{{.*}}
+// CHECK-NEXT:    %[[V12:.+]] = array.broadcast %[[V0]], %[[V8]]{{.*}}
+// CHECK-NEXT:    %[[V13:.+]] = arith.cmpi sge, %[[V11]], %[[V12]]{{.*}}
+// CHECK-NEXT:    %[[V14:.+]] = array.broadcast %[[V2]], %[[V8]]{{.*}}
+// CHECK-NEXT:    %[[V15:.+]] = arith.cmpi slt, %[[V11]], %[[V14]]{{.*}}
+// CHECK-NEXT:    %[[V16:.+]] = arith.andi %[[V13]], %[[V15]]{{.*}}
+// CHECK:         %[[V18:.+]] = array.broadcast %[[V16]], %[[V17:[^ ,:)]+]] {axes = [1]}{{.*}}
+// CHECK:         %[[V20:.+]] = array.broadcast %[[V1]], %[[V19:[^ ,:)]+]]{{.*}}
+// CHECK-NEXT:    %[[NEW:.+]] = arith.select %[[V18]], %[[V20]], %[[X]]{{.*}}
+// CHECK-NEXT:    return %[[NEW]]{{.*}}
+// CHECK-NEXT:  }
+func.func @two_rows_are_filled(%x: !m, %row: !n) -> !m {
+  %zero = stablehlo.constant dense<0> : !n
+  %ones = stablehlo.constant dense<1.0> : tensor<2x6xf32>
+  %new = stablehlo.dynamic_update_slice %x, %ones, %row, %zero : (!m, tensor<2x6xf32>, !n, !n) -> !m
+  return %new : !m
+}
+
 // CHECK-LABEL: func.func @scatter_add(
 // CHECK-SAME:      %[[X:.+]]: tensor<4x6xf32>, %[[ROWS:[^ ,:)]+]]: tensor<3x1xi32>, %[[UPDATES:[^ ,:)]+]]: tensor<3x6xf32>) -> tensor<4x6xf32> {
 // CHECK-NEXT:    %[[V0:.+]] = array.reshape %[[ROWS]]{{.*}}

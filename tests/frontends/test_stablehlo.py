@@ -79,6 +79,7 @@ CASES = {
         "a_label_for_each_row": ([m, whole(5, 0, 8, 1)[:, None]], [m[range(4), [5, 0, 5, 1]]]),
         "a_window_at_a_given_column": ([m, np.array(4, "i")], [m[2:, 3:]]),
         "one_row_is_replaced": ([m, u[:1], np.array(6, "i")], [changed(m, 3, u[0])]),
+        "two_rows_are_filled": ([m, np.array(1, "i")], [changed(m, [1, 2], 1)]),
         "scatter_add": ([m, rows, u], [changed(m, 2, m[2] + u[0] + u[2])]),
         "scatter_max": ([m, rows, u], [changed(m, 2, np.max([m[2], u[0], u[2]], 0))]),
         "scatter_set": ([m, rows, u], [changed(m, 2, u[2])]),

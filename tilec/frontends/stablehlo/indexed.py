@@ -208,7 +208,7 @@ def _placed(
         is_covered = inside if is_covered.number else is_covered & inside
         shape = [*window.shape[:axis], x.shape[axis], *window.shape[axis + 1 :]]
         if axis not in window.axes:
-            window = window.expand(shape)
+            window = window.slice(axis, 0, 1).expand(shape)
         elif builder.is_known(start):
             low = builder.extent(start)
             window = window.pad(axis, low, builder.extent(x.shape[axis] - span.size - low), 0)
