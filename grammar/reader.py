@@ -13,7 +13,7 @@ from tilec.grammar.rules import lark
 from tilec.ir import CompileError, Location, Module, Parser, Source
 from tilec.ir.diagnostics import did_you_mean
 from tilec.ir.parser import Statement, out_of_scope
-from tilec.ir.registry import OPS, OUT_OF_SCOPE
+from tilec.ir.registry import OPS, left_out_as
 from tilec.ir.types import NO_COMPLEX
 
 
@@ -35,7 +35,7 @@ def read(source: Source, *, allow_unregistered: bool = False) -> Module:
 
 def _refuse_ops_out_of_scope(source: Source, statements: list[Statement]) -> None:
     for _, head, tokens in statements:
-        if not OPS.find(name := head[1].strip('"')) and name in OUT_OF_SCOPE:
+        if not OPS.find(name := head[1].strip('"')) and left_out_as(name):
             raise out_of_scope(name, Location(source, head[2])) from None
         for token in tokens:
             if token[0] == "REGION":

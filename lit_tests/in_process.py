@@ -24,7 +24,7 @@ from lit import ShCommands, ShUtil, TestRunner
 COMMANDS = {
     each.name: each
     for each in entry_points(group="console_scripts")
-    if each.name in ("tilec", "tilec-opt", "filecheck")
+    if each.name in ("tilec", "tilec-opt", "tilec-ptoas", "filecheck")
 }
 CONFIG = lit.LitConfig.LitConfig(
     progname="lit",

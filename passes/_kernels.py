@@ -10,9 +10,11 @@ from collections.abc import Callable
 
 from tilec.dialects.func import Call, Func, functions
 from tilec.dialects.interfaces import Allocation, CrossCoreOp, PipeOp, SyncOp
-from tilec.dialects.pto.cores import core_of
+from tilec.dialects.module import LINKAGE
+from tilec.dialects.pto.cores import Section, core_of
 from tilec.ir import CompileError, Module, Op
 from tilec.ir.diagnostics import raise_together
+from tilec.passes.form_sections import form_sections
 from tilec.passes.inline import inline_calls
 
 #: The classes of the ops in each function.
@@ -24,6 +26,9 @@ def for_each_kernel(module: Module, work: Callable[[Func], None]) -> None:
     kinds: _Kinds = {function: set(map(type, function.walk())) for function in functions(module)}
     if any(Call in used for used in kinds.values()):
         _inline(module, kinds)
+    for function, used in kinds.items():
+        if Call in used or any(issubclass(kind, Section) for kind in used):
+            form_sections(function)
     if any(issubclass(kind, CrossCoreOp) for used in kinds.values() for kind in used):
         from tilec.dialects.pto.pipes import link_pipes  # It loads the tile ops, which is slow.
 
@@ -50,11 +55,8 @@ def _inline(module: Module, kinds: _Kinds) -> None:
     ]
     on_chip = set(pending)
     while pending:
-        fresh = [
-            f
-            for call in callers.get(pending.pop(), ())
-            if (f := call.enclosing(Func)) and f not in on_chip
-        ]
+        around = (call.enclosing(Func) for call in callers.get(pending.pop(), ()))
+        fresh = [each for each in around if each and each not in on_chip]
         on_chip.update(fresh)
         pending += fresh
     # In a mixed kernel, a call starts a function on another kind of core.
@@ -67,4 +69,5 @@ def _inline(module: Module, kinds: _Kinds) -> None:
         if function not in callees or function.sym_visibility != "private":
             inline_calls(function, lambda call: call.function in callees)
     for function in callees:
-        function.erase()
+        if not LINKAGE.get(function.attrs):
+            function.erase()

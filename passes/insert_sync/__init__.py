@@ -26,9 +26,10 @@ from __future__ import annotations
 from tilec.analysis.effects import Effects
 from tilec.arch import Pipe
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import PipeOp, cores_needed
-from tilec.dialects.pto.common import Barrier
-from tilec.dialects.pto.cores import Section, core_of
+from tilec.dialects.interfaces import PipeOp
+from tilec.dialects.pto.common import Barrier, DynamicFlag
+from tilec.dialects.pto.cores import Section
+from tilec.dialects.scf import While
 from tilec.ir import Builder, Module, Op, module_pass
 from tilec.passes._kernels import for_each_kernel
 from tilec.passes.insert_sync.ordering import order_pipes
@@ -57,7 +58,11 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
         for op in effects.opaque:
             _order_all_before(op)
             _order_all_before(op.next, op)
-        if barrier_after_every_op:
+        for loop in function.find(While):
+            if loop.find(PipeOp):  # Its regions are ordered alone, as no analysis knows its trips.
+                for place in (loop, loop.before.last, loop.after.last):
+                    _order_all_before(place)
+        if barrier_after_every_op or _has_dynamic_flags(function):
             for op in effects.accesses:
                 _order_all_before(op.next, op)
         else:
@@ -74,16 +79,19 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
         insert_mem_bars(module)
 
 
+def _has_dynamic_flags(function: Func) -> bool:
+    """A flag whose id is a value may be any, so that none is left for this pass."""
+    for op in function.find(DynamicFlag):
+        op.warn("may take any event id, so insert-sync orders all pipes after every op")
+        return True
+    return False
+
+
 def _close_sections(effects: Effects) -> bool:
     """Drains the pipes at the end of each section, so that each can be ordered alone. A flag outside
     it would run on both kinds of core. Says whether there are any."""
     sections = effects.function.find(Section)
     outside = [op for op in effects.accesses if not op.enclosing(Section)] if sections else []
-    for op in outside:
-        if (needed := cores_needed([op])) and not core_of(op):
-            raise op.error(
-                f"needs a {needed.pop()} core, so it must stand in a section of that kind"
-            )
     for section in sections:
         last = section.body.last
         if section.find(PipeOp) and not (isinstance(last, Barrier) and last.pipe == Pipe.ALL):

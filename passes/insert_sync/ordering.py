@@ -13,7 +13,7 @@ from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import target_of
 from tilec.dialects.pto.common import Barrier, Flag, FlagOp, SetFlag, WaitFlag
 from tilec.dialects.pto.cores import Section
-from tilec.dialects.scf import For, If
+from tilec.dialects.scf import For, If, While
 from tilec.ir import READ, Attr, Block, Op
 from tilec.passes.insert_sync.nodes import (
     ALL_PIPES,
@@ -100,8 +100,9 @@ class _Ordering:
                 return either(*(sequence(op, op, side, self._visible) for side in sides))
         elif isinstance(op, For):
             return self._loop_node(op)
-        elif isinstance(op, Section):
-            self.order(op.body, loop, repeats=False)
+        elif isinstance(op, Section | While):
+            for region in op.regions:
+                self.order(region, loop, repeats=False)
         elif op.regions and any(isinstance(each, PipeOp) for each in op.walk()):
             raise op.error(
                 "has regions whose order of execution is unknown, so sync cannot be added"

@@ -11,7 +11,7 @@ from tilec.dialects.interfaces import PipeOp
 from tilec.dialects.module import target_of
 from tilec.dialects.pto.common import Flag, FlagOp, LibraryCall, SetFlag, spell_flag
 from tilec.dialects.pto.cores import Section
-from tilec.dialects.scf import For, If
+from tilec.dialects.scf import For, If, While
 from tilec.ir import Block, Op
 
 #: The flags that AscendC's library calls set and wait for themselves.
@@ -90,8 +90,11 @@ class _Balance(NamedTuple):
                     self._step(op, raised)
             elif isinstance(op, Section):
                 self.follow(op.body, raised)
+            elif isinstance(op, While):
+                self.follow(op.before, raised)
+                self._compound(op, raised, [op.after, op.before])
             elif op.regions:
-                self._compound(op, raised)
+                self._compound(op, raised, *([region] for region in op.regions))
             elif isinstance(op, LibraryCall):
                 _require_lowered(op, sorted(op.own_flags), raised)
             elif self.is_ascendc and raised and isinstance(op, PipeOp) and op.runs_on() is Pipe.V:
@@ -110,10 +113,11 @@ class _Balance(NamedTuple):
             )
             raise error.note(raised[flag].loc, "it was set here")
 
-    def _compound(self, op: Op, raised: dict[Flag, FlagOp]) -> None:
-        outcomes = [dict(raised) for _ in op.regions]
-        for region, outcome in zip(op.regions, outcomes, strict=True):
-            self.follow(region, outcome)
+    def _compound(self, op: Op, raised: dict[Flag, FlagOp], *paths: list[Block]) -> None:
+        outcomes = [dict(raised) for _ in paths]
+        for path, outcome in zip(paths, outcomes, strict=True):
+            for region in path:
+                self.follow(region, outcome)
         if not isinstance(op, If) and not (isinstance(op, For) and op.trip_count == 1):
             outcomes.append(dict(raised))
         for flag in sorted(outcomes[0].keys() ^ outcomes[-1].keys()):

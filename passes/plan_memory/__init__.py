@@ -30,7 +30,7 @@ from tilec.dialects.interfaces import (
 )
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.common import PtrType
-from tilec.dialects.scf import For, yielded
+from tilec.dialects.scf import For, While, yielded
 from tilec.dialects.tile import Discard
 from tilec.ir import WRITE, Module, Op, Value, module_pass
 from tilec.ir.diagnostics import warn
@@ -75,7 +75,7 @@ def place_buffers(function: Func, ops: list[Op]) -> Liveness | None:
             _check_bounds(op, arch)
             if not op.is_pinned:
                 spaces[op.results[0].type.space] = None
-        elif isinstance(op, For) and op.results:
+        elif isinstance(op, For | While) and op.operands:
             _check_carried(op)
     if not spaces:
         return None
@@ -201,11 +201,11 @@ def _warn_of_unknown_addresses(effects: Effects, spaces: Container[Space]) -> No
             )
 
 
-def _check_carried(loop: For) -> None:
+def _check_carried(loop: For | While) -> None:
     """One address cannot hold both this iteration's buffer and the last one's."""
-    for value in yielded(loop.body):
+    for value in yielded(loop.regions[-1]):
         if isinstance(value.type, BufferType):
-            for origin, _ in origins(value, loop.carried):
+            for origin, _ in origins(value, loop.regions[0].args):
                 op = root_of(origin).owner
                 if isinstance(op, Allocation) and not op.is_pinned and loop.contains(op):
                     raise op.error(

@@ -15,7 +15,7 @@ from tilec.analysis.liveness import Liveness, Period, Span
 from tilec.arch import BLOCK_BYTES, Pipe, Space, align_up
 from tilec.dialects.interfaces import Allocation, PipeOp
 from tilec.dialects.pto.cores import CUBE, VECTOR, Section, core_of
-from tilec.dialects.scf import For, If
+from tilec.dialects.scf import For, If, While
 from tilec.dialects.tile import WORKSPACE
 from tilec.ir import READ, WRITE, Block, CompileError, Op, Value
 from tilec.passes.plan_memory.packing import Bin, Request, merged
@@ -176,7 +176,7 @@ def _branch_run_once(op: Op) -> Block | None:
     """The innermost region around `op` that has an alternative, and that is in no loop."""
     found = None
     while parent := op.parent_op:
-        if isinstance(parent, For):
+        if isinstance(parent, For | While):
             found = None
         elif isinstance(parent, If) and parent.otherwise.first is not None:
             found = found or op.parent

@@ -33,7 +33,7 @@ from tilec.dialects.func import Call, Func
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import Barrier, PtrType
 from tilec.dialects.pto.vpto import HAZARDS, LOAD_STORE, STORE_LOAD, STORE_STORE
-from tilec.dialects.scf import For
+from tilec.dialects.scf import For, While
 from tilec.ir import Block, Builder, Module, Op, Value
 
 #: Past this many, the older half of a list of accesses is merged, which keeps the pass linear.
@@ -172,6 +172,10 @@ class _Inserter:
         if isinstance(op, vpto.Scope):
             self._scoped.add(op)
         paths = [self._block(region) for region in op.regions]
+        if isinstance(op, While) and any(any(path.pending.values()) for path in paths):
+            raise op.error(
+                "has vector code, so each of its regions must end with a barrier on PIPE_ALL"
+            )
         may_skip = isinstance(op, For) and self._addresses.trips(op)[0] < 1
         summary = _Summary(
             fenced=set() if may_skip else set.intersection(*(p.fenced for p in paths))

@@ -49,8 +49,26 @@ def branch(op: scf.If, out: CppEmitter) -> None:
 
 @common
 def yield_(op: scf.Yield, out: CppEmitter) -> None:
+    assign_all(out, op.receivers, op.values)
+
+
+@common
+def open_loop(op: scf.While, out: CppEmitter) -> None:
+    for carried, init in zip(op.before.args, op.inits, strict=True):
+        out.declare(carried, out[init])
+    for result, argument in zip(op.results, op.after.args, strict=True):
+        out.declare(result)
+        out.bind(argument, out[result])
+    with out.braces("while (true)"):
+        out.block(op.before)
+        out.block(op.after)
+
+
+@common
+def condition(op: scf.Condition, out: CppEmitter) -> None:
     assert op.parent_op is not None
     assign_all(out, op.parent_op.results, op.values)
+    out.line(f"if (!{out[op.condition]}) break;")
 
 
 @common

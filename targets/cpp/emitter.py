@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from typing import Any, ClassVar
 
 from tilec.dialects.func import Call, Func, functions, kernels
+from tilec.dialects.module import LINKAGE
 from tilec.ir import Block, CompileError, Module, Op, OpTable, Type, Value
 from tilec.ir.attributes import spell_name
 from tilec.ir.diagnostics import warn
@@ -43,7 +45,9 @@ class CppEmitter:
             f for f in functions(module) if f in called or f.sym_visibility == "private"
         }
         self._declarations = [f for f in module.find(Func) if f in called and f.is_declaration]
-        self.globals = Namer(lambda name: is_global(name) or self.is_reserved_global(name))
+        self._linked = {each.sym_name for each in functions(module) if LINKAGE.get(each.attrs)}
+        self.internal = {each for each in self.internal if not LINKAGE.get(each.attrs)}
+        self.globals = Namer(self._is_taken_globally)
         self.function_names = self._name_functions()
         self._symbols = {each.sym_name for each in self.function_names}
         self.names = Namer(self._is_unavailable)
@@ -78,6 +82,17 @@ class CppEmitter:
 
     # Functions.
 
+    def _is_taken_globally(self, name: str) -> bool:
+        """A function with a stated linkage keeps any name but a keyword, and overloads the headers."""
+        if name in self._linked:
+            return is_taken(name)
+        return is_global(name) or self.is_reserved_global(name)
+
+    def stated_linkage(self, function: Func) -> str | None:
+        """What stands ahead of the function, if the IR says how it is linked."""
+        words = {"entry": 'extern "C" __global__ AICORE', "device": "AICORE"}
+        return words.get(LINKAGE.get(function.attrs) or "")
+
     def _name_functions(self) -> dict[Func, str]:
         """Names that are legal as they stand go first, so that no other is changed into one.
 
@@ -85,7 +100,11 @@ class CppEmitter:
         namespace. It is printed with a prefix, until `_settle_function_names` can tell.
         """
         every = [*functions(self.module), *self._declarations]
-        legal = (each for each in every if re.fullmatch(r"[a-z_]\w*", each.sym_name, re.ASCII))
+        legal: Iterable[Func] = (
+            each for each in every if re.fullmatch(r"[a-z_]\w*", each.sym_name, re.ASCII)
+        )
+        linked = (each for each in every if LINKAGE.get(each.attrs) or each.is_declaration)
+        legal = chain(legal, (f for f in linked if re.fullmatch(r"[A-Z]\w*", f.sym_name, re.ASCII)))
         kept = {each for each in legal if self.globals.claim(each.sym_name)}
         stems = {each: re.sub("^(?=[A-Z])", "v_", stem_of(each.sym_name)) for each in every}
         return {
@@ -96,7 +115,8 @@ class CppEmitter:
     def _settle_function_names(self) -> None:
         """Gives each kernel its own name back, unless the printed code uses that for another thing."""
         named = [f for f in self.function_names if f not in self.internal]
-        prefixed = [k for k in named if re.fullmatch(r"[A-Z]\w*", k.sym_name, re.ASCII)]
+        capitals = [k for k in named if re.fullmatch(r"[A-Z]\w*", k.sym_name, re.ASCII)]
+        prefixed = [k for k in capitals if self.function_names[k] != k.sym_name]
         if prefixed:
             code = re.sub("//.*", "", "\n".join(self.lines))
             used = set(re.findall(r"(?<![\w.])(?<!::)\w+", code))

@@ -139,6 +139,7 @@ class VectorEmitter(CppEmitter):
             pairs = zip(returned, self.outputs, strict=True)
             parameters += [f"{self.type_of(value)}& {name}" for value, name in pairs]
         qualifiers = self.qualifiers[0 if is_kernel else 1 if self.in_scope else 2]
+        qualifiers = (is_kernel and self.stated_linkage(function)) or qualifiers
         name = self.function_names[function]
         with self.braces(f"{qualifiers} {result} {name}({', '.join(parameters)})"):
             if is_kernel:

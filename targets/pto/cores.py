@@ -1,4 +1,4 @@
-"""PTO's C++ for sections, and for the flags between cores. The tile and register printers share it."""
+"""PTO's C++ for sections, and for the flags between cores."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tilec.dialects.pto.pipes import runs_on_one_lane
 from tilec.targets.cpp import CppEmitter
 
 ON_HOST = "defined(__CPU_SIM) || defined(__COSTMODEL)"
-_MACROS = {VECTOR: "__DAV_VEC__", CUBE: "__DAV_CUBE__"}
+MACROS = {VECTOR: "__DAV_VEC__", CUBE: "__DAV_CUBE__"}
 INTRINSICS = frozenset(
     {"ffts_cross_core_sync", "wait_flag_dev", "set_intra_block", "wait_intra_block"}
     | {"set_ffts_base_addr", "dcci", "dsb", "get_subblockid", "get_subblockdim"}
@@ -30,9 +30,9 @@ def on_core(
     pto-isa's host back ends define neither macro, and then compile everything. To run one `is_part`
     of a mixed kernel there, define the macro of its core.
     """
-    other = _MACROS[CUBE if kind == VECTOR else VECTOR]
+    other = MACROS[CUBE if kind == VECTOR else VECTOR]
     on_host = f"(({ON_HOST}) && !defined({other}))" if is_part else ON_HOST
-    out.lines.append(f"#if defined({_MACROS[kind]}) || {on_host}")
+    out.lines.append(f"#if defined({MACROS[kind]}) || {on_host}")
     with ExitStack() as stack:
         if runs_on_one_lane(scope):
             stack.enter_context(out.braces("if (get_subblockid() == 0)"))

@@ -355,6 +355,8 @@ class TileEmitter(CppEmitter):
                 self.line("return {};")
 
     def linkage(self, function: Func) -> str:
+        if stated := self.stated_linkage(function):
+            return stated
         if function in self.kernels:
             return "__global__ AICORE"
         return "static AICORE inline" if function in self.internal else "AICORE"

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.dialects.func import Func
-from tilec.dialects.pto import vpto
-from tilec.ir import Module, Op, Value
+from tilec.dialects.interfaces import core_kind
+from tilec.dialects.pto import cores, vpto
+from tilec.ir import Block, Module, Op, Value
 from tilec.ir.registry import OPS
 from tilec.ir.types import IntegerType, bf16, f16
 from tilec.targets import Options
@@ -14,10 +15,13 @@ from tilec.targets.cpp import instructions
 from tilec.targets.cpp.launcher import launchers
 from tilec.targets.cpp.vector import GLOBAL_SATURATION_BIT, VectorEmitter, new_table
 from tilec.targets.pto import tiles
+from tilec.targets.pto.cores import INTRINSICS, MACROS
+from tilec.targets.pto.manual import add_shared_emitters
 
 emits = new_table()
 for _shared in (tiles.flag, tiles.barrier, tiles.core_query, tiles.load_scalar, tiles.store_scalar):
     emits(_shared)
+add_shared_emitters(emits)
 
 _ZEROING = "{mask}, MODE_ZEROING)"
 _CALLS: dict[type[Op], str] = {
@@ -108,7 +112,7 @@ class CceEmitter(VectorEmitter):
     qualifiers = ("__global__ AICORE", "PTO_INTERNAL", "PTO_INTERNAL")
 
     def is_reserved(self, name: str) -> bool:
-        return name in _INTRINSICS or super().is_reserved(name)
+        return name in _INTRINSICS or name in INTRINSICS or super().is_reserved(name)
 
     def register_type(self, type: vpto.VRegType | vpto.MaskType) -> str:
         if isinstance(type, vpto.MaskType):
@@ -122,9 +126,19 @@ class CceEmitter(VectorEmitter):
         return "vector_align"
 
     def kernel_body(self, kernel: Func) -> None:
-        self.lines.append("#if defined(__DAV_VEC__)")
-        self.block(kernel.body)
+        if kernel.find(cores.Section):
+            self.block(kernel.body)
+        else:
+            self.guarded(kernel.body, cores.core_of(kernel) or core_kind(kernel.walk()))
+
+    def guarded(self, block: Block, kind: str) -> None:
+        self.lines.append(f"#if defined({MACROS[kind or cores.VECTOR]})")
+        self.block(block)
         self.lines.append("#endif")
+
+    def declaration(self, function: Func) -> None:
+        head = f"{self.return_type(function)} {self.function_names[function]}"
+        self.line(f'extern "C" AICORE {head}({self.parameters(function)});')
 
 
 def print_registers(module: Module, options: Options) -> str:
@@ -174,6 +188,12 @@ def instruction(op: vpto.Instruction, out: CceEmitter) -> None:
     texts = instructions.arguments(op, out)
     parts = {"name": op.name.removeprefix("pto."), **texts, **_tokens(op, texts)}
     out.line(instructions.entry_for(op, _CALLS).format(**parts) + ";")
+
+
+@emits
+def section(op: cores.Section, out: CceEmitter) -> None:
+    with out.braces():
+        out.guarded(op.body, op.kind)
 
 
 @emits

@@ -12,8 +12,9 @@ from tilec.dialects.tile import View
 from tilec.ir import Op, Type, Value
 from tilec.ir.types import FloatType
 from tilec.targets.cpp import scalars
-from tilec.targets.pto.cores import ON_HOST, control_block, core_flag
+from tilec.targets.pto.cores import ON_HOST
 from tilec.targets.pto.emitter import Address, Tensor, TileEmitter, emits, open_extents
+from tilec.targets.pto.manual import add_shared_emitters
 
 
 @emits
@@ -236,5 +237,4 @@ def section(op: cores.Section, out: TileEmitter) -> None:
         out.block(op.body)
 
 
-emits(core_flag)
-emits(control_block)
+add_shared_emitters(emits)

@@ -7,7 +7,7 @@ from typing import Any
 
 from tilec.dialects.arith import Select
 from tilec.dialects.interfaces import root_of
-from tilec.dialects.scf import For, If, yielded
+from tilec.dialects.scf import For, If, While, yielded
 from tilec.ir import Op, Value
 
 
@@ -19,6 +19,10 @@ def alternatives(value: Value[Any]) -> tuple[Value[Any], ...]:
     if isinstance(owner, If):
         return yielded(owner.then)[value.index], yielded(owner.otherwise)[value.index]
     loop, number = (owner, 0) if isinstance(owner, Op) else (owner.parent, -1)
+    if isinstance(loop, While):
+        if owner is loop.before:
+            return loop.inits[value.index], yielded(loop.after)[value.index]
+        return (loop.passed[value.index],)
     if isinstance(loop, For) and value is not loop.induction:
         number += value.index
         return loop.inits[number], yielded(loop.body)[number]

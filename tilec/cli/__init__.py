@@ -1,4 +1,4 @@
-"""The `tilec` and `tilec-opt` commands. Only this package prints or exits.
+"""The commands `tilec`, `tilec-opt` and `tilec-ptoas`. Only this package prints or exits.
 
 A command spends its first tenths of a second importing modules, so what must already hold then is
 set here. A program that merely imports this package is left as it is.
@@ -20,7 +20,7 @@ def stop_at_once(*_: object) -> None:
         os._exit(1)
 
 
-if _COMMAND in ("tilec", "tilec-opt"):
+if _COMMAND in ("tilec", "tilec-opt", "tilec-ptoas"):
     gc.set_threshold(100_000, 50, 100)  # Modules and IR are large and long-lived: scan them rarely.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, stop_at_once)

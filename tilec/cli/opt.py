@@ -14,6 +14,7 @@ import tilec
 from tilec.cli import terminal
 from tilec.cli.crashes import leaving_reproducer
 from tilec.cli.instruments import Dumps, Statistics, Timer
+from tilec.cli.llvm_flags import for_click
 from tilec.driver.loading import parse
 from tilec.driver.plugins import load_plugin
 from tilec.driver.splitting import MARKER, split
@@ -22,10 +23,6 @@ from tilec.ir.diagnostics import collect_warnings, did_you_mean
 from tilec.ir.pass_manager import Instrument, Step, run_pipeline
 from tilec.ir.registry import load_plugins
 from tilec.passes import find_pass, is_pass, parse_pipeline, pass_names
-
-#: Flags of mlir-opt that ask for what tilec-opt does anyway.
-_IMPLIED = ("mlir-disable-threading", "mlir-print-ir-module-scope", "mlir-print-local-scope")
-_SWITCHES = {"": True, "true": True, "1": True, "false": False, "0": False}
 
 
 def _flag(name: str, help: str) -> Callable[[terminal.F], terminal.F]:
@@ -182,40 +179,21 @@ class _Job:
 
 
 def as_click_arguments(arguments: list[str]) -> list[str]:
-    """Rewrites what mlir-opt allows and click does not: one dash, `--flag=false` and `--PASS`."""
-    options = {
-        name: each for each in opt.params if isinstance(each, click.Option) for name in each.opts
-    }
     _load_plugins_first(arguments)
-    rewritten: list[str] = []
-    pending = arguments[::-1]
-    while pending and pending[-1] != "--":
-        argument = pending.pop()
-        name, equals, value = argument.partition("=")
-        bare = name.lstrip("-")
-        option = options.get(f"--{bare}") or options.get(f"-{bare}")
-        if bare in (name, ""):
-            rewritten.append(argument)
-        elif option is not None and option.is_flag:
-            if value.lower() not in _SWITCHES:
-                raise CompileError(UNKNOWN, f"option '{name}' is true or false, not '{value}'")
-            rewritten += option.opts[-1:] if _SWITCHES[value.lower()] else option.secondary_opts
-        elif option is not None:
-            values = [value] if equals else [pending.pop()] if pending else []
-            rewritten += [option.opts[-1], *values]
-        elif bare in ("h", "help"):
-            rewritten.append("--help")
-        elif bare in _IMPLIED:
-            continue
-        elif any(f"--{bare}" in each.secondary_opts for each in options.values()):
-            rewritten.append(f"--{bare}")
-        elif is_pass(bare.partition("{")[0]):
-            step = argument.lstrip("-") if "{" in bare else f"{bare}{{{value}}}"
-            rewritten += ["--pass", step]
-        else:
-            known = [*options, *(f"--{each}" for each in pass_names())]
-            raise CompileError(UNKNOWN, f"unknown option '{name}'{did_you_mean(name, known)}")
-    return rewritten + pending[::-1]
+    return for_click(opt, arguments, _pass_as_flag)
+
+
+def _pass_as_flag(argument: str, pending: list[str]) -> list[str]:
+    """As with mlir-opt, `--NAME` runs a pass."""
+    name, _, value = argument.partition("=")
+    bare = name.lstrip("-")
+    if not is_pass(bare.partition("{")[0]):
+        known = [
+            *(name for each in opt.params for name in each.opts),
+            *map("--".__add__, pass_names()),
+        ]
+        raise CompileError(UNKNOWN, f"unknown option '{name}'{did_you_mean(name, known)}")
+    return ["--pass", argument.lstrip("-") if "{" in bare else f"{bare}{{{value}}}"]
 
 
 def _load_plugins_first(arguments: list[str]) -> None:

@@ -20,7 +20,17 @@ _MODULES: dict[str, tuple[str, ...]] = {
     "tile.": ("module", "tile"),
     "asc.": ("asc",),
     "pto.vmi.": ("pto.vmi",),
-    "pto.": ("module", "pto.common", "pto.tiles", "pto.cores", "pto.comm", "pto.pipes", "pto.vpto"),
+    "pto.": (
+        "module",
+        "pto.common",
+        "pto.tiles",
+        "pto.cores",
+        "pto.comm",
+        "pto.pipes",
+        "pto.manual",
+        "pto.vpto",
+        "pto.left_out",
+    ),
 }
 #: The ops that `stablehlo-to-array` replaces. They are defined beside their importer.
 _FOREIGN_MODULES = {"stablehlo.": "ops", "chlo.": "ops", "sdy.": "sharding"}

@@ -11,6 +11,7 @@ from tilec.ir import (
     Attr,
     Attribute,
     Block,
+    FlagAttribute,
     Module,
     Op,
     Operands,
@@ -38,6 +39,7 @@ class Func(Op, name="func.func"):
     sym_visibility = Attribute(str, None, choices=_VISIBILITIES)
     arg_attrs = Attribute(tuple, None)
     res_attrs = Attribute(tuple, None)
+    no_inline = FlagAttribute()
     body = Region()
     isolated = True
 
@@ -192,7 +194,9 @@ class Func(Op, name="func.func"):
             text += f" -> ({', '.join(spell(outputs, self.res_attrs))})"
         elif outputs:
             text += f" -> {spell_results(outputs)}"
-        text += printer.dictionary(self, self.attribute_fields, keyword="attributes")
+        text += printer.dictionary(
+            self, self.attribute_fields.keys() - {"no_inline"}, keyword="attributes"
+        )
         return text if self.is_declaration else f"{text} {printer.region(self.body)}"
 
 

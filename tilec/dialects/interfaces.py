@@ -99,7 +99,7 @@ class PipeOp(Op):
         return False
 
 
-_CORE_OF_PIPE = {Pipe.V: "vector", Pipe.M: "cube", Pipe.MTE1: "cube", Pipe.FIX: "cube"}
+CORE_OF_PIPE = {Pipe.V: "vector", Pipe.M: "cube", Pipe.MTE1: "cube", Pipe.FIX: "cube"}
 
 
 def cores_needed(ops: Iterable[Op]) -> set[str]:
@@ -110,7 +110,7 @@ def cores_needed(ops: Iterable[Op]) -> set[str]:
     """
     kinds = set()
     for op in ops:
-        if isinstance(op, PipeOp) and (kind := _CORE_OF_PIPE.get(op.runs_on())):
+        if isinstance(op, PipeOp) and (kind := CORE_OF_PIPE.get(op.runs_on())):
             kinds.add(kind)
         elif isinstance(op, PipeOp):
             spaces = (each.type.space for each in op.operands if isinstance(each.type, BufferType))

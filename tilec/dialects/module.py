@@ -15,6 +15,8 @@ TARGET = dialect_attribute("tile.target", Attribute(str, None, choices=TARGETS))
 ARCH = dialect_attribute("pto.target_arch", Attribute(str, None, choices=ARCHES))
 #: On a function: how many blocks run it.
 BLOCKS = dialect_attribute("tile.blocks", Attribute(int, 1))
+#: On a function that keeps its name in C++: whether a host launches it, or other device code calls it.
+LINKAGE = dialect_attribute("tile.linkage", Attribute(str, None, choices=("entry", "device")))
 #: On a function: how `array-to-tile` cut it, with one dictionary for each version that it made.
 TILING = dialect_attribute("tile.tiling", Attribute(tuple, ()))
 #: On a loop: its body holds two trips, each with buffers of its own.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from tilec.dialects.arith import constant_value
@@ -22,21 +23,28 @@ from tilec.ir import (
 )
 from tilec.ir.parser import Argument
 from tilec.ir.tokens import Token
-from tilec.ir.types import IntegerLike, i1, index, spell_types
+from tilec.ir.types import IntegerLike, i1, index, spell_signature, spell_types
 
 
 class Yield(Op, name="scf.yield"):
-    """Ends a region of `scf.for` or `scf.if`. One with no values may be left out."""
+    """Ends a region of `scf.for` or `scf.if`, or the body of `scf.while`. One with no values
+    may be left out."""
 
     values = Operands()
     syntax = "attr-dict{ $values : type($values)}"
     terminator = True
 
+    @property
+    def receivers(self) -> Sequence[Value[Any]]:
+        """What takes the values."""
+        parent = self.parent_op
+        return parent.before.args if isinstance(parent, While) else parent.results if parent else ()
+
     def verify(self) -> None:
         parent = self.parent_op
-        if not isinstance(parent, For | If):
-            raise self.error("must stand directly in 'scf.for' or 'scf.if'")
-        given, wanted = _types(self.values), _types(parent.results)
+        if not isinstance(parent, For | If | While):
+            raise self.error("must stand directly in 'scf.for' or 'scf.if', or end a 'do' region")
+        given, wanted = _types(self.values), _types(self.receivers)
         if given != wanted:
             raise self.error(
                 f"yields ({spell_types(given)}), but '{parent.name}' gives ({spell_types(wanted)})"
@@ -62,6 +70,12 @@ def _spell_region(printer: Printer, block: Block) -> str:
     last = block.last
     is_implied = isinstance(last, Yield) and not last.operands and not last.attrs
     return printer.region(block, hide_terminator=is_implied)
+
+
+def _assignment(parser: Parser) -> tuple[Token, Value]:
+    name = parser.new_name()
+    parser.expect("=")
+    return name, parser.operand()
 
 
 def _spell_results(op: Op) -> str:
@@ -121,11 +135,7 @@ class For(Op, name="scf.for"):
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        def assignment() -> tuple[Token, Value]:
-            name = parser.new_name()
-            parser.expect("=")
-            return name, parser.operand()
-
+        assignment = partial(_assignment, parser)
         induction, lower = assignment()
         parser.expect("to")
         upper = parser.operand()
@@ -195,3 +205,63 @@ class If(Op, name="scf.if"):
         if self.otherwise.first is not None:
             text += f" else {_spell_region(printer, self.otherwise)}"
         return text + printer.dictionary(self)
+
+
+class Condition(Op, name="scf.condition"):
+    """Ends the first region of `scf.while`. Its values go to the body if the condition holds, and
+    are the loop's results otherwise."""
+
+    condition = Operand(i1)
+    values = Operands()
+    syntax = "($condition) attr-dict{ $values : type($values)}"
+    terminator = True
+
+    def verify(self) -> None:
+        loop = self.parent_op
+        if not isinstance(loop, While) or self.parent is not loop.before:
+            raise self.error("must end the first region of 'scf.while'")
+        if not _types(self.values) == _types(loop.results) == _types(loop.after.args):
+            raise self.error("must pass on the types of its loop's results, which its body takes")
+
+
+class While(Op, name="scf.while"):
+    """Runs `before`, and while that ends with a true condition, `after` and `before` again.
+
+    The arguments of `before` start as `inits`, and then take what `after` yields.
+    """
+
+    inits = Operands()
+    outputs = Results()
+    before = Region()
+    after = Region()
+
+    @property
+    def passed(self) -> tuple[Value[Any], ...]:
+        """What the condition hands to the body, or out of the loop."""
+        return yielded(self.before)[1:]
+
+    def verify(self) -> None:
+        if _types(self.inits) != _types(self.before.args):
+            raise self.error("needs a block argument of the same type for each initial value")
+        if not isinstance(self.before.last, Condition) or not isinstance(self.after.last, Yield):
+            raise self.error("must end its regions with 'scf.condition' and 'scf.yield'")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        has_inits = parser.peek() == "("
+        carried = parser.enclosed("(", partial(_assignment, parser), ")") if has_inits else []
+        inits = [value for _, value in carried]
+        parser.expect(":")
+        types = parser.signature_of(inits).outputs
+        before = parser.region([Argument(name, value.type, {}) for name, value in carried])
+        parser.expect("do")
+        after = _terminated(parser.region(), parser)
+        attrs = parser.dictionary() if parser.accept("attributes") else {}
+        return cls.create(inits, types, attrs, [before, after], parser.loc)
+
+    def print(self, printer: Printer) -> str:
+        pairs = zip(printer.arguments(self.before), map(printer.value, self.inits), strict=True)
+        text = f" ({', '.join(map(' = '.join, pairs))})" if self.inits else ""
+        text += f" : {spell_signature(_types(self.inits), _types(self.results))}"
+        text += f" {printer.region(self.before)} do {printer.region(self.after)}"
+        return text + printer.dictionary(self, keyword="attributes")

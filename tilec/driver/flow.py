@@ -15,7 +15,7 @@ from tilec.dialects.array import ArrayOp
 from tilec.dialects.func import Call, Func, reachable_ops
 from tilec.dialects.interfaces import Allocation, BufferType, View
 from tilec.dialects.pto.common import PtrType
-from tilec.dialects.scf import If, yielded
+from tilec.dialects.scf import If, While, yielded
 from tilec.ir import SCRATCH, WRITE, Op, Value
 from tilec.ir.types import MemRefType
 
@@ -50,6 +50,8 @@ class Flow:
         for value in (*op.results, *(each for region in op.regions for each in region.args)):
             passed = alternatives(value) if op.regions else ()
             controls = op.operands[: 1 if isinstance(op, If) else 3] if passed else operands
+            if isinstance(op, While):
+                controls = yielded(op.before)[:1]
             self._link(value, [*passed, *controls])
             self._shaped_like[value] += (op.operands[number] for number in unread)
             is_pinned = isinstance(op, Allocation) and op.is_pinned

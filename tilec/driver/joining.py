@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.dialects import arith
-from tilec.dialects.func import Call, Func, Return, kernels, reachable_ops
+from tilec.dialects.func import Call, Func, Return, functions, kernels, reachable_ops
 from tilec.dialects.interfaces import CrossCoreOp
 from tilec.dialects.module import ARCH, BLOCKS, arch_of
 from tilec.dialects.pto.common import KERNEL_KIND
@@ -17,10 +17,14 @@ from tilec.dialects.pto.cores import CUBE, VECTOR, core_of
 from tilec.ir import Block, Builder, Module, Value
 from tilec.ir.attributes import Symbol
 from tilec.ir.types import FunctionType, i32
+from tilec.passes.form_sections import form_sections
 
 
 def join_halves(module: Module) -> Module:
-    """Adds an entry for each pair of a cube and a vector kernel that work together."""
+    """Adds an entry for each pair of a cube and a vector kernel that work together, and
+    leaves no op of one kind of core outside the sections of its function."""
+    for function in functions(module):
+        form_sections(function)
     for cube, vector in _pairs(module):
         _add_entry(module, cube, vector)
     return module

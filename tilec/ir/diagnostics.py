@@ -67,6 +67,17 @@ class Location(NamedTuple):
     def line(self) -> int:
         return self.source.position(self.offset)[0] if self.source else 0
 
+    @property
+    def generator(self) -> str | None:
+        """The `file:line:column` that `origin` names: where a front end's user wrote this op. An op
+        that could not be read has no `origin` yet, so the rest of its line is searched."""
+        text = self.origin
+        if text is None and self.source:
+            line = self.source.text[self.offset : self.offset + 10_000].partition("\n")[0]
+            text = line.partition(" loc(")[2]
+        found = re.search(r'"([^"]*)":(\d+):(\d+)', text or "")
+        return printable(":".join(found.groups())) if found else None
+
     def __str__(self) -> str:
         if self.source is None:
             return "<unknown>:0:0"
@@ -93,6 +104,8 @@ class Diagnostic:
     def __str__(self) -> str:
         source = self.loc.source
         lines = [f"{self.loc if source else 'tilec'}: {self.severity}: {self.message}"]
+        if generator := self.loc.generator:
+            lines[0] += f" (from {generator})"
         if source and source.text:
             lines.append(source.excerpt(self.loc.offset))
         return "\n".join([*lines, *map(str, self.notes)])

@@ -22,7 +22,7 @@ from tilec.ir.diagnostics import (
 )
 from tilec.ir.fields import IntegersAttribute
 from tilec.ir.printer import SEGMENT_SIZES, SHORT_NAMES
-from tilec.ir.registry import OPS, OUT_OF_SCOPE, OWN_PREFIXES, is_known_dialect
+from tilec.ir.registry import OPS, OWN_PREFIXES, is_known_dialect, left_out_as
 from tilec.ir.syntax import format_of
 from tilec.ir.tokens import Cursor
 from tilec.ir.trees import MAX_NESTING, Token
@@ -253,7 +253,7 @@ class Parser(Cursor):
         return op
 
     def _unknown(self, name: str) -> CompileError:
-        if name in OUT_OF_SCOPE:
+        if left_out_as(name):
             return out_of_scope(name, self.loc)
         hint = did_you_mean(name, OPS.all())
         if not hint and not is_known_dialect(name):
@@ -342,7 +342,7 @@ class Parser(Cursor):
 
 def out_of_scope(name: str, loc: Location) -> CompileError:
     return CompileError(
-        loc, f"'{name}' op is not supported: {OUT_OF_SCOPE[name]} outside tilec's scope"
+        loc, f"'{name}' op is not supported: {left_out_as(name)} outside tilec's scope"
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -16,11 +17,21 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _providers: list[tuple[str, str]] = []
+_left_out: dict[str, str] = {}
 
 
 def provide(prefix: str, *modules: str) -> None:
     """Says which modules to import, in order, in search of a name that starts with `prefix`."""
     _providers.extend((prefix, module) for module in modules)
+
+
+def leave_out(pattern: str, what: str) -> None:
+    """Says that the ops whose names match are missing on purpose. `what` is like "sorting is"."""
+    _left_out[pattern] = what
+
+
+def left_out_as(name: str) -> str | None:
+    return next((what for names, what in _left_out.items() if re.fullmatch(names, name)), None)
 
 
 def load_all() -> None:
@@ -82,8 +93,6 @@ TYPES: Registry[type[Type]] = Registry("type")
 ATTRIBUTES: Registry[AttributeField[Any]] = Registry("attribute")
 #: The prefixes under which an attribute that `ATTRIBUTES` lacks is a mistake.
 OWN_PREFIXES: set[str] = set()
-#: Ops of known dialects that tilec leaves out on purpose, each with the words for what it is.
-OUT_OF_SCOPE: dict[str, str] = {}
 
 
 def is_known_dialect(name: str) -> bool:

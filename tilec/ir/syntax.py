@@ -9,6 +9,7 @@
 | `signature($operands, $outs)` | `(types) -> types`                                          |
 | `mixed($field)`               | A list of operands and numbers; `static_field` holds those  |
 | `attr-dict`                   | The attributes that the string does not name, if any        |
+| a second `attr-dict`          | More of them, which are printed in the first                |
 | `{...}`                       | A part that is there only when the first field in it is     |
 | anything else                 | Itself. Spaces are printed as written and ignored when read |
 """
@@ -194,6 +195,7 @@ class Format:
         text += "" if "attr-dict" in text else " attr-dict"
         inline: set[str] = set()
         stack: list[list[_Piece]] = [[]]
+        seen = ""
         for word in _PIECE.findall(text):
             fields = [definition.fields[name] for name in re.findall(r"\$(\w+)", word)]
             if word == "{":
@@ -202,8 +204,11 @@ class Format:
                 group = _optional(stack.pop())
                 stack[-1].append(group)
             else:
+                is_repeat = word.endswith("attr-dict") and "attr-dict" in seen
+                seen += word
                 inline.update(f.key for f in fields if isinstance(f, AttributeField))
-                stack[-1].append(self._piece(word, fields, inline))
+                piece = self._piece(word, fields, inline)
+                stack[-1].append(piece._replace(spell="") if is_repeat else piece)
         (self._pieces,) = stack
         self._steps = [piece.parse for piece in self._pieces if piece.parse]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -231,11 +231,16 @@ class Strided(NamedTuple):
         return cls(tuple(map(number, strides.items or ())), *map(number, offset))
 
 
+_GLOBAL = "#pto.address_space<gm>"
+
+
 @dataclass(frozen=True, eq=False)
 class MemRefType(ShapedType, name="memref"):
     """A buffer in global memory. With no layout it is contiguous, in row-major order."""
 
     layout: Strided | None = None
+    #: Whether it is spelled with PTOAS's address space for global memory.
+    names_space: bool = False
 
     def __post_init__(self) -> None:
         if self.layout and len(self.layout.strides) != self.rank:
@@ -246,14 +251,18 @@ class MemRefType(ShapedType, name="memref"):
 
     def spell(self) -> str:
         layout = f", {self.layout}" if self.layout else ""
-        return f"memref<{spell_shape(self.shape, self.element)}{layout}>"
+        return f"memref<{spell_shape(self.shape, self.element)}{layout}{f', {_GLOBAL}' * self.names_space}>"
 
     @classmethod
     def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
+        if len(parameters) > 1 and str(parameters[-1]) == _GLOBAL:
+            return replace(cls.from_parameters(parameters[:-1]), names_space=True)
         if len(parameters) < 2:
             return super().from_parameters(parameters)
         if len(parameters) > 2 or not str(parameters[1]).startswith("strided<"):
-            raise Malformed("a memref takes no memory space, and no layout but strided<...>")
+            raise Malformed(
+                f"a memref takes no memory space but {_GLOBAL}, and no layout but strided<...>"
+            )
         return cls(*shape_of(parameters[0]), Strided.parse(parameters[1].text))
 
 

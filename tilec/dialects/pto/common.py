@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from tilec.arch import Pipe, Space
+from tilec.dialects.arith import constant_int
 from tilec.dialects.interfaces import Offset, SyncOp, View
-from tilec.ir import EnumAttribute, Malformed, Op, Operand, Result, Type, dialect_attribute
+from tilec.ir import Attr, EnumAttribute, Malformed, Op, Operand, Result, Type, dialect_attribute
 from tilec.ir.parameters import Parameter
-from tilec.ir.types import IntegerLike, ScalarType, i64, parse_scalar_type
+from tilec.ir.types import IntegerLike, ScalarType, i64, index, parse_scalar_type
 
 EVENT_IDS = tuple(f"EVENT_ID{number}" for number in range(8))
 #: On a function or module: the kind of core that runs it.
@@ -95,15 +96,22 @@ class LibraryCall(Op):
     own_flags: ClassVar[frozenset[Flag]] = frozenset()
 
 
-def _pipe() -> EnumAttribute:
+class QuotedEnum(EnumAttribute):
+    """An enum that an op's syntax spells as a string."""
+
+    def spell_inline(self, stored: Attr) -> str:
+        return f'"{self.decode(stored)}"'
+
+
+def pipe_attribute() -> EnumAttribute:
     return EnumAttribute("#pto.pipe<{}>", [pipe.value for pipe in Pipe])
 
 
 class FlagOp(SyncOp):
     """A flag is one bit, named by two pipes and an event id."""
 
-    src_pipe = _pipe()
-    dst_pipe = _pipe()
+    src_pipe = pipe_attribute()
+    dst_pipe = pipe_attribute()
     event_id = EnumAttribute("#pto.event<{}>", EVENT_IDS)
     syntax = "[$src_pipe, $dst_pipe, $event_id]"
 
@@ -128,8 +136,24 @@ class WaitFlag(FlagOp, name="pto.wait_flag"):
     """Blocks the destination pipe until the flag is raised, then lowers it."""
 
 
+class DynamicFlag(SyncOp):
+    """A flag whose event id is a value."""
+
+    sets: ClassVar[bool]
+    event = Operand(index)
+    src_pipe = pipe_attribute()
+    dst_pipe = pipe_attribute()
+    syntax = "[$src_pipe, $dst_pipe, $event]"
+
+    def verify(self) -> None:
+        if self.src_pipe == self.dst_pipe or Pipe.ALL in (self.src_pipe, self.dst_pipe):
+            raise self.error("needs two different pipes")
+        if not 0 <= (number := constant_int(self.event) or 0) < len(EVENT_IDS):
+            raise self.error(f"has the event id {number}, but the last is {len(EVENT_IDS) - 1}")
+
+
 class Barrier(SyncOp, name="pto.barrier"):
     """Makes the later ops of a pipe wait for its earlier ones. `PIPE_ALL` orders every pipe."""
 
-    pipe = _pipe()
+    pipe = pipe_attribute()
     syntax = "$pipe"

@@ -36,7 +36,7 @@ from tilec.ir import (
 from tilec.ir.attributes import quote, spell_attribute
 from tilec.ir.dense import DenseAttribute
 from tilec.ir.parser import Argument
-from tilec.ir.registry import OPS, OUT_OF_SCOPE
+from tilec.ir.registry import OPS, leave_out
 from tilec.ir.types import TensorType, i32, spell_types
 
 _OUT_OF_SCOPE = {
@@ -54,7 +54,7 @@ _OUT_OF_SCOPE = {
     "the gradient of pooling is": "select_and_scatter",
 }
 for _what, _names in _OUT_OF_SCOPE.items():
-    OUT_OF_SCOPE.update(dict.fromkeys((f"stablehlo.{each}" for each in _names.split()), _what))
+    leave_out(rf"stablehlo\.({_names.replace(' ', '|')})", _what)
 
 
 class OneResult(HloOp):

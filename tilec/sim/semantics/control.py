@@ -6,7 +6,7 @@ from typing import Any
 
 from tilec.arch import Pipe
 from tilec.dialects import func, scf, shape
-from tilec.dialects.pto import common
+from tilec.dialects.pto import common, manual
 from tilec.sim.interpreter import UNDEFINED, Run, executes
 from tilec.sim.memory import Pointer
 from tilec.sim.semantics.cores import takes_part
@@ -29,6 +29,18 @@ def loop(op: scf.For, run: Run) -> list[Any]:
     for induction in range(lower, upper, step):
         carried = run.region(op.body, [induction, *carried])
     return carried
+
+
+@executes
+def open_loop(op: scf.While, run: Run) -> list[Any]:
+    carried = [run.values[init] for init in op.inits]
+    while True:
+        holds, *passed = run.region(op.before, carried)
+        if holds is UNDEFINED:
+            raise run.machine.trap("depends on a condition that is undefined")
+        if not holds:
+            return passed
+        carried = run.region(op.after, passed)
 
 
 @executes
@@ -70,3 +82,23 @@ def wait_flag(op: common.WaitFlag, run: Run) -> None:
 @executes
 def barrier(op: common.Barrier, run: Run) -> None:
     run.machine.barrier(Pipe(op.pipe))
+
+
+@executes
+def dynamic_flag(op: common.DynamicFlag, run: Run) -> None:
+    if not 0 <= (event := run[op.event]) < len(common.EVENT_IDS):
+        raise run.machine.trap(
+            f"has the event id {event}, but the last is {len(common.EVENT_IDS) - 1}"
+        )
+    flag = Pipe(op.src_pipe), Pipe(op.dst_pipe), event
+    (run.machine.set_flag if op.sets else run.machine.wait_flag)(flag)
+
+
+@executes
+def all_pipes(op: manual.TSync, run: Run) -> None:
+    run.machine.barrier(Pipe.ALL)
+
+
+@executes
+def cache_control(op: manual.Dsb | manual.Dcci, run: Run) -> None:
+    """The simulator has no cache, and its scalar unit runs in order."""

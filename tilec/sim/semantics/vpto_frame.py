@@ -10,6 +10,7 @@ import numpy as np
 from tilec.arch import BLOCK_BYTES, Pipe, Space, align_up
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import PtrType
+from tilec.dialects.pto.manual import AddressCast
 from tilec.ir import Op, Value
 from tilec.ir.types import MAX_RANK
 from tilec.sim.dtypes import dtype_of
@@ -25,7 +26,7 @@ _MAX_COPIED_BYTES = 1 << 24
 
 
 @executes
-def cast_pointer(op: vpto.CastPtr, run: Run) -> Any:
+def cast_pointer(op: vpto.CastPtr | AddressCast, run: Run) -> Any:
     source, result = run[op.source], op.results[0].type
     arguments: list[Memory] = run.state.setdefault(vpto.CastPtr, [])
     if not isinstance(result, PtrType):

@@ -16,6 +16,7 @@ from tilec.dialects.pto.pipes.buffers import reservation_behind, spell_in_order
 from tilec.dialects.pto.pipes.epilogue import EpilogueAttribute
 from tilec.dialects.pto.tiles.types import TensorViewType
 from tilec.ir import Attribute, Op, Operand, OptionalOperand, Parser, Printer, Result, Value
+from tilec.ir.diagnostics import did_you_mean
 from tilec.ir.types import MemRefType, i32
 
 #: The bits of a `dir_mask`.
@@ -36,7 +37,17 @@ def require_core(op: Op, kind: str = "") -> None:
         )
 
 
-class PipeEnd(CrossCoreOp):
+class PipeUse(CrossCoreOp):
+    level = Level.PTO
+    open_attributes = True
+
+    def verify_use(self) -> None:
+        for key in sorted(self.attrs.keys() - self.attribute_fields.keys()):
+            if "." not in key:
+                raise self.error(f"takes no '{key}'{did_you_mean(key, self.attribute_fields)}")
+
+
+class PipeEnd(PipeUse):
     """`dir_mask` is 1 for cube to vector, 2 for vector to cube, and 3 for both. Each direction has
     `slot_num` slots of `slot_size` bytes, which hold a whole tile before any split."""
 
@@ -49,7 +60,6 @@ class PipeEnd(CrossCoreOp):
     flag_base = Attribute(int, None)
     nosplit = Attribute(bool, None)
     acc_push_epilogue = EpilogueAttribute(None)
-    level = Level.PTO
 
     @property
     def global_ring(self) -> Value[Any] | None:
@@ -85,6 +95,7 @@ class PipeEnd(CrossCoreOp):
         return constant_int(address) if address else None
 
     def verify_use(self) -> None:
+        super().verify_use()
         for key in ("slot_size", "slot_num", "local_slot_num"):
             if self.attrs.get(key, 1) <= 0:
                 raise self.error(f"needs a positive '{key}'")

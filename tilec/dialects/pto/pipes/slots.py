@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from tilec.arch import A5, BLOCK_BYTES, Pipe, Space
 from tilec.dialects.arith import constant_int
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import Binding, CrossCoreOp, Offset, PipeOp, View, bindings_of
+from tilec.dialects.interfaces import Binding, Offset, PipeOp, View, bindings_of
 from tilec.dialects.module import Level, arch_of
 from tilec.dialects.pto.cores import CUBE, LANES, VECTOR, Section, core_of, scope_of
 from tilec.dialects.pto.pipes.ends import (
@@ -15,6 +15,7 @@ from tilec.dialects.pto.pipes.ends import (
     TO_VECTOR,
     PipeEnd,
     PipeType,
+    PipeUse,
     pipe_before,
     require_core,
 )
@@ -47,10 +48,10 @@ from tilec.ir.types import IntegerLike, f32, i64, index, spell_types
 SPLITS = ("NO_SPLIT", "UP_DOWN", "LEFT_RIGHT", "UP_DOWN_ODD", "LEFT_RIGHT_ODD")
 
 _ENTRY = (TileType, TensorViewType, PartitionType)
-_LANE = "{ aiv_subblockid($subblock)}"
+_LANE = "{ aiv_subblockid($subblock)} attr-dict"
 
 
-class SlotOp(PipeOp, CrossCoreOp):
+class SlotOp(PipeOp, PipeUse):
     """With `split` 1 each lane has half the rows of a tile, with 2 half the columns, and with 0 the
     tile stays whole. 3 and 4 are like 1 and 2, for an odd number."""
 
@@ -60,7 +61,6 @@ class SlotOp(PipeOp, CrossCoreOp):
     #: The tile, or the view of global memory, that it is about.
     entry: Any
     split = Attribute(int, choices=range(len(SPLITS)))
-    level = Level.PTO
 
     @property
     def end(self) -> PipeEnd:
@@ -83,6 +83,7 @@ class SlotOp(PipeOp, CrossCoreOp):
         return self.entry if self.entry and isinstance(self.entry.type, TileType) else None
 
     def verify_use(self) -> None:
+        super().verify_use()
         require_core(self, self.kind)
         end = self.end
         if self.direction not in end.directions:
@@ -198,7 +199,7 @@ class TPushToAiv(Push, name="pto.tpush_to_aiv"):
 
     kind = CUBE
     id = Attribute(int, 0)
-    syntax = f"({typed('entry')}) attr-dict"
+    syntax = f"({typed('entry')}) attr-dict attr-dict"
 
 
 class TPushToAic(Push, name="pto.tpush_to_aic"):
@@ -282,7 +283,7 @@ class TPopFromAiv(_PopById, name="pto.tpop_from_aiv"):
     """Waits for the vector cores' next tile, and gives it as a mat tile."""
 
     kind = CUBE
-    syntax = "{($valid_row, $valid_col)} attr-dict -> type($entry)"
+    syntax = "{($valid_row, $valid_col)} attr-dict attr-dict -> type($entry)"
 
 
 class TPop(Pop, name="pto.tpop"):
@@ -319,7 +320,7 @@ class Free(SlotOp):
 
 class _FreeById(Free):
     id = Attribute(int, 0)
-    syntax = f"{{({typed('entry')})}} attr-dict"
+    syntax = f"{{({typed('entry')})}} attr-dict attr-dict"
 
 
 class TFreeFromAic(_FreeById, name="pto.tfree_from_aic"):
@@ -365,7 +366,7 @@ class AllocSlot(SlotOp):
 class _AllocById(AllocSlot):
     id = Attribute(int, 0)
     entry = Result(TensorViewType)
-    syntax = "attr-dict -> type($entry)"
+    syntax = "attr-dict attr-dict -> type($entry)"
 
 
 class TAllocToAiv(_AllocById, name="pto.talloc_to_aiv"):
@@ -385,7 +386,7 @@ class TAlloc(AllocSlot, name="pto.talloc"):
 
     entry = Operand(TensorViewType)
     handle = Operand(PipeType)
-    syntax = f"({typed('entry', 'handle')}) attr-dict"
+    syntax = f"({typed('entry', 'handle')}) attr-dict attr-dict"
 
 
 class Declaration(Op):
@@ -435,15 +436,15 @@ class DeclareGlobal(Declaration, name="pto.declare_global"):
     result = Result(TensorViewType)
 
 
-class SetQuant(CrossCoreOp):
+class SetQuant(PipeUse):
     """Sets the factors by which the later pushes in its block scale the tiles of pipe `id`."""
 
     scale_kind: ClassVar[str]
     id = Attribute(int, 0)
-    syntax = f"({typed('scale')}) attr-dict"
-    level = Level.PTO
+    syntax = f"({typed('scale')}) attr-dict attr-dict"
 
     def verify_use(self) -> None:
+        super().verify_use()
         epilogue = end_used_by(self).acc_push_epilogue
         if not epilogue or epilogue.scale != self.scale_kind:
             raise self.error(

@@ -9,15 +9,13 @@ from typing import Any, ClassVar, NamedTuple
 from tilec.arch import Pipe, Space
 from tilec.dialects.interfaces import BufferType, Offset, PipeOp, SyncOp, View
 from tilec.dialects.module import Level
-from tilec.dialects.pto.common import PtrType
+from tilec.dialects.pto.common import PtrType, QuotedEnum
 from tilec.dialects.pto.vpto.types import GM_POINTER, UB_POINTER
 from tilec.ir import (
     READ,
     UPDATE,
-    Attr,
     Attribute,
     Effect,
-    EnumAttribute,
     FlagAttribute,
     IntegersAttribute,
     Op,
@@ -306,11 +304,6 @@ class StrictVecScope(Scope, name="pto.strict_vecscope"):
         return f"{text}{printer.dictionary(self)} : {signature}"
 
 
-class _QuotedEnum(EnumAttribute):
-    def spell_inline(self, stored: Attr) -> str:
-        return f'"{self.decode(stored)}"'
-
-
 #: The orders that the vector unit does not keep by itself: earlier access, then later access.
 STORE_LOAD, LOAD_STORE, STORE_STORE = HAZARDS = ("VST_VLD", "VLD_VST", "VST_VST")
 _SCALAR_BARRIERS = ("VS_ALL", "VST_LD", "VLD_ST", "VST_ST", "SV_ALL", "ST_VLD", "LD_VST", "ST_VST")
@@ -320,7 +313,7 @@ class MemBar(Op, name="pto.mem_bar"):
     """Makes later accesses of one kind to UB wait for earlier ones: `"VST_VLD"` makes vector loads
     wait for vector stores. `"VV_ALL"` is `"VST_VLD"`, `"VLD_VST"` and `"VST_VST"` together."""
 
-    kind = _QuotedEnum("#pto.membar<{}>", ("VV_ALL", *HAZARDS, *_SCALAR_BARRIERS))
+    kind = QuotedEnum("#pto.membar<{}>", ("VV_ALL", *HAZARDS, *_SCALAR_BARRIERS))
     syntax = "$kind"
     level = Level.VPTO
 
@@ -333,7 +326,7 @@ class MemBar(Op, name="pto.mem_bar"):
 class BufferSync(SyncOp):
     """A buffer id is a lock that passes from pipe to pipe, in program order."""
 
-    op_type = _QuotedEnum("#pto.pipe<{}>", [pipe.value for pipe in Pipe if pipe is not Pipe.ALL])
+    op_type = QuotedEnum("#pto.pipe<{}>", [pipe.value for pipe in Pipe if pipe is not Pipe.ALL])
     mode = Attribute(int, 0, choices=[0])
     level = Level.VPTO
     acquires: ClassVar[bool]
