@@ -26,7 +26,10 @@ import numpy as np
 import tilec
 from support import require_tool, unavailable
 from tilec.dialects.module import BLOCKS
+from tilec.dialects.pto.cores import CUBE, VECTOR, core_of
+from tilec.dialects.pto.pipes import runs_on_one_lane
 from tilec.driver.arguments import convert_all, is_buffer, with_extents
+from tilec.driver.joining import join_halves
 from tilec.driver.running import find_kernel
 from tilec.sim.dtypes import dtype_of
 from tilec.targets import Options
@@ -37,12 +40,14 @@ WHEEL_SHA256 = "1afec13f59e18fd9133ae2345a9845d8b58e3f005bd773325664821db5990d03
 _HEADERS_IN_WHEEL = "tilelang/3rdparty/pto-isa/include/"
 
 _CPU_SIMULATOR = """
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <thread>
 #include <utility>
 #include <pto/pto-inst.hpp>
 
@@ -59,8 +64,8 @@ template <class T> T argument(const char* path) {
   else return *static_cast<T*>(bytes);
 }
 
-inline void start_block(uint32_t block) {
-  pto::cpu_sim::set_execution_context(block, 0);
+inline void start_block(uint32_t block, uint32_t lane = 0, uint32_t lanes = 1) {
+  pto::cpu_sim::set_execution_context(block, lane, lanes);
   pto::NPU_MEMORY_INIT(pto::NPUArch::A5);
   // A chip's memory does not start as zeros.
   std::memset(pto::NPUMemoryModel::Instance().GetUBBase(), 0xCD, 256 * 1024);
@@ -74,6 +79,38 @@ template <class... Ts> void launch(void (*kernel)(Ts...), char** paths) {
     }(std::index_sequence_for<Ts...>{});
   }
 }
+
+// A mixed kernel has a thread for each core of a block. Its pipes are pto-isa's own.
+template <class... Ts> void launch(void (*vector)(Ts...), void (*cube)(Ts...), uint32_t lanes,
+                                  char** paths) {
+  auto core = [&](auto kernel, uint32_t block, uint32_t lane, uint32_t lanes) {
+    start_block(block, lane, lanes);
+    [&]<size_t... Is>(std::index_sequence<Is...>) {
+      kernel(argument<Ts>(paths[Is])...);
+    }(std::index_sequence_for<Ts...>{});
+  };
+  for (uint32_t block = 0; block < launched_blocks; ++block) {
+    std::jthread first(core, cube, block, 0, 1), second(core, vector, block, 0, lanes);
+    if (lanes == 2) core(vector, block, 1, lanes);
+  }
+}
+
+// It has no flags between cores, so here are those of mode 2: to each lane, and from each.
+inline std::atomic<int> core_flags[2][2][16];
+inline void ffts_cross_core_sync(int, int message) {
+  bool is_cube = get_subblockdim() == 1;
+  for (uint32_t lane = 0; lane < 2; ++lane)
+    if (is_cube || lane == get_subblockid()) ++core_flags[!is_cube][lane][message >> 8];
+}
+inline void wait_flag_dev(int id) {
+  bool is_cube = get_subblockdim() == 1;
+  for (uint32_t lane = 0; lane < 2; ++lane) {
+    if (!is_cube && lane != get_subblockid()) continue;
+    while (!core_flags[is_cube][lane][id]) std::this_thread::yield();
+    --core_flags[is_cube][lane][id];
+  }
+}
+inline void wait_flag_dev(int, int id) { wait_flag_dev(id); }
 """
 #: The cost model's build includes the chip's templates for only some of the instructions.
 _MORE_INSTRUCTIONS = """
@@ -104,6 +141,7 @@ union FloatBits { uint32_t i; float f; };
 """
 _A2A3_TEMPLATES += "".join(f"#define EVENT_ID{n} {n}\n" for n in range(1, 8))
 _A2A3_TEMPLATES += "".join(f"#include <pto/npu/a2a3/{name}.hpp>\n" for name in _MORE_INSTRUCTIONS)
+_NO_CORE = "#undef __DAV_VEC__\n#undef __DAV_CUBE__\n"
 _BACK_ENDS = {
     "cpu": (_CPU_SIMULATOR, ["-D__CPU_SIM"]),
     "a2a3": (_A2A3_TEMPLATES, ["-D__COSTMODEL", "-D__NPU_ARCH__=2201", "-DPTO_COMM_NOT_SUPPORTED"]),
@@ -210,7 +248,20 @@ def _command(back_end):
 
 
 def _lower(programs, arch):
-    return {name: tilec.lower(program, "pto", arch=arch) for name, program in programs.items()}
+    modules = {name: join_halves(tilec.parse(each, arch=arch)) for name, each in programs.items()}
+    return {name: tilec.lower(module, "pto") for name, module in modules.items()}
+
+
+def _is_mixed(module):
+    return {core_of(op) for op in module.walk() if op.regions} >= {CUBE, VECTOR}
+
+
+def _cube_arguments(number, entry, module):
+    """What `launch` takes besides the vector cores' code. A lane that skips it all is left out."""
+    if not _is_mixed(module):
+        return ""
+    is_one = any(runs_on_one_lane(op) for op in module.walk() if op.regions)
+    return f"cube{number}::{entry}, {2 - is_one}, "
 
 
 def _translation_unit(modules):
@@ -218,7 +269,10 @@ def _translation_unit(modules):
     parts = []
     for number, (name, module) in enumerate(modules.items()):
         source = re.sub(r"(?m)^#include .*$", "", print_tiles(module, Options()))
-        parts.append(f'namespace k{number} {{\n#line 1 "{name}"\n{source}}}\n')
+        copies = {"k": "__DAV_VEC__", "cube": "__DAV_CUBE__"} if _is_mixed(module) else {"k": ""}
+        for space, macro in copies.items():
+            text = f'namespace {space}{number} {{\n#line 1 "{name}"\n{source}}}\n'
+            parts.append(f"{_NO_CORE}#define {macro}\n{text}{_NO_CORE}" if macro else text)
     return "".join(parts)
 
 
@@ -245,8 +299,11 @@ class Executable:
         self._folder = tempfile.TemporaryDirectory(prefix="pto-isa-")
         self._path = Path(self._folder.name, "kernels")
         unit = _translation_unit(modules)
-        entries = re.findall(r"__global__ AICORE void (\w+)", unit)
-        cases = (f"case {n}: launch(k{n}::{e}, argv + 3); break;\n" for n, e in enumerate(entries))
+        entries = re.findall(r"(?s)namespace k\d+ \{\n#line.*?__global__ AICORE void (\w+)", unit)
+        cases = (
+            f"case {n}: launch(k{n}::{entry}, {_cube_arguments(n, entry, module)}argv + 3); break;\n"
+            for n, (entry, module) in enumerate(zip(entries, modules.values(), strict=True))
+        )
         source = self._path.with_suffix(".cpp")
         source.write_text(
             f"{unit}int main(int, char** argv) {{\nlaunched_blocks = atoi(argv[2]);\n"

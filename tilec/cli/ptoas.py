@@ -30,7 +30,7 @@ _LINK_MARK = "# Made by tilec-ptoas --link."
 #: The options of ptoas that tilec lacks, each with the value that changes nothing.
 _LACKING: dict[str, bool | str] = {
     **dict.fromkeys(
-        """enable-bufid_sync enable-bufid-sync-debug enable-graph-sync-solver enable-op-fusion
+        """enable-bufid_sync enable-bufid-sync-debug enable-graph-sync-solver
         plan-memory-order-by-size enable-unroll-after-loop-fusion disable-infer-layout
         enable-vfsim-costmodel-optimization dump-vfsim-unroll-test enable-vpto-soft-postupdate
         emit-addptr-trace emit-vpto-llvm-ir vpto-print-ir dump-vpto-ir pto-print-seam-ir""".split(),
@@ -73,6 +73,7 @@ _LACKING: dict[str, bool | str] = {
 @click.option(
     "--enable-inject-barrier-all-sync", is_flag=True, help="Order all pipes after every op instead."
 )
+@click.option("--enable-op-fusion", is_flag=True, help="With vpto, keep values in registers.")
 @click.option("--emit-pto-ir", "--emit-vpto", "emit_ir", is_flag=True, help="Print IR, not C++.")
 @click.option("--enable-tile-op-expand", is_flag=True, hidden=True, expose_value=False)
 @click.option("--mlir-print-ir-after-all", is_flag=True, help="Show the IR after every pass.")
@@ -89,6 +90,7 @@ def ptoas(
     pto_backend: str | None,
     enable_insert_sync: bool,
     enable_inject_barrier_all_sync: bool,
+    enable_op_fusion: bool,
     emit_ir: bool,
     mlir_print_ir_after_all: bool,
     mlir_print_ir_tree_dir: str | None,
@@ -113,7 +115,7 @@ def ptoas(
     elif mlir_print_ir_after_all:
         instruments.append(Dumps(print_ir, (), pass_names(), False, False))
     module = parse(terminal.read_input(file), target="pto", arch=pto_arch and _ARCHES[pto_arch])
-    options = PtoasOptions(int(pto_level[-1]), sync, pto_backend, emit_ir)
+    options = PtoasOptions(int(pto_level[-1]), sync, pto_backend, enable_op_fusion, emit_ir)
     terminal.write_output(output, assemble(module, options, instruments))
 
 

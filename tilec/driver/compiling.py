@@ -7,7 +7,8 @@ from typing import Any
 
 from tilec.arch import A5
 from tilec.dialects.func import Func
-from tilec.dialects.module import ARCH, TARGET, arch_of, modules_in, target_of
+from tilec.dialects.module import ARCH, TARGET, Level, arch_of, levels_in, modules_in, target_of
+from tilec.dialects.scf import While
 from tilec.driver.loading import Program, load_module, parse
 from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
 from tilec.ir.pass_manager import Instrument, Step, run_pipeline
@@ -38,6 +39,7 @@ def prepare(module: Module, options: Options, *, finish: bool = True) -> tuple[R
     target = target_of(module)
     route = find_route(module, target)
     _check_registers(module, target, options)
+    _refuse_open_loops_of_arrays(module)
     TARGET.set(module.attrs, target)
     if target != "triton":
         ARCH.set(module.attrs, arch_of(module).name)
@@ -53,6 +55,15 @@ def _check_registers(module: Module, target: str, options: Options) -> None:
     if options.registers and (arch := arch_of(module)) is not A5:
         raise CompileError(
             module.loc, f"--registers needs --arch={A5.name}: {arch.name} has no vector registers"
+        )
+
+
+def _refuse_open_loops_of_arrays(module: Module) -> None:
+    loops = module.find(While)
+    if loops and Level.ARRAY in levels_in(module):
+        raise loops[0].error(
+            "cannot be lowered from the array level, where each loop needs a known number of "
+            "trips; use 'scf.for' with a bound, and 'scf.if' in it"
         )
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tilec.arch import A5
 from tilec.dialects.func import Func, functions
 from tilec.dialects.interfaces import Allocation, Binding, PipeOp, SyncOp
-from tilec.dialects.module import LINKAGE, Level, modules_in
+from tilec.dialects.module import LINKAGE, Level, arch_of, modules_in
 from tilec.dialects.pto.pipes import ReserveBuffer, SlotOp
 from tilec.driver.compiling import prepare
-from tilec.ir import CompileError, Module, print_ir, verify
+from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
 from tilec.ir.diagnostics import raise_together
 from tilec.ir.pass_manager import Instrument, run_pipeline
 from tilec.passes import parse_pipeline
@@ -28,6 +29,7 @@ class PtoasOptions:
     sync: str | None = None
     #: "emitc" or "vpto". None leaves it to the module's `pto.backend`.
     backend: str | None = None
+    fusion: bool = False
     emit_ir: bool = False
 
 
@@ -38,11 +40,14 @@ def assemble(module: Module, chosen: PtoasOptions, instruments: Sequence[Instrum
         LINKAGE.set(function.attrs, _linkage(function))
     stated = {each.attrs.get("pto.backend") for each in modules_in(module)}
     on_registers = chosen.backend == "vpto" or (chosen.backend is None and "vpto" in stated)
-    options = Options()
-    if on_registers and level_of(module) in (Level.PTO, Level.MIXED):
-        raise module.error("has tile ops, which --pto-backend=vpto cannot take yet")
+    has_tiles = level_of(module) in (Level.PTO, Level.MIXED)
+    if on_registers and has_tiles and arch_of(module) is not A5:
+        raise module.error("is for a2a3, where the vpto backend needs 'pto.ub.*'; use emitc")
+    if chosen.fusion and not on_registers:
+        raise CompileError(UNKNOWN, "--enable-op-fusion needs --pto-backend=vpto")
+    options = Options(registers=True, fusion=chosen.fusion) if on_registers and has_tiles else Options()
     is_all_tiles = level_of(module) is Level.PTO and not on_registers
-    route, steps = prepare(module, options)
+    route, steps = prepare(module, options, finish=not chosen.emit_ir)
     for number, step in enumerate(steps):
         if step.definition.name == "insert-sync" and (chosen.sync or is_all_tiles):
             steps[number : number + 1] = parse_pipeline(chosen.sync or "")
