@@ -13,7 +13,7 @@ from tilec.dialects.arith import constant_int
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import bindings_of
 from tilec.dialects.pto import tiles as pto
-from tilec.ir import READ, Op, Value
+from tilec.ir import READ, CompileError, Op, Value
 
 
 def check(ops: list[Op], arch: Arch) -> None:
@@ -23,7 +23,9 @@ def check(ops: list[Op], arch: Arch) -> None:
     for op in ops:
         if isinstance(op, pto.TileOp):
             op.verify_call(arch, shapes.__getitem__)
-        if isinstance(op, pto.TileAllocation):
+        if isinstance(op, Func):
+            _check_parameters(op)
+        elif isinstance(op, pto.TileAllocation):
             if op.address is not None and not bindings_of(op.result):
                 addresses[op.result] = op.address
         elif isinstance(op, pto.Subview | pto.Reinterpretation | pto.MultiTileGet):
@@ -50,6 +52,12 @@ def check(ops: list[Op], arch: Arch) -> None:
             op, pto.TGetVal | pto.TSetVal | pto.TPrint
         ):
             _check_addresses(op, arch, addresses)
+
+
+def _check_parameters(function: Func) -> None:
+    for each in function.args:
+        if isinstance(each.type, pto.TileType) and (fault := each.type.shape_fault):
+            raise CompileError(each.loc, f"pto-isa has no tile of the type of {each}: {fault}")
 
 
 def _check_copy(op: Op, tile: pto.Tile) -> None:

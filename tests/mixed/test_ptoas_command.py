@@ -9,7 +9,7 @@ import pytest
 import tilec
 from support import chips, models
 from support.mixed_programs import Mixed
-from tilec.dialects.func import functions
+from tilec.dialects.func import kernels
 from tilec.dialects.module import arch_of
 from tilec.driver.ptoas import PtoasOptions, assemble
 
@@ -59,7 +59,7 @@ def test_mixed_models_keep_their_signatures_and_type_check_as_pypto_embeds_them(
     sources = {"a2a3": {}, "a5": {}}
     for name, path in models.model_files("mixed").items():
         module = tilec.parse(path, target="pto")
-        wanted = {f.sym_name: [c_type(each.type) for each in f.args] for f in functions(module)}
+        wanted = {f.sym_name: [c_type(each.type) for each in f.args] for f in kernels(module)}
         source = as_pypto_embeds(assemble(module, PtoasOptions(level=3, sync="insert-sync")))
         heads = re.findall(r"__aicore__ (?:inline )?\w+ (\w+)\((.*)\) \{", source)
         assert {f: re.findall(r"(.+?) \w+(?:, |$)", each) for f, each in heads} == wanted, name

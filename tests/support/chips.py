@@ -40,7 +40,7 @@ def refusals(sources, arch):
         text = re.sub(r"(?m)^#include .*$", "", text)
         parts.append(f'namespace k{number} {{\n#line 1 "kernel{number}"\n{text}}}\n')
     defines = f"{_DEFINES[arch]} __DAV_VEC__ __DAV_CUBE__".split()
-    if not any("comm::" in text for text in sources.values()):
+    if not any(re.search("comm::|TPipe|Async", text) for text in sources.values()):
         defines.append("PTO_COMM_NOT_SUPPORTED")  # Those headers take a while.
     command = [require_tool("clang++-19", "clang++-18", "clang++"), *_OPTIONS.split()]
     command += [f"-D{each}" for each in defines] + ["-ftemplate-backtrace-limit=0"]

@@ -59,5 +59,6 @@ void printf(const char*, ...);
 extern cce::dim3 threadIdx;
 enum pad_t { PAD_NONE };
 enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum dcci_dst_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 template <class A, class B> constexpr A min(A a, B b) { return a < b ? a : b; }
 template <class A, class B> constexpr A max(A a, B b) { return a < b ? b : a; }
