@@ -89,7 +89,11 @@ def level_of(module: Module) -> Level:
         )
         has_pto_types = any(type.mnemonic.startswith("!pto.") for type in types)
         return Level.PTO if is_for_a_core or has_pto_types else Level.ARRAY
-    if any(type.mnemonic == "!pto.tile_buf" for each in functions(module) for type in each.function_type.inputs):
+    if any(
+        type.mnemonic == "!pto.tile_buf"
+        for each in functions(module)
+        for type in each.function_type.inputs
+    ):
         levels.add(Level.PTO)
     for level, allowed in _MIXTURES.items():
         if levels <= allowed:

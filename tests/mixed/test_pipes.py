@@ -34,7 +34,9 @@ def test_values_agree_with_numpy(kernel):
         np.testing.assert_array_equal(y.reshape(-1, 64), kernel.expected())
 
 
-@pytest.mark.skipif(pto_isa.is_pinned(), reason="the pinned CPU simulator's pipes have no lanes; set PTO_ISA_ROOT")
+@pytest.mark.skipif(
+    pto_isa.is_pinned(), reason="the pinned CPU simulator's pipes have no lanes; set PTO_ISA_ROOT"
+)
 def test_values_agree_on_the_cpu_simulator():
     executable = pto_isa.build({each.name: str(each) for each in KERNELS})
     for kernel in KERNELS:
@@ -99,7 +101,8 @@ def test_a2a3_needs_both_lanes_even_with_no_split():
 
 
 @pytest.mark.parametrize(
-    ("arch", "trips", "words"), [("a2a3", 11, "never frees"), ("a5", 3, "never frees"), ("a5", 11, "deadlock")]
+    ("arch", "trips", "words"),
+    [("a2a3", 11, "never frees"), ("a5", 3, "never frees"), ("a5", 11, "deadlock")],
 )
 def test_a_dropped_free(arch, trips, words):
     _, message, _ = trap_of(Mixed(arch=arch, trips=trips), lambda t: re.sub("pto.tfree.*", "", t))
@@ -108,7 +111,9 @@ def test_a_dropped_free(arch, trips, words):
 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_a_use_after_free(arch):
-    _, message, ops = trap_of(Mixed(arch=arch), lambda t: re.sub(r"(pto.tadd .*\n)(.*\n)", r"\2\1", t))
+    _, message, ops = trap_of(
+        Mixed(arch=arch), lambda t: re.sub(r"(pto.tadd .*\n)(.*\n)", r"\2\1", t)
+    )
     assert "reads a popped tile after it was freed" in message
     assert ops == ["pto.tadd", "pto.tfree_from_aic"]
 
@@ -117,7 +122,9 @@ def test_a_use_after_free(arch):
 def test_a_tile_that_overlaps_the_ring(target, op):
     def pinned(text):
         text = text.replace("auto = true", "auto = false, base = 0")
-        return text.replace("%r = pto.alloc_tile", "%at = arith.constant 8192 : i64\n%r = pto.alloc_tile addr = %at")
+        return text.replace(
+            "%r = pto.alloc_tile", "%at = arith.constant 8192 : i64\n%r = pto.alloc_tile addr = %at"
+        )
 
     _, message, ops = trap_of(Mixed(), pinned, target=target)
     assert "bytes 0..65536 are reserved" in message
@@ -156,7 +163,9 @@ def test_two_blocks_on_one_ring_race():
         tilec.run(str(kernel), kernel.arguments(), blocks=2)
 
 
-@pytest.mark.parametrize("kernel", [Mixed("both", arch=arch, trips=6) for arch in ARCHES], ids=ARCHES)
+@pytest.mark.parametrize(
+    "kernel", [Mixed("both", arch=arch, trips=6) for arch in ARCHES], ids=ARCHES
+)
 def test_a_push_waits_for_the_op_that_fills_its_tile(kernel):
     lowered = str(tilec.lower(str(kernel), "pto"))
     for pair in ("<PIPE_M>, <PIPE_FIX>", "<PIPE_V>, <PIPE_MTE3>"):

@@ -7,10 +7,10 @@ from enum import Flag, auto
 from tilec.analysis.addresses import callers_first
 from tilec.dialects.func import Call, Func
 from tilec.dialects.interfaces import CrossCoreOp, PipeOp, SyncOp
-from tilec.dialects.pto.cores import Section
-from tilec.dialects.pto.manual import Dcci, Dsb
 from tilec.dialects.module import Level
 from tilec.dialects.pto import vpto
+from tilec.dialects.pto.cores import Section
+from tilec.dialects.pto.manual import Dcci, Dsb
 from tilec.ir import Module, Op, Value
 
 
@@ -51,7 +51,10 @@ class Sides:
         if isinstance(op, vpto.Scope):
             if not passes_registers(op.enclosing(Func)):
                 return Side.OUTSIDE
-        elif isinstance(op, PipeOp | SyncOp | CrossCoreOp | Section | Dsb | Dcci) or op.level is Level.PTO:
+        elif (
+            isinstance(op, PipeOp | SyncOp | CrossCoreOp | Section | Dsb | Dcci)
+            or op.level is Level.PTO
+        ):
             return Side.OUTSIDE
         values = op.args if isinstance(op, Func) else (*op.operands, *op.results)
         side = Side.INSIDE if any(map(is_register, values)) else Side.EITHER

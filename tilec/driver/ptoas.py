@@ -45,7 +45,9 @@ def assemble(module: Module, chosen: PtoasOptions, instruments: Sequence[Instrum
         raise module.error("is for a2a3, where the vpto backend needs 'pto.ub.*'; use emitc")
     if chosen.fusion and not on_registers:
         raise CompileError(UNKNOWN, "--enable-op-fusion needs --pto-backend=vpto")
-    options = Options(registers=True, fusion=chosen.fusion) if on_registers and has_tiles else Options()
+    options = (
+        Options(registers=True, fusion=chosen.fusion) if on_registers and has_tiles else Options()
+    )
     is_all_tiles = level_of(module) is Level.PTO and not on_registers
     route, steps = prepare(module, options, finish=not chosen.emit_ir)
     for number, step in enumerate(steps):

@@ -20,13 +20,13 @@ from tilec.dialects.pto.tiles import Loc, Major, TileType
 from tilec.ir import Op, Value
 from tilec.sim.buffers import allocate
 from tilec.sim.cores import Cluster, wait_until
-from tilec.sim.dtypes import Array, dtype_of
+from tilec.sim.dtypes import Array
+from tilec.sim.fixpipe import convert_out
 from tilec.sim.interpreter import UNDEFINED, Run, executes
 from tilec.sim.machine import Machine, Trap
 from tilec.sim.memory import Data, Memory, Pointer, Window
-from tilec.sim.rounding import convert
 from tilec.sim.semantics.cores import waiting_pipe
-from tilec.sim.tiles import Extents, TensorWindow, Tile, pad_blocks, read, spell, write
+from tilec.sim.tiles import Extents, TensorWindow, Tile, flat, pad_blocks, read, spell, write
 from tilec.sim.units import Signal
 
 
@@ -223,12 +223,21 @@ def _outgoing(op: pipes.Push, run: Run, end: _End) -> tuple[TileType, Data]:
     if epilogue := end.op.acc_push_epilogue:
         popped = end.link.pops[0].entry.type
         type = type.but(element=popped.element, blayout=popped.blayout, slayout=popped.slayout)
-        if epilogue.scale:
-            raise op.error("scales its tile, which the simulator does not do")
-        values = convert(
-            np.maximum(values, 0) if epilogue.relu != "no_relu" else values, dtype_of(type.element)
+        scales = _scales(op, run, type, values.shape[1]) if epilogue.scale else None
+        values = convert_out(
+            values, type.element, epilogue.relu != "no_relu", scales and scales.values
         )
+        defined = defined & scales.defined if scales else defined
     return type, Data(values, defined)
+
+
+def _scales(op: pipes.Push, run: Run, result: TileType, columns: int) -> Data:
+    """The 64 bits of each column's scale. The library marks a signed byte in bit 46 of a scalar's."""
+    assert op.scale is not None
+    if isinstance(op.scale.type, TileType):
+        return run.machine.read(flat(run, op.scale, columns, np.uint64))
+    bits = int(np.float32(run[op.scale]).view(np.uint32)) | (result.element.text == "si8") << 46
+    return Data(np.asarray(bits, np.uint64), np.asarray(True))
 
 
 def _scaled(extents: Extents, axis: int | None, factor: float) -> Extents:
