@@ -22,7 +22,8 @@ PAGES = {
     "block": ("The `block` ops", r"dialects\.block"),
     "tile": ("The `tile` ops", r"dialects\.tile"),
     "asc": ("The `asc` ops", r"dialects\.asc"),
-    "pto": ("The `pto` tile and sync ops", r"dialects\.pto\.(common|tiles)"),
+    "pto": ("The `pto` tile and sync ops", r"dialects\.pto\.(common|manual|tiles)"),
+    "mixed": ("The `pto` ops between cores and chips", r"dialects\.pto\.(cores|pipes|comm)"),
     "vmi": ("The `pto.vmi` ops", r"dialects\.pto\.vmi"),
     "vpto": ("The VPTO ops", r"dialects\.pto\.vpto"),
 }

@@ -18,7 +18,7 @@ _C_TYPES = {"f32": "float", "f16": "half", "bf16": "bfloat16_t", "index": "int64
 
 def as_pypto_embeds(source):
     """The edits that PyPTO makes before it pastes the output into its wrapper."""
-    dropped = r"(?m)^\s*(#include.*(pto-inst|cstdint|tensor\.h).*|using namespace pto;|set_ffts_base_addr\(.*)$"
+    dropped = r"(?m)^\s*(#include.*(pto-inst|cstdint|tensor\.h)|using namespace pto;|set_ffts_base_addr).*"
     source = re.sub(r"\bTensor\b", "ChipTensor", re.sub(dropped, "", source))
     source = re.sub(r'(extern "C" )?(__global__ )?AICORE void', "static __aicore__ void", source)
     return re.sub(r"\bAICORE\b", "__aicore__", source)

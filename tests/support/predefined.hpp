@@ -57,6 +57,7 @@ template <auto Kernel, class... A> void async_invoke(dim3, A&&... arguments) { K
 void printf(const char*, ...);
 }
 extern cce::dim3 threadIdx;
+template <class T> void st_atomic(T, T*);
 enum pad_t { PAD_NONE };
 enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum dcci_dst_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };

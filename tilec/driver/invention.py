@@ -22,6 +22,7 @@ from tilec.dialects.func import Func, reachable_ops
 from tilec.dialects.interfaces import root_of
 from tilec.dialects.module import ALIGNMENT, Level, levels_in
 from tilec.dialects.pto.comm import TWait
+from tilec.dialects.pto.pipes import PipeEnd
 from tilec.dialects.pto.tiles import MakeTensorView
 from tilec.driver.arguments import (
     argument_error,
@@ -114,7 +115,10 @@ class Inventor:
         self.seed = seed
         self.template = template
         self.memrefs = Extents(kernel)
-        self.views = [op for op in reachable_ops(kernel) if isinstance(op, MakeTensorView)]
+        rings = {op.global_ring for op in reachable_ops(kernel) if isinstance(op, PipeEnd)}
+        views = (op for op in reachable_ops(kernel) if isinstance(op, MakeTensorView))
+        # A pipe's view shows one slot, which says nothing about the size of the ring.
+        self.views = [op for op in views if op.result not in rings]
         self.extents = arguments_behind(kernel, (v for op in self.views for v in op.operands[1:]))
         self.signals = _awaited_signals(kernel)
         self.candidates = {number: self._candidates(number) for number in user_arguments(kernel)}
