@@ -9,7 +9,7 @@ import pytest
 
 import tilec
 from support import chips, pto_isa
-from support.mixed_programs import DIRECTIONS, SPELLINGS, Mixed
+from support.pipe_programs import DIRECTIONS, SPELLINGS, Mixed
 from tilec.sim import Trap
 
 ARCHES = ("a2a3", "a5")

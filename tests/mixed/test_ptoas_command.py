@@ -8,7 +8,7 @@ import pytest
 
 import tilec
 from support import chips, models
-from support.mixed_programs import Mixed
+from support.pipe_programs import Mixed
 from tilec.dialects.func import kernels
 from tilec.dialects.module import arch_of
 from tilec.driver.ptoas import PtoasOptions, assemble
