@@ -33,7 +33,10 @@ def form_vecscopes(module: Module) -> None:
 
 
 def _wrap(block: Block, sides: Sides) -> None:
-    runs = groupby(block, lambda op: op.terminator or Side.OUTSIDE in sides[op])
+    outside = {op for op in block if op.terminator or Side.OUTSIDE in sides[op]}
+    for run in [list(run) for key, run in groupby(block, outside.__contains__) if not key]:
+        outside.update(_gives_scalars_away(run, sides))
+    runs = groupby(block, outside.__contains__)
     for is_outside, ops in [(key, list(run)) for key, run in runs]:
         if is_outside:
             for region in (r for op in ops if Side.INSIDE in sides[op] for r in op.regions):
@@ -46,6 +49,21 @@ def _wrap(block: Block, sides: Sides) -> None:
                     Builder.before(scope).insert(op)  # What follows the scope may use it too.
                 else:
                     scope.body.insert(op)
+
+
+def _gives_scalars_away(run: list[Op], sides: Sides) -> list[Op]:
+    """The loops and branches of a run whose scalar results are needed after it. A scope has no
+    results, so they stay outside, and get scopes inside."""
+    while run and sides[run[-1]] is not Side.INSIDE:
+        run.pop()
+    holders = [op for op in run if op.regions and op.results and sides[op] is Side.INSIDE]
+    within = {each for op in run for each in op.walk()} if holders else set()
+    return [
+        op
+        for op in holders
+        if not any(map(is_register, op.results))
+        and any(user not in within for result in op.results for user in result.users)
+    ]
 
 
 def _localise(function: Func) -> None:

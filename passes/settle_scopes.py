@@ -15,12 +15,13 @@ from __future__ import annotations
 from tilec.analysis.addresses import UB_BYTES, Addresses, callers_first
 from tilec.analysis.alignment import Alignment, require_alignment
 from tilec.analysis.scopes import Side, Sides, is_register
-from tilec.arch import A5
+from tilec.arch import A5, Space
 from tilec.dialects import scf
 from tilec.dialects.func import Call, Func, kernels
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto import vpto
-from tilec.ir import Block, Module, Op, module_pass
+from tilec.dialects.pto.common import PtrType
+from tilec.ir import Block, Module, Op, Type, module_pass
 
 #: A hardware loop counts in 16 bits.
 _MOST_TRIPS = 0xFFFF
@@ -54,7 +55,11 @@ def settle_scopes(module: Module) -> None:
 def can_launch(function: Func) -> bool:
     """A host has neither registers nor UB, so a function that takes or gives them is for others."""
     values = (*function.args, *(function.body.last or function).operands)
-    return not any(is_register(each) or vpto.UB_POINTER.accepts(each.type) for each in values)
+    return not any(is_register(each) or _is_on_chip(each.type) for each in values)
+
+
+def _is_on_chip(type: Type) -> bool:
+    return isinstance(type, PtrType) and type.space is not Space.GM
 
 
 def _check_sides(block: Block, sides: Sides, in_scope: bool) -> None:

@@ -63,3 +63,20 @@ func.func @a_loaded_register_cannot_cross(%p: !pto.ptr<f32, ub>, %o: index) {
   %w = pto.vbitcast %v : !pto.vreg<64xf32> -> !pto.vreg<64xi32>
   return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @a_loop_whose_scalar_is_needed_later_stays_outside(
+// CHECK-NOT:   pto.vecscope
+// CHECK:       scf.for
+// CHECK-NEXT:  pto.vecscope
+func.func @a_loop_whose_scalar_is_needed_later_stays_outside(%n: index) -> index {
+  %c1 = arith.constant 1 : index
+  %sum = scf.for %i = %c1 to %n step %c1 iter_args(%so_far = %c1) -> (index) {
+    pto.sprclr "AR"
+    %next = arith.addi %so_far, %i : index
+    scf.yield %next : index
+  }
+  pto.barrier <PIPE_ALL>
+  return %sum : index
+}

@@ -167,7 +167,7 @@ def _refuse_taken_addresses(effects: Effects, ops: list[Op]) -> None:
     for op in ops:
         if op.pure and op.operands and isinstance(op.operands[0].type, PtrType):
             pointer = op.operands[0]
-            if pointer.type.space is Space.UB and isinstance(op.results[0].type, IntegerLike):
+            if pointer.type.space is not Space.GM and isinstance(op.results[0].type, IntegerLike):
                 for tile in filter(None, effects.pointers.tiles_behind(pointer)):
                     if not all(isinstance(x.memory, Space) for x in effects.placements(tile)):
                         raise op.error(

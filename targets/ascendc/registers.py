@@ -7,13 +7,14 @@ from typing import Any
 from tilec.dialects import arith
 from tilec.dialects.func import Func
 from tilec.dialects.pto import vpto
+from tilec.dialects.pto.vpto import GLOBAL_SATURATION_BIT
 from tilec.ir import Module, Op, Value
 from tilec.ir.types import f8E4M3FN, f8E5M2
 from tilec.targets import Options
 from tilec.targets.ascendc import frame
 from tilec.targets.cpp import instructions
 from tilec.targets.cpp.launcher import launchers
-from tilec.targets.cpp.vector import GLOBAL_SATURATION_BIT, VectorEmitter, new_table
+from tilec.targets.cpp.vector import VectorEmitter, new_table
 
 emits = new_table()
 for _shared in (frame.flag, frame.barrier, frame.block_query):

@@ -9,6 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from typing import Any, ClassVar
 
+from tilec.arch import Space
 from tilec.dialects.func import Call, Func, functions, kernels
 from tilec.dialects.module import LINKAGE
 from tilec.ir import Block, CompileError, Module, Op, OpTable, Type, Value
@@ -25,6 +26,16 @@ Emitters = OpTable[Callable[[Any, Any], str | None]]
 #: The emitters that every C++ target falls back on.
 common: Emitters = OpTable()
 
+#: The qualifier of a pointer into each memory.
+ADDRESS_SPACES = {
+    **{Space.GM: "__gm__", Space.UB: "__ubuf__", Space.L1: "__cbuf__", Space.L0A: "__ca__"},
+    **{
+        Space.L0B: "__cb__",
+        Space.L0C: "__cc__",
+        Space.SCALING: "__fbuf__",
+        Space.BIAS: "__biasbuf__",
+    },
+}
 _FLOAT_NAMES = {"f16": "half", "bf16": "bfloat16_t", "f32": "float"}
 
 

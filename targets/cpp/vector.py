@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
-from tilec.arch import Space
 from tilec.dialects import arith, func, scf
 from tilec.dialects.pto import vpto
 from tilec.dialects.pto.common import PtrType
@@ -15,10 +14,8 @@ from tilec.ir.types import FloatType, IntegerType, ScalarType, ui8
 from tilec.passes.expand_instructions import expand_instructions
 from tilec.passes.settle_scopes import can_launch, settle_scopes
 from tilec.targets.cpp import control, scalars
-from tilec.targets.cpp.emitter import CppEmitter, Emitters
+from tilec.targets.cpp.emitter import ADDRESS_SPACES, CppEmitter, Emitters
 
-#: The control bit that makes conversions ignore their own saturation mode. It is set by default.
-GLOBAL_SATURATION_BIT = 60
 #: A long copy goes in runs of a multiple of 32 rows, so that each run starts on a block even if
 #: the rows follow each other without a gap.
 _RUN_ROWS = vpto.MOST_ROWS // 32 * 32
@@ -57,6 +54,9 @@ class VectorEmitter(CppEmitter):
         #: The variables through which the function gives its results, if it has several.
         self.outputs: list[str] = []
         self._wraps: set[Op] = set()
+        #: Where the program sets the control register itself, even `SAT` is not the default.
+        sets_control = any(op.name == "pto.set_ctrl" for op in module.find(vpto.Setting))
+        self._own_modes = ("NOSAT", "SAT") if sets_control else ("NOSAT",)
 
     # What a target defines.
 
@@ -79,7 +79,7 @@ class VectorEmitter(CppEmitter):
             return self.register_type(type)
         if isinstance(type, PtrType):
             element = self.spell_type(type.element)
-            return element and f"__{'gm' if type.space is Space.GM else 'ubuf'}__ {element}*"
+            return element and f"{ADDRESS_SPACES[type.space]} {element}*"
         return self.element_names.get(type.text) or super().spell_type(type)
 
     def type_of(self, value: Value) -> str:
@@ -157,7 +157,7 @@ class VectorEmitter(CppEmitter):
     def wraps_conversions(self, holder: Op) -> bool:
         """Whether it runs a `NOSAT` conversion, which needs `GLOBAL_SATURATION_BIT` cleared."""
         return any(
-            op.function in self._wraps if isinstance(op, func.Call) else op.sat == "NOSAT"
+            op.function in self._wraps if isinstance(op, func.Call) else op.sat in self._own_modes
             for op in holder.walk()
             if isinstance(op, func.Call | vpto.Vcvt)
         )

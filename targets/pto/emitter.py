@@ -20,6 +20,7 @@ from tilec.dialects.pto.tiles import Major, Pad, TileType
 from tilec.ir import READ, Module, OpTable, Type, Value
 from tilec.ir.types import IntegerType, MemRefType
 from tilec.targets.cpp import CppEmitter, Emitters
+from tilec.targets.cpp.emitter import ADDRESS_SPACES
 from tilec.targets.pto.checks import check
 from tilec.targets.pto.cores import INTRINSICS, on_core
 
@@ -99,7 +100,7 @@ class TileEmitter(CppEmitter):
     def spell_type(self, type: Type) -> str | None:
         if isinstance(type, common.PtrType):
             element = self.spell_type(type.element)
-            return element and f"__{'gm' if type.space is Space.GM else 'ubuf'}__ {element}*"
+            return element and f"{ADDRESS_SPACES[type.space]} {element}*"
         if isinstance(type, MemRefType):
             return self.spell_type(common.PtrType(type.element))
         if isinstance(type, VIEW_TYPES) and 0 < type.rank <= pto.MAX_VIEW_RANK:

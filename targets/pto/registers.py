@@ -7,14 +7,15 @@ from typing import Any
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import core_kind
 from tilec.dialects.pto import cores, vpto
+from tilec.dialects.pto.vpto import GLOBAL_SATURATION_BIT
 from tilec.ir import Block, Module, Op, Value
 from tilec.ir.registry import OPS
 from tilec.ir.types import IntegerType, bf16, f16
 from tilec.targets import Options
 from tilec.targets.cpp import instructions
 from tilec.targets.cpp.launcher import launchers
-from tilec.targets.cpp.vector import GLOBAL_SATURATION_BIT, VectorEmitter, new_table
-from tilec.targets.pto import tiles
+from tilec.targets.cpp.vector import VectorEmitter, new_table
+from tilec.targets.pto import tiles, units
 from tilec.targets.pto.cores import INTRINSICS, MACROS
 from tilec.targets.pto.manual import add_shared_emitters
 
@@ -22,6 +23,8 @@ emits = new_table()
 for _shared in (tiles.flag, tiles.barrier, tiles.core_query, tiles.load_scalar, tiles.store_scalar):
     emits(_shared)
 add_shared_emitters(emits)
+for _unit in units.EMITTERS:
+    emits(_unit)
 
 _ZEROING = "{mask}, MODE_ZEROING)"
 _CALLS: dict[type[Op], str] = {
@@ -84,6 +87,7 @@ _REGISTERS = {
     "!pto.f4E2M1x2": "f4e2m1x2",
     "!pto.f4E1M2x2": "f4e1m2x2",
     "!pto.bf16x2": "u32",
+    "!pto.f8E8M0": "f8e8m0",
 }
 _DISTS = {"BRC_BLK": "BLK", "UNPK4": "UNPK4_B8"} | {f"1PT_B{n}": f"ONEPT_B{n}" for n in (8, 16, 32)}
 _INTRINSICS = frozenset(
@@ -94,6 +98,7 @@ _INTRINSICS = frozenset(
     }
     | {f"{name}_{mode}" for name in ("vcmp", "vcmps") for mode in vpto.COMPARISONS}
     | {"vunpack", "get_ctrl", "set_ctrl", "sbitset0", "set_mov_pad_val", "get_subblockid"}
+    | units.INTRINSICS
     | {"get_subblockdim", "copy_gm_to_ubuf_align_v2", "copy_ubuf_to_gm_align_v2"}
 )
 
@@ -108,6 +113,7 @@ class CceEmitter(VectorEmitter):
         "!pto.f4E2M1x2": "float4_e2m1x2_t",
         "!pto.f4E1M2x2": "float4_e1m2x2_t",
         "!pto.bf16x2": "uint32_t",
+        "!pto.f8E8M0": "float8_e8m0_t",
     }
     qualifiers = ("__global__ AICORE", "PTO_INTERNAL", "PTO_INTERNAL")
 

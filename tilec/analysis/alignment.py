@@ -203,6 +203,13 @@ class Alignment:
 def require_alignment(module: Module, alignment: Alignment) -> None:
     """Refuses an access to UB that is misaligned every time that it runs."""
     for op in module.walk():
+        if isinstance(op, vpto.UnitOp):
+            for each in (x for call in op.intrinsics() for x in call.arguments):
+                if isinstance(each, vpto.Address):
+                    _require_multiple(
+                        op, alignment.of(each.pointer), each.alignment, f"has its {each.name} "
+                    )
+            continue
         if isinstance(op, vpto.Access):
             address, needed = alignment.of(op.base), op.alignment
             if op.displacement:
@@ -213,10 +220,14 @@ def require_alignment(module: Module, alignment: Alignment) -> None:
             address, needed = alignment.of(side), BLOCK_BYTES
         else:
             continue
-        if address.residue % min(address.modulus, needed):
-            modulus, residue = address
-            where = residue if address.is_exact else f"{residue} past a multiple of {modulus}"
-            raise op.error(f"is always at address {where}, but needs {needed}-byte alignment")
+        _require_multiple(op, address, needed, "is ")
+
+
+def _require_multiple(op: Op, address: Congruence, needed: int, subject: str) -> None:
+    if address.residue % min(address.modulus, needed):
+        modulus, residue = address
+        where = residue if address.is_exact else f"{residue} past a multiple of {modulus}"
+        raise op.error(f"{subject}always at address {where}, but needs {needed}-byte alignment")
 
 
 def _values_in(function: Func) -> Iterable[Value[Any]]:

@@ -140,16 +140,17 @@ class Effects:
         return found
 
     def _touched(self, op: Op, operand: Value[Any]) -> list[tuple[Extent, bool]]:
-        """Like `extents`, but a pointer into UB has no end, so its bytes depend on the op."""
-        if not (isinstance(operand.type, PtrType) and operand.type.space is Space.UB):
+        """Like `extents`, but a pointer into the chip has no end, so its bytes depend on the op."""
+        if not (isinstance(operand.type, PtrType) and operand.type.space is not Space.GM):
             return self.extents(operand)
-        limit = self.arch.memories[Space.UB].size
+        space = operand.type.space
+        limit = self.arch.memories[space].size
         low, high, length = self.pointers.reach(op, operand)
         found: list[tuple[Memory, int]] = []
         for tile in self.pointers.tiles_behind(operand):
             if tile is None:
                 end = limit if length is None else min(high + length, limit)
-                found.append((Space.UB, blocks_between(min(low, limit), end)))
+                found.append((space, blocks_between(low if low < limit else 0, end)))
                 continue
             for place in self.placements(tile):
                 start, end = place.low, place.high + place.footprint.span

@@ -37,6 +37,7 @@ class Pointers:
         self._lanes = LaneBounds(self._addresses)
         for op in function.find(vpto.Instruction):
             self._lanes.visit(op)
+        self._sets_loops = bool((function.parent_op or function).find(vpto.LoopSizes))
         self._tiles: dict[Value[Any], list[Value[Any] | None]] = {}
 
     def tiles_behind(self, pointer: Value[Any]) -> list[Value[Any] | None]:
@@ -75,8 +76,10 @@ class Pointers:
             ]
             if all(addresses.of(each).bounds.low >= 0 for each in strides):
                 return Reach(low, high, None)
-        elif isinstance(op, vpto.Copy):
+        elif isinstance(op, vpto.Copy) and not self._sets_loops:
             return Reach(*addresses.of(pointer).bounds, self._copied_bytes(op, pointer))
+        elif isinstance(op, vpto.Copy | vpto.UnitWork):
+            return Reach(*addresses.of(pointer).bounds, None)
         return Reach(0, UB_BYTES, None)
 
     def _copied_bytes(self, op: vpto.Copy, side: Value[Any]) -> int:

@@ -13,6 +13,8 @@ from tilec.dialects.pto.cores import Section
 from tilec.dialects.pto.manual import Dcci, Dsb
 from tilec.ir import Module, Op, Value
 
+_OUTSIDE = (PipeOp, SyncOp, CrossCoreOp, Section, Dsb, Dcci, vpto.UnitOp, vpto.Query)
+
 
 class Side(Flag):
     """Where an op must run. Scalar arithmetic runs on either side."""
@@ -51,10 +53,7 @@ class Sides:
         if isinstance(op, vpto.Scope):
             if not passes_registers(op.enclosing(Func)):
                 return Side.OUTSIDE
-        elif (
-            isinstance(op, PipeOp | SyncOp | CrossCoreOp | Section | Dsb | Dcci)
-            or op.level is Level.PTO
-        ):
+        elif isinstance(op, _OUTSIDE) or op.level is Level.PTO:
             return Side.OUTSIDE
         values = op.args if isinstance(op, Func) else (*op.operands, *op.results)
         side = Side.INSIDE if any(map(is_register, values)) else Side.EITHER

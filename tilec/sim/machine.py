@@ -246,10 +246,12 @@ class Machine:
                 f"of {place.memory.name}, which block {rival.block} {rival.use}"
             ).note(rival.op.loc, f"'{rival.op.name}' {rival.use} it here")
 
-    def accumulate(self, place: Place, values: Any, defined: Any = True) -> None:
-        """Adds `values` to global memory atomically, in the place's dtype."""
+    def accumulate(
+        self, place: Place, values: Any, defined: Any = True, combine: Any = np.add
+    ) -> None:
+        """Combines `values` with global memory atomically, in the place's dtype."""
         if self._touch(place, writes=True):
-            total = _elements(place) + np.asarray(values).astype(place.dtype)
+            total = combine(_elements(place), np.asarray(values).astype(place.dtype))
             self._store(place, total, defined, Use.ADD)
 
     def clobber(self, place: Place) -> None:

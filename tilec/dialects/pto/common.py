@@ -10,6 +10,7 @@ from tilec.arch import Pipe, Space
 from tilec.dialects.arith import constant_int
 from tilec.dialects.interfaces import Offset, SyncOp, View
 from tilec.ir import Attr, EnumAttribute, Malformed, Op, Operand, Result, Type, dialect_attribute
+from tilec.ir.diagnostics import one_of
 from tilec.ir.parameters import Parameter
 from tilec.ir.types import IntegerLike, ScalarType, i64, index, parse_scalar_type
 
@@ -20,6 +21,17 @@ KERNEL_KIND = dialect_attribute(
 )
 
 
+#: How a pointer's type names each memory. The role of a tile in that memory is read as well.
+SPACE_NAMES = {each: each.value for each in (Space.GM, Space.UB, Space.L1, Space.L0A, Space.L0B)}
+SPACE_NAMES |= {Space.L0C: "l0c", Space.BIAS: "bt", Space.SCALING: "fb"}
+SPACE_ROLES = dict(
+    zip(SPACE_NAMES, ("gm", "vec", "mat", "left", "right", "acc", "bias", "scaling"), strict=True)
+)
+_POINTER_SPACES = {
+    name: space for each in (SPACE_NAMES, SPACE_ROLES) for space, name in each.items()
+}
+
+
 @dataclass(frozen=True, eq=False)
 class PtrType(Type, name="!pto.ptr"):
     """`!pto.ptr<f32, ub>`. The space `gm` may be left out, and is printed as the tile level does."""
@@ -28,14 +40,16 @@ class PtrType(Type, name="!pto.ptr"):
     space: Space = Space.GM
 
     def spell(self) -> str:
-        return f"!pto.ptr<{self.element}{'' if self.space is Space.GM else f', {self.space}'}>"
+        space = "" if self.space is Space.GM else f", {SPACE_NAMES[self.space]}"
+        return f"!pto.ptr<{self.element}{space}>"
 
     @classmethod
     def from_parameters(cls, parameters: Sequence[Parameter]) -> Self:
         element, *rest = [str(each) for each in parameters] or [""]
-        if rest not in ([], ["gm"], ["ub"]):
-            raise Malformed(f"a pointer is into gm or ub, not '{', '.join(rest)}'")
-        return cls(parse_scalar_type(element), *map(Space, rest))
+        if (space := _POINTER_SPACES.get(", ".join(rest) or "gm")) is None:
+            known = one_of(SPACE_NAMES.values())
+            raise Malformed(f"a pointer is into {known}, not '{', '.join(rest)}'")
+        return cls(parse_scalar_type(element), space)
 
 
 @dataclass(frozen=True, eq=False)

@@ -152,6 +152,8 @@ def instruction_names(op: Op) -> list[str]:
     """The instructions that the op's class or row names."""
     if isinstance(op, pto.TileOp):
         names = op.cost
+    elif isinstance(op, vpto.Sorting):
+        names = op.name.removeprefix("pto.")
     else:
         call = op.name.removeprefix("asc.")
         names = _ASCENDC.get(call) or f"v{call}" * (f"v{call}" in figures.VECTOR)
@@ -178,7 +180,8 @@ def whole_tile(op: pto.TileOp | asc.Call, traffic: Traffic) -> list[Instruction]
 
 @recipes
 def copy(
-    op: pto.Transfer | pto.TConcat | pto.TColExpand | asc.DataCopy, traffic: Traffic
+    op: pto.Transfer | vpto.BlockCopy | pto.TConcat | pto.TColExpand | asc.DataCopy,
+    traffic: Traffic,
 ) -> list[Instruction]:
     return [_copy(*traffic)] if traffic.writes else []
 

@@ -155,7 +155,7 @@ def histogram(op: pto.THistogram, run: Run) -> None:
     finish(op, run, (rows, pto.HISTOGRAM_BINS), counts.cumsum(1), known)
 
 
-def _sorted_records(records: Data) -> Data:
+def sorted_records(records: Data) -> Data:
     """Sorts along the last axis but one. The last holds a record's elements, the value first."""
     values, defined = records
     order = np.argsort(-values[..., 0].astype(np.float32), axis=-1, kind="stable")[..., None]
@@ -181,7 +181,7 @@ def sort_groups(op: pto.TSort32, run: Run) -> None:
     values[:, :cols, width // 2 :] = indices.values[..., None].view(dst.dtype)
     defined[:, :cols, width // 2 :] = indices.defined[..., None]
     groups = (rows, padded // pto.SORT_GROUP, pto.SORT_GROUP, width)
-    result = _sorted_records(Data(values.reshape(groups), defined.reshape(groups)))
+    result = sorted_records(Data(values.reshape(groups), defined.reshape(groups)))
     shape = rows, padded * width
     finish(op, run, shape, *(each.reshape(shape) for each in result))
 
@@ -210,7 +210,7 @@ def merge(op: pto.TMrgSort, run: Run) -> None:
             )
     if kept:
         groups = (-1, merged // width, width)
-        result = _sorted_records(Data(values.reshape(groups), defined.reshape(groups)))
+        result = sorted_records(Data(values.reshape(groups), defined.reshape(groups)))
         if op.exhausted:
             result.defined[:, _until_a_list_ends(lists, width) :] = False
         finish(op, run, (1, kept), *(each.reshape(1, -1)[:, :kept] for each in result))

@@ -52,6 +52,8 @@ def _scatter(op: vpto.Access, run: Run, start: Pointer, offsets: Array, data: Da
     run.machine.write(Scatter(start.memory, addresses, _BYTE), *data)
     stored = [run[each] for each in op.operands if isinstance(each.type, vpto.VRegType)]
     register = stored[0] if len(stored) == 1 else object()
+    if isinstance(op, vpto.CountStore):  # AR is one register for as long as it has one value.
+        register = run.state.setdefault((vpto.CountStore, data.values.tobytes()), register)
     return VectorOrder.of(run).store(start.memory, addresses, dependencies(op, run), register)
 
 
@@ -323,7 +325,7 @@ def load_anywhere(op: vpto.Uvld, run: Run) -> Register:
 
 def _packed(bits: Data) -> Data:
     values = np.packbits(bits.values, bitorder="little")
-    return Data(values, bits.defined.reshape(-1, 8).all(axis=1))
+    return Data(values, np.asarray(bits.defined.reshape(-1, 8).all(axis=1)))
 
 
 @executes

@@ -11,3 +11,4 @@ from tilec.dialects.pto.vpto.masks import *
 from tilec.dialects.pto.vpto.memory import *
 from tilec.dialects.pto.vpto.streams import *
 from tilec.dialects.pto.vpto.types import *
+from tilec.dialects.pto.vpto.units import *

@@ -264,7 +264,7 @@ class Vmulscvt(Lanewise, name="pto.vmulscvt"):
 
     source = Operand(VRegType(f32))
     scalar = Operand(f32)
-    mask = Operand(b32)
+    mask = Operand[MaskType](b32)
     rnd = Token("A", prefix="ROUND_")
     part = Token(("EVEN", "ODD"), prefix="PART_")
     result = Result(VRegType(f16))

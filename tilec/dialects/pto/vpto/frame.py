@@ -10,6 +10,7 @@ from tilec.arch import Pipe, Space
 from tilec.dialects.interfaces import BufferType, Offset, PipeOp, SyncOp, View
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType, QuotedEnum
+from tilec.dialects.pto.manual import parse_pipe_of_kind
 from tilec.dialects.pto.vpto.types import GM_POINTER, UB_POINTER
 from tilec.ir import (
     READ,
@@ -63,11 +64,11 @@ class CastPtr(Op, name="pto.castptr"):
 
 
 class TileBufAddr(View, name="pto.tile_buf_addr"):
-    """A pointer to the first element of a vec tile. What is accessed through it must start inside
+    """A pointer to the first element of a tile. What is accessed through it must start inside
     that tile."""
 
     tile = Operand(BufferType)
-    result: Result[PtrType] = Result(UB_POINTER)
+    result: Result[PtrType] = Result(PtrType)
     syntax = "$tile attr-dict : type($tile) -> type($result)"
     level = Level.VPTO
     pure = True
@@ -77,8 +78,8 @@ class TileBufAddr(View, name="pto.tile_buf_addr"):
 
     def verify(self) -> None:
         tile = self.tile.type
-        if tile.space is not Space.UB:
-            raise self.error(f"needs a tile in UB, but {self.tile} is in {tile.space.name}")
+        if tile.space is not self.result.type.space:
+            raise self.error(f"gives {self.result.type}, but {self.tile} is in {tile.space.name}")
         if self.result.type.element is not tile.element:
             raise self.error(
                 f"must give a pointer to {tile.element}, not {self.result.type}; "
@@ -94,8 +95,8 @@ class Repeat(NamedTuple):
     destination_stride: Value[Any]
 
 
-class Copy(PipeOp):
-    """A copy of rows of `length` bytes. `nburst` repeats the row, and each `loop` what precedes it."""
+class Bursts(PipeOp):
+    """The form of a copy of rows. `nburst` repeats the row, and each `loop` what precedes it."""
 
     level = Level.VPTO
     #: The operand fields that are written ahead of `nburst`.
@@ -103,7 +104,6 @@ class Copy(PipeOp):
 
     source: Operand[Any]
     destination: Operand[Any]
-    cache: Any
     length: Operand[Any]
     rows: Operand[Any]
     source_stride: Operand[Any]
@@ -118,21 +118,6 @@ class Copy(PipeOp):
         strides = self.loop_source_strides, self.loop_destination_strides
         loops = map(Repeat, self.loop_counts, *strides)
         return [Repeat(self.rows, self.source_stride, self.destination_stride), *loops]
-
-    def overflow(self, known: Callable[[Value[Any]], int | None]) -> str | None:
-        """Says which operand does not fit its field of the instruction, of those whose number is
-        `known`. The chip would drop the high bits, or take them for the next field."""
-        fields = [("a length", self.length, 21), ("a cache hint", self.cache, 4)]
-        for level, (times, *strides) in enumerate(self.repeats):
-            fields.append(("a loop count", times, 21) if level else ("a row count", times, 16))
-            if known(times) not in (0, 1):  # Otherwise no stride is taken.
-                for side, stride in zip((self.source, self.destination), strides, strict=True):
-                    bits = 40 if side.type.space is Space.GM else 21
-                    fields.append((f"a stride in {side.type.space.name}", stride, bits))
-        for noun, operand, bits in fields:
-            if operand and (number := known(operand)) and number >> bits:
-                return f"has {noun} of {number}, but the chip takes 0 to {(1 << bits) - 1}"
-        return None
 
     def verify(self) -> None:
         groups = self.loop_counts, self.loop_source_strides, self.loop_destination_strides
@@ -173,7 +158,7 @@ class Copy(PipeOp):
         clause("", *cls._leading)
         parser.expect("nburst")
         clause("nburst", "rows", "source_stride", "destination_stride")
-        if "cache" not in cls._leading and parser.accept("l2_cache_ctl"):
+        if "cache" in cls.fields and "cache" not in cls._leading and parser.accept("l2_cache_ctl"):
             clause("l2_cache_ctl", "cache")
         while parser.accept("loop"):
             clause("loop", "loop_counts", "loop_source_strides", "loop_destination_strides")
@@ -192,6 +177,27 @@ class Copy(PipeOp):
 
 def _type_keyword(word: str) -> str:
     return f"{word} " if word in ("loop", "pad") else ""
+
+
+class Copy(Bursts):
+    """A copy between GM and UB, whose length and strides count bytes."""
+
+    cache: Any
+
+    def overflow(self, known: Callable[[Value[Any]], int | None]) -> str | None:
+        """Says which operand does not fit its field of the instruction, of those whose number is
+        `known`. The chip would drop the high bits, or take them for the next field."""
+        fields = [("a length", self.length, 21), ("a cache hint", self.cache, 4)]
+        for level, (times, *strides) in enumerate(self.repeats):
+            fields.append(("a loop count", times, 21) if level else ("a row count", times, 16))
+            if known(times) not in (0, 1):  # Otherwise no stride is taken.
+                for side, stride in zip((self.source, self.destination), strides, strict=True):
+                    bits = 40 if side.type.space is Space.GM else 21
+                    fields.append((f"a stride in {side.type.space.name}", stride, bits))
+        for noun, operand, bits in fields:
+            if operand and (number := known(operand)) and number >> bits:
+                return f"has {noun} of {number}, but the chip takes 0 to {(1 << bits) - 1}"
+        return None
 
 
 class MteGmUb(Copy, name="pto.mte_gm_ub"):
@@ -330,6 +336,20 @@ class BufferSync(SyncOp):
     mode = Attribute(int, 0, choices=[0])
     level = Level.VPTO
     acquires: ClassVar[bool]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        """`[<TLOAD>, 0]` names the pipe by a kind of op that it runs."""
+        if not parser.accept("["):
+            return parser.formatted(cls)
+        attrs = {"op_type": cls.attribute_fields["op_type"].encode(parse_pipe_of_kind(parser))}
+        parser.expect(",")
+        if not (operands := parser.operands()):
+            attrs["buf_id"] = parser.integer()
+        if parser.accept(","):
+            attrs["mode"] = parser.integer()
+        parser.expect("]")
+        return cls.create(operands, attrs=parser.optional_dictionary(attrs), loc=parser.loc)
 
 
 class _FixedBufferSync(BufferSync):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from tilec.arch import REPEAT_BYTES, Space
-from tilec.dialects.pto.common import OpaqueType, PtrType
+from tilec.dialects.pto.common import SPACE_NAMES, SPACE_ROLES, OpaqueType, PtrType
 from tilec.dialects.pto.packed import PackedType as PackedType
 from tilec.dialects.pto.packed import bf16x2 as bf16x2
 from tilec.dialects.pto.packed import f4E1M2x2 as f4E1M2x2
@@ -90,9 +90,10 @@ b8, b16, b32 = MaskType(8), MaskType(16), MaskType(32)
 
 
 def pointer_into(space: Space) -> Constraint:
-    return Constraint(
-        f"a pointer into {space}", lambda type: isinstance(type, PtrType) and type.space is space
-    )
+    noun = f"a pointer into {SPACE_NAMES[space]}"
+    if space not in (Space.GM, Space.UB):
+        noun += f" (the address space {SPACE_ROLES[space]})"
+    return Constraint(noun, lambda type: isinstance(type, PtrType) and type.space is space)
 
 
 UB_POINTER, GM_POINTER = pointer_into(Space.UB), pointer_into(Space.GM)
