@@ -41,7 +41,7 @@ _INSTRUCTIONS: dict[type[vector.Arithmetic], tuple[type[Op], ...]] = {
     vector.VXor: (pto.TXor, pto.TXorS),
     vector.VShl: (pto.TShl, pto.TShlS),
     vector.VShr: (pto.TShr, pto.TShrS),
-    vector.VParametricRelu: (pto.TLRelu,),
+    vector.VParametricRelu: (pto.TLRelu, pto.TPRelu),
 }
 _LANEWISE: dict[type[Op], Callable[..., Formula]] = {
     **{kind: partial(apply, each) for each, kinds in _INSTRUCTIONS.items() for kind in kinds},
@@ -73,6 +73,14 @@ def elementwise(op: pto.Elementwise, read: Reader) -> Assignment:
 
 
 @reads
+def two_steps(op: pto.TwoSteps, read: Reader) -> Assignment:
+    lhs, rhs, *addend = map(read, op.operands[:-1])
+    first, second = (_LANEWISE[each] for each in op.steps_of)
+    addend = [formulas.reinterpret(each, lhs.element) for each in addend]
+    return read.assign(second(first(lhs, formulas.reinterpret(rhs, lhs.element)), *(addend or [0])))
+
+
+@reads
 def partial_of_equals(op: pto.Partial, read: Reader) -> Assignment:
     if len({lengths_of(each, op) for each in (op.lhs, op.rhs, op.dst)}) > 1:
         raise StaysACall
@@ -83,7 +91,10 @@ def partial_of_equals(op: pto.Partial, read: Reader) -> Assignment:
 def copy(op: pto.TMov | pto.TExpandS, read: Reader) -> Assignment:
     source: Any = op.operands[0]
     is_tile = isinstance(source.type, BufferType)
-    if len(op.operands) > 2 or (is_tile and lengths_of(source, op) != lengths_of(op.dst, op)):
+    is_plain = len(op.operands) == 2 and not (
+        isinstance(op, pto.TMov) and op.attrs.keys() & op.attribute_fields
+    )
+    if not is_plain or (is_tile and lengths_of(source, op) != lengths_of(op.dst, op)):
         raise StaysACall
     return read.assign(read(source))
 
