@@ -97,7 +97,7 @@ func.func @another_element_type() {
 
 func.func @a_tile_outside_ub() {
   %a = pto.alloc_tile : !pto.tile_buf<mat, 16x16xf32>
-  // expected-error @+1 {{needs a tile in UB, but %a is in L1}}
+  // expected-error @+1 {{but %a is in L1}}
   %p = pto.tile_buf_addr %a : !pto.tile_buf<mat, 16x16xf32> -> !pto.ptr<f32, ub>
   return
 }

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from tilec.analysis.effects import Extent
+from tilec.analysis.effects import BlockSet
 from tilec.analysis.windows import Window
 from tilec.arch import Pipe
 from tilec.dialects.interfaces import PipeOp
@@ -45,7 +45,7 @@ def members(agents: int) -> list[int]:
 class Touch:
     """One access of one op. Those that cover the same known blocks are one object."""
 
-    extent: Extent
+    extent: BlockSet
     writes: bool
     #: The op and operand of an access that lies somewhere in its extent.
     source: tuple[PipeOp, Value[Any]] | None = None
@@ -53,7 +53,7 @@ class Touch:
     window: Window | None = None
 
 
-class Group(NamedTuple):
+class AccessGroup(NamedTuple):
     """Accesses of one pipe that stand in the same relation to the ends of their node."""
 
     pipe: int
@@ -68,8 +68,8 @@ class Node(NamedTuple):
 
     first: Op
     last: Op
-    entries: Sequence[Group] = ()
-    exits: Sequence[Group] = ()
+    entries: Sequence[AccessGroup] = ()
+    exits: Sequence[AccessGroup] = ()
     #: Pairs of a listener and a speaker: what the speaker knew and had issued at the start, the
     #: listener knows at the end.
     messages: Sequence[tuple[int, int]] = ()
@@ -111,8 +111,8 @@ def sequence(first: Op, last: Op, nodes: Sequence[Node], visible: int) -> Node:
     return Node(first, last, _groups(entries), _groups(exits), messages, flags)
 
 
-def _groups(touches: dict[Any, dict[Touch, None]]) -> list[Group]:
-    return [Group(pipe, agents, each) for (pipe, agents), each in touches.items()]
+def _groups(touches: dict[Any, dict[Touch, None]]) -> list[AccessGroup]:
+    return [AccessGroup(pipe, agents, each) for (pipe, agents), each in touches.items()]
 
 
 def either(one: Node, other: Node) -> Node:

@@ -19,7 +19,7 @@ from tilec.passes.insert_sync.nodes import (
     ALL_PIPES,
     NUMBERS,
     PIPES,
-    Group,
+    AccessGroup,
     Node,
     Touch,
     agent_of,
@@ -64,7 +64,7 @@ class _Ordering:
         nodes = [node for op in list(block) if (node := self._node(op, loop))]
         if drain and block.last:
             extents = {each.extent: None for ops in self._effects.accesses.values() for each in ops}
-            everything = Group(NUMBERS[Pipe.S], 0, [Touch(each, True) for each in extents])
+            everything = AccessGroup(NUMBERS[Pipe.S], 0, [Touch(each, True) for each in extents])
             nodes.append(Node(block.last, block.last, [everything]))
         if len(nodes) < 2 - repeats:
             return nodes, []
@@ -126,9 +126,9 @@ class _Ordering:
             return None
         pipe = self._pipes[op]
         number = NUMBERS[pipe]
-        entries = exits = (Group(number, 0, touches),)
+        entries = exits = (AccessGroup(number, 0, touches),)
         if pipe in self._effects.arch.ordered_pipes:
-            exits = (Group(number, 1 << number, touches),)
+            exits = (AccessGroup(number, 1 << number, touches),)
         return Node(op, op, entries, exits)
 
     def _loop_node(self, loop: For) -> Node | None:

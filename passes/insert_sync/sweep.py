@@ -11,9 +11,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tilec.analysis.effects import Extent
+from tilec.analysis.effects import BlockSet
 from tilec.dialects.pto.common import Flag, FlagOp, SetFlag, WaitFlag
-from tilec.passes.insert_sync.nodes import PIPES, Group, Node, Touch, members
+from tilec.passes.insert_sync.nodes import PIPES, AccessGroup, Node, Touch, members
 
 Clock = dict[int, int]
 
@@ -26,7 +26,7 @@ _SILENCE: Clock = {}
 
 
 @dataclass(slots=True)
-class Step:
+class SyncPoint:
     """A node, with what is to be inserted around it."""
 
     node: Node
@@ -47,7 +47,7 @@ class Sweep:
         ids: Callable[[int, int], list[Flag]],
         meet: Callable[[Touch, Touch, bool], bool],
     ) -> None:
-        self.steps = [Step(node) for node in nodes]
+        self.steps = [SyncPoint(node) for node in nodes]
         self._ids = ids
         self._meet = meet
         #: Never changed in place, so that `_history` can share it.
@@ -55,7 +55,7 @@ class Sweep:
         #: The clocks after each node.
         self._history = [self._clocks]
         #: By extent, then by pipe, whether they write, and the agents that know them done.
-        self._accesses: dict[Extent, dict[tuple[int, bool, int], list[tuple[int, Touch]]]] = {}
+        self._accesses: dict[BlockSet, dict[tuple[int, bool, int], list[tuple[int, Touch]]]] = {}
         #: The node after which each flag that has been used may be set again.
         self._free_after: dict[Flag, int] = {}
         #: The node that the set of each flag to the next iteration follows.
@@ -88,9 +88,9 @@ class Sweep:
             for number in _fewest_barriers(gaps, len(self.steps)):
                 self.steps[number - 1].barriers.append(pipe)
 
-    def _visit(self, step: Step, now: int) -> None:
+    def _visit(self, step: SyncPoint, now: int) -> None:
         node, length = step.node, len(self.steps)
-        hazards: list[tuple[int, int, int, Group]] = []
+        hazards: list[tuple[int, int, int, AccessGroup]] = []
         for group in node.entries:
             self._find_hazards(group, now, hazards)
         if len(hazards) > 1:
@@ -120,7 +120,7 @@ class Sweep:
             self._clocks = after
         self._history.append(self._clocks)
 
-    def _clock_of(self, group: Group, now: int) -> Clock:
+    def _clock_of(self, group: AccessGroup, now: int) -> Clock:
         """What is known when the accesses of the node `now` start."""
         clock = self._clocks.get(group.pipe, _SILENCE)
         for agent in members(group.agents):
@@ -128,7 +128,7 @@ class Sweep:
         return clock
 
     def _find_hazards(
-        self, group: Group, now: int, hazards: list[tuple[int, int, int, Group]]
+        self, group: AccessGroup, now: int, hazards: list[tuple[int, int, int, AccessGroup]]
     ) -> None:
         """Adds the last node of each kind that the group must follow and is not known to."""
         clock, own, carried = self._clock_of(group, now), 1 << group.pipe, now > len(self.steps)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tilec.analysis.liveness import Period, Span
+from tilec.analysis.liveness import Lifetime, Period
 from tilec.arch import BLOCK_BYTES
 
 #: How often a packing is tried again with the buffer that did not fit put first.
@@ -67,7 +67,7 @@ class Bin(NamedTuple):
     capacity: int
     alignment: int
     duration: int
-    reserved: Sequence[Span]
+    reserved: Sequence[Lifetime]
 
     def pack(self, requests: Sequence[Request], *, insist: bool) -> list[int] | None:
         """A byte address for each request. With `insist`, other orders are tried too."""

@@ -11,7 +11,7 @@ from bisect import bisect_left, bisect_right
 from typing import Any, NamedTuple
 
 from tilec.analysis.effects import Access, Effects, Memory
-from tilec.analysis.liveness import Liveness, Period, Span
+from tilec.analysis.liveness import Lifetime, Liveness, Period
 from tilec.arch import BLOCK_BYTES, Pipe, Space, align_up
 from tilec.dialects.interfaces import Allocation, PipeOp
 from tilec.dialects.pto.cores import CUBE, VECTOR, Section, core_of
@@ -82,7 +82,7 @@ class Planner:
                 pinned |= extent.blocks
         for span in self._liveness.spans(self._space):  # Also what numeric addresses reach.
             pinned |= span.blocks
-        apart = self._bin([Span(0, self._liveness.duration, pinned)])
+        apart = self._bin([Lifetime(0, self._liveness.duration, pinned)])
         for slack in _SLACKS:
             pairs = zip(self._tight, self._transfers.values(), strict=True)
             requests = [self._widened(request, transfers, slack) for request, transfers in pairs]
@@ -93,7 +93,7 @@ class Planner:
             return self._bin(self._liveness.spans(self._space)).pack(self._tight, insist=True)
         return addresses
 
-    def _bin(self, reserved: list[Span]) -> Bin:
+    def _bin(self, reserved: list[Lifetime]) -> Bin:
         capacity = self._facts.safe_size // BLOCK_BYTES
         inside = [span._replace(blocks=span.blocks & (1 << capacity) - 1) for span in reserved]
         return Bin(capacity, self._facts.alignment // BLOCK_BYTES, self._liveness.duration, inside)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from tilec.analysis.effects import Extent
+from tilec.analysis.effects import BlockSet
 from tilec.analysis.liveness import Liveness
 from tilec.arch import Pipe, Space
 from tilec.dialects.interfaces import BufferType, CrossCoreOp, PipeOp, SyncOp, View
@@ -37,8 +37,8 @@ class _Touched:
 
     def __init__(self, liveness: Liveness) -> None:
         self._accesses = liveness.effects.accesses
-        self._any: set[Extent] = set()
-        self._written: set[Extent] = set()
+        self._any: set[BlockSet] = set()
+        self._written: set[BlockSet] = set()
 
     def add(self, op: PipeOp) -> None:
         for extent, effect, _, _ in self._accesses[op]:

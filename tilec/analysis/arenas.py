@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.analysis.effects import Effects, Extent, Placement, blocks_between
+from tilec.analysis.effects import BlockSet, Effects, Placement, blocks_between
 from tilec.analysis.liveness import Liveness
 from tilec.arch import BLOCK_BYTES
 from tilec.dialects.func import Func
@@ -20,7 +20,7 @@ def check_arenas(function: Func) -> None:
     """
     effects = Effects(function)
     arenas = [
-        (op, Extent(place.memory, blocks))
+        (op, BlockSet(place.memory, blocks))
         for op in effects.accesses
         for operand, effect in op.effects()
         if effect is SCRATCH
@@ -58,7 +58,7 @@ def _whole_blocks(place: Placement, limit: int) -> int:
     return blocks_between(place.low, end - end % BLOCK_BYTES)
 
 
-def _destroyed(op: PipeOp, arena: Extent, liveness: Liveness) -> int:
+def _destroyed(op: PipeOp, arena: BlockSet, liveness: Liveness) -> int:
     """The arena's blocks that are live both before and after the op."""
     time, memory = liveness.time[op], arena.memory
     around = liveness.blocks_at(memory, time - 1) & liveness.blocks_at(memory, time + 1)
@@ -66,7 +66,7 @@ def _destroyed(op: PipeOp, arena: Extent, liveness: Liveness) -> int:
 
 
 def _next_reader(
-    op: PipeOp, arena: Extent, blocks: int, liveness: Liveness
+    op: PipeOp, arena: BlockSet, blocks: int, liveness: Liveness
 ) -> tuple[PipeOp, Value[Any] | None]:
     """The first op after `op` that reads those blocks, or else the first of all, round a loop."""
     readers = [

@@ -45,14 +45,14 @@ Memory = Space | Value[Any]
 
 
 @dataclass(eq=False, slots=True)
-class Extent:
+class BlockSet:
     """Blocks of one memory. Within a function, equal extents are one object."""
 
     memory: Memory
     #: Bit `n` stands for the bytes from `32 * n`. A buffer of global memory is one bit.
     blocks: int
     #: The extents that share a block with it, itself included.
-    overlapping: list[Extent] = field(default_factory=list)
+    overlapping: list[BlockSet] = field(default_factory=list)
 
     @property
     def start(self) -> int:
@@ -64,7 +64,7 @@ class Extent:
 
 
 class Access(NamedTuple):
-    extent: Extent
+    extent: BlockSet
     effect: Effect
     #: None for the scratch that the library keeps for itself.
     operand: Value[Any] | None
@@ -94,10 +94,10 @@ class Effects:
         #: The ops that touch memory, in the order of the text.
         self.accesses: dict[PipeOp, list[Access]] = {}
         #: The ops that are given memory, and do not say what they do with it or on which pipe.
-        self.opaque: dict[Op, list[Extent]] = {}
+        self.opaque: dict[Op, list[BlockSet]] = {}
         self._placements: dict[Value[Any], list[Placement]] = {}
-        self._extents: dict[tuple[Memory, int], Extent] = {}
-        self._named: dict[Value[Any], list[tuple[Extent, bool]]] = {}
+        self._extents: dict[tuple[Memory, int], BlockSet] = {}
+        self._named: dict[Value[Any], list[tuple[BlockSet, bool]]] = {}
         #: For each space, the first buffer in it whose address the function does not know.
         self.foreign: dict[Space, Value[Any]] = {}
         inner: set[Op] = set()
@@ -139,7 +139,7 @@ class Effects:
             found.append(Access(self._extent(Space.UB, blocks), SCRATCH, None, True))
         return found
 
-    def _touched(self, op: Op, operand: Value[Any]) -> list[tuple[Extent, bool]]:
+    def _touched(self, op: Op, operand: Value[Any]) -> list[tuple[BlockSet, bool]]:
         """Like `extents`, but a pointer into the chip has no end, so its bytes depend on the op."""
         if not (isinstance(operand.type, PtrType) and operand.type.space is not Space.GM):
             return self.extents(operand)
@@ -168,7 +168,7 @@ class Effects:
 
         return Pointers(self.function)
 
-    def extents(self, value: Value[Any]) -> list[tuple[Extent, bool]]:
+    def extents(self, value: Value[Any]) -> list[tuple[BlockSet, bool]]:
         """What a value may name, each with whether it is exactly that."""
         found = self._named.get(value)
         if found is None:
@@ -193,14 +193,14 @@ class Effects:
             blocks |= blocks_between(span.start, span.stop)
         return blocks
 
-    def _extent(self, memory: Memory, blocks: int) -> Extent:
+    def _extent(self, memory: Memory, blocks: int) -> BlockSet:
         extent = self._extents.get((memory, blocks))
         if extent is None:
-            extent = self._extents[memory, blocks] = Extent(memory, blocks)
+            extent = self._extents[memory, blocks] = BlockSet(memory, blocks)
         return extent
 
     def _link_overlapping(self) -> None:
-        reaching: dict[Memory, list[tuple[int, Extent]]] = {}
+        reaching: dict[Memory, list[tuple[int, BlockSet]]] = {}
         for start, _, extent in sorted(
             (each.start, number, each) for number, each in enumerate(self._extents.values())
         ):

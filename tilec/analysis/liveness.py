@@ -31,7 +31,7 @@ _EVERYTHING = -1
 Period = tuple[int, int]
 
 
-class Span(NamedTuple):
+class Lifetime(NamedTuple):
     """Blocks that are in use from the time `start` to the time `end`, both included."""
 
     start: int
@@ -106,13 +106,13 @@ class Liveness:
         self._items = self._gather(self.effects.body)
         for op in self.effects.reservations:
             self._items.setdefault(op.space, []).insert(0, _Event(0))
-        self._spans: dict[Memory, list[Span]] = {}
+        self._spans: dict[Memory, list[Lifetime]] = {}
 
     @property
     def memories(self) -> list[Memory]:
         return list(self._items)
 
-    def spans(self, memory: Memory) -> list[Span]:
+    def spans(self, memory: Memory) -> list[Lifetime]:
         """When a memory's blocks are live, or touched by an op, in order."""
         if memory not in self._spans:
             items = self._items.get(memory, [])
@@ -122,8 +122,8 @@ class Liveness:
             reserved = self.effects.reserved_blocks(memory) if isinstance(memory, Space) else 0
             for event, following in pairwise([*_flatten(items, []), _Event(self.duration)]):
                 live = event.held & event.needed | reserved
-                _extend(found, Span(event.time, event.time, live | event.touches))
-                _extend(found, Span(event.time + 1, following.time - 1, live))
+                _extend(found, Lifetime(event.time, event.time, live | event.touches))
+                _extend(found, Lifetime(event.time + 1, following.time - 1, live))
         return self._spans[memory]
 
     def lifetime(self, memory: Memory) -> Period | None:
@@ -275,7 +275,7 @@ def _flatten(items: _Items, events: list[_Event]) -> list[_Event]:
     return events
 
 
-def _extend(spans: list[Span], span: Span) -> None:
+def _extend(spans: list[Lifetime], span: Lifetime) -> None:
     if not span.blocks or span.end < span.start:
         return
     if spans and spans[-1].end + 1 == span.start and spans[-1].blocks == span.blocks:

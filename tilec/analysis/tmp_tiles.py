@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tilec.analysis.effects import Effects, Extent, blocks_of
+from tilec.analysis.effects import BlockSet, Effects, blocks_of
 from tilec.arch import Arch, Space
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import Footprint, PipeOp
@@ -57,8 +57,8 @@ def _overlaps(effects: Effects, written: dict[Op, Footprint]) -> list[CompileErr
     """A tile surely holds live data if it has been written, and the call's own block goes on to
     read it before anything writes to its bytes again."""
     errors = []
-    holders: dict[Extent, Value[Any]] = {}
-    spoilers: dict[Extent, PipeOp] = {}
+    holders: dict[BlockSet, Value[Any]] = {}
+    spoilers: dict[BlockSet, PipeOp] = {}
     for op, accesses in effects.accesses.items():
         for extent, effect, operand, _ in accesses:
             call = spoilers.get(extent)
@@ -87,15 +87,15 @@ def _overlaps(effects: Effects, written: dict[Op, Footprint]) -> list[CompileErr
     return errors
 
 
-def _certain_extent(effects: Effects, tile: pto.Tile, footprint: Footprint) -> Extent | None:
+def _certain_extent(effects: Effects, tile: pto.Tile, footprint: Footprint) -> BlockSet | None:
     places = effects.placements(tile)
     if len(places) != 1 or places[0].low != places[0].high:
         return None
     place, limit = places[0]._replace(footprint=footprint), effects.arch.memories[Space.UB].size
-    return Extent(place.memory, blocks_of(place, limit))
+    return BlockSet(place.memory, blocks_of(place, limit))
 
 
-def _is_hit(effects: Effects, tile: pto.Tile, tmp: Extent | None) -> bool:
+def _is_hit(effects: Effects, tile: pto.Tile, tmp: BlockSet | None) -> bool:
     """Whether `tmp` takes some of the tile's valid part. An extent that is not known counts as 1."""
     rows, cols = (1 if each is None else each for each in pto.KnownShapes()[tile])
     storage = pto.storage_of(tile)

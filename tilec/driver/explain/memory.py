@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from tilec.analysis.effects import Effects, Extent
+from tilec.analysis.effects import BlockSet, Effects
 from tilec.analysis.liveness import Liveness, Period, space_of
 from tilec.arch import Space
 from tilec.dialects.func import Func
@@ -98,15 +98,15 @@ def _planned(liveness: Liveness) -> Iterator[tuple[Space, Entry]]:
 def _pinned(liveness: Liveness) -> Iterator[tuple[Space, Entry]]:
     """One entry for all the buffers at one place. Live bytes count for the last to touch them."""
     effects = liveness.effects
-    places: dict[Extent, Allocation] = {}
+    places: dict[BlockSet, Allocation] = {}
     place_of = {}
     for op in effects.allocations:
         for extent, _ in effects.extents(op.results[0]):
             if isinstance(extent.memory, Space):
                 places.setdefault(extent, op)
                 place_of[op.results[0]] = extent
-    live: dict[Extent, list[Period]] = {extent: [] for extent in places}
-    owned: dict[Extent, int] = {}
+    live: dict[BlockSet, list[Period]] = {extent: [] for extent in places}
+    owned: dict[BlockSet, int] = {}
     for step, (user, accesses) in enumerate(effects.accesses.items()):
         for extent, _, operand, _ in accesses:
             if operand and isinstance(extent.memory, Space):
