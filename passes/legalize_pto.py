@@ -34,6 +34,8 @@ def legalize_pto(module: Module) -> None:
     errors = []
     for function in module.find(Func):
         arch, shapes = arch_of(function), pto.KnownShapes()
+        for constant in function.find(arith.Constant):
+            _drop_sign(constant)
         for op in function.find(pto.TileOp):
             _respell(op, arch)
         _add_tmp_tiles(function, arch)
@@ -46,6 +48,17 @@ def legalize_pto(module: Module) -> None:
     raise_together(errors)
 
 
+def _drop_sign(constant: arith.Constant) -> None:
+    """MLIR's integer constants have no sign."""
+    type, builder = constant.result.type, Builder.before(constant)
+    if isinstance(type, IntegerType) and type.sign:
+        half = 1 << type.width - 1
+        bits = arith.constant(
+            builder, (constant.value + half) % (2 * half) - half, IntegerType(type.width)
+        )
+        constant.replace_with(_converted(builder, bits, type))
+
+
 def _respell(op: pto.TileOp, arch: Arch) -> None:
     builder = Builder.before(op)
     if isinstance(op, pto.TGetVal) and op.result.type is not op.ptoas_type(op.result):
@@ -55,7 +68,7 @@ def _respell(op: pto.TileOp, arch: Arch) -> None:
         return
     if isinstance(op, pto.TGetVal):
         op.src = _without_sign(builder, op.src)
-    elif isinstance(op, pto.TSetVal) or (isinstance(op, pto.TCi) and arch is A2A3):
+    elif isinstance(op, pto.TSetVal | pto.TExpandS) or (isinstance(op, pto.TCi) and arch is A2A3):
         op.dst = _without_sign(builder, op.dst)
     elif isinstance(op, pto.TCvt) and not op.packs:
         _give_one_shape(builder, op)
@@ -127,14 +140,16 @@ def _corner(builder: Builder, tile: pto.Tile, shape: pto.Shape) -> pto.Tile | No
 
 def _add_tmp_tiles(function: Func, arch: Arch) -> None:
     """When the addresses are given, `ptoas` adds no tile of its own, and wants a `tmp` on some calls
-    that the library has without one. Each of those gets a tile above all the others."""
-    calls = [op for op in function.find(pto.HasTmp) if op.tmp is None and op.ptoas_tmp(arch)]
+    that the library has without one, or a larger one. Each of those gets a tile above all the others."""
+    calls = [op for op in function.find(pto.HasTmp) if op.lacks_ptoas_tmp(arch)]
     first = address = _end_of_tiles(function) if calls else 0
     ub = arch.memories[Space.UB]
     for call in calls:
         type = call.ptoas_tmp(arch)
         assert type is not None
-        if call.tmp_required:  # The library leaves it untouched, so an operand will do.
+        if (
+            call.tmp_required and call.tmp is None
+        ):  # The library leaves it untouched, so an operand will do.
             call.tmp = getattr(call, "indices", None) or call.shaped_by
             if (
                 address + type.nbytes <= ub.safe_size

@@ -26,6 +26,8 @@ def tile_pipeline(level: Level, lowering: Sequence[str], options: Options) -> li
         passes.append("array-to-tile{registers=true}" if options.registers else "array-to-tile")
     if lowering:
         passes += ["expand-tiles", "split-cores", "prefetch-factors"]
+    else:
+        passes.append("inline-regions")
     if options.registers:
         passes.append("tile-to-vmi" if options.fusion else "tile-to-vmi{fuse=false}")
     passes += ["inject-tmp-buffer", *lowering, "plan-memory"]

@@ -21,13 +21,14 @@ def _print_tiles(module: Module, options: Options) -> str:
 
 
 def _print_ir(module: Module, options: Options) -> str:
-    from tilec.targets.pto.placeholders import print_with_placeholders
+    from tilec.passes.legalize_pto import legalize_pto
 
     if has_vectors(module):
         from tilec.passes.legalize_vpto import legalize_vpto
 
         legalize_vpto(module)
-    return print_with_placeholders(module, options)
+    legalize_pto(module)
+    return print_ir(module)
 
 
 def _print_registers(module: Module, options: Options) -> str:

@@ -58,6 +58,15 @@ def column_broadcast(op: pto.ColumnBroadcast, out: TileEmitter) -> None:
 
 
 @emits
+def row_expand(op: pto.TRowExpand, out: TileEmitter) -> None:
+    """On a5 the type of `src` may not show more than one valid column."""
+    type, src = pto.library_type(op.src), out[op.src]
+    if out.arch is not A2A3 and (type.valid[1] or 1) != 1:
+        src = out.retyped(op.src, type.but(valid=(type.valid[0], 1)), op.src)
+    out.call(op, op.dst, src)
+
+
+@emits
 def sort_groups(op: pto.TSort32, out: TileEmitter) -> None:
     out.call(op, op.dst, op.src, out.unsigned(op.indices), op.tmp)
 

@@ -9,7 +9,6 @@ import math
 from typing import Any
 
 from tilec.arch import BLOCK_BYTES, Arch, align_up
-from tilec.dialects.arith import constant_int
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import bindings_of
 from tilec.dialects.pto import tiles as pto
@@ -21,11 +20,11 @@ def check(ops: list[Op], arch: Arch) -> None:
     passed_on: set[pto.Tile] = set()
     addresses: dict[Value, int] = {}
     for op in ops:
+        if not isinstance(op, pto.Subview):
+            _check_shapes(op)
         if isinstance(op, pto.TileOp):
             op.verify_call(arch, shapes.__getitem__)
-        if isinstance(op, Func):
-            _check_parameters(op)
-        elif isinstance(op, pto.TileAllocation):
+        if isinstance(op, pto.TileAllocation):
             if op.address is not None and not bindings_of(op.result):
                 addresses[op.result] = op.address
         elif isinstance(op, pto.Subview | pto.Reinterpretation | pto.MultiTileGet):
@@ -54,8 +53,8 @@ def check(ops: list[Op], arch: Arch) -> None:
             _check_addresses(op, arch, addresses)
 
 
-def _check_parameters(function: Func) -> None:
-    for each in function.args:
+def _check_shapes(op: Op) -> None:
+    for each in op.args if isinstance(op, Func) else op.results:
         if isinstance(each.type, pto.TileType) and (fault := each.type.shape_fault):
             raise CompileError(each.loc, f"pto-isa has no tile of the type of {each}: {fault}")
 
@@ -91,9 +90,8 @@ def _check_boxed_window(op: pto.GlobalCopy, shapes: pto.KnownShapes) -> None:
 def _check_window(op: pto.GlobalCopy, shapes: pto.KnownShapes) -> None:
     """The library takes some extents from the window and others from the tile."""
     window, tile = op.window, op.tile
-    if not isinstance(window.owner, pto.PartitionView):
-        return
-    sizes, valid = list(map(constant_int, window.owner.sizes)), tile.type.in_elements(shapes[tile])
+    sizes = [size for size, _ in pto.known_axes(window)]
+    valid = tile.type.in_elements(shapes[tile])
     if 0 in sizes or 0 in valid:
         return
     along = int(not tile.type.is_transposed)

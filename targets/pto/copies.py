@@ -99,7 +99,8 @@ def _global_tensor(out: TileEmitter, op: pto.GlobalCopy) -> str:
         return _declare(out, window, axes, "NZ")
     is_transposed = tile.type.is_transposed
     if op.copies_scales and tile.type.rows > 1:
-        lines, groups = tile.type.shape[:: -1 if is_transposed else 1]
+        lines, groups = pto.static_valid(op, tile)[:: -1 if is_transposed else 1]
+        op.require_none({f"whole boxes of 16 by 2 valid in {tile}": lines % 16})
         boxes = out.dense(out.tensors[window].pointer, (1, lines // 16, groups // 2, 16, 2))
         return out.global_variable(window, boxes, "MX_B_NN" if is_transposed else "MX_A_ZZ")
     if is_transposed and len(axes) == 1:

@@ -129,7 +129,7 @@ class TileEmitter(CppEmitter):
             return None
         loc, steps = _SCALE_ROLES.get(type.space) or type.loc.capitalize(), _numbers_in(type)
         rows, cols, *valid = (
-            -1 if extent is None else extent * step
+            extent * step if extent else -1
             for extent, step in zip((*type.shape, *type.valid), steps * 2, strict=True)
         )
         arguments = [f"TileType::{loc}", element, rows, cols, f"BLayout::{_MAJORS[type.blayout]}"]
@@ -393,10 +393,13 @@ def _is_device_function(function: Func) -> bool:
 
 
 def open_extents(type: TileType, valid: Sequence[str]) -> list[str]:
-    """Of the expressions for a valid shape, those that the type leaves to its constructor."""
+    """Of the expressions for a valid shape, those that the type leaves to its constructor. That
+    includes an extent of 0, which pto-isa cannot have in a type."""
     extents = zip(valid, type.valid, _numbers_in(type), strict=True)
     return [
-        text if step == 1 else f"2 * ({text})" for text, fixed, step in extents if fixed is None
+        "0" if fixed == 0 else text if step == 1 else f"2 * ({text})"
+        for text, fixed, step in extents
+        if not fixed
     ]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from support import EXAMPLES, pto_isa
+from support import EXAMPLES, chips, pto_isa
 
 PROGRAMS = {name: EXAMPLES / f"{name}.mlir" for name in ("softmax", "layernorm", "rmsnorm")}
 #: Each version of a dynamic kernel, with tails in both directions.
@@ -49,4 +49,4 @@ def test_rmsnorm(compiled, shape):
 
 
 def test_the_chips_own_templates_accept_them():
-    pto_isa.type_check(PROGRAMS, a2a3=True)
+    chips.type_check(PROGRAMS, "a2a3")

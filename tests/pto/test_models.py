@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 import tilec
-from support import EXAMPLES, corpus, models, pto_isa
+from support import EXAMPLES, chips, corpus, models, pto_isa
 from tilec.ir import print_ir
 
 #: Small kernels that between them use every `pto` op of the vector and cube models.
@@ -41,7 +41,7 @@ def test_every_model_round_trips():
 def test_every_model_type_checks():
     modules = parsed("vector", "cube")
     pto_isa.type_check(modules)
-    pto_isa.type_check(models.for_a2a3(modules), a2a3=True)
+    chips.type_check(models.for_a2a3(modules), "a2a3")
 
 
 def test_the_two_simulators_agree_on_a_sample_that_has_every_op():
@@ -79,7 +79,7 @@ def test_the_examples_give_numpys_values_on_both_simulators():
         "matmul.pto": ([a, b], a.astype("f4") @ b.astype("f4")),
     }
     programs = {name: EXAMPLES / name for name in cases}
-    pto_isa.type_check(programs, a2a3=True)
+    chips.type_check(programs, "a2a3")
     executable = pto_isa.build(programs)
     for name, (inputs, wanted) in cases.items():
         args = [*inputs, np.zeros_like(wanted)]

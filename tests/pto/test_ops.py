@@ -327,6 +327,19 @@ def test_our_simulator_gives_numpys_values(name):
         check(name, lambda args, target=target: tilec.run(module, args, target=target))
 
 
+def test_the_text_for_ptoas_gives_numpys_values():
+    refused = []
+    for name, each in CASES.items():
+        try:
+            text = tilec.compile(each.text, "pto", emit="ir")
+        except tilec.CompileError as error:
+            assert "in ptoas" in str(error)
+            refused.append(name)
+        else:
+            check(name, lambda args, text=text: tilec.run(text, args))
+    assert len(refused) < 10, refused
+
+
 def test_pto_isas_simulator_gives_numpys_values():
     chosen = cases_without(NOT_ON_THE_PINNED_CPU if pto_isa.is_pinned() else ())
     executable = pto_isa.build(chosen)

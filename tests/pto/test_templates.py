@@ -22,11 +22,6 @@ def compiled(programs, arch):
     return sources
 
 
-def assert_taken(sources, arch):
-    refusals = chips.refusals(sources, arch)
-    assert not refusals, "\n".join(f"{name}: {why}" for name, why in refusals.items())
-
-
 def is_too_new(key, source, arch):
     """Whether it is a form that the pinned headers lack. Those are checked with $PTO_ISA_ROOT."""
     name, form, *elements = key
@@ -46,7 +41,7 @@ def test_pto_ops(arch):
             found = {key: source for key, _, source in pto_forms.compiled(kind, arch)}
         assert found or not getattr(kind.elements, arch), f"no form of {kind.name} compiles"
         sources |= {key: each for key, each in found.items() if not is_too_new(key, each, arch)}
-    assert_taken(sources, arch)
+    chips.assert_taken(sources, arch)
 
 
 @pytest.mark.parametrize("arch", ["a2a3", "a5"])
@@ -54,7 +49,7 @@ def test_tile_ops(arch):
     every = (case for type in TYPES for case in cases(type))
     sources = compiled(((case, str(Kernel(case, "whole"))) for case in every), arch)
     assert len({case.op for case in sources}) > 35
-    assert_taken(sources, arch)
+    chips.assert_taken(sources, arch)
 
 
 def test_the_templates_refuse_what_the_chip_lacks():

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import tilec
 from support import pto_isa, require_tool
 
 _HERE = Path(__file__).parent
@@ -61,3 +62,15 @@ def refusals(sources, arch):
             found.setdefault(names[int(numbers[-1])] if numbers else line, line[-300:])
     assert found or not result.returncode, result.stderr[-2000:]
     return found
+
+
+def assert_taken(sources, arch):
+    found = refusals(sources, arch)
+    assert not found, "\n".join(f"{name}: {why}" for name, why in found.items())
+
+
+def type_check(programs, arch):
+    """Compiles `programs`, which maps names to anything that `tilec.compile` takes, for that chip."""
+    assert_taken(
+        {name: tilec.compile(each, "pto", arch=arch) for name, each in programs.items()}, arch
+    )

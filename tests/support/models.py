@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from subprocess import TimeoutExpired
 
 import tilec
-from support import corpus, pto_isa
+from support import chips, corpus, pto_isa
 from tilec.arch import A2A3
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto import tiles as pto
@@ -93,7 +93,7 @@ def _check_batch(paths):
     executable = pto_isa.build(modules)
     for_chip = for_a2a3(modules)
     if for_chip:
-        pto_isa.type_check(for_chip, a2a3=True)
+        chips.type_check(for_chip, "a2a3")
     return [
         (name, verdict(name, module, executable), ops_of(module), name in for_chip)
         for name, module in modules.items()

@@ -2,7 +2,7 @@
 
     program = pto_isa.build({"softmax": text, ...})     # one compiler run for all of them
     x, y = program.run("softmax", [x, y])               # on pto-isa's CPU simulator
-    pto_isa.type_check({"softmax": text}, a2a3=True)    # against the chip's own templates
+    pto_isa.type_check({"softmax": text})               # without linking or running them
 
 The headers come from $PTO_ISA_ROOT, or else from a pinned wheel that is downloaded once. The
 compiler is $TILEC_CXX, or else one on PATH. Most of the time goes into each compiler run, so give
@@ -112,40 +112,7 @@ inline void wait_flag_dev(int id) {
 }
 inline void wait_flag_dev(int, int id) { wait_flag_dev(id); }
 """
-#: The cost model's build includes the chip's templates for only some of the instructions.
-_MORE_INSTRUCTIONS = """
-    TAnd TOr TXor TShl TShr TBitwiseSOp TPow TLRelu TConcat TExpandS TFillPad TCI TColProd
-    TColExpand TColExpandAdd TColExpandSub TColExpandMul TColExpandDiv TColExpandMax TColExpandMin
-    TColExpandExpdif TRowExpandAdd TRowExpandSub TRowExpandMul TRowExpandDiv TRowExpandMax
-    TRowExpandMin TRowExpandExpdif TRowProd TRowReduceIdxOps TColReduceIdx TRem TRemS TFmod TFmodS
-    TPartAdd TPartMul TPartMax TPartMin TInsert
-""".split()
-_A2A3_TEMPLATES = """
-#include <cstddef>
-#include <cstdint>
-#include <pto/pto-inst.hpp>
-#define get_block_idx() 0
-#define get_block_num() 1
-#define get_subblockdim() 1
-#define float32_t float  // C++23 has one in std too.
-union FloatBits { uint32_t i; float f; };
-#define FloatUnion FloatBits
-#define TPOW TPOW_IMPL<PowAlgorithm::DEFAULT>  // The cost model lacks these wrappers.
-#define TPOWS TPOWS_IMPL<PowAlgorithm::DEFAULT>
-#define TREM TREM_IMPL
-#define TREMS TREMS_IMPL
-#define TCOLARGMAX TCOLARGMAX_IMPL
-#define TCOLARGMIN TCOLARGMIN_IMPL
-#define vcmp_ge(...)  // Nor these intrinsics.
-#define vcmp_le(...)
-"""
-_A2A3_TEMPLATES += "".join(f"#define EVENT_ID{n} {n}\n" for n in range(1, 8))
-_A2A3_TEMPLATES += "".join(f"#include <pto/npu/a2a3/{name}.hpp>\n" for name in _MORE_INSTRUCTIONS)
 _NO_CORE = "#undef __DAV_VEC__\n#undef __DAV_CUBE__\n"
-_BACK_ENDS = {
-    "cpu": (_CPU_SIMULATOR, ["-D__CPU_SIM"]),
-    "a2a3": (_A2A3_TEMPLATES, ["-D__COSTMODEL", "-D__NPU_ARCH__=2201", "-DPTO_COMM_NOT_SUPPORTED"]),
-}
 
 
 def _cache_folder():
@@ -229,16 +196,16 @@ def _run_compiler(command, what):
 
 
 @cache
-def _command(back_end):
-    """The compiler's command, with the back end's headers precompiled."""
-    prelude, defines = _BACK_ENDS[back_end]
-    command, macros = [*compiler(), *defines, f"-I{headers()}"], _macros(compiler()[0])
+def _command():
+    """The compiler's command, with the CPU simulator's headers precompiled."""
+    prelude = _CPU_SIMULATOR
+    command, macros = [*compiler(), "-D__CPU_SIM", f"-I{headers()}"], _macros(compiler()[0])
     newest = max(path.stat().st_mtime_ns for path in headers().rglob("*.h*"))
     key = hashlib.sha256(repr((command, prelude, sorted(macros), newest)).encode()).hexdigest()[:16]
-    header = _cache_folder() / f"{back_end}-{key}.hpp"
+    header = _cache_folder() / f"cpu-{key}.hpp"
     is_clang = any("__clang__" in line for line in macros)
     precompiled = header.with_suffix(".hpp.pch" if is_clang else ".hpp.gch")
-    with _locked(back_end):
+    with _locked("cpu"):
         if not precompiled.exists():
             header.write_text(prelude)
             partial = header.with_suffix(".partial")
@@ -276,14 +243,13 @@ def _translation_unit(modules):
     return "".join(parts)
 
 
-def type_check(programs, *, a2a3=False, arch=None):
-    """Instantiates every call for the CPU simulator, or with `a2a3` for that chip. `programs` maps
-    names to anything that `tilec.compile` takes."""
+def type_check(programs, *, arch=None):
+    """Instantiates every call for the CPU simulator. `programs` maps names to
+    anything that `tilec.compile` takes."""
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "kernels.cpp")
         source.write_text(_translation_unit(_lower(programs, arch)))
-        command = _command("a2a3" if a2a3 else "cpu")
-        _run_compiler([*command, "-fsyntax-only", source], "the printed C++")
+        _run_compiler([*_command(), "-fsyntax-only", source], "the printed C++")
 
 
 def build(programs, *, arch=None):
@@ -309,7 +275,7 @@ class Executable:
             f"{unit}int main(int, char** argv) {{\nlaunched_blocks = atoi(argv[2]);\n"
             f"switch (atoi(argv[1])) {{\n{''.join(cases)}}}\n}}\n"
         )
-        _run_compiler([*_command("cpu"), source, "-o", self._path], "the printed C++")
+        _run_compiler([*_command(), source, "-o", self._path], "the printed C++")
 
     def run(self, name, args, blocks=None):
         """Runs a kernel on copies of `args`, as `tilec.run` does, and returns them afterwards."""

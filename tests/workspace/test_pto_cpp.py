@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from support import EXAMPLES, pto_isa
+from support import EXAMPLES, chips, pto_isa
 from support.tile_calls import APIS, PLAIN, Kernel, make_call
 from support.tile_transfers import PADDED_LOADS
 
@@ -103,4 +103,4 @@ def test_the_examples(program):
 
 
 def test_everything_instantiates_the_a2a3_templates():
-    pto_isa.type_check(PROGRAMS, a2a3=True)
+    chips.type_check(PROGRAMS, "a2a3")

@@ -113,14 +113,15 @@ def _deliver(op: pto.Transfer, run: Run, data: Data, origin: Extents = (0, 0)) -
 @executes
 def store(op: pto.TStore, run: Run) -> None:
     window = _global_rows(op, run)
-    if op.phase != "unspecified":  # The flag in L0C holds the store until the product is done.
+    if op.phase != "unspecified" and op.is_from_accumulator:
+        # The flag in L0C holds the store until the product is done.
         run.machine.wait_for(Pipe.FIX, run.machine.progress(Pipe.M))
     values, defined = _copied(op, run, run[op.src].valid)
     if op.src.type.is_transposed:
         values, defined = values.T, defined.T
     put = run.machine.accumulate if op.atomic == "atomic_add" else run.machine.write
     put(window, values.reshape(window.shape), defined.reshape(window.shape))
-    if op.phase == "final":
+    if op.phase == "final" and op.is_from_accumulator:
         run.machine.wait_for(Pipe.M, run.machine.progress(Pipe.FIX))
 
 

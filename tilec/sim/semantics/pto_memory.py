@@ -75,7 +75,7 @@ def slot(op: pto.MultiTileGet, run: Run) -> Tile:
     first, number, count = run[op.source], run[op.slot], op.source.type.count
     if not 0 <= number < count:
         raise run.machine.trap(f"takes slot {number} of {count}")
-    tile: Tile = replace(first, address=first.address + number * op.result.type.nbytes)
+    tile: Tile = replace(first, address=first.address + number * op.source.type.stride)
     return tile
 
 

@@ -1,4 +1,4 @@
-"""The `pto` ops that read shapes, hold structs, or print."""
+"""The `pto` ops that read shapes, group ops, hold structs, or print."""
 
 from __future__ import annotations
 
@@ -31,6 +31,11 @@ def view_axis(op: pto.ViewAxis, run: Run) -> int:
     return int(
         elements.shape[axis] if is_size else elements.strides[axis] // elements.dtype.itemsize
     )
+
+
+@executes
+def fusion_region(op: pto.FusionRegion, run: Run) -> list[Any]:
+    return run.region(op.body)
 
 
 @executes

@@ -17,6 +17,7 @@ from tilec.dialects.pto.tiles.movement import *
 from tilec.dialects.pto.tiles.multi_buffers import *
 from tilec.dialects.pto.tiles.partial import *
 from tilec.dialects.pto.tiles.quantisation import *
+from tilec.dialects.pto.tiles.regions import *
 from tilec.dialects.pto.tiles.scalars import *
 from tilec.dialects.pto.tiles.sorting import *
 from tilec.dialects.pto.tiles.structs import *

@@ -172,6 +172,11 @@ class RowSearch(Search, RowReduction):
         found, block = -(-cols // lanes_of(self.src)), block_of(self.src)
         return (rows, align_up(2 * found, block) + align_up(found, block)) if found > 1 else None
 
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        src = self.src.type
+        _, cols = self.written_tmp(src.rows, src.valid[1] or src.cols) or (0, block_of(self.src))
+        return TileType.of(src.rows, cols, src.element) if arch is A2A3 else None
+
 
 class TRowArgMax(RowSearch, name="pto.trowargmax"):
     """dst[i, 0] = the first column that holds the maximum of the valid part of row i"""
@@ -321,6 +326,7 @@ class RowBroadcast(HasTmp):
     #: Hints for another route of `ptoas`, which its C++ ignores too.
     rhs_columns = Attribute(int, None, key="src1Col")
     lhs_is_like_dst = Attribute(bool, None, key="src0eqdst")
+    is_precise = Attribute(bool, False, key="highPrecision", choices=[False])
     elements = ARITHMETIC
     ptoas_lacks = BF16_ON_A5
     tmp_required = False

@@ -349,12 +349,20 @@ class HasTmp(TileOp):
         return self.tmp_extent(arch, (rows, cols))
 
     def ptoas_tmp(self, arch: Arch) -> TileType | None:
-        """The smallest `tmp` that `ptoas` accepts, if it wants one that the library does not."""
+        """The smallest `tmp` that `ptoas` accepts, if it wants more than the library does."""
         return None
+
+    def lacks_ptoas_tmp(self, arch: Arch) -> TileType | None:
+        """`ptoas_tmp`, unless the op has one that is as large."""
+        wanted, tmp = self.ptoas_tmp(arch), self.tmp
+        if tmp and wanted and wanted.rows == 1 and tmp.type.nbytes >= wanted.nbytes:
+            return None
+        is_enough = tmp and wanted and tmp.type.rows >= wanted.rows and tmp.type.cols >= wanted.cols
+        return None if is_enough else wanted
 
     def verify_for_ptoas(self, arch: Arch) -> None:
         super().verify_for_ptoas(arch)
-        if self.tmp is None and (wanted := self.ptoas_tmp(arch)):
+        if wanted := self.lacks_ptoas_tmp(arch):
             raise self.error(f"needs a tmp of {wanted.nbytes} bytes in ptoas on {arch.name}")
 
     def _row_of(self, size: int) -> Shape:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from tilec.arch import A2A3, BLOCK_BYTES, Arch, Pipe
+from tilec.arch import A2A3, BLOCK_BYTES, Arch, Pipe, align_up
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
     MAX_REPEATS,
@@ -49,6 +49,7 @@ from tilec.ir.types import (
     i8,
     i16,
     i32,
+    ui8,
     ui16,
     ui32,
 )
@@ -56,6 +57,8 @@ from tilec.ir.types import (
 _BITWISE = INTEGERS._replace(a2a3=(*BYTES, i16, ui16))
 #: On a2a3 `TFMOD` has no integers.
 _MODULI = Elements((f32,), QUOTIENTS.a5)
+#: For some ops `ptoas` wants a scalar of the tile's own type, though its scalars have no sign.
+_UNSIGNED = Elements((ui8, ui16, ui32), (ui8, ui16, ui32))
 
 
 class Elementwise(TileOp):
@@ -284,7 +287,9 @@ class _Remainder(HasTmp):
 
     tmp = scratch()
     elements = Elements((f32, i32), QUOTIENTS.a5)
-    in_place = False
+
+    def may_overwrite(self, source: Tile, arch: Arch) -> bool:
+        return arch is not A2A3
 
     def goes_through_floats(self) -> bool:
         return self.tmp_element is not f32 and arch_of(self) is A2A3
@@ -312,6 +317,14 @@ class TRem(_Remainder, Binary, name="pto.trem"):
         """A row of quotients, then a mask that takes at least a repeat."""
         pitch, lanes = library_type(self.dst).cols, lanes_of(self.dst)
         return 1, pitch + max(lanes, 2 * -(-pitch // lanes))
+
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        _, size = self.written_tmp(1, 1)
+        return (
+            TileType.of(2, align_up(size, block_of(self.dst)), self.tmp_element)
+            if arch is A2A3
+            else None
+        )
 
     def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
         if arch is A2A3:
@@ -405,6 +418,7 @@ class TPowS(_Power, WithScalar, name="pto.tpows"):
     """dst = src ** scalar"""
 
     syntax = ins_outs("src", "scalar", "tmp?")
+    ptoas_lacks = _UNSIGNED
     cost = "vabs vln vmuls vexp"
 
 
@@ -412,6 +426,7 @@ class TRemS(_Remainder, WithScalar, name="pto.trems"):
     """dst = src - floor(src / scalar) * scalar, which has the sign of the scalar"""
 
     syntax = ins_outs("src", "scalar", "tmp?")
+    ptoas_lacks = _UNSIGNED
     cost = "vector_dup vdiv vconv vmuls vsub vmuls vcmp vadds vsel"
 
     def written_tmp(self, rows: int, cols: int) -> Shape:
@@ -423,6 +438,7 @@ class TFmodS(WithScalar, name="pto.tfmods"):
 
     elements = _MODULI
     in_place = False
+    ptoas_lacks = _UNSIGNED
     cost = "vector_dup vdiv vconv vmuls vsub"
 
 

@@ -111,7 +111,10 @@ class GlobalCopy(TileOp):
         """Why a window of boxes, or of scales, with these sizes does not fit that valid shape."""
         type = self.tile.type
         if self.copies_scales:
-            fits = valid == type.shape and math.prod(sizes) == type.rows * type.cols
+            # Whole lines of boxes, from the first on.
+            along = int(not type.is_transposed)
+            lines, groups = valid[1 - along] or 0, type.shape[along]
+            fits = valid[along] == groups and lines * groups == math.prod(sizes)
         else:
             held = math.prod(sizes[2:4]), math.prod((*sizes[:2], *sizes[4:]))
             pairs = zip(type.in_elements(valid), held, strict=True)
@@ -215,8 +218,8 @@ class TStore(GlobalCopy, Copy, name="pto.tstore"):
 
     def verify(self) -> None:
         super().verify()
-        if self.phase != "unspecified" and (self.fp or not self.is_from_accumulator):
-            raise self.error("takes 'stPhase' only from an accumulator, and with no 'fp'")
+        if self.phase != "unspecified" and self.fp:
+            raise self.error("takes no 'stPhase' with 'fp'")
 
     def verify_types(self, arch: Arch) -> None:
         self.require_loc(self.src, Loc.VEC, *[Loc.MAT] * (arch is A2A3), Loc.ACC)

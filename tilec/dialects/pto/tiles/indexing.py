@@ -24,7 +24,6 @@ from tilec.dialects.pto.tiles.base import (
     spell_group,
 )
 from tilec.dialects.pto.tiles.elements import (
-    BF16_ON_A5,
     BYTES,
     FP8,
     INTEGERS,
@@ -53,6 +52,7 @@ from tilec.ir.attributes import Attr, quote, spell_attribute
 from tilec.ir.types import (
     IntegerLike,
     ScalarType,
+    bf16,
     f32,
     i16,
     i32,
@@ -154,7 +154,7 @@ class TGather(Patterned, HasTmp, name="pto.tgather"):
     tmp = scratch()
     #: With a pattern it takes all of `MOVABLE_WORDS`, and so does `ptoas`.
     elements = MOVABLE_WORDS.unprinted(*BYTES, *FP8)
-    ptoas_lacks = BF16_ON_A5
+    ptoas_lacks = Elements((bf16,), (bf16,))
     cost = "vmuls vgather"
 
     @classmethod
@@ -296,6 +296,11 @@ class TConcatIdx(TileOp, name="pto.tconcatidx"):
     elements = MOVABLE.unprinted(*FP8)
     in_place = False
     cost = "vcopy"
+
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        super().verify_for_ptoas(arch)
+        if any(getattr(tile.type.element, "sign", "") for tile in self.operands):
+            raise self.error("takes no signed or unsigned integers in ptoas, only signless ones")
 
     def verify_types(self, arch: Arch) -> None:
         self.require_row_major(*self.operands)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from tilec.arch import A2A3, BLOCK_BYTES, Arch
+from tilec.arch import A2A3, BLOCK_BYTES, Arch, align_up
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto.tiles.base import (
     HasTmp,
     Shape,
     Tile,
     TileOp,
+    block_of,
     destination,
     ins_outs,
     parse_group,
@@ -23,6 +24,7 @@ from tilec.dialects.pto.tiles.elements import (
     MOVABLE_WORDS,
     Elements,
 )
+from tilec.dialects.pto.tiles.types import TileType
 from tilec.ir import EnumAttribute, Op, Operand, Parser, Printer
 from tilec.ir.types import (
     IntegerLike,
@@ -140,6 +142,10 @@ class TSelS(HasTmp, name="pto.tsels"):
 
     def written_tmp(self, rows: int, cols: int) -> Shape:
         return self._row_of(BLOCK_BYTES)
+
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        cols = align_up(self.src.type.cols, block_of(self.src))
+        return TileType.of(1, cols, self.tmp_element) if arch is A2A3 else None
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:

@@ -77,6 +77,11 @@ class Product(TileOp):
             self.require_layout(self.rhs, Major.ROW, Major.COL)
             self.require_layout(self.dst, Major.COL, Major.ROW)
 
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        super().verify_for_ptoas(arch)
+        if self.is_gemv and not isinstance(self, Scaled) and self.lhs.type.element not in _FACTORS:
+            raise self.error(f"takes no {self.lhs.type.element} in ptoas")
+
     def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
         extents = *shapes(self.lhs), shapes(self.rhs)[1]
         for name, extent in zip("MKN", extents, strict=True):

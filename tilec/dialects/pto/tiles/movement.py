@@ -126,6 +126,10 @@ class TFillPad(TileOp, name="pto.tfillpad"):
         if self.pad_value and self.dst.type.loc is not Loc.MAT:
             raise self.error("takes 'padValue' only for a mat tile; a vec tile has it in its type")
 
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        super().verify_for_ptoas(arch)
+        self.require_none({f"{self.dst} to have a pad value in ptoas": not self.dst.type.pad})
+
     def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
         rows, cols = shapes(self.src)
         if arch is A2A3 and self.dst.type.loc is Loc.VEC and cols and cols % block_of(self.src):

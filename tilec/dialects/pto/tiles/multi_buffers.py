@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from tilec.arch import Space
+from tilec.arch import A5, Space, align_up
 from tilec.dialects.arith import constant_int
 from tilec.dialects.interfaces import BufferType, Footprint, Offset, View
 from tilec.dialects.module import Level
@@ -41,8 +41,13 @@ class MultiTileType(BufferType, name="!pto.multi_tile_buf"):
         return self.slot.space
 
     @property
+    def stride(self) -> int:
+        """The bytes from one tile to the next. Each starts where its memory allows a tile."""
+        return align_up(self.slot.nbytes, A5.memories[self.space].alignment)
+
+    @property
     def nbytes(self) -> int:
-        return self.count * self.slot.nbytes
+        return self.count * self.stride
 
     def raw(self, nbytes: int) -> TileType:
         return self.slot.raw(nbytes)
@@ -95,7 +100,7 @@ class MultiTileGet(View, name="pto.multi_tile_get"):
             raise self.error(f"takes slot {slot} of {type.count}")
 
     def offset(self) -> Offset:
-        size, slot = self.result.type.nbytes, constant_int(self.slot)
+        size, slot = self.source.type.stride, constant_int(self.slot)
         return Offset(0, [(self.slot, size)]) if slot is None else Offset(slot * size)
 
     def footprint(self) -> Footprint:

@@ -104,6 +104,10 @@ class PartialSearch(Partial):
             self.require_element(indices, [signless(self.dst_indices.type.element)], arch)
             self.require_same_valid(values, indices)
 
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        super().verify_for_ptoas(arch)
+        self.require_none({"32-bit indices in ptoas": self.dst_indices.type.element.size != 4})
+
 
 class TPartArgMax(PartialSearch, name="pto.tpartargmax"):
     """dst = max(lhs, rhs) where both are valid, and `dst_indices` the index of that one"""

@@ -133,6 +133,10 @@ class TMrgSort(HasTmp, name="pto.tmrgsort"):
     def written_tmp(self, rows: int, cols: int) -> Shape | None:
         return None if self.block_len else (1, sum(each.type.cols for each in self.srcs))
 
+    def ptoas_tmp(self, arch: Arch) -> TileType | None:
+        extent = self.written_tmp(1, 1)
+        return extent and TileType.of(1, max(extent[1], self.dst.type.cols), self.tmp_element)
+
     def limits(self, arch: Arch, shapes: Shapes) -> Iterator[Limit]:
         width = RECORD_BYTES // self.dst.type.element.size
         if self.block_len is None:

@@ -164,3 +164,8 @@ class MScatter(TableCopy, name="pto.mscatter"):
         super().verify()
         if "scatterConflict" in self.attrs and arch_of(self) is A2A3:
             raise self.error("takes 'scatterConflict' only on a5")
+
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        known = (f32, i32, *(f16, ui32) * (self.atomic == "add"))
+        if self.atomic != "none" and self.src.type.element not in known:
+            raise self.error(f"has no atomic {self.atomic} of {self.src.type.element} in ptoas")

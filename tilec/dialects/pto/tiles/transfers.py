@@ -146,6 +146,18 @@ class Transfer(Copy):
         results = super().results_of(sums, arch)
         return tuple(each for each in results if each is not f32 or arch is not A2A3)
 
+    def verify_for_ptoas(self, arch: Arch) -> None:
+        super().verify_for_ptoas(arch)
+        dst, is_whole = self.dst.type, isinstance(self, TMov)
+        if self.pre_quant and (is_whole or dst.element is i16):
+            raise self.error("needs an 'fp' tile for its scale in ptoas")
+        if not is_whole and (dst.element is f8E8M0 or dst.holds_mx_scales):
+            raise self.error("cannot copy MX scales in ptoas; 'pto.tmov' can")
+        if isinstance(self, TExtract) and self.scale and dst.element is hif8:
+            raise self.error("cannot quantise to HiFloat8 in ptoas; 'pto.tinsert' can")
+        if isinstance(self, TInsert) and dst.loc is Loc.MAT and not dst.is_boxed:
+            raise self.error("needs a boxed mat tile in ptoas")
+
     def require_inside(self, whole: Tile, part: Tile, row: Value, col: Value) -> None:
         """The part that starts there lies in the whole, as far as constants tell."""
         for axis, start in enumerate(map(constant_int, (row, col))):

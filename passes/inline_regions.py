@@ -1,0 +1,25 @@
+"""Dissolves each `pto.fusion_region`, which only groups ops, so that no later pass meets one.
+
+%t = pto.fusion_region {
+  %a = pto.alloc_tile             ->     %a = pto.alloc_tile
+  pto.yield(%a)                          pto.texp ins(%a) outs(%a)
+}
+pto.texp ins(%t) outs(%t)
+"""
+
+from __future__ import annotations
+
+from tilec.dialects.func import Func
+from tilec.dialects.pto.tiles import FusionRegion
+from tilec.ir import Builder, function_pass
+
+
+@function_pass("inline-regions")
+def inline_regions(function: Func) -> None:
+    """Replaces each `pto.fusion_region` by the ops in it."""
+    for region in function.find(FusionRegion):
+        builder, (*body, end) = Builder.before(region), region.body
+        for op in body:
+            op.detach()
+            builder.insert(op)
+        region.replace_with(*end.operands)
