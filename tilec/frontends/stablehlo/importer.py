@@ -84,8 +84,8 @@ class Importer:
             is_right = self._is_spread or fits(result.shape, value.type.shape)
             if not is_right or result.element is not value.type.element:
                 raise op.error(f"gives {spell(result)}, but is written with {value.type}")
-            if value.name and not value.name[0].isdigit() and result.axes:
-                result.value.name = result.value.name or value.name
+            if result.axes:
+                _name(result.value, value)
             self.values[value] = result
 
     def require_alike(self, op: Op, *arrays: Array) -> None:
@@ -136,6 +136,15 @@ class Importer:
         return [
             b if a is None or isinstance(b, int) else a for a, b in zip(written, found, strict=True)
         ]
+
+
+def _name(made: Value, written: Value) -> None:
+    """JAX numbers its values. The op that made one is a better name in printed code."""
+    if written.name and not written.name[0].isdigit():
+        made.name = made.name or written.name
+    elif isinstance(op := made.owner, Op) and isinstance(written.owner, Op):
+        source = op if op.name.startswith(("array.", "math.")) else written.owner
+        made.hint = made.hint or source.name.partition(".")[2]
 
 
 def _element(value: Value) -> object:
