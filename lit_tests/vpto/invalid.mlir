@@ -180,3 +180,11 @@ func.func @narrow_shift_counts(%x: !pto.vreg<64xui32>, %n: !pto.vreg<128xsi16>, 
   %y = pto.vshl %x, %n, %m : !pto.vreg<64xui32>, !pto.vreg<128xsi16>, !pto.mask<b32> -> !pto.vreg<64xui32>
   return
 }
+
+// -----
+
+func.func @wide_lanes_are_only_moved_and_converted(%x: !pto.vreg<32xi64>, %m: !pto.mask<b32>) {
+  // expected-error @+1 {{with lanes of up to 32 bits}}
+  %y = pto.vnot %x, %m : !pto.vreg<32xi64>, !pto.mask<b32> -> !pto.vreg<32xi64>
+  return
+}

@@ -277,6 +277,8 @@ def _tokens(op: vpto.Instruction, texts: dict[str, str], out: RegEmitter) -> dic
         case vpto.Vcvt():
             if op.result.type.element in (f8E4M3FN, f8E5M2) and op.rnd != "R":
                 raise op.error(f"rounds to FP8 with '{op.rnd}', but AscendC has only 'R' for that")
+            if 64 in (op.source.type.element.width, op.result.type.element.width):
+                raise op.error("converts 64-bit lanes, which AscendC lays out in another way")
             return {"trait": out.trait(op)}
     return {}
 

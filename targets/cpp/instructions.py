@@ -42,6 +42,8 @@ def entry_for(op: Op, table: Mapping[type[Op], T]) -> T:
 
 def _lanes_of(op: vpto.Instruction, field: str, element: ScalarType) -> ScalarType:
     """The element that the call has for that register."""
+    if element.width == 64 and isinstance(op, vpto.Access):
+        return ui32
     is_count = isinstance(op, vpto.Shift) and field == "rhs"
     if isinstance(element, IntegerType) and (is_count or isinstance(op, vpto.Vci | vpto.Vsunpack)):
         return IntegerType(element.width, "s")

@@ -11,6 +11,7 @@ from tilec.ir.types import parse_scalar_type
 ELEMENTS = {
     **{name: name for name in ("f32", "f16", "bf16", "i8", "i16", "i32")},
     **{f"{sign}{bits}": f"{sign}i{bits}" for sign in "su" for bits in (8, 16, 32)},
+    "s64": "si64",
     "e4m3": "f8E4M3FN",
     "e5m2": "f8E5M2",
     "e2m1": "!pto.f4E2M1x2",

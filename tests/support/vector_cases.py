@@ -281,6 +281,8 @@ def converted(a, m, source, result, part, ratio):
 WITHOUT_REFERENCE = {"hif8", "e1m2"}
 
 for (source, result), conversion in vpto.CONVERSIONS.items():
+    if source.width == 64:  # No mask can be made for its operands.
+        continue
     t, r, parts = SHORT[source], SHORT[result], conversion.parts
     attrs = {
         "rnd": conversion.roundings[:1],
@@ -443,6 +445,15 @@ ACCESSES["sprsts"] = (
     pto.sprsti "AR", %out[%c-2_i32] : !pu32, i32
     pto.sprsts "AR", %out[%c-4_i32] : !pu32, i32""",
     {2040: np.full(2, 2 * _CHOSEN.nbytes, "u4"), 2048: np.tile(_CHOSEN, 2)},
+)
+ACCESSES["from-64-bits"] = (
+    """%v = pto.vlds %ps64[%c4] : !ps64 -> !s64
+    %f = pto.vcvt %v, %all32 {rnd = "R", part = "EVEN"} : !s64, !b32 -> !f32
+    pto.vsts %f, %pf32[%c512], %all32 {dist = "PK_B64"} : !f32, !pf32, !b32
+    %w = pto.vcvt %v, %all32 {sat = "NOSAT", part = "EVEN"} : !s64, !b32 -> !s32
+    pto.vsts %w, %ps32[%c544], %all32 {dist = "PK_B64"} : !s32, !ps32, !b32
+    pto.vsts %v, %ps64[%c288], %all32 : !s64, !ps64, !b32""",
+    {2048: RAMP[32:288].view("i8").astype("f4"), 2176: ramp(32, 32, 64)[::2], 2304: RAMP[32:288]},
 )
 ACCESSES["uvld"] = (
     """%v = pto.uvld %pf16[%c3] : !pf16 -> !f16

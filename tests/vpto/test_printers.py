@@ -8,6 +8,7 @@ import pytest
 import tilec
 from support.vector import kernel
 from support.vector_cases import every_case
+from tilec.dialects.func import Func
 from tilec.dialects.pto import vpto
 from tilec.ir import print_ir
 from tilec.ir.registry import OPS
@@ -40,8 +41,9 @@ def test_every_instruction_survives_both_forms_of_text(cases):
 )
 def test_every_instruction_is_one_call(cases, target, call):
     cases = tilec.optimize(cases, "expand-instructions")
-    for op in cases.find(vpto.CountStore) if target == "ascendc" else ():
-        op.erase()
+    for function in cases.find(Func) if target == "ascendc" else ():
+        if function.find(vpto.CountStore) or "si64" in print_ir(function):
+            function.erase()
     ops = [op for op in cases.find(vpto.Instruction) if op.slots]
     countdowns = sum(isinstance(op, vpto.Vci) and op.order == "DESC" for op in ops)
     source = tilec.compile(cases, target=target)

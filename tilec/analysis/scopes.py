@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from enum import Flag, auto
+from functools import reduce
+from operator import or_
 
 from tilec.analysis.addresses import callers_first
 from tilec.dialects.func import Call, Func
@@ -13,7 +15,7 @@ from tilec.dialects.pto.cores import Section
 from tilec.dialects.pto.manual import Dcci, Dsb
 from tilec.ir import Module, Op, Value
 
-_OUTSIDE = (PipeOp, SyncOp, CrossCoreOp, Section, Dsb, Dcci, vpto.UnitOp, vpto.Query)
+_OUTSIDE = (PipeOp, SyncOp, CrossCoreOp, Dsb, Dcci, vpto.UnitOp, vpto.Query)
 
 
 class Side(Flag):
@@ -53,6 +55,8 @@ class Sides:
         if isinstance(op, vpto.Scope):
             if not passes_registers(op.enclosing(Func)):
                 return Side.OUTSIDE
+        elif isinstance(op, Section):
+            return reduce(or_, (self[each] for each in op.body), Side.OUTSIDE)
         elif isinstance(op, _OUTSIDE) or op.level is Level.PTO:
             return Side.OUTSIDE
         values = op.args if isinstance(op, Func) else (*op.operands, *op.results)

@@ -53,6 +53,8 @@ def convert(
         if result is hif8:
             return _to_hif8(exact, _hybrid_threshold(values) if rnd == "H" else None, saturate)
         assert isinstance(result, FloatType)
+        if source.width == 64 and result.width == 32 and isinstance(source, IntegerLike):
+            return rounding.convert(values, dtype_of(result), _MODES[rnd])  # f64 would round first.
         if saturate and (isinstance(source, IntegerLike) or result.width <= source.width):
             exact = np.where(np.isnan(exact), 0, exact.clip(-result.largest, result.largest))
         return rounding.convert(exact, dtype_of(result), _MODES[rnd])

@@ -159,7 +159,7 @@ def _per_byte(data: Data) -> Data:
 def load_blocks(op: vpto.Vsldb, run: Run) -> list[Any]:
     start, offsets, advanced = _locate_blocks(op, run)
     bits, known = (
-        each.reshape(_BLOCKS, -1) for each in run[op.mask].active(op.result.type.element.size)
+        each.reshape(_BLOCKS, -1) for each in run[op.mask].active(op.result.type.mask.width // 8)
     )
     wanted = (bits & known).any(axis=1)
     return [

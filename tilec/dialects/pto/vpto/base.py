@@ -7,11 +7,24 @@ from typing import Any, ClassVar
 
 from tilec.dialects.module import Level
 from tilec.dialects.pto.vpto.types import MaskType, VRegType, kind_of
-from tilec.ir import Attr, Attribute, Op, Value, dialect_attribute
+from tilec.ir import Attr, Attribute, Constraint, Op, Type, Value, dialect_attribute
 from tilec.ir.attributes import spell_attribute
 from tilec.ir.diagnostics import did_you_mean, one_of
 from tilec.ir.fields import _REQUIRED, AttributeField
-from tilec.ir.types import IntegerLike, ScalarType, bf16, f16, f32, si8, si16, si32, ui8, ui16, ui32
+from tilec.ir.types import (
+    IntegerLike,
+    ScalarType,
+    bf16,
+    f16,
+    f32,
+    i64,
+    si8,
+    si16,
+    si32,
+    ui8,
+    ui16,
+    ui32,
+)
 
 Elements = tuple[ScalarType, ...]
 
@@ -60,6 +73,13 @@ class Token(AttributeField[str]):
         return value or None
 
 
+def _without_64_bits(wider: Constraint) -> Constraint:
+    def accepts(type: Type) -> bool:
+        return wider.accepts(type) and not (isinstance(type, VRegType) and type.element.width == 64)
+
+    return Constraint(f"{wider.noun} with lanes of up to 32 bits", accepts)
+
+
 class Instruction(Op):
     """An op of the vector unit. Lanes that its mask leaves out are 0 in the result."""
 
@@ -70,6 +90,14 @@ class Instruction(Op):
     cycles: ClassVar[tuple[int, int]] = (1, 1)
     #: Whether the chip can issue it together with another instruction.
     dual_issue: ClassVar[bool] = True
+    #: Whether its registers may have lanes of 64 bits, which the chip only moves and converts.
+    takes_64_bits: ClassVar[bool] = False
+
+    def __init_subclass__(cls, name: str = "") -> None:
+        super().__init_subclass__(name)
+        for field in (*cls.operand_fields, *cls.result_fields):
+            if name and not cls.takes_64_bits and field.constraint.accepts(VRegType(i64)):
+                field.constraint, field.verified = _without_64_bits(field.constraint), set()
 
     @classmethod
     def supports(cls, element: ScalarType) -> bool:

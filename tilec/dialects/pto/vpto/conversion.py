@@ -18,6 +18,7 @@ from tilec.ir.types import (
     si8,
     si16,
     si32,
+    si64,
     ui8,
     ui16,
     ui32,
@@ -42,7 +43,7 @@ class Conversion(NamedTuple):
 _FP8, _FP4 = (f8E4M3FN, f8E5M2), (f4E2M1x2, f4E1M2x2)
 _ROWS: list[tuple[tuple[ScalarType, ...], tuple[ScalarType, ...], str, bool]] = [
     ((f32,), (f16,), _DIRECTED + "O", True),
-    ((f32,), (bf16, si16, si32), _DIRECTED, True),
+    ((f32,), (bf16, si16, si32, si64), _DIRECTED, True),
     ((f32,), _FP8, "RAZ", True),
     ((f32, f16), (hif8,), "AH", True),
     ((f16,), (si8, ui8, si16), _DIRECTED, True),
@@ -50,7 +51,9 @@ _ROWS: list[tuple[tuple[ScalarType, ...], tuple[ScalarType, ...], str, bool]] = 
     ((bf16,), (f16, si32), _DIRECTED, True),
     ((bf16,), _FP4, _DIRECTED, False),
     ((si16,), (f16,), _DIRECTED, False),
-    ((si32,), (f32,), _DIRECTED, False),
+    ((si32, si64), (f32,), _DIRECTED, False),
+    ((si32,), (si64,), "", False),
+    ((si64,), (si32,), "", True),
     ((f16, bf16, si16, hif8, *_FP8), (f32,), "", False),
     (_FP4, (bf16,), "", False),
     ((ui8,), (f16, ui16, ui32), "", False),
@@ -99,6 +102,7 @@ class Vcvt(Instruction, name="pto.vcvt"):
     result = Result(VRegType)
     syntax = gives("source mask")
     pure = True
+    takes_64_bits = True
 
     @property
     def part_number(self) -> int:

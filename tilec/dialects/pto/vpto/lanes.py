@@ -31,6 +31,7 @@ class Vbitcast(LaneOp, name="pto.vbitcast"):
     result = Result(VRegType)
     syntax = gives("source")
     cycles = (0, 0)
+    takes_64_bits = True
 
     def fold(self) -> Value | None:
         origin = self.source.owner

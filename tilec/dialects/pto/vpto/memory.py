@@ -181,6 +181,7 @@ class Vlds(Distributed, Load, name="pto.vlds"):
     base = _loaded()
     offset = Operand(index)
     dist = Token(LOAD_DISTS, "NORM")
+    takes_64_bits = True
     result = Result(VRegType)
     advanced = Results(PtrType)
     syntax = "$base[$offset] attr-dict : type($base) -> type($result){, type($advanced)}"
@@ -234,6 +235,7 @@ class Vsts(Distributed, name="pto.vsts"):
     offset = Operand(index)
     mask = Operand(MaskType)
     dist = Token(STORE_DISTS, "")
+    takes_64_bits = True
     advanced = Results(PtrType)
     syntax = (
         "$value, $base[$offset], $mask attr-dict : type($value), type($base), type($mask)"
@@ -243,7 +245,7 @@ class Vsts(Distributed, name="pto.vsts"):
 
     @property
     def dist_name(self) -> str:
-        return self.dist or f"NORM_B{self.value.type.element.width}"
+        return self.dist or f"NORM_B{self.value.type.mask.width}"
 
     @property
     def distribution(self) -> Dist:
@@ -303,6 +305,7 @@ class Vsldb(Strided, name="pto.vsldb"):
         "$base, $block_stride, $repeat_stride, $mask attr-dict : type($base), type($block_stride),"
         " type($repeat_stride), type($mask) -> type($result){, type($advanced)}"
     )
+    takes_64_bits = True
     removable = True
 
 

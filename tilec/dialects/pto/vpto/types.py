@@ -21,6 +21,8 @@ REGISTER_BYTES = REPEAT_BYTES
 
 
 def is_lane_type(element: Type) -> bool:
+    if isinstance(element, IntegerType) and element.width == 64:
+        return True
     return isinstance(element, IntegerType | FloatType | PackedType) and element.width in (
         8,
         16,
@@ -36,7 +38,9 @@ class VRegType(Type, name="!pto.vreg"):
 
     def __post_init__(self) -> None:
         if not is_lane_type(self.element):
-            raise Malformed(f"a register has lanes of 8, 16 or 32 bits, not {self.element}")
+            raise Malformed(
+                f"a register has lanes of 8, 16 or 32 bits, or of i64, not {self.element}"
+            )
 
     @property
     def lanes(self) -> int:
@@ -44,8 +48,8 @@ class VRegType(Type, name="!pto.vreg"):
 
     @property
     def mask(self) -> MaskType:
-        """The type of a mask with one lane for each of this register's."""
-        return MaskType(self.element.width)
+        """The type of a mask with one lane for each of this register's, or two for 64 bits."""
+        return MaskType(min(self.element.width, 32))
 
     def spell(self) -> str:
         return f"!pto.vreg<{self.lanes}x{self.element}>"

@@ -343,7 +343,7 @@ class MteL1Fb(_Strides, _LengthFirst, _ToScales, name="pto.mte_l1_fb"):
     """Loads the scales or the slopes of a copy out of L0C. `length` and the destination's gap count
     64 bytes, and the source's gap 32. Slopes lie from address 65536 on.
 
-    The pipe's later ops wait for it, as they do in AscendC's `Fixpipe`.
+    A barrier on its pipe follows it, as in AscendC's `Fixpipe`.
     """
 
     syntax = _GROUPED
