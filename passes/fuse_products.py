@@ -110,11 +110,11 @@ def _epilogue(product: Matmul) -> list[Op]:
         follows = not values.isdisjoint(_reads(op))
         if follows and isinstance(op, arith.Elementwise):
             values.add(op.results[0])
-        elif follows and isinstance(op, array.Sink) and op.buffer not in written:
-            written.add(op.buffer)
+        elif follows and isinstance(op, array.Sink) and array.whole(op.buffer) not in written:
+            written.add(array.whole(op.buffer))
         elif follows or any(
             isinstance(each, array.Sink | Product)
-            or (isinstance(each, array.Load) and each.buffer in written)
+            or (isinstance(each, array.Read) and array.whole(each.buffer) in written)
             for each in op.walk()
         ):
             break
@@ -166,4 +166,5 @@ def _is_current(load: array.Load, last: Op) -> bool:
         end, around = around.walk()[-1] if isinstance(around, scf.For) else end, around.parent_op
     ops = load.parent.walk()
     between = ops[ops.index(load) : ops.index(end) + 1]
-    return not any(isinstance(op, array.Sink) and op.buffer is load.buffer for op in between)
+    written = (array.whole(op.buffer) for op in between if isinstance(op, array.Sink))
+    return array.whole(load.buffer) not in written

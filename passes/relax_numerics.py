@@ -72,9 +72,16 @@ def _ends_as_integer(value: Value, steps: int = 6) -> bool:
 
 def _needs_every_bit(op: Op) -> bool:
     """What becomes of a temporary that is loaded again is out of sight, so it counts too."""
-    if isinstance(op, array.Sink) and isinstance(op.buffer.owner, array.Alloc):
-        return any(isinstance(user, array.Load) for user in op.buffer.users)
+    if isinstance(op, array.Sink) and isinstance(array.whole(op.buffer).owner, array.Alloc):
+        return _is_read(array.whole(op.buffer))
     return isinstance(op, _DISCONTINUOUS)
+
+
+def _is_read(buffer: Value) -> bool:
+    return any(
+        isinstance(user, array.Read) or (isinstance(user, array.View) and _is_read(user.result))
+        for user in buffer.users
+    )
 
 
 def _is_softmax_sum(op: object) -> bool:

@@ -15,8 +15,6 @@ func.func @reductions(%v: tensor<4x8xf32>, %one: tensor<f32>, %bits: tensor<8xi1
 // -----
 
 func.func @axes(%v: tensor<4x8xf32>) {
-  // expected-error @+1 {{must give tensor<f32> along axes [0, 1], not tensor<4xf32>}}
-  %a = array.sum %v : tensor<4x8xf32> -> tensor<4xf32>
   // expected-error @+1 {{attribute 'axis' must be an integer, not true}}
   %b = array.sum %v {axis = true} : tensor<4x8xf32> -> tensor<4xf32>
   return

@@ -381,7 +381,8 @@ class Composer:
         tensors = [each.tensor() for each in indices]
         if tensors:
             return lambda: array.ScatterAdd(value, view, tensors, along=along, loc=sink.loc)
-        return lambda: type(sink)(value, view, loc=sink.loc)
+        fields = {"part": True} if sink in self._cuts else {}
+        return lambda: type(sink)(value, view, loc=sink.loc, **fields)
 
     def _run(self, steps: Generator[Request, Any, Any]) -> Any:
         """Answers the requests of a computation until it is done."""

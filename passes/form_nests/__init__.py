@@ -108,7 +108,7 @@ def _form_launches(function: Func, policy: GpuPolicy) -> None:
 
 
 def _is_computed(value: Value) -> bool:
-    return isinstance(value.owner, arith.Elementwise | array.Reduce | scf.If | scf.For)
+    return isinstance(value.owner, arith.Elementwise | array.Combining | scf.If | scf.For)
 
 
 def _detach_shapes(function: Func, extents: Extents) -> None:
@@ -124,7 +124,7 @@ def _detach_shapes(function: Func, extents: Extents) -> None:
 
 def _move_to_host(function: Func, shapes: Shapes, policy: GpuPolicy, spiller: Spiller) -> set[Op]:
     """Makes the control flow that no kernel can run pass its tensors in buffers. Returns all such ops."""
-    hosts = host_ops(function, array.Sink | array.Alloc | cf.Assert)
+    hosts = host_ops(function, array.Sink | array.Alloc | array.View | array.Table | cf.Assert)
     for op in reversed(function.body.walk()):
         if isinstance(op, scf.If | scf.For) and (op in hosts or not policy.holds(op, shapes)):
             spiller.route_results(op, dict.fromkeys(filter(is_tensor, op.results)))

@@ -31,8 +31,8 @@ def host_ops(function: Func, kinds: Any = array.Sink) -> set[Op]:
     return found
 
 
-def _loads_in(placements: Mapping[Value, Any]) -> list[array.Load]:
-    return [value.owner for value in placements if isinstance(value.owner, array.Load)]
+def _loads_in(placements: Mapping[Value, Any]) -> list[array.Read]:
+    return [value.owner for value in placements if isinstance(value.owner, array.Read)]
 
 
 class _Group:
@@ -46,19 +46,19 @@ class _Group:
 
     def take(self, extension: Extension) -> None:
         self.fusion.extend(extension)
-        self._written.add(extension.sink.buffer)
+        self._written.add(array.whole(extension.sink.buffer))
         for load in _loads_in(extension.placements):
-            self._last_read[load.buffer] = max(
-                self._place(load), self._last_read.get(load.buffer, 0)
-            )
+            buffer = array.whole(load.buffer)
+            self._last_read[buffer] = max(self._place(load), self._last_read.get(buffer, 0))
 
     def _place(self, op: Op) -> int:
         # An op with no number was just made by a cut, and is a load that follows its store.
         return self._order.get(op, len(self._order))
 
     def try_adding(self, sink: array.Sink) -> bool:
-        is_read_later = self._last_read.get(sink.buffer, -1) >= self._place(sink)
-        if is_read_later or sink.buffer in self._written:
+        buffer, is_part = array.whole(sink.buffer), isinstance(sink, array.Store) and sink.part
+        is_read_later = self._last_read.get(buffer, -1) >= self._place(sink)
+        if is_read_later or (buffer in self._written and not is_part):
             return False
         fusion = self.fusion
         extension = fusion.extension(sink)
@@ -128,24 +128,32 @@ def group_sinks(
     return fusions
 
 
-def overwritten_loads(function: Func, fusions: list[Fusion]) -> list[array.Load]:
+def overwritten_loads(function: Func, fusions: list[Fusion]) -> list[array.Read]:
     """The loads whose buffer has changed, or is changing, when a launch that needs them runs."""
     order = {op: number for number, op in enumerate(function.body.walk())}
     writes: dict[Value, list[int]] = {}
     for sink in function.find(array.Sink):
-        writes.setdefault(sink.buffer, []).append(order[sink])
-    found: dict[array.Load, None] = {}
+        writes.setdefault(array.whole(sink.buffer), []).append(order[sink])
+    found: dict[array.Read, None] = {}
     for fusion in fusions:
-        own = {sink.buffer: fusion.placement(sink.value) for sink in fusion.sinks}
+        own: dict[Value, list[object]] = {}
+        for sink in fusion.sinks:
+            own.setdefault(array.whole(sink.buffer), []).append(_elements(sink, sink.value, fusion))
         for load in _loads_in(fusion.placements):
-            later = writes.get(load.buffer, [])
+            later = writes.get(array.whole(load.buffer), [])
             following = bisect_right(later, order[load])
             horizon = order[_horizon(fusion.sinks[0], load)]
             is_stale = following < len(later) and later[following] < horizon
-            placement = fusion.placement(load.result)
-            if is_stale or own.get(load.buffer, placement) != placement:
+            read = _elements(load, load.result, fusion)
+            if is_stale or any(each != read for each in own.get(array.whole(load.buffer), ())):
                 found[load] = None
     return list(found)
+
+
+def _elements(op: array.Read | array.Sink, tensor: Value, fusion: Fusion) -> object:
+    """It is equal for two ops only if each iteration touches the same element in both."""
+    is_indexed = isinstance(op, array.Fetch | array.ScatterAdd)
+    return op if is_indexed else (op.buffer, fusion.placement(tensor))
 
 
 def _horizon(sink: Op, load: Op) -> Op:

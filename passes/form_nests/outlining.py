@@ -74,7 +74,7 @@ def outline_fusion(
         )
 
     last, space = fusion.sinks[-1], fusion.space
-    needed = slice_of((sink.value for sink in fusion.sinks), is_from_host)
+    needed = slice_of((each for sink in fusion.sinks for each in sink.tensors), is_from_host)
     owners = {each.owner for each in needed if isinstance(each.owner, Op)}
     sizes = [extents.value(extent, last.value) for extent in space.shape]
     nest = Builder.before(last).insert(Nest(sizes, reduced=space.reduced or None))

@@ -68,11 +68,11 @@ class GpuPolicy:
     def holds(self, op: scf.If | scf.For, shapes: Shapes) -> bool:
         """Whether a kernel can run this control flow, given that it has no effects."""
         spaces = (IterationSpace.of(each, shapes) for each in op.find(array.Reduce))
-        return all(map(self._is_resident, spaces))
+        return all(map(self._is_resident, spaces)) and not op.find(array.Scan)
 
     def flattens(self, op: scf.If, shapes: Shapes) -> bool:
         return not self.holds(op, shapes) and all(
-            each.terminator or isinstance(each, array.Load) or (each.pure and not each.may_trap)
+            each.terminator or isinstance(each, array.Read) or (each.pure and not each.may_trap)
             for each in op.walk()[1:]
         )
 
@@ -88,6 +88,8 @@ class GpuPolicy:
         """Each variant of the schedule in order of preference, with the reason if it is left out."""
         if not space.reduced:
             return {Variant.ELEMENTWISE: None}
+        if nest.find(array.Scan):
+            return {Variant.SCANNING: None}
         if self.schedule is not Schedule.AUTO:
             is_vector = self.schedule is Schedule.ROW_VECTOR
             return {Variant.ROW_VECTOR if is_vector else Variant.SCALAR: None}

@@ -55,11 +55,12 @@ def nests_to_blocks(function: Func, *, plain: bool = False) -> None:
             streams.scalars,
             columns=streams.columns or None,
             placements=tuple(
-                tuple(-1 if n is None else n for n in each.placement) for each in streams.operands
+                tuple(block.INDEXED if axis in each.indexed else -1 if loop is None else loop for axis, loop in enumerate(each.placement))
+                for each in streams.operands
             ),
             written=[each.number for each in streams.operands if each.is_written],
             indices=streams.indices or None,
-            reductions=len(streams.reductions) or None,
+            reductions=len(streams.reductions + streams.scans) or None,
             sweeps=len(streams.sweeps) if is_split else None,
             partials=streams.partials if is_split else None,
             rereads=streams.rereads and bool(streams.reductions),
@@ -90,11 +91,9 @@ def _require_supported(function: Func) -> None:
                 raise op.error(
                     f"uses {element}; Triton kernels take f16, bf16, f32, f64 and integers"
                 )
-        if isinstance(op, array.Load | array.Sink) and not array.is_fixed(op.buffer):
+        if isinstance(op, array.Read | array.Sink) and not array.is_fixed(op.buffer):
             raise op.error(f"uses {op.buffer}, a buffer that is chosen at run time")
         if any(map(is_tensor, op.operands)) and not (op.pure or op.enclosing(Nest)):
-            raise op.error("has no Triton form")
-        if isinstance(op, array.View | array.Table | array.Fetch | array.ScatterAdd | array.Scan):
             raise op.error("has no Triton form")
         if isinstance(op, Nest):
             _require_one_space(op)
@@ -109,6 +108,9 @@ def _require_one_space(nest: Nest) -> None:
         len(set(each) - {None}) == len(each) - each.count(None) for each in placements.values()
     )
     writes_inside = any(sink.parent is not nest.body for sink in nest.find(array.Sink))
+    directions = {op.reverse for op in nest.find(array.Scan)}
+    is_simple &= len(directions) == (Variant.SCANNING in variants)
+    is_simple &= not (directions and (nest.find(array.Reduce) or len(variants) > 1))
     if (
         not is_simple
         or writes_inside
@@ -141,10 +143,10 @@ def _in_place(streams: Streams) -> dict[Value[Any], list[Value[Any]]]:
     last_reads = {
         op.buffer: place for op, place in streams.order.items() if isinstance(op, array.Load)
     }
-    counts = Counter(each.buffer for each in streams.operands)
+    counts = Counter(array.whole(each.buffer) for each in streams.operands)
     inputs: dict[object, list[Value[Any]]] = {}
     for each in streams.operands:
-        if each.by_col and not each.is_written and counts[each.buffer] == 1:
+        if each.by_col and not (each.is_written or each.indexed) and counts[each.buffer] == 1:
             inputs.setdefault((each.placement, each.buffer.type), []).append(each.buffer)
     return {
         sink.buffer: [
@@ -153,4 +155,5 @@ def _in_place(streams: Streams) -> dict[Value[Any], list[Value[Any]]]:
             if last_reads[each] < streams.order[sink]
         ]
         for sink in streams.sinks
+        if not isinstance(sink, array.ScatterAdd)
     }

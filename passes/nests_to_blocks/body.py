@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -119,6 +119,8 @@ class Body:
         #: By stream: the offset of each row, and of the aligned body of each row.
         self.rows: dict[int, Number] = {}
         self.bodies: dict[int, Number] = {}
+        #: For each scan: the total of the columns before those at hand.
+        self.carries: dict[Op, Number] = {}
         self.known: dict[tuple[Value[Any], Piece | None], Number] = {}
 
     @contextmanager
@@ -269,9 +271,26 @@ class Body:
             "evict": self.evict if operand.by_row and is_whole else None,
         }
 
+    def indexed_access(self, op: array.Fetch | array.ScatterAdd, piece: Piece | None) -> dict[str, Any]:
+        """As `access`, with an offset for each index. A lane whose index is out of range is masked."""
+        operand, emitter = self.streams.operand(op), self.emitter
+        fields = self.access(operand, piece and replace(piece, lanes=None)) | {"evict": None}
+        mask = fields["mask"] and Number(emitter, fields["mask"])
+        for axis, indices in zip(operand.indexed, op.indices, strict=True):
+            at, size = self.get(indices, piece), emitter[f"{operand.number}.size{axis}"]
+            if at.element is i64:  # It is tested before it may lose its high bits.
+                size = size.cast(arith.IndexCast, i64)
+            else:
+                at = at.cast(arith.IndexCast, index)
+            exists = ((at > -1) & (at < size)).named(f"{operand.name}_exists")
+            mask = exists if mask is None else mask & exists
+            step = emitter[f"{operand.number}.axis{axis}"]
+            fields["offsets"].append((at.cast(arith.IndexCast, index) * step).value)
+        return fields | {"mask": mask.value}
+
     def write(self, sinks: Sequence[array.Sink]) -> None:
         """Computes every value before it writes any, because a buffer may be updated in place."""
-        self.compute(sink.value for sink in sinks)
+        self.compute(each for sink in sinks for each in sink.tensors)
         builder, operands = self.emitter.builder, [self.streams.operand(sink) for sink in sinks]
         if any(each.is_loaded and not (each.by_col and each.by_row) for each in operands):
             barrier = builder.insert(block.Barrier())
@@ -284,9 +303,9 @@ class Body:
                     f"cannot be compiled for Triton: a GPU has no atomic add of {element}"
                 )
             for piece in self.pieces if operand.by_col else [None]:
-                builder.insert(
-                    kind(value=self.get(sink.value, piece).value, **self.access(operand, piece))
-                )
+                is_indexed = isinstance(sink, array.ScatterAdd)
+                fields = self.indexed_access(sink, piece) if is_indexed else self.access(operand, piece)
+                builder.insert(kind(value=self.get(sink.value, piece).value, **fields))
 
 
 #: Each gives an op's result in one piece, or for whole rows if that is None.
@@ -389,6 +408,29 @@ def _load(op: array.Load, body: Body, piece: Piece | None) -> Number:
     return body.emitter.add(
         block.Load(result=BlockType.of(element) if is_block else element, **fields)
     )
+
+
+@_rules
+def _fetch(op: array.Fetch, body: Body, piece: Piece | None) -> Number:
+    fields, element = body.indexed_access(op, piece), kernel_type(op.result.type.element)
+    is_block = any(isinstance(each.type, BlockType) for each in fields["offsets"])
+    type = BlockType.of(element) if is_block else element
+    return body.emitter.add(block.Load(result=type, zeros=True, **fields))
+
+
+@_rules
+def _scan(op: array.Scan, body: Body, piece: Piece | None) -> Number:
+    """Scans one block, and moves the scan's carry past it."""
+    if piece is None:  # Its axis has one element.
+        return body.get(op.source)
+    reducer, emitter = Reducer.plain(op), body.emitter
+    fold, type = reducer.combiner, reducer.fields[0].type
+    assert isinstance(fold, Fold)
+    values = piece.masked(fold, converted(body.get(op.source, piece), type))
+    step, before = fold.op_for(type), body.carries[op]
+    within = emitter.add(block.Scan(values.named(f"{stem(op.result)}_terms").value, by=step.name, reverse=op.reverse))
+    body.carries[op] = emitter.apply(step, before, piece.reduce(fold, values))
+    return converted(emitter.apply(step, before, within), kernel_type(op.result.type.element))
 
 
 @_rules

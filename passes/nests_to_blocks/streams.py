@@ -35,6 +35,8 @@ class Operand:
     by_col: bool
     is_loaded: bool = False
     is_written: bool = False
+    #: The axes along which tensors of indices say where each element is.
+    indexed: tuple[int, ...] = ()
 
     @property
     def name(self) -> str:
@@ -44,7 +46,7 @@ class Operand:
 class Reducer(NamedTuple):
     """A reduction, with the one that it runs online beside, if there is one."""
 
-    op: array.Reduce
+    op: array.Combining
     combiner: Combiner
     #: What the combiner takes in.
     values: Value[Any]
@@ -54,11 +56,11 @@ class Reducer(NamedTuple):
     label: Value[Any] | None = None
 
     @property
-    def ops(self) -> list[array.Reduce]:
+    def ops(self) -> list[array.Combining]:
         return [self.online.partner, self.op] if self.online else [self.op]
 
     @classmethod
-    def plain(cls, op: array.Reduce) -> Reducer:
+    def plain(cls, op: array.Combining) -> Reducer:
         """Integers are combined in at least 32 bits, but keep the identity of their own type."""
         type = kernel_type(op.accumulator)
         fold: Fold = replace(op.combiner, identity=op.identity)
@@ -77,12 +79,13 @@ class Streams:
         self.sinks = [op for op in self.ops if isinstance(op, array.Sink)]
         every = [op for op in self.ops if isinstance(op, array.Reduce)]
         self.reductions = [op for op in every if not nest.reduces_down(op)]
+        self.scans = [Reducer.plain(op) for op in self.ops if isinstance(op, array.Scan)]
         #: The reductions down the columns.
         self.downs = [Reducer.plain(op) for op in every if nest.reduces_down(op)]
         self.columns, self._rows = self.choose_loops()
         self.outer_count = max(0, len(self._rows) - 1)
-        self._operands: dict[tuple[Value[Any], Placement], Operand] = {}
-        for load in (op for op in self.ops if isinstance(op, array.Load)):
+        self._operands: dict[object, Operand] = {}
+        for load in (op for op in self.ops if isinstance(op, array.Read)):
             self.operand(load).is_loaded = True
         for sink in self.sinks:
             self.operand(sink).is_written = True
@@ -120,7 +123,7 @@ class Streams:
     def _writes_late(self) -> bool:
         if not (self.wide and self.sweeps):
             return bool(self.wide)
-        needed = slice_of(sink.value for sink in self.wide)
+        needed = slice_of(each for sink in self.wide for each in sink.tensors)
         return any(each.label for sweep in self.sweeps for each in sweep) or any(
             op.result in needed for each in self.sweeps[-1] for op in each.ops
         )
@@ -156,12 +159,16 @@ class Streams:
         columns = tuple(along or self.nest.row_loops[:1] or loops[-1:])
         return columns, set(loops).difference(columns)
 
-    def operand(self, op: array.Load | array.Sink) -> Operand:
-        placement = self.placements[op.result if isinstance(op, array.Load) else op.value]
-        if (op.buffer, placement) not in self._operands:
-            operand = Operand(len(self._operands), op.buffer, placement, *self.spans(placement))
-            self._operands[op.buffer, placement] = operand
-        return self._operands[op.buffer, placement]
+    def operand(self, op: array.Read | array.Sink) -> Operand:
+        tensor = self.placements[op.result if isinstance(op, array.Read) else op.value]
+        along = op.along if isinstance(op, array.Fetch | array.ScatterAdd) else range(len(tensor))
+        placement = tuple(None if axis < 0 else tensor[axis] for axis in along)
+        indexed = tuple(number for number, axis in enumerate(along) if axis < 0)
+        key = op.buffer, placement, indexed, self.spans(tensor)
+        if key not in self._operands:
+            number = len(self._operands)
+            self._operands[key] = Operand(number, op.buffer, placement, *key[-1], indexed=indexed)
+        return self._operands[key]
 
     def loop_of(self, op: array.Iota) -> int | None:
         return self.placements[op.result][op.normalised_axis]
@@ -175,7 +182,7 @@ class Streams:
         found: set[Value[Any]] = set()
         for op in self.ops:
             for value in filter(is_tensor, op.results):
-                if isinstance(op, array.Load | scf.If | scf.For):
+                if isinstance(op, array.Read | array.Scan | scf.If | scf.For):
                     varies = self.spans(self.placements[value])[1]
                 elif isinstance(op, array.Iota):
                     varies = self.loop_of(op) in self.columns

@@ -31,9 +31,8 @@ def build_kernel(kernel: KernelBuilder, variant: Variant) -> block.Kernel:
     order = list(block.PARAMETERS)
     used.sort(key=lambda name: (order.index(name), "") if name in order else (-1, name))
     for name in used:
-        number, dot, kind = name.partition(".")
         body.args.append(parameters[name].value)
-        body.args[-1].hint = f"{kernel.names[int(number)]}_{kind}_stride" if dot else name
+        body.args[-1].hint = block.parameter_name(name, kernel.names)
     return block.Kernel(
         variant=variant.value, parameters=tuple(used), summary=emit.__doc__, body=body
     )
@@ -104,7 +103,7 @@ class KernelBuilder:
         Returns the length of the body, which is at most `most`.
         """
         k, peel = self.k, self.k["PEEL"]
-        full = [each for each in self.streams.operands if each.by_row and each.by_col]
+        full = [each for each in self.streams.operands if each.by_row and each.by_col and not each.indexed]
         start = self._offset(full[0].number, self.first_row) if full else self.first_row
         self.body.head = head = ((peel - start % peel) % peel).named("head")
         room = k["n_cols"] - head
@@ -362,7 +361,7 @@ class KernelBuilder:
         k, body, reducers, sinks = self.k, self.body, self._walked(number), self._written_in(number)
         if not reducers:
             return []
-        body.compute_shared(sink.value for sink in sinks)
+        body.compute_shared(each for sink in sinks for each in sink.tensors)
         inits = []
         for each in reducers:
             is_fold = isinstance(each.combiner, Fold)
@@ -427,7 +426,7 @@ class KernelBuilder:
     def _write_rows(self, stretch: _Stretch, backwards: bool = False) -> None:
         body, downs = self.body, self.streams.downs
         body.compute_shared(
-            [*(sink.value for sink in self.sinks), *(each.values for each in downs)]
+            [*(each for sink in self.sinks for each in sink.tensors), *(each.values for each in downs)]
         )
 
         def step(piece: Piece, _: object) -> None:
@@ -450,6 +449,27 @@ class KernelBuilder:
             self._finish(number, self._sweep(number, row))
         self._write_rows(row)
         self.body.write(self.narrow)
+
+    def scanning(self) -> None:
+        """Each program walks along ROWS rows, and carries each scan's total from block to block."""
+        k, body, scans = self.k, self.body, self.streams.scans
+        self._locate(self._program())
+        self._begin()
+        body.compute_shared(each for sink in self.sinks for each in sink.tensors)
+
+        def step(piece: Piece, carried: list[Number]) -> list[Number]:
+            body.carries = {each.op: total for each, total in zip(scans, carried, strict=True)}
+            body.write(self.wide)
+            return [body.carries[each.op] for each in scans]
+
+        inits = [
+            k.broadcast(k.number(identity, type), [k["ROWS"], 1]).named(f"{stem(each.op.result)}_carry")
+            for each in scans
+            for _, type, identity in each.fields
+        ]
+        is_reversed = any(each.op.attrs.get("reverse") for each in scans)
+        self._walk((0, k["n_cols"], False), inits, step, "", backwards=is_reversed)
+        body.write(self.narrow)
 
     def looped(self) -> None:
         """Each program walks along ROWS rows. It turns at each end, to reuse what is in the cache."""

@@ -12,6 +12,7 @@ from tilec.dialects.array.schedule import Variant
 from tilec.dialects.func import Func, Return
 from tilec.dialects.shape import MemRefDim
 from tilec.ir import Op, Value
+from tilec.ir.fields import mixed
 from tilec.ir.types import FloatType, MemRefType
 from tilec.targets.names import Namer
 from tilec.targets.triton.expressions import torch_type
@@ -39,7 +40,7 @@ class Host(Statements):
         self.texts.update({each: namer.fresh(each.name or each.hint) for each in function.args})
         self.buffers = [each for each in function.args if isinstance(each.type, MemRefType)]
         self.launches = function.find(block.Launch)
-        self.written = {op.buffers[number] for op in self.launches for number in op.written}
+        self.written = {array.whole(op.buffers[number]) for op in self.launches for number in op.written}
 
     def write_checks(self) -> None:
         raise NotImplementedError
@@ -48,6 +49,10 @@ class Host(Statements):
         raise NotImplementedError
 
     def allocation(self, dtype: str, shape: Sequence[str]) -> str:
+        raise NotImplementedError
+
+    @property
+    def device(self) -> str:
         raise NotImplementedError
 
     def shape_of(self, buffer: Value[Any]) -> Sequence[int | str]:
@@ -88,6 +93,14 @@ class Host(Statements):
                 sizes = iter(operands)
                 shape = [next(sizes) if n is None else str(n) for n in op.result.type.shape]
                 self.assign(op.result, self.allocation(torch_type(op.result.type.element), shape))
+            case array.View():
+                lists = (mixed(op, name) for name in ("offsets", "sizes", "steps"))
+                texts = [[str(n) if isinstance(n, int) else self.texts[n] for n in each] for each in lists]
+                spelled = ", ".join(map(spell_tuple, [*texts, list(map(str, op.axes))]))
+                self.assign(op.result, f"_view({operands[0]}, {spelled})")
+            case array.Table():
+                fields = [self.device, torch_type(op.result.type.element), str(op.value.shape)]
+                self.assign(op.result, f'_table({", ".join(fields)}, "{op.value.data.hex()}")')
             case cf.Assert():
                 with self.out.indented(f"if not {operands[0]}:"):
                     self.out.line(
@@ -98,6 +111,19 @@ class Host(Statements):
                     self.out.line(f"return {', '.join(operands)}")
             case _:
                 super().write_op(op)
+
+
+def _follows_scalars(buffer: Value[Any]) -> bool:
+    """Whether a buffer's layout may change while those of the arguments stay."""
+    seen, pending = set(), [buffer]
+    while pending:
+        value = pending.pop()
+        if isinstance(owner := value.owner, Op) and not owner.regions:
+            pending += [each for each in owner.operands if each not in seen]
+            seen.update(owner.operands)
+        elif not isinstance(value.type, MemRefType):
+            return True
+    return False
 
 
 class LaunchedHost(Host):
@@ -129,6 +155,10 @@ class LaunchedHost(Host):
     def allocation(self, dtype: str, shape: Sequence[str]) -> str:
         return f"{self._call}.empty({', '.join([dtype, *shape])})"
 
+    @property
+    def device(self) -> str:
+        return f"{self._call}.device"
+
     def write_tables(self, out: Lines) -> None:
         for op, name in self._tables.items():
             with out.gap().indented(f"{name} = _Launch("):
@@ -140,7 +170,8 @@ class LaunchedHost(Host):
     def _write_launch_fields(self, out: Lines, op: block.Launch) -> None:
         names, count = stream_names(op), len(op.buffers)
         operands = [
-            f'_Operand("{name}", {each.placement}{", written=True" * each.is_written})'
+            f'_Operand("{name}", {each.placement}{", written=True" * each.is_written}'
+            f'{f", indexed={each.indexed}" * bool(each.indexed)})'
             for name, each in zip(names[:count], op.streams, strict=False)
         ]
         rules = [f"(_{Variant(each.variant).name}, {self.kernels[each]})" for each in op.kernels]
@@ -161,6 +192,7 @@ class LaunchedHost(Host):
         slots = (each.type for kernel in op.kernels for each in kernel.body.args[count:])
         for each in dict.fromkeys(each for each in slots if isinstance(each, MemRefType)):
             fields.append(f"partial_type={torch_type(each.element)}")
+        fields += ["shifts=True"] * any(map(_follows_scalars, op.buffers))
         fields += ["plan=_plan_product"] * op.is_product
         fields += [f"num_warps={each}" for each in op.num_warps if len(op.num_warps) == 1]
         for line in wrap(", ".join(fields) + ",", 96):

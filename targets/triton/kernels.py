@@ -28,11 +28,6 @@ def stream_names(launch: block.Launch) -> list[str]:
     return [namer.fresh(stream.name) for stream in launch.streams]
 
 
-def parameter_name(parameter: str, streams: Sequence[str]) -> str:
-    number, dot, kind = parameter.partition(".")
-    return f"{streams[int(number)]}_{kind}_stride" if dot else parameter
-
-
 def _passed_as(type: ScalarType) -> ScalarType:
     return i64 if not isinstance(type, FloatType) else f64 if type is f64 else f32
 
@@ -43,7 +38,7 @@ def write_kernel(out: Lines, name: str, kernel: block.Kernel) -> None:
     pointers += ["partials"] * (
         sum(isinstance(a.type, MemRefType) for a in arguments) - len(pointers)
     )
-    numbers = [parameter_name(each, streams) for each in kernel.parameters]
+    numbers = [block.parameter_name(each, streams) for each in kernel.parameters]
     taken = {*_RESERVED, *keyword.kwlist, *pointers, *numbers}
     writer = _KernelStatements(kernel.body, out, Namer(taken.__contains__), expressions)
     given = arguments[len(pointers) : len(arguments) - len(numbers)]
@@ -67,7 +62,7 @@ def combining_functions(kernels: Sequence[block.Kernel]) -> dict[str, str]:
     """The expression in `a` and `b` of each function that the kernels reduce with, by its name."""
     found = {}
     for op in (each for kernel in kernels for each in kernel.find(block.Reduce)):
-        if op.combining_op not in _NATIVE:
+        if _NATIVE.get(op.combining_op) not in (["sum"] if isinstance(op, block.Scan) else ["sum", "max", "min"]):
             step = op.combining_op(*Block([element(op.source)] * 2).args)
             spell = expressions.find(step)
             if spell is None:
@@ -182,6 +177,14 @@ def _reduce(op: block.Reduce, operands: list[str]) -> str:
             else f"_fold({operands[0]}, {_combining_name(op)})"
         )
     return f"{text}[None, :]" if op.down else text if is_scalar else f"_per_row({text})"
+
+
+@expressions
+def _scan(op: block.Scan, operands: list[str]) -> str:
+    reverse = ", reverse=True" * op.reverse
+    if _NATIVE.get(op.combining_op) == "sum":
+        return f"tl.cumsum({operands[0]}, 1{reverse})"
+    return f"tl.associative_scan({operands[0]}, 1, {_combining_name(op)}{reverse})"
 
 
 @expressions

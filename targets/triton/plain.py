@@ -9,11 +9,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from tilec.dialects import arith, block
+from tilec.dialects import arith, array, block
 from tilec.dialects.array.schedule import Variant
 from tilec.targets.triton.expressions import torch_type
 from tilec.targets.triton.host import Host
-from tilec.targets.triton.kernels import parameter_name, stream_names
+from tilec.targets.triton.kernels import stream_names
 from tilec.targets.triton.runtime import rules
 from tilec.targets.triton.source import spell_tuple
 
@@ -23,6 +23,7 @@ _RULES = {
     Variant.RESIDENT: rules._RESIDENT,
     Variant.ROW_VECTOR: rules._ROW_VECTOR,
     Variant.SCALAR: rules._LOOPED,
+    Variant.SCANNING: rules._SCANNING,
     Variant.PRODUCT: rules._Rule(
         lambda _: True, lambda _: rules._Tiling(64, 64, 4, chunk=64, depth=3)
     ),
@@ -53,8 +54,11 @@ class PlainHost(Host):
             self.out.listed("torch.autograd.graph.increment_version([", written, "])")
 
     def allocation(self, dtype: str, shape: Sequence[str]) -> str:
-        device = f"{self.texts[self.buffers[0]]}.device" if self.buffers else "_default_device()"
-        return f"torch.empty({spell_tuple(shape)}, dtype={dtype}, device={device})"
+        return f"torch.empty({spell_tuple(shape)}, dtype={dtype}, device={self.device})"
+
+    @property
+    def device(self) -> str:
+        return f"{self.texts[self.buffers[0]]}.device" if self.buffers else "_default_device()"
 
     def write_launch(self, op: block.Launch) -> None:
         kernel, names = op.kernels[-1], stream_names(op)
@@ -77,6 +81,9 @@ class PlainHost(Host):
                         f"{self.texts[op.buffers[number]]}.stride({stream.placement.index(loop)})"
                     )
                 values[f"{number}.{kind}"] = step
+            for axis in stream.indexed:
+                values[f"{number}.axis{axis}"] = f"{self.texts[op.buffers[number]]}.stride({axis})"
+                values[f"{number}.size{axis}"] = f"{self.texts[op.buffers[number]]}.shape[{axis}]"
         tiling = _RULES[Variant(kernel.variant)].tiling(_problem(op, sizes, loops["row"]))
         is_dynamic_vector = kernel.variant == Variant.ROW_VECTOR and not values["n_cols"].isdigit()
         width = (
@@ -92,9 +99,11 @@ class PlainHost(Host):
         factors = [values[f"n_{kind}s"] for kind in ["tile", "part", *outer]]
         grid = " * ".join(each for each in factors if each != "1") or "1"
         is_small = None not in sizes and math.prod(each or 1 for each in sizes) < 1 << 30
+        is_small &= all(array.whole(each) is each for each in op.buffers)
+        is_small &= not any(each.indexed for each in op.streams)
         arguments = [self.texts[each] for each in (*op.buffers, *op.scalars)]
         for name in kernel.parameters:
-            arguments.append(f"{parameter_name(name, names)}=" * name.isupper() + values[name])
+            arguments.append(f"{block.parameter_name(name, names)}=" * name.isupper() + values[name])
         arguments += [
             f"INDEX=tl.int{32 if is_small else 64}",
             f"num_warps={(*op.num_warps, tiling.warps)[0]}",

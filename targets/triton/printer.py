@@ -13,7 +13,6 @@ from tilec.targets.triton import library
 from tilec.targets.triton.host import HOST_NAMES, LaunchedHost
 from tilec.targets.triton.kernels import (
     combining_functions,
-    parameter_name,
     stream_names,
     write_kernel,
 )
@@ -119,7 +118,7 @@ def _write_tuner(out: Lines, kernel: block.Kernel) -> None:
             for warps in kernel.launch.num_warps or [4]:
                 out.line(f"triton.Config({{}}, num_warps={warps}, num_stages=1),")
         out.line("],")
-        out.listed("key=[", [f'"{parameter_name(each, streams)}"' for each in keys], "],")
+        out.listed("key=[", [f'"{block.parameter_name(each, streams)}"' for each in keys], "],")
     out.line(")")
 
 

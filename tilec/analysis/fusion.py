@@ -32,9 +32,13 @@ def _loops(placement: Iterable[int | None]) -> tuple[int, ...]:
 class IterationSpace(NamedTuple):
     shape: tuple[Extent, ...]
     reduced: tuple[int, ...] = ()
+    #: 1 or -1 if that loop is scanned, forwards or backwards, and not reduced.
+    direction: int = 0
 
     @classmethod
-    def of(cls, op: array.Reduce, shapes: Shapes) -> IterationSpace:
+    def of(cls, op: array.Combining, shapes: Shapes) -> IterationSpace:
+        if isinstance(op, array.Scan):
+            return cls(shapes.of(op.source), op.indexing().scanned, -1 if op.reverse else 1)
         return cls(shapes.of(op.source), op.indexing().reduced)
 
     @classmethod
@@ -112,7 +116,7 @@ class Fusion:
     def __init__(self, space: IterationSpace, shapes: Shapes, *, two_way: bool = False) -> None:
         self.space = space
         self.shapes = shapes
-        self.is_two_way = two_way and space.reduces_last and bool(space.parallel)
+        self.is_two_way = two_way and space.reduces_last and bool(space.parallel) and not space.direction
         self._in_rows: set[Value] = set()
         self.sinks: list[array.Sink] = []
         self.placements: dict[Value, Placement] = {}
@@ -125,10 +129,11 @@ class Fusion:
         assert extension is not None
         spaces = []
         for use, placement, _ in extension.conflicts:
-            if isinstance(use.value.owner, array.Reduce):
+            if isinstance(use.value.owner, array.Combining):
                 space = IterationSpace.of(use.value.owner, shapes)
                 loops = space.place(plain.space.shape)
-                if loops is not None and space.parallel == _loops(
+                wanted = _loops(space.full) if space.direction else space.parallel
+                if loops is not None and wanted == _loops(
                     loops[axis] for axis in _loops(placement)
                 ):
                     spaces.append(space)
@@ -136,7 +141,7 @@ class Fusion:
             return plain
         space = max(spaces, key=lambda space: space.reduces_last)
         own, turned = (cls(each, shapes, two_way=two_way) for each in (space, space.turned))
-        return turned if turned.is_two_way and not own.fits(sink) and turned.fits(sink) else own
+        return turned if not space.direction and turned.is_two_way and not own.fits(sink) and turned.fits(sink) else own
 
     def is_down(self, value: Value) -> bool:
         """Whether a value is the result of a reduction down the columns that a kernel can make."""
@@ -168,7 +173,7 @@ class Fusion:
 
     def _spread(self, sink: array.Sink, root: Placement, *, is_for_rows: bool) -> Extension:
         found = Extension(sink, {}, [], set())
-        pending = [(Use(sink, 0), root, is_for_rows)]
+        pending = [(Use(sink, n), root, is_for_rows) for n in (0, *range(2, len(sink.operands)))]
         while pending:
             use, placement, is_for_rows = pending.pop()
             value = use.value
@@ -217,11 +222,13 @@ class Fusion:
         match op := value.owner:
             case array.Reduce() if not is_for_rows and self.is_down(value):
                 return None if _loops(placement) == self.space.turned.parallel else Cause.MISALIGNED
-            case array.Reduce() if IterationSpace.of(op, self.shapes) != self.space:
+            case array.Combining() if IterationSpace.of(op, self.shapes) != self.space:
                 return Cause.OTHER_DOMAIN
             case array.Reduce():
                 return None if _loops(placement) == self.space.parallel else Cause.MISALIGNED
-            case array.Load():
+            case array.Scan():
+                return None if placement == self.space.full else Cause.MISALIGNED
+            case array.Read():
                 return None if array.is_fixed(op.buffer) else Cause.OPAQUE
             case scf.If() | scf.For():
                 return None

@@ -93,7 +93,19 @@ PARAMETERS = {
     "OVERLAP": "whether the kernel starts while the one before it ends: see block.wait",
 }
 #: `n_outer0s` is the length of an outer loop. `2.row` is the step of stream 2 from row to row.
+#: Along an axis that is indexed, `2.axis0` is its step and `2.size0` its extent.
 _NUMBERED = re.compile(r"n_((?:outer|minor)\d{1,2})s|(\d{1,9})\.(?:head|(\w+))")
+
+
+#: In a placement: the kernel computes where along this axis each element is.
+INDEXED = -2
+
+
+def parameter_name(parameter: str, streams: Sequence[str]) -> str:
+    """What a parameter is called in a kernel whose streams have those names."""
+    number, dot, kind = parameter.partition(".")
+    suffix = "" if kind.startswith("size") else "_stride"
+    return f"{streams[int(number)]}_{kind}{suffix}" if dot else parameter
 
 
 def kernel_type(element: Any) -> ScalarType:
@@ -107,6 +119,7 @@ class Stream(NamedTuple):
     name: str
     placement: Placement
     is_written: bool = False
+    indexed: tuple[int, ...] = ()
 
 
 class BlockOp(Op):
@@ -160,6 +173,7 @@ class Launch(BlockOp, name="block.launch"):
                 buffer.name or buffer.hint or "buffer",
                 tuple(None if loop < 0 else loop for loop in placement),
                 number in self.written,
+                tuple(axis for axis, loop in enumerate(placement) if loop == INDEXED),
             )
             for number, (buffer, placement) in enumerate(
                 zip(self.buffers, self.placements, strict=True)
@@ -190,7 +204,7 @@ class Launch(BlockOp, name="block.launch"):
         if not ranks or ranks != [buffer.type.rank for buffer in self.buffers]:
             raise self.error("needs a placement for each buffer, with a loop for each of its axes")
         loops = [*(loop for each in self.placements for loop in each), *self.indices, *self.columns]
-        if not all(loop in range(-1, len(self.extents)) for loop in loops):
+        if not all(loop in range(INDEXED, len(self.extents)) for loop in loops):
             raise self.error(f"names a loop that is not one of its {len(self.extents)}")
 
 
@@ -228,11 +242,14 @@ class Kernel(BlockOp, name="block.kernel"):
             raise self.error(
                 "needs an argument for each buffer, scalar and parameter of its launch"
             )
-        streams = len(launch.buffers) + len(launch.indices)
+        streams = launch.streams
         for name in self.parameters:
             match = _NUMBERED.fullmatch(str(name))
             loop, stream = (match[1] or match[3] or "col", match[2] or 0) if match else ("col", 0)
-            exists = loop in launch.loops and int(stream) < streams
+            exists = int(stream) < len(streams) and (
+                loop in launch.loops
+                or any(loop in (f"axis{n}", f"size{n}") for n in streams[int(stream)].indexed)
+            )
             if not (exists if match else name in list(PARAMETERS)):
                 raise self.error(f"takes the parameter {name}, which no launcher gives")
         for op in self.body.walk():
@@ -392,6 +409,13 @@ class Reduce(KernelOp, name="block.reduce"):
             or element_of(self.result.type) is not self.source.type.element
         ):
             raise self.error(f"cannot give {self.result.type} of {self.source.type} by '{self.by}'")
+
+
+class Scan(Reduce, name="block.scan"):
+    """As `block.reduce`, but gives each column the total up to it, or with `reverse` from it on."""
+
+    reverse = FlagAttribute()
+    result = Result(BlockType, like="source")
 
 
 class Dot(KernelOp, name="block.dot"):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from tilec.analysis.shapes import Shapes
+from tilec.analysis.shapes import Extent, Shapes
 from tilec.dialects import arith, scf
+from tilec.dialects.array import Precondition
 from tilec.dialects.func import Call, Func, reachable_ops
 from tilec.dialects.pto.common import AddPtr
 from tilec.dialects.pto.tiles import MakeTensorView
@@ -17,6 +19,10 @@ from tilec.ir.types import MemRefType, TensorType
 #: Dynamic extents by their distance from the last axis. None is a multiple of a block or a warp.
 _MATRIX_EXTENTS = (781, 13)
 _HIGHER_EXTENTS = (37, 5, 3, 2)
+#: How far a size is raised in search of one that a reshape accepts.
+_MOST_CHANGE = 1024
+#: A size that every likely factor divides, so that a slope taken over it has no rounding in it.
+_LARGE = math.factorial(16)
 
 
 #: An axis of an argument: the argument's number, and the axis.
@@ -35,7 +41,14 @@ class Extents:
         self._sizes: dict[Axis, int] = {}
         #: For each dynamic axis, the one of its group that is in the argument of the highest rank.
         self.leaders: dict[Axis, Axis] = {}
-        groups = [(extent.size, extent.sources) for extent in Shapes(kernel).extents]
+        shapes = Shapes(kernel)
+        #: What reshapes and slices ask of the extents alone.
+        self._conditions = [
+            each
+            for _, each in shapes.requirements()
+            if all(isinstance(n, Extent) and n.sources for n in (each.rhs - each.lhs).unknowns())
+        ]
+        groups = [(extent.size, extent.sources) for extent in shapes.extents]
         groups += [(None, tuple(kernel.extents_held_by(n))) for n in range(len(kernel.args))]
         for size, sources in groups:
             axes = [(number, axis) for number, axis in sources if axis < self.ranks.get(number, 0)]
@@ -55,10 +68,40 @@ class Extents:
         """A shape for each memref, given the sizes of any of the leaders."""
         is_matrix = max(self.ranks.values(), default=0) <= 2
         usual = self.from_last(_MATRIX_EXTENTS if is_matrix else _HIGHER_EXTENTS)
-        sizes = self._sizes | {
-            axis: chosen.get(leader, usual[leader]) for axis, leader in self.leaders.items()
-        }
+        led = self._fitted({leader: chosen.get(leader, size) for leader, size in usual.items()})
+        sizes = self._sizes | {axis: led[leader] for axis, leader in self.leaders.items()}
         return {n: tuple(sizes[n, axis] for axis in range(rank)) for n, rank in self.ranks.items()}
+
+    def _fitted(self, sizes: dict[Axis, int]) -> dict[Axis, int]:
+        """Changes one size at a time, each as little as it can, until the conditions hold."""
+
+        def gap(condition: Precondition, changes: Mapping[Axis, int]) -> int:
+            tried = sizes | dict(changes)
+            difference = condition.rhs - condition.lhs
+            return difference.substitute(lambda n: tried[self.leaders[n.sources[0]]]).constant or 0
+
+        def holds(condition: Precondition, changes: Mapping[Axis, int]) -> bool:
+            return (found := gap(condition, changes)) == 0 or (found > 0 and condition.relation == "<=")
+
+        def remedies(condition: Precondition) -> Iterator[dict[Axis, int]]:
+            unknowns = (n for side in (condition.lhs, condition.rhs) for n in side.unknowns())
+            axes = list(dict.fromkeys(self.leaders[each.sources[0]] for each in unknowns))
+            for axis in sorted(axes, key=lambda axis: axis in settled):
+                at_zero = gap(condition, {axis: 0})
+                slope = gap(condition, {axis: _LARGE}) - at_zero
+                root = -at_zero * _LARGE // slope if slope else sizes[axis]
+                for size in range(root, root + _MOST_CHANGE):
+                    if size > 0 and holds(condition, {axis: size}):
+                        yield {axis: size}
+                        break
+
+        settled: set[Axis] = set()
+        for _ in range(4 * len(self._conditions)):
+            broken = (each for each in self._conditions if not holds(each, {}))
+            if not (change := next((n for each in broken for n in remedies(each)), None)):
+                break
+            sizes, settled = sizes | change, settled | set(change)
+        return sizes
 
 
 def viewed_elements(

@@ -1,5 +1,6 @@
 """Checks a call's tensors, and runs kernels. All but the running is done once for each layout."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Collection, Sequence
@@ -61,7 +62,7 @@ def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> 
             types[name], constants[name] = "constexpr", values[name]
         else:
             types[name] = "i32" if values[name] < 1 << 31 else "i64"
-            if name.endswith(("_stride", "n_cols", "n_inners", "chunk")) or "n_minor" in name:
+            if name.endswith(("_stride", "n_cols", "n_inners", "chunk")) or "n_minor" in name or "_size" in name:
                 divisors[number] = math.gcd(values[name], 16)
             elif name == "n_rows":
                 divisors[number] = math.gcd(values[name], values["ROWS"], 16)
@@ -131,11 +132,12 @@ class _Call:
         if self._gpu is not None and self._gpu != torch.cuda.current_device():
             with torch.cuda.device(self._gpu):
                 return self.run(launch, sizes, tensors, *scalars)
-        plan = self._plans.get((launch, sizes))
+        layouts = launch.shifts and tuple((t.shape, t.stride(), t.data_ptr() % 16) for t in tensors)
+        plan = self._plans.get((launch, sizes, layouts))
         if plan is None:
             steps = (launch.plan or _plan)(launch, sizes, tensors)
             plan = [self._prepare(launch, step, tensors, scalars) for step in steps]
-            self._plans[launch, sizes] = plan
+            self._plans[launch, sizes, layouts] = plan
         if plan:
             tensors = self._with_scratch(launch, plan[0][0], tensors)
         for _, function, arguments in plan:
@@ -248,6 +250,19 @@ class _Signature:
 
     def _refusal(self, n: int, rule: str) -> ValueError:
         return ValueError(f"{self.name}: {self.buffers[n].name} is written, so {rule}")
+
+
+def _view(tensor: torch.Tensor, offsets: Any, sizes: Any, steps: Any, axes: Any) -> torch.Tensor:
+    strides = tensor.stride()
+    start = tensor.storage_offset() + sum(map(operator.mul, offsets, strides))
+    return tensor.as_strided(sizes, [strides[a] * n for a, n in zip(axes, steps)], start)  # noqa: B905
+
+
+@functools.cache
+def _table(device: torch.device, dtype: torch.dtype, shape: Any, digits: str) -> torch.Tensor:
+    """A constant, from its bytes in hex. It is copied to each device once."""
+    numbers = torch.frombuffer(bytearray.fromhex(digits), dtype=dtype)
+    return numbers.expand(math.prod(shape)).reshape(shape).to(device)
 
 
 def _wrap(number: int, width: int) -> int:

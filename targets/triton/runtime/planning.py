@@ -23,6 +23,8 @@ class _Operand(NamedTuple):
     #: For each of its axes, the axis of the launch that runs along it. None if it has extent 1.
     axes: tuple[int | None, ...]
     written: bool = False
+    #: The axes along which the kernel computes where each element is.
+    indexed: tuple[int, ...] = ()
 
 
 @dataclass(eq=False)
@@ -46,6 +48,8 @@ class _Launch:
     column_reductions: int = 0
     #: Overrides the rules.
     num_warps: int | None = None
+    #: Whether its operands' layouts depend on the call's scalars too.
+    shifts: bool = False
     #: What plans its runs, if the rules do not.
     plan: Any = None
 
@@ -89,7 +93,7 @@ class _Layout:
             for axis, size in enumerate(sizes)
         }
         self.single = single = _Loop(1, (0,) * len(steps))
-        spans = [{*each.axes} - {None} for each in launch.operands]
+        spans = [set() if each.indexed else {*each.axes} - {None} for each in launch.operands]
         by_col = [n for n, axes in enumerate(spans) if not axes.isdisjoint(launch.columns)]
         by_row = [n for n, axes in enumerate(spans) if not axes <= {*launch.columns}]
         #: The operands that span rows and columns, and those that span only columns.
@@ -177,7 +181,12 @@ class _Layout:
         for n, name in enumerate(names):
             values |= {f"{name}_{kind}_stride": loop.strides[n] for kind, loop in loops.items()}
             values[f"{name}_head_stride"] = self.cols.strides[n]
-            reach = max(reach, sum(loop.size * loop.strides[n] for loop in loops.values()))
+            span = sum(loop.size * loop.strides[n] for loop in loops.values())
+            for axis in self.launch.operands[n].indexed if n < len(self.tensors) else ():
+                size, stride = self.tensors[n].shape[axis], self.tensors[n].stride(axis)
+                values |= {f"{name}_size{axis}": size, f"{name}_axis{axis}_stride": stride}
+                span += size * max(stride, 1)
+            reach = max(reach, span)
         # The margin is for lanes past the end of a row.
         return values | {"INDEX": tl.int32 if reach < 1 << 30 else tl.int64}
 

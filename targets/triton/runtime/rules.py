@@ -277,4 +277,15 @@ def _row_vector_tiling(p: _Problem) -> _Tiling:
 
 _ROW_VECTOR = _Rule(lambda p: True, _row_vector_tiling)
 
+
+def _scanning_tiling(p: _Problem) -> _Tiling:
+    if p.across:
+        return _Tiling(min(_power_of_two(p.rows), 64), min(_power_of_two(p.cols), 64), 4, depth=2)
+    block = min(_power_of_two(p.cols), 4096)
+    rows = min(max(1024 // block, 1), _power_of_two(p.rows))
+    return _Tiling(rows, block, _clamp(rows * block // 512, 1, 8))
+
+
+_SCANNING = _Rule(lambda p: True, _scanning_tiling)
+
 _SCALAR = _Rule(lambda p: True, lambda p: _Tiling(128, 1, 4))

@@ -21,6 +21,7 @@ from tilec.ir import (
     WRITE,
     Block,
     Constraint,
+    FlagAttribute,
     IntegersAttribute,
     Op,
     Operand,
@@ -209,6 +210,11 @@ class Sink(ArrayOp):
     buffer = Operand(MemRefType, WRITE)
     syntax = "$value, $buffer attr-dict : type($value), type($buffer)"
 
+    @property
+    def tensors(self) -> list[Value[Any]]:
+        """The value, and any indices."""
+        return [self.value, *self.operands[2:]]
+
     def verify(self) -> None:
         _require_fit(self, self.value, self.buffer)
 
@@ -217,7 +223,10 @@ class Sink(ArrayOp):
 
 
 class Store(Sink, name="mem.store"):
-    """Overwrites the whole of a buffer."""
+    """Overwrites the whole of a buffer. Stores to views that have `part` are the parts of one store,
+    and touch no element twice."""
+
+    part = FlagAttribute()
 
 
 class AtomicAdd(Sink, name="mem.atomic_add"):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tilec.dialects import scf
-from tilec.dialects.array import Reduce, Sink
+from tilec.dialects.array import Reduce, Scan, Sink
 from tilec.dialects.array.indexing import indexing_of, rank_of
 from tilec.dialects.array.schedule import AT, Variant
 from tilec.dialects.module import Level
@@ -20,7 +20,8 @@ Placement = tuple[int | None, ...]
 class Nest(Op, name="array.nest"):
     """Runs its body, which a target may compute a few iterations of its loops at a time.
 
-    There is a loop for each operand, which is its length, and those in `reduced` are reduced. Every
+    There is a loop for each operand, which is its length, and those in `reduced` are reduced or
+    scanned. Every
     axis of a tensor in the body lies along one loop. Most ops take that from their operands; one
     that cannot, such as a load, says it in `array.at`. A nest passes tensors on only in buffers.
     """
@@ -77,6 +78,9 @@ class Nest(Op, name="array.nest"):
             for loop in (loop for loop, kept in axes if kept is None):
                 if loop is not None and loop not in self.reduced:
                     raise op.error(f"reduces along loop {loop}, which its nest does not reduce")
+        for scan in self.find(Scan):
+            if (loop := placements[scan.source][scan.normalised_axis]) not in (None, *self.reduced):
+                raise scan.error(f"scans along loop {loop}, which its nest does not reduce")
 
     def _place(self, block: Block, found: dict[Value[Any], Placement]) -> None:
         for op in block:
@@ -91,7 +95,7 @@ class Nest(Op, name="array.nest"):
             elif not op.regions and any(isinstance(v.type, TensorType) for v in op.results):
                 found |= dict.fromkeys(op.results, self._placement(op, found))
             elif isinstance(op, Sink):
-                _lookup(op, op.value, found)
+                loops_of(op, found)
 
     def _placement(self, op: Op, found: dict[Value[Any], Placement]) -> Placement:
         along = loops_of(op, found)

@@ -40,7 +40,7 @@ def _reducing(rank: int, axes: tuple[int, ...]) -> Indexing:
     return Indexing([loops(rank)[axis] for axis in range(rank) if axis not in axes], [loops(rank)])
 
 
-def _require_combinable(op: Reduce | Scan) -> None:
+def _require_combinable(op: Combining) -> None:
     element = op.source.type.element
     if op.combiner is SUM and element is i1:
         raise op.error("cannot add i1 elements; widen them with arith.extui to count them")
@@ -52,7 +52,25 @@ def _require_combinable(op: Reduce | Scan) -> None:
         raise op.error(f"cannot combine {element} elements; compare them first")
 
 
-class Reduce(ArrayOp):
+class Combining(ArrayOp):
+    """An op that combines the elements of `source` with a fold."""
+
+    source: Operand[TensorType]
+    result: Result[TensorType]
+    combiner: ClassVar[Fold]
+
+    @property
+    def accumulator(self) -> ScalarType:
+        """The type that it computes in, before it rounds once to the result's."""
+        return self.combiner.fields(self.source.type.element)[0].type
+
+    @property
+    def identity(self) -> float:
+        """The result over no elements."""
+        return self.combiner.identity_for(self.source.type.element)
+
+
+class Reduce(Combining):
     """Combines the elements along `axis`, along all of `axes`, or with neither along every axis.
     An axis counts from the end if it is negative."""
 
@@ -62,7 +80,6 @@ class Reduce(ArrayOp):
     result = Result(TensorType)
     syntax = "$source attr-dict : type($source) -> type($result)"
     pure = True
-    combiner: ClassVar[Fold]
     #: The combiner's name. A subclass may give "sum", "max" or "min" here in place of a combiner.
     kind: ClassVar[str]
 
@@ -85,16 +102,6 @@ class Reduce(ArrayOp):
     def normalised_axis(self) -> int:
         """The last of the axes."""
         return self.normalised_axes[-1]
-
-    @property
-    def accumulator(self) -> ScalarType:
-        """The type that it computes in, before it rounds once to the result's."""
-        return self.combiner.fields(self.source.type.element)[0].type
-
-    @property
-    def identity(self) -> float:
-        """The result over no elements."""
-        return self.combiner.identity_for(self.source.type.element)
 
     def indexing(self) -> Indexing:
         if not hasattr(self, "combiner"):
@@ -198,12 +205,11 @@ class ArgMin(ArgReduce, name="array.argmin"):
     extreme = Min
 
 
-class Scan(AlongAxis):
+class Scan(AlongAxis, Combining):
     """Each element combined with all before it along `axis`, or with `reverse` all after it."""
 
     reverse = FlagAttribute()
     result = Result(TensorType, like="source")
-    combiner: ClassVar[Fold]
 
     def indexing(self) -> Indexing:
         return aligned(self.source.type.rank)._replace(scanned=(self.normalised_axis,))

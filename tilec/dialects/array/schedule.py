@@ -33,6 +33,8 @@ class Variant(StrEnum):
     ROW_VECTOR = "row_vector"
     #: Each row is walked one element at a time.
     SCALAR = "scalar"
+    #: Each program walks along its rows once, and carries a scan's total from block to block.
+    SCANNING = "scanning"
     #: The epilogue of a matrix product: each program first sums its tile of that.
     PRODUCT = "product"
 

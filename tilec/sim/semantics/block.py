@@ -40,9 +40,14 @@ def _layout(op: block.Launch, run: Run) -> tuple[dict[str, int], int]:
     """The sizes and strides of a launch, and how many positions its outer loops have."""
     sizes = [run[extent] for extent in op.extents]
     steps: list[dict[int | None, int]] = []
+    indexed: dict[str, int] = {}
     for stream, buffer in zip(op.streams, op.buffers, strict=False):
         window: Window = run[buffer]
-        if window.shape != tuple(1 if loop is None else sizes[loop] for loop in stream.placement):
+        wanted = [1 if loop is None else sizes[loop] for loop in stream.placement]
+        for axis in stream.indexed:
+            wanted[axis], step = window.shape[axis], window.strides[axis] // window.dtype.itemsize
+            indexed |= {f"{len(steps)}.size{axis}": wanted[axis], f"{len(steps)}.axis{axis}": step}
+        if window.shape != tuple(wanted):
             raise run.machine.trap(f"has loops of other lengths than the axes of {buffer}")
         strides = (stride // window.dtype.itemsize for stride in window.strides)
         steps.append(dict(zip(stream.placement, strides, strict=True)) | {None: 0})
@@ -57,12 +62,12 @@ def _layout(op: block.Launch, run: Run) -> tuple[dict[str, int], int]:
         values[f"{number}.head"] = values[f"{number}.col"]
     full = [
         (step[loops["col"]], *(step.get(loop, 0) % _PEEL for loop in others))
-        for step in steps[: len(op.buffers)]
-        if loops["col"] in step and (not others or not step.keys().isdisjoint(others))
+        for step, stream in zip(steps[: len(op.buffers)], op.streams, strict=False)
+        if not stream.indexed and loops["col"] in step and (not others or not step.keys().isdisjoint(others))
     ]
     can_peel = len(set(full)) == 1 and full[0][0] == 1 and values["n_cols"] >= _PEEL
     values["PEEL"] = _PEEL if can_peel and len(op.columns) < 2 else 1
-    return values, math.prod(values[f"n_{kind}s"] for kind in loops if kind.startswith("outer"))
+    return values | indexed, math.prod(values[f"n_{kind}s"] for kind in loops if kind.startswith("outer"))
 
 
 def _tile(variant: str, values: dict[str, int]) -> dict[str, int] | None:
@@ -199,21 +204,20 @@ def _scalar(values: Array) -> Any:
 def write(op: block.Write, run: Run) -> None:
     place, mask = _lanes(op, run)
     values = _broadcast(run, np.asarray(run[op.value], place.dtype), mask.shape)[mask]
-    (run.machine.write if isinstance(op, block.Store) else run.machine.accumulate)(place, values)
+    if isinstance(op, block.Store):
+        return run.machine.write(place, values)
+    starts, lanes = np.unique(place.starts, return_inverse=True)  # Several may add to one element.
+    sums = np.zeros(len(starts), place.dtype)
+    np.add.at(sums, lanes, values)
+    return run.machine.accumulate(Scatter(place.memory, starts, place.dtype), sums)
 
 
 @executes
 def reduce(op: block.Reduce, run: Run) -> Any:
     """Combines the two halves of each row until one column is left, as a GPU's threads do."""
-    values, halves = run[op.source].T if op.down else run[op.source], Block([op.source.type] * 2)
-    step = op.combining_op(*halves.args)
-    meaning = executes.find(step)
-    assert meaning is not None
+    values = run[op.source].T if op.down else run[op.source]
     while values.shape[1] > 1:
-        run.values.update(zip(halves.args, np.hsplit(values, 2), strict=True))
-        values = meaning(step, run)
-    for half in halves.args:
-        run.values.pop(half, None)
+        values = _combined(op, run, *np.hsplit(values, 2))
     if op.down:
         return values.T
     return values if isinstance(op.result.type, block.BlockType) else _scalar(values)
@@ -226,6 +230,29 @@ def dot(op: block.Dot, run: Run) -> Array:
         raise run.machine.trap(f"cannot add {lhs.shape} times {rhs.shape} to {start.shape}")
     sums: Array = lhs.astype(np.float64) @ rhs.astype(np.float64) + start
     return (sums if is_float(start.dtype) else sums.astype(np.int64)).astype(start.dtype)
+
+
+@executes
+def scan(op: block.Scan, run: Run) -> Array:
+    """Doubles the distance that it combines over in each step."""
+    values = np.array(run[op.source])
+    ordered, distance = values[:, ::-1] if op.reverse else values, 1
+    while distance < values.shape[1]:
+        ordered[:, distance:] = _combined(op, run, ordered[:, :-distance], ordered[:, distance:])
+        distance *= 2
+    return values
+
+
+def _combined(op: block.Reduce, run: Run, *halves: Array) -> Array:
+    pair = Block([op.source.type] * 2)
+    step = op.combining_op(*pair.args)
+    meaning = executes.find(step)
+    assert meaning is not None
+    run.values.update(zip(pair.args, halves, strict=True))
+    result: Array = meaning(step, run)
+    for each in pair.args:
+        del run.values[each]
+    return result
 
 
 @executes
