@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tilec.analysis.dataflow import is_tensor
-from tilec.analysis.shapes import Extent, Shapes
+from tilec.analysis.shapes import Extent, Shapes, is_agreement
 from tilec.dialects import arith, array, cf
 from tilec.dialects.array.expressions import Expr, Given
 from tilec.dialects.func import Func
@@ -56,8 +56,11 @@ class Extents:
         """Replaces `tensor.dim` and `memref.dim` ops, so that none keeps a tensor alive."""
         asked = [(op, self.value(self.shapes.of(op.source)[op.axis], op.source)) for op in queries]
         for op, value in asked:
-            op.result.replace_uses_with(value)
-            op.erase()
+            # An agreement keeps its own, or it would compare an extent with itself and say nothing.
+            for user in [each for each in op.result.users if not _states_agreement(each)]:
+                user.set_operands([value if each is op.result else each for each in user.operands])
+            if not op.result.users:
+                op.erase()
 
     def assert_requirements(self) -> None:
         """Makes the function check what its shapes leave to the run: first of all, if it can."""
@@ -164,6 +167,10 @@ class Extents:
             mapping = {each: self._hoisted(each, like) for each in op.operands}
             self._known[scalar] = self.top.value(op.clone(mapping))
         return self._known[scalar]
+
+
+def _states_agreement(op: Op) -> bool:
+    return isinstance(op, arith.CmpI) and any(map(is_agreement, op.result.users))
 
 
 def _unknown(like: Value[Any]) -> CompileError:

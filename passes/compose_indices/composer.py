@@ -213,8 +213,8 @@ class Composer:
         self.order = {op: number for number, op in enumerate(self.function.body.walk())}
         #: The two loops that each loop has become, by its origin.
         self._splits: dict[Hashable, tuple[Expr, Expr]] = {}
-        #: For a store: where each of its loops is cut.
-        self._cuts: dict[Op, dict[Hashable, Expr]] = {}
+        #: For a store: the lengths of the two parts that each loop is cut into.
+        self._cuts: dict[Op, dict[Hashable, tuple[Expr, Expr]]] = {}
         self._spills: dict[Value[Any], array.Store] = {}
         self._views: dict[Hashable, Value[Any]] = {}
         self._numbers = itertools.count(1 << 20)
@@ -296,7 +296,9 @@ class Composer:
         (digits,) = self._cover(self.shapes.ties(value)[axis], self.shape_of(value)[axis], {})
         return digits
 
-    def _cover(self, origin: Hashable, extent: Expr, cuts: Mapping[Hashable, Expr]) -> list[Digits]:
+    def _cover(
+        self, origin: Hashable, extent: Expr, cuts: Mapping[Hashable, tuple[Expr, Expr]]
+    ) -> list[Digits]:
         """The position in each part of a range."""
         if halves := self._splits.get(origin):
             outer, inner = (self._cover((origin, n), half, cuts) for n, half in enumerate(halves))
@@ -305,8 +307,8 @@ class Composer:
             return [self.whole_axis(extent, origin)]
         return [
             (Digit(start + number_of(digits), extent),)
-            for start, end in ((Expr(), cut), (cut, extent))
-            for digits in self._cover((origin, start, end), end - start, cuts)
+            for start, length in zip((Expr(), cut[0]), cut, strict=True)
+            for digits in self._cover((origin, start, length), length, cuts)
         ]
 
     def whole_axis(self, extent: Expr, origin: Hashable = None) -> Digits:
@@ -354,7 +356,7 @@ class Composer:
             except SplitLoop as split:
                 self._splits[split.origin] = split.extents
             except CutStore as cut:
-                self._cuts.setdefault(op, {})[cut.origin] = cut.at
+                self._cuts.setdefault(op, {})[cut.origin] = cut.extents
 
     def _whole(self, user: Op, value: Value[Any]) -> Value[Any]:
         """A tensor as it is written, for an op that cannot take it in another form."""

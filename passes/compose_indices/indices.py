@@ -63,10 +63,10 @@ class SplitLoop(Exception):
 
 
 class CutStore(Exception):
-    """Asks for another try, with a loop of the store cut in two at a position."""
+    """Asks for another try, with a loop of the store cut in two of those lengths."""
 
-    def __init__(self, counter: Counter, at: Expr) -> None:
-        self.origin, self.at = counter.origin, at
+    def __init__(self, counter: Counter, first: Expr, second: Expr) -> None:
+        self.origin, self.extents = counter.origin, (first, second)
 
 
 def number_of(digits: Iterable[Digit]) -> Expr:

@@ -207,6 +207,8 @@ def _tests(op: array.Join, number: int, frame: Frame, facts: Sequence[Expr]) -> 
         digits, (start, count, step) = frame.position[axis], map(resolve, numbers)
         at, extent = number_of(digits), frame.composer.shape_of(op.result)[axis]
         low, high = _bounds(digits, extent)
+        if high == extent - 1:  # In the op's own terms, it can be compared with the spans.
+            high = resolve(op.indexing().extents[axis]) - 1
         end = start + (count - 1) * step + 1
         if holds(start - high - 1) or holds(low - end):
             return None
@@ -223,7 +225,7 @@ def _tests(op: array.Join, number: int, frame: Frame, facts: Sequence[Expr]) -> 
                     and holds(high + 1 - edge)
                     and frame.composer.may_cut(counter)
                 ):
-                    raise CutStore(counter, edge - low)
+                    raise CutStore(counter, edge - low, high + 1 - edge)
             pending.append(partial(_is_beyond, frame, at, edge, extent, is_start))
         if step != 1:
             pending.append(partial(_is_on_step, frame, at - start, step, extent))

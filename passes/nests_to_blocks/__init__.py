@@ -15,7 +15,7 @@ from collections import Counter
 from typing import Any
 
 from tilec.analysis.dataflow import is_tensor
-from tilec.analysis.shapes import Shapes
+from tilec.analysis.shapes import Shapes, is_agreement
 from tilec.dialects import array, block
 from tilec.dialects.array.nest import Nest
 from tilec.dialects.array.schedule import NUM_WARPS, Variant
@@ -55,7 +55,10 @@ def nests_to_blocks(function: Func, *, plain: bool = False) -> None:
             streams.scalars,
             columns=streams.columns or None,
             placements=tuple(
-                tuple(block.INDEXED if axis in each.indexed else -1 if loop is None else loop for axis, loop in enumerate(each.placement))
+                tuple(
+                    block.INDEXED if axis in each.indexed else -1 if loop is None else loop
+                    for axis, loop in enumerate(each.placement)
+                )
                 for each in streams.operands
             ),
             written=[each.number for each in streams.operands if each.is_written],
@@ -135,6 +138,8 @@ def _describe_arguments(function: Func, every: list[Streams]) -> None:
             inputs = [each.index for each in twins.get(argument, ()) if each.owner is function.body]
             block.MAY_BE.set(own, tuple(inputs) or None)
     function.arg_attrs = tuple(attrs) if any(attrs) else None
+    for op in filter(is_agreement, list(function.body)):
+        op.erase()  # The shapes now say it.
 
 
 def _in_place(streams: Streams) -> dict[Value[Any], list[Value[Any]]]:

@@ -271,7 +271,9 @@ class Body:
             "evict": self.evict if operand.by_row and is_whole else None,
         }
 
-    def indexed_access(self, op: array.Fetch | array.ScatterAdd, piece: Piece | None) -> dict[str, Any]:
+    def indexed_access(
+        self, op: array.Fetch | array.ScatterAdd, piece: Piece | None
+    ) -> dict[str, Any]:
         """As `access`, with an offset for each index. A lane whose index is out of range is masked."""
         operand, emitter = self.streams.operand(op), self.emitter
         fields = self.access(operand, piece and replace(piece, lanes=None)) | {"evict": None}
@@ -304,7 +306,9 @@ class Body:
                 )
             for piece in self.pieces if operand.by_col else [None]:
                 is_indexed = isinstance(sink, array.ScatterAdd)
-                fields = self.indexed_access(sink, piece) if is_indexed else self.access(operand, piece)
+                fields = (
+                    self.indexed_access(sink, piece) if is_indexed else self.access(operand, piece)
+                )
                 builder.insert(kind(value=self.get(sink.value, piece).value, **fields))
 
 
@@ -428,7 +432,9 @@ def _scan(op: array.Scan, body: Body, piece: Piece | None) -> Number:
     assert isinstance(fold, Fold)
     values = piece.masked(fold, converted(body.get(op.source, piece), type))
     step, before = fold.op_for(type), body.carries[op]
-    within = emitter.add(block.Scan(values.named(f"{stem(op.result)}_terms").value, by=step.name, reverse=op.reverse))
+    within = emitter.add(
+        block.Scan(values.named(f"{stem(op.result)}_terms").value, by=step.name, reverse=op.reverse)
+    )
     body.carries[op] = emitter.apply(step, before, piece.reduce(fold, values))
     return converted(emitter.apply(step, before, within), kernel_type(op.result.type.element))
 

@@ -103,7 +103,11 @@ class KernelBuilder:
         Returns the length of the body, which is at most `most`.
         """
         k, peel = self.k, self.k["PEEL"]
-        full = [each for each in self.streams.operands if each.by_row and each.by_col and not each.indexed]
+        full = [
+            each
+            for each in self.streams.operands
+            if each.by_row and each.by_col and not each.indexed
+        ]
         start = self._offset(full[0].number, self.first_row) if full else self.first_row
         self.body.head = head = ((peel - start % peel) % peel).named("head")
         room = k["n_cols"] - head
@@ -426,7 +430,10 @@ class KernelBuilder:
     def _write_rows(self, stretch: _Stretch, backwards: bool = False) -> None:
         body, downs = self.body, self.streams.downs
         body.compute_shared(
-            [*(each for sink in self.sinks for each in sink.tensors), *(each.values for each in downs)]
+            [
+                *(each for sink in self.sinks for each in sink.tensors),
+                *(each.values for each in downs),
+            ]
         )
 
         def step(piece: Piece, _: object) -> None:
@@ -463,7 +470,9 @@ class KernelBuilder:
             return [body.carries[each.op] for each in scans]
 
         inits = [
-            k.broadcast(k.number(identity, type), [k["ROWS"], 1]).named(f"{stem(each.op.result)}_carry")
+            k.broadcast(k.number(identity, type), [k["ROWS"], 1]).named(
+                f"{stem(each.op.result)}_carry"
+            )
             for each in scans
             for _, type, identity in each.fields
         ]

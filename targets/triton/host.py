@@ -40,7 +40,9 @@ class Host(Statements):
         self.texts.update({each: namer.fresh(each.name or each.hint) for each in function.args})
         self.buffers = [each for each in function.args if isinstance(each.type, MemRefType)]
         self.launches = function.find(block.Launch)
-        self.written = {array.whole(op.buffers[number]) for op in self.launches for number in op.written}
+        self.written = {
+            array.whole(op.buffers[number]) for op in self.launches for number in op.written
+        }
 
     def write_checks(self) -> None:
         raise NotImplementedError
@@ -82,7 +84,10 @@ class Host(Statements):
             self.write_block(self.function.body)
 
     def is_inlined(self, op: Op) -> bool:
-        return isinstance(op, arith.Constant | MemRefDim)
+        is_tested = isinstance(op, arith.CmpI) and all(
+            isinstance(each, cf.Assert) for each in op.result.users
+        )
+        return is_tested or isinstance(op, arith.Constant | MemRefDim)
 
     def write_op(self, op: Op) -> None:
         operands = [self.texts[each] for each in op.operands]
@@ -95,7 +100,10 @@ class Host(Statements):
                 self.assign(op.result, self.allocation(torch_type(op.result.type.element), shape))
             case array.View():
                 lists = (mixed(op, name) for name in ("offsets", "sizes", "steps"))
-                texts = [[str(n) if isinstance(n, int) else self.texts[n] for n in each] for each in lists]
+                texts = [
+                    [str(n) if isinstance(n, int) else self.texts[n] for n in each]
+                    for each in lists
+                ]
                 spelled = ", ".join(map(spell_tuple, [*texts, list(map(str, op.axes))]))
                 self.assign(op.result, f"_view({operands[0]}, {spelled})")
             case array.Table():
@@ -171,7 +179,7 @@ class LaunchedHost(Host):
         names, count = stream_names(op), len(op.buffers)
         operands = [
             f'_Operand("{name}", {each.placement}{", written=True" * each.is_written}'
-            f'{f", indexed={each.indexed}" * bool(each.indexed)})'
+            f"{f', indexed={each.indexed}' * bool(each.indexed)})"
             for name, each in zip(names[:count], op.streams, strict=False)
         ]
         rules = [f"(_{Variant(each.variant).name}, {self.kernels[each]})" for each in op.kernels]

@@ -62,7 +62,9 @@ def combining_functions(kernels: Sequence[block.Kernel]) -> dict[str, str]:
     """The expression in `a` and `b` of each function that the kernels reduce with, by its name."""
     found = {}
     for op in (each for kernel in kernels for each in kernel.find(block.Reduce)):
-        if _NATIVE.get(op.combining_op) not in (["sum"] if isinstance(op, block.Scan) else ["sum", "max", "min"]):
+        if _NATIVE.get(op.combining_op) not in (
+            ["sum"] if isinstance(op, block.Scan) else ["sum", "max", "min"]
+        ):
             step = op.combining_op(*Block([element(op.source)] * 2).args)
             spell = expressions.find(step)
             if spell is None:

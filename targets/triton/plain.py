@@ -103,7 +103,9 @@ class PlainHost(Host):
         is_small &= not any(each.indexed for each in op.streams)
         arguments = [self.texts[each] for each in (*op.buffers, *op.scalars)]
         for name in kernel.parameters:
-            arguments.append(f"{block.parameter_name(name, names)}=" * name.isupper() + values[name])
+            arguments.append(
+                f"{block.parameter_name(name, names)}=" * name.isupper() + values[name]
+            )
         arguments += [
             f"INDEX=tl.int{32 if is_small else 64}",
             f"num_warps={(*op.num_warps, tiling.warps)[0]}",

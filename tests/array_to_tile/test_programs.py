@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tilec
-from support import EXAMPLES
+from support import EXAMPLES, TRAINING_EXAMPLES
 from tilec.dialects.func import kernels
 from tilec.dialects.module import TILING, Level
 from tilec.ir.types import MemRefType
@@ -17,6 +17,7 @@ ARRAY_EXAMPLES = [
     path
     for path in sorted(EXAMPLES.glob("*.mlir"))
     if level_of(tilec.parse(path)) is Level.ARRAY and not path.stem.startswith(("block_", "linear"))
+    if path.stem not in TRAINING_EXAMPLES
 ]
 
 

@@ -9,6 +9,16 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
+#: These need arguments that suit them, which tests/array_level gives.
+TRAINING_EXAMPLES = (
+    "rope",
+    "embedding",
+    "cross_entropy",
+    "layernorm_backward",
+    "batchnorm",
+    "cumsum",
+    "dropout",
+)
 
 
 def unavailable(reason):

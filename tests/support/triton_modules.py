@@ -23,6 +23,11 @@ _SMALL_TILES = {
 VARIANTS = tuple(each for each in _SMALL_TILES if each != "PERSISTENT")
 
 
+def require_triton():
+    require_module("torch")
+    require_module("triton")
+
+
 def needs_gpu(test):
     """Such a test is collected only on a machine with NVIDIA's driver."""
     test.__test__ = shutil.which("nvidia-smi") is not None

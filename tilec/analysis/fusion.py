@@ -116,7 +116,9 @@ class Fusion:
     def __init__(self, space: IterationSpace, shapes: Shapes, *, two_way: bool = False) -> None:
         self.space = space
         self.shapes = shapes
-        self.is_two_way = two_way and space.reduces_last and bool(space.parallel) and not space.direction
+        self.is_two_way = (
+            two_way and space.reduces_last and bool(space.parallel) and not space.direction
+        )
         self._in_rows: set[Value] = set()
         self.sinks: list[array.Sink] = []
         self.placements: dict[Value, Placement] = {}
@@ -141,7 +143,14 @@ class Fusion:
             return plain
         space = max(spaces, key=lambda space: space.reduces_last)
         own, turned = (cls(each, shapes, two_way=two_way) for each in (space, space.turned))
-        return turned if not space.direction and turned.is_two_way and not own.fits(sink) and turned.fits(sink) else own
+        return (
+            turned
+            if not space.direction
+            and turned.is_two_way
+            and not own.fits(sink)
+            and turned.fits(sink)
+            else own
+        )
 
     def is_down(self, value: Value) -> bool:
         """Whether a value is the result of a reduction down the columns that a kernel can make."""

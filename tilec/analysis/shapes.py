@@ -68,6 +68,20 @@ def flows_of(op: scf.If | scf.For) -> Iterator[Sequence[Value]]:
     return zip(op.results, op.inits, op.carried, scf.yielded(op.body), strict=True)
 
 
+def is_agreement(op: Op) -> bool:
+    """Whether it asserts, on every run, that an argument's extent equals another or a number."""
+    if not (isinstance(op, cf.Assert) and isinstance(op.parent_op, Func)):
+        return False
+    test = op.condition.owner
+    if not (isinstance(test, arith.CmpI) and test.predicate == "eq"):
+        return False
+    measured = [
+        isinstance(each.owner, Dim) and each.owner.source.owner is op.parent
+        for each in test.operands
+    ]
+    return measured[0] and (measured[1] or (arith.constant_int(test.rhs) or 0) > 0)
+
+
 class Shapes:
     """The extents in one function. Building it fails where two static ones would have to agree."""
 
@@ -123,12 +137,14 @@ class Shapes:
             for each in indexing.requires:
                 lhs, rhs = (side.substitute(self._computed) for side in (each.lhs, each.rhs))
                 self._required.append((op, each._replace(lhs=lhs, rhs=rhs)))
-        elif isinstance(op, cf.Assert) and op.parent is self._function.body:
-            test = op.condition.owner
-            if isinstance(test, arith.CmpI) and test.predicate == "eq":
-                first, second = (self._computed(Given(each)).unknown for each in test.operands)
-                if isinstance(first, Size) and isinstance(second, Size):
-                    self._require_equal(op, (first.value, first.axis), (second.value, second.axis))
+        elif is_agreement(op):
+            sides: list[_Root] = [
+                (dim.source, dim.axis)
+                if isinstance(dim := each.owner, Dim)
+                else arith.constant_int(each) or 0
+                for each in op.operands[0].owner.operands
+            ]
+            self._require_equal(op, *sides)
 
     def equate(self, new: Value, like: Value) -> None:
         """Takes in a value that a pass has just made with the shape of another."""

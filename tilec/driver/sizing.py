@@ -81,7 +81,9 @@ class Extents:
             return difference.substitute(lambda n: tried[self.leaders[n.sources[0]]]).constant or 0
 
         def holds(condition: Precondition, changes: Mapping[Axis, int]) -> bool:
-            return (found := gap(condition, changes)) == 0 or (found > 0 and condition.relation == "<=")
+            return (found := gap(condition, changes)) == 0 or (
+                found > 0 and condition.relation == "<="
+            )
 
         def remedies(condition: Precondition) -> Iterator[dict[Axis, int]]:
             unknowns = (n for side in (condition.lhs, condition.rhs) for n in side.unknowns())

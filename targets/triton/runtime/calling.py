@@ -62,7 +62,11 @@ def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> 
             types[name], constants[name] = "constexpr", values[name]
         else:
             types[name] = "i32" if values[name] < 1 << 31 else "i64"
-            if name.endswith(("_stride", "n_cols", "n_inners", "chunk")) or "n_minor" in name or "_size" in name:
+            if (
+                name.endswith(("_stride", "n_cols", "n_inners", "chunk"))
+                or "n_minor" in name
+                or "_size" in name
+            ):
                 divisors[number] = math.gcd(values[name], 16)
             elif name == "n_rows":
                 divisors[number] = math.gcd(values[name], values["ROWS"], 16)

@@ -67,7 +67,8 @@ class Applied:
 
     def __str__(self) -> str:
         if sign := {"arith.floordivsi": "//", "arith.remsi": "%"}.get(self.kind.name):
-            return f"(({self.lhs}) {sign} ({self.rhs}))"
+            lhs, rhs = (f"({each})" if " " in str(each) else each for each in (self.lhs, self.rhs))
+            return f"({lhs} {sign} {rhs})"
         return f"{self.kind.function.__name__}({self.lhs}, {self.rhs})"
 
 

@@ -63,11 +63,15 @@ def _layout(op: block.Launch, run: Run) -> tuple[dict[str, int], int]:
     full = [
         (step[loops["col"]], *(step.get(loop, 0) % _PEEL for loop in others))
         for step, stream in zip(steps[: len(op.buffers)], op.streams, strict=False)
-        if not stream.indexed and loops["col"] in step and (not others or not step.keys().isdisjoint(others))
+        if not stream.indexed
+        and loops["col"] in step
+        and (not others or not step.keys().isdisjoint(others))
     ]
     can_peel = len(set(full)) == 1 and full[0][0] == 1 and values["n_cols"] >= _PEEL
     values["PEEL"] = _PEEL if can_peel and len(op.columns) < 2 else 1
-    return values | indexed, math.prod(values[f"n_{kind}s"] for kind in loops if kind.startswith("outer"))
+    return values | indexed, math.prod(
+        values[f"n_{kind}s"] for kind in loops if kind.startswith("outer")
+    )
 
 
 def _tile(variant: str, values: dict[str, int]) -> dict[str, int] | None:
