@@ -22,11 +22,11 @@ from dataclasses import replace
 
 from tilec.analysis.dataflow import has_tensors, is_tensor
 from tilec.arch import Space
-from tilec.dialects import array
+from tilec.dialects import array, cf
 from tilec.dialects.array.matmul import Product
 from tilec.dialects.func import Func, functions
 from tilec.dialects.module import TILING, arch_of
-from tilec.ir import UNKNOWN, CompileError, Module, module_pass
+from tilec.ir import UNKNOWN, CompileError, Module, Op, module_pass
 from tilec.ir.diagnostics import raise_together
 from tilec.passes.array_to_tile import prepare
 from tilec.passes.array_to_tile.fitting import Settings
@@ -84,6 +84,12 @@ def _has_tensors(function: Func) -> bool:
     return any(map(is_tensor, function.args)) or has_tensors(function)
 
 
+def _needs_phases(op: Op) -> bool:
+    """A nest by itself holds no check, and reaches each buffer only as a whole."""
+    is_nested_check = isinstance(op, cf.Assert) and not isinstance(op.parent_op, Func)
+    return is_nested_check or isinstance(op, array.View | array.Fetch | array.ScatterAdd | Product)
+
+
 def _lower(function: Func, settings: Settings) -> None:
     dissolve_nests(function)
     shares = settings.shares_reductions or any(
@@ -100,7 +106,7 @@ def _lower(function: Func, settings: Settings) -> None:
     prepare.add_arguments(function)
     prepare.move_casts_before_broadcasts(function)
     flatten(function, AscendPolicy())
-    if function.find(array.View | array.Fetch | array.ScatterAdd | Product):
+    if any(map(_needs_phases, function.body.walk())):
         tilings = lower_phases(function, settings)
     else:
         prepare.use_storage_types(function)

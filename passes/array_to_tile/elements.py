@@ -120,9 +120,9 @@ def from_scalar(op: Op, x: Tile) -> Tile:
     if not isinstance(type, IntegerLike):
         return x.cast(carrier(op, type))
     if x.constant is not None:
-        number = int(x.constant)
+        known = int(x.constant)
         return x.number(
-            min(max(number, I32_MIN), I32_MAX) if is_wide(type) else i32.wrap(number), i32
+            min(max(known, I32_MIN), I32_MAX) if is_wide(type) else i32.wrap(known), i32
         )
     if type is i32:
         return x

@@ -131,7 +131,8 @@ class IndexedAccess:
 
     def _offsets(self) -> Tile:
         """How far each element is stored from the start of its row, or -1 where it is not to be read."""
-        scope, reach = self.scope, self.scope.emission.value(0)
+        scope = self.scope
+        reach: Index = 0
         offsets, faults = constant(0, i32, self.root), constant(0, i32, self.root)
         for indices, extent, stride in self.picks:
             reach = scope.indices.add(reach, scope.indices.mul(extent, stride))

@@ -203,7 +203,7 @@ def _merged(part: Tile, position: Position, reduction: Reduction) -> Tile:
     for word in part.words:
         type = MemRefType((MOST_BLOCKS, *shape), word.element)
         buffers.append(root.value(array.Alloc([], result=type), "parts"))
-        at = [root.value(tile.BlockIdx(), "block"), *[0] * len(shape)]
+        at: list[Index] = [root.value(tile.BlockIdx(), "block"), *[0] * len(shape)]
         root.add(tile.Store.at(at, sizes, memref=buffers[-1], buffer=word.value))
     root.add(tile.Meet(all_blocks=True))
     with root.loop(0, _sharing_blocks(root), 1, "other") as (body, other):

@@ -12,7 +12,7 @@ from typing import Any
 from tilec.dialects import array, tile
 from tilec.dialects.array.combiners import MAX, MIN, PROD, SUM, Fold
 from tilec.ir import Value
-from tilec.ir.types import IntegerType
+from tilec.ir.types import i64, ui64
 from tilec.passes.array_to_tile.elements import unsupported
 from tilec.passes.array_to_tile.reductions import Reduction, is_last_axis, summed_words
 from tilec.passes.array_to_tile.scopes import Form, Position
@@ -81,7 +81,7 @@ def _within(op: array.Scan, x: Tile, is_last: bool) -> Tile:
         return scanned(x)
     if op.combiner is SUM:
         return summed_words(x, scanned)
-    element = IntegerType(64, "u" * op.result.type.element.is_unsigned)
+    element = ui64 if op.result.type.element is ui64 else i64
     return Words.split(scanned(Words.of(x).joined(x.form, x.scope).bitcast(element))).tile
 
 

@@ -17,7 +17,7 @@ from tilec.dialects import arith, array, scf, tile
 from tilec.dialects.interfaces import root_of
 from tilec.dialects.tile import Index
 from tilec.ir import Block, CompileError, Op, OpTable, Value
-from tilec.ir.types import element_of
+from tilec.ir.types import element_of, ui64
 from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import (
     from_memory,
@@ -317,7 +317,7 @@ def only_meets_indices(value: Value[Any]) -> bool:
             and any(isinstance(before_casts(each).owner, array.Iota) for each in user.operands)
         ):
             return False
-    return not element_of(value.type).is_unsigned
+    return element_of(value.type) is not ui64
 
 
 def transfer(

@@ -52,6 +52,12 @@ def _is_below(a: Tile, b: Tile) -> Tile:
     return _is_nonzero(a.max(b + I32_MIN) - a)
 
 
+def _as_pairs(form: Form) -> Form:
+    """The form of the words in a buffer of 64-bit elements."""
+    *rows, cols = form.shape
+    return Form(rows[0] if rows else None, 2 * cols)
+
+
 @dataclass(frozen=True)
 class Words:
     """The numbers `high * 2^32 + low`, where `low` is unsigned. Arithmetic wraps."""
@@ -70,8 +76,8 @@ class Words:
     @classmethod
     def split(cls, longs: Tile) -> Words:
         """The words of a buffer of 64-bit elements."""
-        scope, form, (*rows, cols) = longs.scope, longs.form, longs.form.shape
-        pairs = reshaped(longs, Form(*(rows or [None]), 2 * cols), i32).value
+        scope, form = longs.scope, longs.form
+        pairs = reshaped(longs, _as_pairs(form), i32).value
         return cls(
             *(emit(tile.GatherMask, scope, form, i32, pairs, pattern=p) for p in ("P0101", "P1010"))
         )
@@ -87,7 +93,7 @@ class Words:
     def joined(self, form: Form, scope: Scope) -> Tile:
         """A buffer of i64. Widening a word puts it at an even place; a gather moves it to an odd one."""
         *rows, cols = form.shape
-        pairs, (*_, root) = Form(*(rows or [None]), 2 * cols), scope.outward()
+        pairs, (*_, root) = _as_pairs(form), scope.outward()
         low, high = (
             reshaped(Tile(expand(each, form, scope), scope, form).cast(i64), pairs, i32)
             for each in (self.low, self.high)
