@@ -105,13 +105,11 @@ class Fitter:
         )
 
     def fit_single_rows(self, rows: Axis) -> Version | None:
-        """A plan whose tiles have one row. A block gets few of them, so holding a row in UB counts
-        for more than overlapping its transfers with the next one's."""
-        plans = list(self._plans({}))
-        order = [held for held, _ in plans]
-        for held, doubled in sorted(plans, key=lambda plan: order.index(plan[0])):
+        """A plan whose tiles have one row. A block gets few of them, so a second set of buffers
+        would double its code and gain little."""
+        for held in (held for held, doubled in self._plans({}) if not doubled):
             with suppress(NeedsWholeAxis):
-                version = self._shrink(held | {rows: 1}, {}, doubled, _SMALLEST_USEFUL_TILE)
+                version = self._shrink(held | {rows: 1}, {}, False, _SMALLEST_USEFUL_TILE)
                 if version.nbytes <= self.budget:
                     return version
                 discard(version.block)
