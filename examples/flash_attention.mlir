@@ -79,8 +79,8 @@ func.func @flash_attention(%q: !heads, %k: !heads, %v: !heads, %o: !heads) {
       tile.mul ins(%total, %fade : !line, !line) outs(%total : !line)
       tile.reduce_sum ins(%s : !tile) outs(%total : !line) {axis = 1, clear = false}
 
-      tile.cast ins(%s : !tile) outs(%weights : !factor)
       tile.load %v[%head, %key, 0], %values : !heads, !factor
+      tile.cast ins(%s : !tile) outs(%weights : !factor)
       tile.matmul ins(%weights, %values : !factor, !factor) outs(%mixed : !sums)
       tile.copy ins(%mixed : !sums) outs(%s : !tile)
       tile.broadcast_mul ins(%out, %fade : !tile, !line) outs(%out : !tile) {axis = 1}

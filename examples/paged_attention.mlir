@@ -96,8 +96,8 @@ func.func @paged_attention(%q: !heads, %k: !cache, %v: !cache, %table: memref<?x
       tile.reduce_sum ins(%s : !tile) outs(%total : !line) {axis = 1, clear = false}
 
       // The rest of the last page may hold anything, even NaN, so it is left out.
-      tile.cast ins(%s : !tile) outs(%weights : !query)
       tile.load %v[%page, %head, 0, 0] [%left, %c128], %values : !cache, !factor
+      tile.cast ins(%s : !tile) outs(%weights : !query)
       tile.matmul ins(%weights, %values : !query, !factor) outs(%mixed : !sums)
       tile.copy ins(%mixed : !sums) outs(%s : !tile)
       tile.broadcast_mul ins(%out, %fade : !tile, !line) outs(%out : !tile) {axis = 1}

@@ -32,6 +32,9 @@ def _prefetch(function: Func) -> None:
     slots = sum(3 * op.buffer.type.nbytes for op in function.find(tile.Receive) if op.is_on_cube)
     for loop in innermost_moving(loops):
         is_repeated = liveness.effects.arithmetic.trips(loop)[1] > 1
+        # A trip that hands its sums over leaves the next one's loads time enough.
+        if loop.find(tile.Send):
+            continue
         if DOUBLE_BUFFERED.get(loop.attrs) or not is_repeated or may_wrap(loop, liveness):
             continue
         doubled = [
