@@ -46,7 +46,8 @@ def part_of(
     valid = valid or shape
     if (origin, shape, valid) == ((0, 0), type.shape, type.shape):
         return whole
-    known = tile.known(valid[0]), tile.known(valid[1])
+    # pto-isa takes a valid extent of 0 only at run time.
+    known = tile.known(valid[0]) or None, tile.known(valid[1]) or None
     numbers = map(indices.value, (*origin, *(valid if None in known else ())))
     result = type.but(rows=shape[0], cols=shape[1], valid=known)
     view = pto.Subview(whole, *numbers, sizes=shape, result=result)
