@@ -14,10 +14,10 @@ from typing import Any
 
 from tilec.dialects import tile
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import root_of, users_of
+from tilec.dialects.interfaces import may_be_written, root_of
 from tilec.dialects.pto.cores import scope_of
 from tilec.dialects.tile import Index
-from tilec.ir import WRITE, Builder, Value
+from tilec.ir import Builder, Value
 from tilec.ir.types import MemRefType
 from tilec.passes._tile_lowering.regions import Regions
 from tilec.passes._tile_lowering.windows import strides_of
@@ -27,7 +27,7 @@ def bypass_cache(function: Func) -> None:
     accesses = [
         op for op in function.find(tile.ElementAccess) if isinstance(op.memory.type, MemRefType)
     ]
-    written = {op.memory for op in accesses if _is_written(op.memory)}
+    written = {op.memory for op in accesses if may_be_written(op.memory)}
     emit, cells = Regions(function), dict[object, Value[Any]]()
     for op in (op for op in accesses if op.memory in written):
         scope = scope_of(op) or function
@@ -44,12 +44,6 @@ def bypass_cache(function: Func) -> None:
         else:
             emit.builder.insert(tile.Load.at(op.indices, **fields))
             op.replace_with(emit.read(cell, 0, 0))
-
-
-def _is_written(memref: Value[Any]) -> bool:
-    root = root_of(memref)
-    effects = (pair for user in users_of(root) if user.has_effects for pair in user.effects())
-    return any(root_of(operand) is root and WRITE in effect for operand, effect in effects)
 
 
 def locate(op: tile.ElementAccess, emit: Regions) -> tuple[Value[Any], Index]:

@@ -12,8 +12,8 @@ from typing import Any
 from tilec.arch import Space
 from tilec.dialects import scf, tile
 from tilec.dialects.func import Func
-from tilec.dialects.interfaces import View, root_of, users_of
-from tilec.ir import WRITE, Builder, Op, Value
+from tilec.dialects.interfaces import View, may_be_written
+from tilec.ir import Builder, Op, Value
 from tilec.ir.types import MemRefType
 
 CUBE, VECTOR = "cube", "vector"
@@ -43,13 +43,8 @@ def is_constant_read(op: Op) -> bool:
         bool(op.results)
         and op.has_effects
         and all(isinstance(value.type, MemRefType) for value, _ in op.effects())
-        and not any(_is_written(root_of(value)) for value, _ in op.effects())
+        and not any(may_be_written(value) for value, _ in op.effects())
     )
-
-
-def _is_written(memref: Value[Any]) -> bool:
-    effects = (pair for user in users_of(memref) for pair in user.effects())
-    return any(WRITE in effect and root_of(value) is memref for value, effect in effects)
 
 
 def names_are_distinct(function: Func) -> bool:

@@ -2,13 +2,27 @@
 
 from __future__ import annotations
 
-from tilec.arch import A2A3
+from collections.abc import Sequence
+
+from tilec.arch import A2A3, Arch
+from tilec.dialects import formulas
 from tilec.dialects.func import Func, reachable_ops
 from tilec.dialects.interfaces import cores_needed
-from tilec.dialects.module import BLOCKS, RESULT, arch_of, target_of
-from tilec.dialects.pto.common import KERNEL_KIND
+from tilec.dialects.module import (
+    BLOCKS,
+    FFTS,
+    FORMULA,
+    PER_BLOCK,
+    RESULT,
+    TABLE,
+    arch_of,
+    target_of,
+)
+from tilec.dialects.pto.common import KERNEL_KIND, GetBlockNum
 from tilec.dialects.pto.tiles import GetSubblockIdx
+from tilec.dialects.tile import BlockNum
 from tilec.ir import Value
+from tilec.ir.attributes import spell_attribute
 from tilec.ir.types import ScalarType
 from tilec.targets.cpp.emitter import CppEmitter
 from tilec.targets.cpp.reserved import has_library_style, may_be_a_class
@@ -30,6 +44,55 @@ def launchers(out: CppEmitter) -> None:
     for kernel, alias in aliases.items():
         out.line()
         _launcher(out, kernel, names[kernel], alias if out.globals.claim(alias) else None)
+    for kernel in out.kernels:
+        out.line()
+        _planner(out, kernel, out.globals.fresh(names[kernel].replace("launch", "plan", 1)))
+
+
+def is_on_vector_cores(kernel: Func) -> bool:
+    """Whether a block of it is one vector core. Any other block takes a cube core."""
+    return _core_suffix(kernel) == "-vec"
+
+
+def fixed_blocks(kernel: Func) -> int | None:
+    """How many blocks it must get. None if it asks how many there are, and so suits any number."""
+    asks = any(isinstance(op, BlockNum | GetBlockNum) for op in reachable_ops(kernel))
+    return None if asks and BLOCKS.key not in kernel.attrs else BLOCKS.get(kernel.attrs)
+
+
+def scratch_extents(kernel: Func, number: int, names: Sequence[str], blocks: str) -> list[str]:
+    """The shape of a scratch argument, in the names of the arguments and of the block count."""
+    shape = kernel.scratch_shape(number) or []
+    extents = [str(each) if isinstance(each, int) else names[each.index] for each in shape]
+    return [blocks] * PER_BLOCK.get(kernel.attrs_of(number)) + extents
+
+
+def _planner(out: CppEmitter, kernel: Func, name: str) -> None:
+    out.begin_function()
+    names = [out.name(each) for each in kernel.args]
+    cubes, vectors, sizes, blocks = map(
+        out.names.fresh, ("cube_cores", "vector_cores", "bytes", "blocks")
+    )
+    scratch = [
+        number
+        for number in range(len(names))
+        if kernel.scratch_shape(number) is not None and not FFTS.get(kernel.attrs_of(number))
+    ]
+    held = {each for number in scratch for each in kernel.scratch_shape(number) or ()}
+    parameters = [f"int64_t {out[each]}" for each in kernel.args if each in held]
+    parameters += [f"uint32_t {cubes}", f"uint32_t {vectors}", f"uint64_t* {sizes}"]
+    out.line("// The number of blocks to launch on a chip with so many cores.")
+    if scratch:
+        listed = ", ".join(f"`{names[number]}`" for number in scratch)
+        out.line(f"// `{sizes}` gets the size of each buffer to provide: {listed}.")
+    with out.braces(f'extern "C" uint32_t {name}({", ".join(parameters)})'):
+        cores = vectors if is_on_vector_cores(kernel) else cubes
+        out.line(f"uint32_t {blocks} = {fixed_blocks(kernel) or cores};")
+        for position, number in enumerate(scratch):
+            size = f"uint64_t({kernel.args[number].type.element.size})"
+            extents = scratch_extents(kernel, number, names, blocks)
+            out.line(f"{sizes}[{position}] = {' * '.join([size, *extents])};")
+        out.line(f"return {blocks};")
 
 
 def _is_word(name: str) -> bool:
@@ -45,14 +108,14 @@ def _alias(out: CppEmitter, kernel: Func) -> str:
     return f"launch_{stem if name == kernel.sym_name else name}"
 
 
-def _require_build_flag(out: CppEmitter) -> None:
-    """Names the `--cce-aicore-arch` that the kernels need, and stops a build that would be wrong.
+def build_flag(kernels: Sequence[Func], arch: Arch) -> str:
+    """The `--cce-aicore-arch` that PTO kernels need.
 
     Without `-vec`, each block is a cube core and two vector cores with one block index, so a kernel
     that does not tell the two apart runs twice. Only such a build compiles the file for the cube.
     """
-    flag = f"--cce-aicore-arch=dav-{'c220' if arch_of(out.module) is A2A3 else 'c310'}"
-    suffixes = {kernel: _core_suffix(kernel) for kernel in out.kernels}
+    flag = f"--cce-aicore-arch=dav-{'c220' if arch is A2A3 else 'c310'}"
+    suffixes = {kernel: _core_suffix(kernel) for kernel in kernels}
     vector = next((kernel for kernel, suffix in suffixes.items() if suffix == "-vec"), None)
     other = next((kernel for kernel, suffix in suffixes.items() if suffix != "-vec"), None)
     if vector and other:
@@ -61,10 +124,14 @@ def _require_build_flag(out: CppEmitter) -> None:
         )
         raise error.note(other.loc, "this kernel cannot be built so")
     needed = set(suffixes.values())
-    flag += needed.pop() if len(needed) == 1 else ""
+    return flag + (needed.pop() if len(needed) == 1 else "")
+
+
+def _require_build_flag(out: CppEmitter) -> None:
+    flag = build_flag(list(out.kernels), arch_of(out.module))
     out.line()
     out.line(f"// Build this file with bisheng {flag}.")
-    if vector:
+    if flag.endswith("-vec"):
         out.line("#if defined(__DAV_CUBE__)")
         out.line(f'#error "Build with {flag}, or two vector cores run each block."')
         out.line("#endif")
@@ -86,17 +153,27 @@ def _launcher(out: CppEmitter, kernel: Func, name: str, alias: str | None) -> No
     out.line(
         f"// Queues the kernel on `{stream}`, an aclrtStream. The pointers are device addresses."
     )
+    names = [out[each] for each in kernel.args]
     for number, argument in enumerate(kernel.args):
+        attrs = kernel.attrs_of(number)
         if extents := kernel.extents_held_by(number):
             axes = " and ".join(f"axis {axis} of {out[kernel.args[n]]}" for n, axis in extents)
             out.line(f"// `{out[argument]}` is the extent of {axes}.")
         if held := kernel.stride_held_by(number):
             axis = f"axis {held[1]} of {out[kernel.args[held[0]]]}"
             out.line(f"// `{out[argument]}` is the stride of {axis}, in elements.")
-        if (shape := kernel.scratch_shape(number)) is not None:
-            sizes = [str(each) if isinstance(each, int) else out[each] for each in shape]
+        if formula := FORMULA.get(attrs):
+            out.line(
+                f"// It must be {formulas.spell(formula[0], names)}, or 0 if that is negative."
+            )
+        if FFTS.get(attrs):
+            out.line(f"// `{out[argument]}` is the address that rtGetC2cCtrlAddr gives.")
+        elif TABLE.get(attrs):
+            out.line(f"// `{out[argument]}` must hold {spell_attribute(attrs[TABLE.key])}.")
+        elif kernel.scratch_shape(number) is not None:
+            sizes = scratch_extents(kernel, number, names, blocks)
             size = " * ".join([*sizes, str(argument.type.element.size)])
-            result = RESULT.get(kernel.attrs_of(number))
+            result = RESULT.get(attrs)
             use = (
                 "of scratch; its contents do not matter"
                 if result is None

@@ -16,7 +16,16 @@ SHARED_MODULE = "tilec_runtime"
 #: number when a definition changes how it is called.
 _INTERFACE = "_INTERFACE_1"
 #: In the order in which their definitions are printed.
-_FILES = ("device.py", "rules.py", "planning.py", "products.py", "overlap.py", "calling.py")
+_FILES = (
+    "device.py",
+    "rules.py",
+    "planning.py",
+    "products.py",
+    "overlap.py",
+    "checks.py",
+    "calling.py",
+)
+_PATHS = tuple(f"triton/runtime/{name}" for name in _FILES)
 _WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 _TOOL_COMMENT = re.compile(r" +# (?:noqa|fmt|type):.*")
 
@@ -29,10 +38,10 @@ class _Definition(NamedTuple):
 
 
 @cache
-def _definitions() -> dict[str, _Definition]:
+def _definitions(paths: tuple[str, ...] = _PATHS) -> dict[str, _Definition]:
     found: dict[str, _Definition] = {}
-    for name in _FILES:
-        source = files(__package__).joinpath("runtime", name).read_text()
+    for path in paths:
+        source = files("tilec.targets").joinpath(path).read_text()
         lines, end = source.splitlines(), 0
         for node in ast.parse(source).body:
             # What lies between two statements is the comments and decorators of the second.
@@ -64,10 +73,10 @@ def _defined_by(node: ast.stmt) -> str:
 
 
 @cache
-def global_names() -> frozenset[str]:
+def global_names(paths: tuple[str, ...] = _PATHS) -> frozenset[str]:
     """The names that the library defines, and the builtins that it reads."""
-    used = frozenset[str]().union(*(each.uses for each in _definitions().values()))
-    return frozenset(_definitions()) | used.intersection(vars(builtins))
+    used = frozenset[str]().union(*(each.uses for each in _definitions(paths).values()))
+    return frozenset(_definitions(paths)) | used.intersection(vars(builtins))
 
 
 def shared_runtime() -> str:
@@ -77,9 +86,11 @@ def shared_runtime() -> str:
     return f"{header}\n\n{imports}\n\n{_INTERFACE} = True\n\n\n{support}\n"
 
 
-def support_for(code: str, *, shared: bool = False) -> tuple[str, str]:
+def support_for(
+    code: str, *, shared: bool = False, paths: tuple[str, ...] = _PATHS
+) -> tuple[str, str]:
     """The imports and the definitions that `code` needs. If `shared`, it imports those too."""
-    definitions = _definitions()
+    definitions = _definitions(paths)
     needed: set[str] = set()
     pending = [word for word in _WORD.findall(code) if word[0] == "_" or word in _MODULES]
     if shared:

@@ -82,9 +82,9 @@ def cli() -> None:
 @terminal.target_option("What to print. Default: the module's tile.target, or pto.")
 @click.option(
     "--emit",
-    type=terminal.Choice(["source", "ir"]),
+    type=terminal.Choice(["source", "ir", "python"]),
     default="source",
-    help="`ir` stops before the printer.",
+    help="`ir` stops before the printer. `python` wraps source and launcher for torch_npu.",
 )
 @click.option("--launcher", is_flag=True, help="Ascend: add a host function per kernel.")
 @_route_options()
@@ -108,7 +108,7 @@ def compile(
 
     with leaving_reproducer(recreate):
         text = tilec.compile(source, target, arch=arch, emit=emit, **options)
-    if options["runtime"] == "shared" and emit == "source" and target_of(recreate()[0]) == "triton":
+    if options["runtime"] == "shared" and emit != "ir" and target_of(recreate()[0]) == "triton":
         _write_runtime(output)
     terminal.write_output(output, text)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from tilec.arch import Arch, Pipe, Space
-from tilec.ir import Op, Type, Value
+from tilec.ir import WRITE, Op, Type, Value
 from tilec.ir.types import ScalarType, bf16, f16, f32, i8, i32
 
 #: The element types that a matrix product takes, each with the type in which it sums them.
@@ -265,3 +265,14 @@ def users_of(value: Value) -> list[Op]:
     """The ops that use a value, directly or through views. The views themselves are left out."""
     names = [value, *(view.results[0] for view in views_of(value))]
     return list({op: None for name in names for op in name.users if not isinstance(op, View)})
+
+
+def may_be_written(memory: Value) -> bool:
+    """Whether an op writes the memory that a value names, or passes it on to where one could."""
+    root = root_of(memory)
+    for user in users_of(root):
+        effects = [effect for operand, effect in user.effects() if root_of(operand) is root]
+        only_asks = user.pure and all(isinstance(each.type, ScalarType) for each in user.results)
+        if any(WRITE in each for each in effects) if effects else not only_asks:
+            return True
+    return False

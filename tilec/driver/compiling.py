@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from tilec.arch import A5
@@ -112,14 +113,21 @@ def compile(
     **options: Any,
 ) -> str:
     """Compiles for `target`, and returns the source, or with `emit="ir"` the lowered IR.
+    `emit="python"` gives a module that builds the source and launches it on torch_npu tensors.
 
     `options` are the flags of `tilec compile`: `schedule`, `num_warps`, `max_num_configs`,
     `runtime` and `launcher`.
     """
-    if emit not in ("source", "ir"):
-        raise CompileError(UNKNOWN, f"emit must be 'source' or 'ir', not '{emit}'")
+    if emit not in ("source", "ir", "python"):
+        raise CompileError(UNKNOWN, f"emit must be 'source', 'ir' or 'python', not '{emit}'")
     module, chosen = load_module(program, target=target, arch=arch), Options(**options)
-    route = lower_in_place(module, chosen, finish=emit == "source")
-    if emit == "source":
+    if emit == "python" and target_of(module) != "triton":
+        from tilec.targets.torch_npu import print_module
+
+        written, chosen = module.clone(), replace(chosen, launcher=True)
+        source = lower_in_place(module, chosen).print(module, chosen)
+        return print_module(written, module, source)
+    route = lower_in_place(module, chosen, finish=emit != "ir")
+    if emit != "ir":
         return route.print(module, chosen)
     return route.print_ir(module, chosen) if route.print_ir else print_ir(module)
