@@ -123,6 +123,11 @@ def partition(op: pto.PartitionView, out: TileEmitter) -> None:
 
 
 @emits
+def view_address(op: pto.TensorViewAddr, out: TileEmitter) -> str:
+    return out.pointer_of(op.view)
+
+
+@emits
 def require(op: cf.Assert, out: TileEmitter) -> None:
     with out.braces(f"if (!{out[op.condition]})"):
         out.line(f"// {op.msg!a}")

@@ -63,7 +63,7 @@ def test_every_op_has_an_emitter_or_a_lowering():
     #: A printer writes the first set itself, and lowerings remove the second.
     in_no_table = {"builtin.module", "func.func", "block.launch", "block.kernel", "cf.assert"}
     in_no_table |= {"tile.discard", "tensor.dim", "memref.dim"}
-    in_no_table.add("pto.fusion_region")
+    in_no_table |= {"pto.fusion_region", "scf.execute_region"}
     in_no_table |= {op.name for op in every_op(math.Derived)}
     for level, packages in ways.items():
         ops = [op for op in every_op() if op.level is level and not op.terminator]

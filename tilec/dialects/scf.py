@@ -27,8 +27,8 @@ from tilec.ir.types import IntegerLike, i1, index, spell_signature, spell_types
 
 
 class Yield(Op, name="scf.yield"):
-    """Ends a region of `scf.for` or `scf.if`, or the body of `scf.while`. One with no values
-    may be left out."""
+    """Ends a region of `scf.for`, `scf.if` or `scf.execute_region`, or the body of `scf.while`. One
+    with no values may be left out."""
 
     values = Operands()
     syntax = "attr-dict{ $values : type($values)}"
@@ -42,7 +42,7 @@ class Yield(Op, name="scf.yield"):
 
     def verify(self) -> None:
         parent = self.parent_op
-        if not isinstance(parent, For | If | While):
+        if not isinstance(parent, For | If | While | ExecuteRegion):
             raise self.error("must stand directly in 'scf.for' or 'scf.if', or end a 'do' region")
         given, wanted = _types(self.values), _types(self.receivers)
         if given != wanted:
@@ -205,6 +205,27 @@ class If(Op, name="scf.if"):
         if self.otherwise.first is not None:
             text += f" else {_spell_region(printer, self.otherwise)}"
         return text + printer.dictionary(self)
+
+
+class ExecuteRegion(Op, name="scf.execute_region"):
+    """Runs its one block once, and gives what that yields. `inline-regions` dissolves it."""
+
+    outputs = Results()
+    body = Region()
+    transparent = True
+
+    def verify(self) -> None:
+        if self.body.args or not isinstance(self.body.last, Yield):
+            raise self.error("needs a region with no arguments that ends with 'scf.yield'")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        types = parser.result_types() if parser.accept("->") else []
+        body = _terminated(parser.region(), parser)
+        return cls.create([], types, parser.optional_dictionary(), [body], parser.loc)
+
+    def print(self, printer: Printer) -> str:
+        return f"{_spell_results(self)} {printer.region(self.body)}{printer.dictionary(self)}"
 
 
 class Condition(Op, name="scf.condition"):

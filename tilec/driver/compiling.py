@@ -9,7 +9,7 @@ from typing import Any
 from tilec.arch import A5
 from tilec.dialects.func import Func
 from tilec.dialects.module import ARCH, TARGET, Level, arch_of, levels_in, modules_in, target_of
-from tilec.dialects.scf import While
+from tilec.dialects.scf import ExecuteRegion, While
 from tilec.driver.loading import Program, load_module, parse
 from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
 from tilec.ir.pass_manager import Instrument, Step, run_pipeline
@@ -45,6 +45,8 @@ def prepare(module: Module, options: Options, *, finish: bool = True) -> tuple[R
     if target != "triton":
         ARCH.set(module.attrs, arch_of(module).name)
     passes = route.pipeline(options) + (route.finish(options) if finish else [])
+    if module.find(ExecuteRegion):
+        passes.insert(0, "inline-regions")
     return route, parse_pipeline(",".join(passes))
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.arch import Pipe
+from tilec.arch import A5, Pipe
 from tilec.dialects.func import Func
 from tilec.dialects.pto.cores import CUBE, VECTOR
 from tilec.dialects.pto.pipes import Link, PipeEnd
@@ -90,6 +90,7 @@ class Cluster:
         #: Called once every core has ended. They trap on what was left unbalanced.
         self.last_checks: list[Callable[[], None]] = []
         self._runs = runs
+        self._awaited: set[tuple[Machine, Hashable]] = set()
         self._inboxes: dict[tuple[Machine, Hashable], deque[list[Signal]]] = defaultdict(deque)
         self._partial: dict[tuple[Machine, Hashable], deque[Signal]] = defaultdict(deque)
         for run in runs:
@@ -157,14 +158,17 @@ class Cluster:
     def receive(self, run: Run, pipe: Pipe, key: Hashable, reason: str) -> None:
         """Waits for a signal, and orders the later ops of `pipe` after it."""
         inbox = self._inboxes[run.machine, key]
+        self._awaited.add((run.machine, key))
         wait_until(run, lambda: inbox, reason)
         for signal in inbox.popleft():
             run.machine.receive(pipe, signal)
 
     def _require_received(self) -> None:
-        """A flag that stays raised would let a wait of the next kernel pass too early."""
-        for (machine, _), inbox in self._inboxes.items():
-            if inbox:
+        """A flag that stays raised would let a wait of the next kernel pass too early. But on a5 it is
+        usual to signal both lanes, where only lane 0 has work and waits."""
+        for (machine, key), inbox in self._inboxes.items():
+            is_idle = machine.seat.lane and (machine, key) not in self._awaited
+            if inbox and not (is_idle and machine.arch is A5):
                 raise Trap(
                     inbox[0][0].op, 0, f"signals to {machine.seat}, which never waits for it"
                 )

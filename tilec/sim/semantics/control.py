@@ -49,6 +49,11 @@ def branch(op: scf.If, run: Run) -> list[Any]:
 
 
 @executes
+def once(op: scf.ExecuteRegion, run: Run) -> list[Any]:
+    return run.region(op.body)
+
+
+@executes
 def dim(op: shape.Dim, run: Run) -> int:
     return int(run[op.source].shape[op.axis])
 

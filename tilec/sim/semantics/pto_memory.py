@@ -50,6 +50,11 @@ def partition(op: pto.PartitionView, run: Run) -> TensorWindow:
     return TensorWindow(elements.part(offsets, sizes), origin, bounds)
 
 
+@executes
+def view_address(op: pto.TensorViewAddr, run: Run) -> Pointer:
+    return Pointer(run[op.view].elements.memory, run[op.view].elements.address)
+
+
 def _set_valid(run: Run, tile: Tile, rows: Value[Any] | None, cols: Value[Any] | None) -> Tile:
     valid = run[rows] if rows else tile.valid[0], run[cols] if cols else tile.valid[1]
     if not (0 <= valid[0] <= tile.shape[0] and 0 <= valid[1] <= tile.shape[1]):

@@ -128,6 +128,20 @@ def _verify_valid(op: Op, type: TileType, extents: Sequence[Value | None]) -> No
             raise op.error(f"asks for {number} valid {noun}, but the tile has {limit}")
 
 
+class TensorViewAddr(View, name="pto.tensor_view_addr"):
+    """A pointer to the first element of a tensor view, or of a window of one."""
+
+    view = Operand((TensorViewType, PartitionType))
+    result = Result(PtrType)
+    syntax = "$view attr-dict : type($view) -> type($result)"
+    level = Level.PTO
+    pure = True
+
+    def verify(self) -> None:
+        if self.result.type != (wanted := PtrType(self.view.type.element, Space.GM)):
+            raise self.error(f"must give {wanted}, not {self.result.type}")
+
+
 class TileAllocation(Allocation):
     addr = OptionalOperand(i64)
     valid_row = OptionalOperand(index)
