@@ -247,3 +247,17 @@ func.func @a_path_ends_at_a_scalar() {
   %x = pto.struct_get %s[1] : !pair -> i8
   return
 }
+
+// -----
+
+!a = !pto.tile_buf<acc, 16x32xf32, blayout=col_major, slayout=row_major, fractal=1024>
+!d = !pto.tile_buf<vec, 16x32xf32, blayout=col_major, slayout=row_major>
+
+module attributes {pto.target_arch = "a5"} {
+  func.func private @a_pointer_would_see_either_boxes(%a: !a, %d: !d) {
+    // expected-error @below {{leaves boxes of 16x8 in %d with pto-isa}}
+    pto.tmov ins(%a : !a) outs(%d : !d)
+    %p = pto.tile_buf_addr %d : !d -> !pto.ptr<f32, ub>
+    return
+  }
+}

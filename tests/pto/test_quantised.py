@@ -21,7 +21,8 @@ def scale_bits(factor, offset=0, is_signed=True):
 @pytest.mark.parametrize("arch", ["a2a3", "a5"])
 @pytest.mark.parametrize("form", ["fp", "pre_quant"])
 @pytest.mark.parametrize(
-    ("element", "dtype", "offset"), [("i8", "i1", -3), ("ui8", "u1", 100), ("f16", "f2", 0)]
+    ("element", "dtype", "offset"),
+    [("i8", "i1", -3), ("i8", "i1", 200), ("ui8", "u1", 100), ("f16", "f2", 0)],
 )
 def test_a_store_quantises(element, dtype, offset, form, arch):
     a, b = RANDOM.integers(-9, 9, (2, 32, 32)).astype("i1")
@@ -43,7 +44,8 @@ def test_a_store_quantises(element, dtype, offset, form, arch):
     text = with_windows(body, {"y": (element, (32, 32))}, ins=ins, others=others, arch=arch)
     wanted = a.astype("i4") @ b * factors
     if element != "f16":
-        wanted = (np.rint(wanted) + offset).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+        wanted = np.rint(wanted).clip(-256, 255) + offset
+        wanted = wanted.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
     found = both_ways(text, [a, b, scales, np.zeros((32, 32), dtype)])[-1]
     np.testing.assert_array_equal(found, wanted.astype(dtype))
 

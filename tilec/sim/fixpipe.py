@@ -37,4 +37,5 @@ def _quantised(sums: Array, result: ScalarType, scales: Array) -> Array:
         largest = getattr(result, "largest", np.inf)
         return np.where(np.isinf(sums), scaled, scaled.clip(-largest, largest))
     offsets, lowest = bits(37, 8) - 256 * bits(45, 1), -128 * bits(46, 1)
-    return np.asarray(np.clip(np.rint(np.nan_to_num(scaled)) + offsets, lowest, lowest + 255))
+    nine_bits = np.rint(np.nan_to_num(scaled)).clip(-256, 255)
+    return np.asarray(np.clip(nine_bits + offsets, lowest, lowest + 255))

@@ -8,6 +8,7 @@ from typing import Any
 from tilec.arch import A2A3, Arch, Pipe, Space, align_up
 from tilec.dialects.arith import constant_int
 from tilec.dialects.module import arch_of
+from tilec.dialects.pto.common import PtrType
 from tilec.dialects.pto.packed import f8E8M0, hif8
 from tilec.dialects.pto.tiles.base import (
     MAX_BURSTS,
@@ -105,6 +106,15 @@ class Transfer(Copy):
             self.scale or self.src.type.element.size != self.dst.type.element.size
         ):
             raise self.error("cannot convert the sums that it splits between two cores")
+        dst = self.dst.type
+        has_narrow_boxes = self.is_from_accumulator and dst.element is f32 and dst.box == (16, 8)
+        if has_narrow_boxes and any(
+            isinstance(x.type, PtrType) for user in self.dst.users for x in user.results
+        ):
+            raise self.error(
+                f"leaves boxes of 16x8 in {self.dst} with pto-isa, but of 16x16 on the other route of "
+                "ptoas, and a pointer reads its bytes; with fractal=1024 both give 16x16"
+            )
 
     def verify_types(self, arch: Arch) -> None:
         src, dst = self.src.type, self.dst.type
