@@ -5,12 +5,12 @@ from tilec.passes._tile_lowering.discards import mark_discards
 from tilec.passes._tile_lowering.indices import Indices
 from tilec.passes._tile_lowering.lowering import Lowering, need_of
 from tilec.passes._tile_lowering.names import name_by_use
-from tilec.passes._tile_lowering.windows import Window, clip, lower_extents, reachable_rows
+from tilec.passes._tile_lowering.windows import TransferWindow, clip, lower_extents, reachable_rows
 
 __all__ = [
     "Indices",
     "Lowering",
-    "Window",
+    "TransferWindow",
     "bypass_cache",
     "clip",
     "locate",

@@ -18,7 +18,7 @@ from tilec.ir import Op
 from tilec.passes._tile_lowering.lowering import Lowering
 from tilec.passes._tile_lowering.names import name_of, named
 from tilec.passes._tile_lowering.regions import Buffer
-from tilec.passes._tile_lowering.windows import Window, clip, reachable_rows, strides_of
+from tilec.passes._tile_lowering.windows import TransferWindow, clip, reachable_rows, strides_of
 
 #: The copy into L1 keeps the distance between two rows in 16 bits on a2a3.
 _LONGEST_STRIDE_A2A3, _LONGEST_STRIDE = (1 << 16) - 1, (1 << 31) - 1
@@ -49,7 +49,7 @@ class CubeLowering:
         self.emit = emit
         self._turns = cycle((0, 1))
 
-    def load(self, op: tile.Transfer, row: Index | None, window: Window) -> None:
+    def load(self, op: tile.Transfer, row: Index | None, window: TransferWindow) -> None:
         """Copies a window to the top left of an L1 buffer, or to that one row of it."""
         raise NotImplementedError
 
@@ -57,7 +57,7 @@ class CubeLowering:
         """Zeroes the boxes of an L1 buffer outside the rows and columns that have been loaded."""
         raise NotImplementedError
 
-    def store(self, op: tile.Write, row: Index | None, window: Window) -> None:
+    def store(self, op: tile.Write, row: Index | None, window: TransferWindow) -> None:
         raise NotImplementedError
 
     def extract(self, part: Part, dst: Buffer) -> None:
@@ -90,20 +90,22 @@ class CubeLowering:
                 self.store(op, row, part)
         op.erase()
 
-    def _clip(self, op: tile.Transfer) -> Window:
+    def _clip(self, op: tile.Transfer) -> TransferWindow:
         if op.buffer.type.cols > 1 and strides_of(op.memref, self.emit)[1][-1] != 1:
             raise op.error(f"needs a last stride of 1 in {op.memref}, since the cube copies runs")
         return clip(op, self.emit)
 
     def _parts(
-        self, op: tile.Transfer, window: Window, longest: int
-    ) -> Iterator[tuple[Index | None, Window]]:
+        self, op: tile.Transfer, window: TransferWindow, longest: int
+    ) -> Iterator[tuple[Index | None, TransferWindow]]:
         height = op.buffer.type.rows
         for _ in self.emit.when(*window.conditions):
             for row, part in reachable_rows(window, height, longest, self.emit):
                 if height == 1:  # Its stride means nothing, and may not fit the field.
                     start = part.offset(self.emit)
-                    part = Window(start, (1, part.cols), part.cols, (0, 0), 1, part.cols, ())
+                    part = TransferWindow(
+                        start, (1, part.cols), part.cols, (0, 0), 1, part.cols, ()
+                    )
                 yield row, part
 
     def _load(self, op: tile.Load) -> None:

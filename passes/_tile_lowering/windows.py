@@ -15,7 +15,7 @@ from tilec.passes._tile_lowering.indices import Indices
 from tilec.passes._tile_lowering.names import name_of, named
 
 
-class Window(NamedTuple):
+class TransferWindow(NamedTuple):
     """A rectangle of the matrix that a transfer's two axes span. Everything counts elements."""
 
     #: Where the matrix starts in the memref.
@@ -106,7 +106,7 @@ def strides_of(memref: Value[MemRefType], indices: Indices) -> tuple[Index, list
     return 0, strides
 
 
-def clip(op: tile.Transfer, indices: Indices, *, any_step: bool = False) -> Window:
+def clip(op: tile.Transfer, indices: Indices, *, any_step: bool = False) -> TransferWindow:
     """Builds the arithmetic at `indices.builder`. `lower_extents` must have run. A copy engine needs
     columns that follow each other, and unless `any_step` is set, so does this."""
     rank, row_axis = op.memref.type.rank, op.rows_along
@@ -149,15 +149,19 @@ def clip(op: tile.Transfer, indices: Indices, *, any_step: bool = False) -> Wind
     for axis, condition in enumerate(conditions):
         named(condition, name, f"has{axis}")
     if row_axis is None:
-        return Window(base, (1, extents[-1]), extents[-1], (0, offsets[-1]), rows, cols, conditions)
+        return TransferWindow(
+            base, (1, extents[-1]), extents[-1], (0, offsets[-1]), rows, cols, conditions
+        )
     shape, origin = (extents[row_axis], extents[-1]), (offsets[row_axis], offsets[-1])
     is_ascending = not op.memref.type.layout or indices.is_at_most(cols, strides[row_axis])
-    return Window(base, shape, strides[row_axis], origin, rows, cols, conditions, is_ascending)
+    return TransferWindow(
+        base, shape, strides[row_axis], origin, rows, cols, conditions, is_ascending
+    )
 
 
 def reachable_rows(
-    window: Window, height: int, longest_stride: int, indices: Indices
-) -> Iterator[tuple[Index | None, Window]]:
+    window: TransferWindow, height: int, longest_stride: int, indices: Indices
+) -> Iterator[tuple[Index | None, TransferWindow]]:
     """The transfers that move a window of up to `height` rows, where a copy engine can step at most
     `longest_stride` elements from row to row. The caller builds each where it is yielded.
 
@@ -166,12 +170,12 @@ def reachable_rows(
     two arms of a branch.
     """
 
-    def one_row(row: Index) -> Window:
+    def one_row(row: Index) -> TransferWindow:
         start = indices.add(window.offset(indices), indices.mul(row, window.stride))
         named(start, "row_start")
-        return Window(start, (1, window.cols), window.cols, (0, 0), 1, window.cols, ())
+        return TransferWindow(start, (1, window.cols), window.cols, (0, 0), 1, window.cols, ())
 
-    def row_by_row() -> Iterator[tuple[Index, Window]]:
+    def row_by_row() -> Iterator[tuple[Index, TransferWindow]]:
         bounds = indices.value(0), indices.value(window.rows), indices.value(1)
         loop = indices.builder.insert(scf.For.build(*bounds, (), "row"))
         with indices.inside(loop.body):

@@ -16,8 +16,8 @@ from tilec.passes._tile_lowering.regions import Regions
 from tilec.passes.array_to_tile.buffers import economise
 from tilec.passes.array_to_tile.elements import unsupported
 from tilec.passes.array_to_tile.scopes import Emission
-from tilec.passes.array_to_tile.space import Axis, TilingSpace
-from tilec.passes.array_to_tile.statements import Statements
+from tilec.passes.array_to_tile.space import LoopAxis, TilingSpace
+from tilec.passes.array_to_tile.statements import NestLowering
 from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling
 
 _LARGEST_TILE = 16384
@@ -49,15 +49,15 @@ class Version:
 
     block: Block
     #: The loops of the nest, as it was when this version was made.
-    axes: list[Axis]
-    bounds: Mapping[Axis, int]
+    axes: list[LoopAxis]
+    bounds: Mapping[LoopAxis, int]
     tiling: Tiling
-    spread: list[Axis]
+    spread: list[LoopAxis]
     is_double_buffered: bool
     buffer_bytes: int
     workspace_bytes: int
     #: If it is for few rows: their axis, and the most of them for each block.
-    few_rows: tuple[Axis, int] | None = None
+    few_rows: tuple[LoopAxis, int] | None = None
 
     @property
     def nbytes(self) -> int:
@@ -84,7 +84,7 @@ class Fitter:
         #: The tilings that cannot be emitted, with one set of buffers or with two.
         self._refused: list[tuple[Tiling, NeedsWholeAxis]] = []
 
-    def fit(self, bounds: Mapping[Axis, int]) -> Version:
+    def fit(self, bounds: Mapping[LoopAxis, int]) -> Version:
         """The first plan that fits, with the largest tiles that it fits with."""
         refusal: CompileError | None = None
         least = None
@@ -104,7 +104,7 @@ class Fitter:
             "split it into several kernels",
         )
 
-    def fit_single_rows(self, rows: Axis) -> Version | None:
+    def fit_single_rows(self, rows: LoopAxis) -> Version | None:
         """A plan whose tiles have one row. A block gets few of them, so a second set of buffers
         would double its code and gain little."""
         for held in (held for held, doubled in self._plans({}) if not doubled):
@@ -115,7 +115,7 @@ class Fitter:
                 discard(version.block)
         return None
 
-    def _plans(self, bounds: Mapping[Axis, int]) -> Iterator[tuple[dict[Axis, int], bool]]:
+    def _plans(self, bounds: Mapping[LoopAxis, int]) -> Iterator[tuple[dict[LoopAxis, int], bool]]:
         """The axes to hold whole, and whether to double-buffer, from the fastest plan down."""
         holdable = {
             axis: max(size, 1)
@@ -136,8 +136,8 @@ class Fitter:
 
     def _shrink(
         self,
-        held: dict[Axis, int],
-        bounds: Mapping[Axis, int],
+        held: dict[LoopAxis, int],
+        bounds: Mapping[LoopAxis, int],
         doubled: bool,
         most: int = _LARGEST_TILE,
     ) -> Version:
@@ -154,8 +154,10 @@ class Fitter:
             elements = min(elements, self.space.tile_elements(sizes))
             elements = min(elements * self.budget // version.nbytes, elements * 7 // 8)
 
-    def _emit(self, sizes: dict[Axis, int], bounds: Mapping[Axis, int], doubled: bool) -> Version:
-        def is_held(axis: Axis) -> bool:
+    def _emit(
+        self, sizes: dict[LoopAxis, int], bounds: Mapping[LoopAxis, int], doubled: bool
+    ) -> Version:
+        def is_held(axis: LoopAxis) -> bool:
             extent = bounds.get(axis, axis.size)
             return extent is not None and (extent == 1 or extent <= sizes.get(axis, -1))
 
@@ -168,7 +170,7 @@ class Fitter:
         emission.for_registers = self.settings.for_registers
         emission.shares_reductions = self.settings.shares_reductions
         block = emission.block
-        statements = Statements(self.space, tiling, emission)
+        statements = NestLowering(self.space, tiling, emission)
         try:
             statements.emit()
         except NeedsWholeAxis as problem:

@@ -28,8 +28,8 @@ from tilec.passes.array_to_tile import prepare
 from tilec.passes.array_to_tile.buffers import economise
 from tilec.passes.array_to_tile.fitting import discard
 from tilec.passes.array_to_tile.scopes import Emission, Scope, Span
-from tilec.passes.array_to_tile.space import Axis, TilingSpace
-from tilec.passes.array_to_tile.statements import Statements, spread_tiles
+from tilec.passes.array_to_tile.space import LoopAxis, TilingSpace
+from tilec.passes.array_to_tile.statements import NestLowering, spread_tiles
 from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling
 from tilec.passes.form_nests import form_one_nest
 from tilec.passes.form_nests.outlining import dissolve_nests
@@ -240,18 +240,18 @@ def _bias_behind(value: Value[Any]) -> Value[Any] | None:
     return None
 
 
-class _Epilogue(Statements):
+class _Epilogue(NestLowering):
     """Emits the epilogue inside the product's loop over tiles, a few columns at a time."""
 
     product: _Product
-    layout: Sequence[Axis]
+    layout: Sequence[LoopAxis]
     #: Where the product of a tile belongs, the starts of that tile, and the column of the piece.
     anchor: Op
     starts: list[Index]
     column: Value[Any]
 
     @contextmanager
-    def _deal(self, scope: Scope, axes: Sequence[Axis]) -> Iterator[tuple[Scope, list[Span]]]:
+    def _deal(self, scope: Scope, axes: Sequence[LoopAxis]) -> Iterator[tuple[Scope, list[Span]]]:
         product, (*outer, last) = self.product, self.layout
         with product.tiles(scope) as (body, self.starts):
             spans = {
@@ -270,7 +270,7 @@ class _Epilogue(Statements):
 def _fuse(
     function: Func,
     space: TilingSpace,
-    layout: Sequence[Axis],
+    layout: Sequence[LoopAxis],
     factors: Factors,
     piece: int,
     budget: int,

@@ -29,7 +29,7 @@ from tilec.passes.array_to_tile.elementwise import lower_elementwise
 from tilec.passes.array_to_tile.indexed import IndexedAccess
 from tilec.passes.array_to_tile.reductions import Reduction, TileLanes
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span, deepest
-from tilec.passes.array_to_tile.space import MOST_BLOCKS, Axis
+from tilec.passes.array_to_tile.space import MOST_BLOCKS, LoopAxis
 from tilec.passes.array_to_tile.tiles import Condition, Tile, assign, constant, ramp, variable
 from tilec.passes.array_to_tile.values import (
     NeedsWholeAxis,
@@ -141,7 +141,7 @@ def _sweep(
         values.scope_for(op.result, position),
         Form.at(position),
     )
-    axis: Axis = values.space.of(op.source)[number]
+    axis: LoopAxis = values.space.of(op.source)[number]
     if len(scope.axes) + 1 - len({*scope.axes, axis}) > 1:
         raise NeedsWholeAxis.at(op, "it would be computed again in too many loops", op.result)
     with _share(axis, values) if is_shared else values.walk(axis, scope, "k") as span:
@@ -185,7 +185,7 @@ def _sharing_blocks(root: Scope) -> Index:
 
 
 @contextmanager
-def _share(axis: Axis, values: Values) -> Iterator[Span]:
+def _share(axis: LoopAxis, values: Values) -> Iterator[Span]:
     """A loop over this block's tiles of an axis."""
     root, step = values.root, values.step(axis)
     block, blocks = root.value(tile.BlockIdx(), "block"), _sharing_blocks(root)

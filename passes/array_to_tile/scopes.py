@@ -16,7 +16,7 @@ from tilec.ir.core import OpT
 from tilec.ir.types import ScalarType, index
 from tilec.passes._tile_lowering import need_of
 from tilec.passes._tile_lowering.regions import Regions
-from tilec.passes.array_to_tile.space import Axis
+from tilec.passes.array_to_tile.space import LoopAxis
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Scope:
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
         #: The axes that the tile loops around it run along.
-        self.axes: tuple[Axis, ...] = parent.axes if parent else ()
+        self.axes: tuple[LoopAxis, ...] = parent.axes if parent else ()
         #: Tells apart the contents that each memref has had. One that is absent is as it was passed.
         self.versions: dict[Value[Any], object] = dict(parent.versions) if parent else {}
 

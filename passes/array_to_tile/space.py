@@ -26,7 +26,7 @@ _MOST_ROWS = 128
 
 
 @dataclass(eq=False)
-class Axis:
+class LoopAxis:
     """One loop of the nest, with what tiling has found out about it."""
 
     #: After the first buffer or tensor that has it: `%x[1]`.
@@ -38,7 +38,7 @@ class Axis:
     #: For each scan along it, whether that is in reverse.
     scans: set[bool] = field(default_factory=set)
     #: The tiled axes that share a tensor with it. None if tiles do not span it.
-    companions: list[Axis] | None = None
+    companions: list[LoopAxis] | None = None
     #: Whether some tile has its rows along it.
     holds_rows: bool = False
     layouts: list[Layout] = field(default_factory=list, repr=False)
@@ -54,7 +54,7 @@ class Axis:
 
 
 #: The axes of one tensor or buffer.
-Layout = tuple[Axis, ...]
+Layout = tuple[LoopAxis, ...]
 
 
 class TilingSpace:
@@ -70,7 +70,7 @@ class TilingSpace:
             for number, loop in enumerate(self._placements[tensor]):
                 names.setdefault(loop, f"{named}[{number}]")
         self._loops = [
-            Axis(
+            LoopAxis(
                 names[loop],
                 extent if (size := known(extent)) is None else size,
                 loop in nest.reduced,
@@ -103,7 +103,7 @@ class TilingSpace:
         last = [layout[-1] for layout in self.layouts if layout]
         reduced = [axis for axis in self.axes if axis.is_reduced]
         inner_first = [axis for layout in self.layouts for axis in reversed(layout)]
-        tiled: set[Axis] = set()
+        tiled: set[LoopAxis] = set()
         for axis in dict.fromkeys([*last[:1], *reduced, *last, *inner_first]):
             added = _with_last_axes(axis, tiled)
             layouts = (layout for each in added for layout in each.layouts)
@@ -122,13 +122,13 @@ class TilingSpace:
         """The elements of the largest tensor. Infinite if that is not known."""
         return max((_product(layout) for layout in self.layouts), default=1)
 
-    def tile_elements(self, sizes: Mapping[Axis, int]) -> int:
+    def tile_elements(self, sizes: Mapping[LoopAxis, int]) -> int:
         """The elements of the largest tile."""
         return max(math.prod(sizes.get(axis, 1) for axis in layout) for layout in self.layouts)
 
     def tile_sizes(
-        self, elements: int, held: Mapping[Axis, int], bounds: Mapping[Axis, int]
-    ) -> dict[Axis, int]:
+        self, elements: int, held: Mapping[LoopAxis, int], bounds: Mapping[LoopAxis, int]
+    ) -> dict[LoopAxis, int]:
         """The extent of a tile along each tiled axis, for tiles of about so many elements.
 
         The `held` axes have their sizes already. `bounds` are known limits of dynamic extents.
@@ -147,11 +147,11 @@ class TilingSpace:
         return sizes
 
 
-def _product(layout: Iterable[Axis]) -> float:
+def _product(layout: Iterable[LoopAxis]) -> float:
     return math.prod(math.inf if axis.size is None else axis.size or 1 for axis in layout)
 
 
-def _with_last_axes(axis: Axis, tiled: set[Axis]) -> set[Axis]:
+def _with_last_axes(axis: LoopAxis, tiled: set[LoopAxis]) -> set[LoopAxis]:
     """The axes that must be tiled anew if this one is."""
     added, pending = set(), [axis]
     while pending:
@@ -161,7 +161,7 @@ def _with_last_axes(axis: Axis, tiled: set[Axis]) -> set[Axis]:
     return added
 
 
-def _cut(axis: Axis, limit: int, bound: int | None) -> int:
+def _cut(axis: LoopAxis, limit: int, bound: int | None) -> int:
     """A tile size of at most `limit`, with no tail if that costs little, and else a short one."""
     extent = axis.size
     whole = bound if extent is None else max(extent, 1)

@@ -16,7 +16,7 @@ from tilec.passes.array_to_tile import wide
 from tilec.passes.array_to_tile.elements import to_memory, unsupported
 from tilec.passes.array_to_tile.indexed import IndexedAccess
 from tilec.passes.array_to_tile.scopes import Emission, Form, Position, Scope, Span
-from tilec.passes.array_to_tile.space import Axis, Layout, TilingSpace
+from tilec.passes.array_to_tile.space import Layout, LoopAxis, TilingSpace
 from tilec.passes.array_to_tile.tiles import expand
 from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling, Values, transfer
 
@@ -44,7 +44,7 @@ def spread_tiles(
         yield body, starts[::-1]
 
 
-class Statements:
+class NestLowering:
     """One attempt at emitting a nest with a given tiling."""
 
     values: Values
@@ -90,7 +90,7 @@ class Statements:
             self._block(self.nest.body, scope)
 
     @contextmanager
-    def _deal(self, scope: Scope, axes: Sequence[Axis]) -> Iterator[tuple[Scope, list[Span]]]:
+    def _deal(self, scope: Scope, axes: Sequence[LoopAxis]) -> Iterator[tuple[Scope, list[Span]]]:
         steps = [self.values.step(axis) for axis in axes]
         counts = [
             scope.indices.ceil_div(axis.extent, step)

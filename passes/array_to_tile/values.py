@@ -25,7 +25,7 @@ from tilec.passes.array_to_tile.elements import (
     unsupported,
 )
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope, Span, deepest
-from tilec.passes.array_to_tile.space import Axis, TilingSpace
+from tilec.passes.array_to_tile.space import LoopAxis, TilingSpace
 from tilec.passes.array_to_tile.tiles import Condition, Tile, as_integers, copy_into, variable
 
 T = TypeVar("T")
@@ -63,9 +63,9 @@ class NeedsWholeAxis(CompileError):
 class Tiling(NamedTuple):
     """How the axes are cut."""
 
-    sizes: Mapping[Axis, int]
+    sizes: Mapping[LoopAxis, int]
     #: The axes that one tile covers.
-    held: Sequence[Axis]
+    held: Sequence[LoopAxis]
 
 
 class Read(NamedTuple):
@@ -117,13 +117,13 @@ class Values:
         self._loops: dict[Block, Carrying] = {}
         self._known: dict[tuple[Value[Any], Position, Scope], Any] = {}
 
-    def span(self, axis: Axis, start: Index, scope: Scope, direction: int = 0) -> Span:
+    def span(self, axis: LoopAxis, start: Index, scope: Scope, direction: int = 0) -> Span:
         if not isinstance(start, int):
             scope.axes += (axis,)
         return Span(self.tiling.sizes.get(axis), start, axis.extent, scope, direction)
 
     @contextmanager
-    def walk(self, axis: Axis, scope: Scope, hint: str) -> Iterator[Span]:
+    def walk(self, axis: LoopAxis, scope: Scope, hint: str) -> Iterator[Span]:
         """A loop over the tiles of an axis. It starts at the end if all the axis's scans do."""
         step, is_reversed = self.step(axis), axis.scans == {True}
         last = (
@@ -135,7 +135,7 @@ class Values:
             )
             yield self.span(axis, start, body, -1 if is_reversed else 1)
 
-    def step(self, axis: Axis) -> int:
+    def step(self, axis: LoopAxis) -> int:
         return self.tiling.sizes.get(axis, 1)
 
     def standing_position(self, value: Value[Any]) -> Position | None:

@@ -12,7 +12,7 @@ from tilec.passes._tile_lowering import Indices
 from tilec.passes.array_to_tile import prepare, rules, scans  # noqa: F401 (two fill the table of rules)
 from tilec.passes.array_to_tile.cutting import Cutter
 from tilec.passes.array_to_tile.fitting import Fitter, Settings, Version, discard
-from tilec.passes.array_to_tile.space import MOST_BLOCKS, Axis, TilingSpace
+from tilec.passes.array_to_tile.space import MOST_BLOCKS, LoopAxis, TilingSpace
 from tilec.passes.array_to_tile.values import NeedsWholeAxis
 from tilec.passes.form_nests import form_one_nest
 
@@ -108,7 +108,7 @@ def _install(function: Func, versions: list[Version]) -> None:
 
 
 def _describe(version: Version) -> dict[str, Attr]:
-    def describe(axis: Axis) -> dict[str, Attr]:
+    def describe(axis: LoopAxis) -> dict[str, Attr]:
         walk = "held" if axis in held else "spread" if axis in spread else "looped"
         entry = {"name": axis.name, "tile": version.tiling.sizes.get(axis, 1), "walk": walk}
         extras = {"extent": axis.size, "at_most": version.bounds.get(axis)}

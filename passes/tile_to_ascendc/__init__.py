@@ -30,7 +30,7 @@ from tilec.passes.tile_to_ascendc import (  # noqa: F401
     transfers,
 )
 from tilec.passes.tile_to_ascendc.calls import Calls
-from tilec.passes.tile_to_ascendc.cube import Cube
+from tilec.passes.tile_to_ascendc.cube import AscCube
 from tilec.passes.tile_to_ascendc.rings import lower_channels
 
 
@@ -49,7 +49,7 @@ def _lower_kernel(function: Func) -> None:
     mark_discards(function)
     lower_extents(function)
     calls = Calls(function, arch_of(function))
-    cube = Cube(calls)
+    cube = AscCube(calls)
     for op in function.walk():
         if is_on_cube(op):
             cube.lower(op)

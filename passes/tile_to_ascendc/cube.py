@@ -9,7 +9,7 @@ from tilec.dialects import asc, tile
 from tilec.dialects.asc.cube import BOX_ROWS
 from tilec.dialects.interfaces import root_of
 from tilec.dialects.tile import Index
-from tilec.passes._tile_lowering import Indices, Window
+from tilec.passes._tile_lowering import Indices, TransferWindow
 from tilec.passes._tile_lowering.cube import CubeLowering, Part
 from tilec.passes._tile_lowering.names import named
 from tilec.passes._tile_lowering.regions import Buffer
@@ -21,16 +21,18 @@ def operands(indices: Indices, **numbers: Index) -> dict[str, Any]:
     return {role: indices.value(number) for role, number in numbers.items()}
 
 
-class Cube(CubeLowering):
-    def _copied(self, op: tile.Transfer, row: Index | None, window: Window) -> dict[str, Any]:
+class AscCube(CubeLowering):
+    def _copied(
+        self, op: tile.Transfer, row: Index | None, window: TransferWindow
+    ) -> dict[str, Any]:
         shape = dict(rows=window.rows, cols=window.cols, stride=window.stride)
         numbers = operands(self.emit, offset=window.offset(self.emit), row=row or 0, **shape)
         return dict(buffer=op.buffer, memref=root_of(op.memref), **numbers)
 
-    def load(self, op: tile.Transfer, row: Index | None, window: Window) -> None:
+    def load(self, op: tile.Transfer, row: Index | None, window: TransferWindow) -> None:
         self.emit.builder.insert(asc.Nd2Nz(**self._copied(op, row, window)))
 
-    def store(self, op: tile.Write, row: Index | None, window: Window) -> None:
+    def store(self, op: tile.Write, row: Index | None, window: TransferWindow) -> None:
         flags: dict[str, Any] = dict(
             column=self.emit.value(0), relu=op.relu, atomic=isinstance(op, tile.AtomicAdd)
         )

@@ -15,12 +15,12 @@ from tilec.dialects.tile import BufType, Index, geometry
 from tilec.ir import Builder, Value
 from tilec.ir.diagnostics import one_of
 from tilec.ir.types import FloatType, MemRefType, f32, i32, signless
-from tilec.passes._tile_lowering import Window, clip, locate, reachable_rows
+from tilec.passes._tile_lowering import TransferWindow, clip, locate, reachable_rows
 from tilec.passes._tile_lowering.scalars import bits_of
 from tilec.passes.tile_to_ascendc.calls import LOWERINGS, Buffer, Calls, Fields, chunks
 
 
-def _copies(calls: Calls, window: Window, buffer: Buffer) -> Iterator[Fields]:
+def _copies(calls: Calls, window: TransferWindow, buffer: Buffer) -> Iterator[Fields]:
     """The operands of each `DataCopyPad`, which is built where its part of the window is not empty."""
     type = buffer.type
     # No memory holds rows as far apart as a5 can step, so there a dynamic stride needs no test.
@@ -40,7 +40,7 @@ def _copies(calls: Calls, window: Window, buffer: Buffer) -> Iterator[Fields]:
                 )
 
 
-def _bands(calls: Calls, window: Window, buffer: Buffer) -> Iterator[Fields]:
+def _bands(calls: Calls, window: TransferWindow, buffer: Buffer) -> Iterator[Fields]:
     """The same for rows that one copy can step over. It takes only so many of them."""
     type = buffer.type
     row_bytes = calls.mul(window.cols, type.element.size)

@@ -30,8 +30,8 @@ from tilec.passes._tile_lowering.channels import lower_meetings
 from tilec.passes._tile_lowering.cube import is_on_cube
 from tilec.passes.cse import cse
 from tilec.passes.tile_to_pto import axes, elementwise, functions, permuting  # noqa: F401
-from tilec.passes.tile_to_pto.cube import Cube, boxed_type
-from tilec.passes.tile_to_pto.emitter import Emitter
+from tilec.passes.tile_to_pto.builder import PtoBuilder
+from tilec.passes.tile_to_pto.cube import PtoCube, boxed_type
 from tilec.passes.tile_to_pto.fusion import fuse_broadcasts
 from tilec.passes.tile_to_pto.masks import MaskReaders
 from tilec.passes.tile_to_pto.pipes import lower_channels
@@ -70,8 +70,8 @@ def _lower_kernel(function: Func) -> None:
     lower_meetings(function)
     mark_discards(function)
     lower_extents(function)
-    emit = Emitter(function, arch_of(function), readers)
-    cube = Cube(emit)
+    emit = PtoBuilder(function, arch_of(function), readers)
+    cube = PtoCube(emit)
     for op in function.walk():
         if isinstance(op, tile.Select) and op in only_readers:
             elementwise.lower_only_reader(op, emit)
@@ -86,7 +86,7 @@ def _lower_kernel(function: Func) -> None:
     lower_channels(function, emit)
     erase_dead_ops(function.body)
     name_by_use(function)
-    # Patches are worked out from the types of buffers, so those change last.
+    # Subtiles are worked out from the types of buffers, so those change last.
     for op in function.walk():
         _retype(op)
     function.update_type()

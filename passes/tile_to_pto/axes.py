@@ -9,8 +9,8 @@ from tilec.dialects.workspace.overlap import Overlap, clashes, may_overlap, over
 from tilec.dialects.workspace.pto_calls import row_reduce_shape
 from tilec.ir import Op
 from tilec.ir.types import FloatType
+from tilec.passes.tile_to_pto.builder import PtoBuilder, is_ragged, lowers
 from tilec.passes.tile_to_pto.elementwise import combine
-from tilec.passes.tile_to_pto.emitter import Emitter, is_ragged, lowers
 
 _MOST_REPEATS = 255
 #: The op for each axis.
@@ -26,9 +26,9 @@ _BY_AXIS: dict[type[Op], tuple[type[pto.TileOp], type[pto.TileOp]]] = {
 
 
 @lowers
-def reduce(op: tile.Reduce, emit: Emitter) -> None:
+def reduce(op: tile.Reduce, emit: PtoBuilder) -> None:
     """With `clear = false` it reduces into the piece `output`, and combines that with `dst`."""
-    kind, source, tmp = _BY_AXIS[type(op)][op.is_last_axis], emit.patch(op.src), None
+    kind, source, tmp = _BY_AXIS[type(op)][op.is_last_axis], emit.subtile(op.src), None
     if op.is_last_axis:
         is_sum, is_plain = isinstance(op, tile.ReduceSum), tile.geometry(op.src).is_dense
         shape = source.rows, source.cols
@@ -49,17 +49,17 @@ def reduce(op: tile.Reduce, emit: Emitter) -> None:
         for row in emit.each(1, source.rows, "row"):
             combine(emit, op.combine, output, output, source.line(row))
     if not op.clear:
-        combine(emit, op.combine, emit.patch(op.dst), emit.patch(op.dst), output)
+        combine(emit, op.combine, emit.subtile(op.dst), emit.subtile(op.dst), output)
 
 
 @lowers
-def flat_sum(op: tile.FlatSum | tile.BilinearInterpolation, emit: Emitter) -> None:
+def flat_sum(op: tile.FlatSum | tile.BilinearInterpolation, emit: PtoBuilder) -> None:
     raise emit.unsupported(op, "pto-isa has no such call; it compiles for ascendc")
 
 
 @lowers
-def broadcast(op: tile.Broadcast, emit: Emitter) -> None:
-    source, (rows, cols) = emit.patch(op.src), op.source_shape
+def broadcast(op: tile.Broadcast, emit: PtoBuilder) -> None:
+    source, (rows, cols) = emit.subtile(op.src), op.source_shape
     if (rows, cols) == (op.dst.type.rows, op.dst.type.cols):
         if source.rows == rows:
             emit.copy(emit.result(op), source)
@@ -78,11 +78,11 @@ def broadcast(op: tile.Broadcast, emit: Emitter) -> None:
 
 
 @lowers
-def broadcast_binary(op: tile.BroadcastBinary, emit: Emitter) -> None:
+def broadcast_binary(op: tile.BroadcastBinary, emit: PtoBuilder) -> None:
     """On a2a3, TCOLEXPANDADD and its like make one repeat of each row if `dst` has no padding. They
     keep the number of rows, and the blocks from row to row, in a byte each and check neither."""
     dst = emit.result(op, overlap(op.dst, op.lhs) is Overlap.PARTIAL or may_overlap(op.dst, op.rhs))
-    kind, lhs, rhs = _BY_AXIS[type(op)][op.axis], emit.patch(op.lhs), emit.patch(op.rhs)
+    kind, lhs, rhs = _BY_AXIS[type(op)][op.axis], emit.subtile(op.lhs), emit.subtile(op.rhs)
     if op.axis == 1:
         emit.call(kind, lhs, rhs.column(), dst=dst)
     elif emit.arch is not A2A3 or dst.stride != dst.cols:

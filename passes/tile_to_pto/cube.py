@@ -11,7 +11,7 @@ from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.tiles import Loc, Major, TileType
 from tilec.dialects.tile import Index
 from tilec.ir import Value
-from tilec.passes._tile_lowering import Indices, Window
+from tilec.passes._tile_lowering import Indices, TransferWindow
 from tilec.passes._tile_lowering.cube import CubeLowering, Part
 from tilec.passes._tile_lowering.names import name_of
 from tilec.passes._tile_lowering.regions import Buffer
@@ -54,7 +54,7 @@ def part_of(
     return indices.builder.value(view, f"{name_of(whole) or 'tile'}_part")
 
 
-class Cube(CubeLowering):
+class PtoCube(CubeLowering):
     def _type(self, buffer: Buffer) -> TileType:
         return boxed_type(buffer.type, self.emit.arch)
 
@@ -63,7 +63,7 @@ class Cube(CubeLowering):
         shape = type.shape if row is None else (1, type.cols)
         return part_of(self.emit, buffer, type, (row or 0, 0), shape, (rows, cols))
 
-    def load(self, op: tile.Transfer, row: Index | None, window: Window) -> None:
+    def load(self, op: tile.Transfer, row: Index | None, window: TransferWindow) -> None:
         dst = self._top_left(op.buffer, row, window.rows, window.cols)
         self.emit.builder.insert(
             pto.TLoad(partition(self.emit, root_of(op.memref), window), dst=dst)
@@ -73,7 +73,7 @@ class Cube(CubeLowering):
         loaded = self._top_left(buffer, None, rows, cols)
         self.emit.builder.insert(pto.TFillPad(loaded, dst=loaded))
 
-    def store(self, op: tile.Write, row: Index | None, window: Window) -> None:
+    def store(self, op: tile.Write, row: Index | None, window: TransferWindow) -> None:
         store = pto.TStore(
             self._top_left(op.buffer, row, window.rows, window.cols),
             dst=partition(self.emit, root_of(op.memref), window),

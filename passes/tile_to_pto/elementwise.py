@@ -28,8 +28,8 @@ from tilec.ir.types import (
     ui32,
 )
 from tilec.passes._tile_lowering.scalars import bits_of
-from tilec.passes.tile_to_pto.emitter import Emitter, Source, is_ragged, lowers
-from tilec.passes.tile_to_pto.patches import Patch
+from tilec.passes.tile_to_pto.builder import PtoBuilder, Source, is_ragged, lowers
+from tilec.passes.tile_to_pto.subtiles import Subtile
 
 _UNARY: dict[type[Op], type[pto.TileOp]] = {
     tile.Exp: pto.TExp,
@@ -54,11 +54,13 @@ _BITWISE: dict[type[Op], type[pto.TileOp]] = {
 _COUNTED_BY_SCALAR = 16
 
 
-def combine(emit: Emitter, kind: type[tile.Binary], dst: Patch, lhs: Patch, rhs: Source) -> None:
-    emit.map(_BINARY[kind][not isinstance(rhs, Patch)], dst, lhs, rhs)
+def combine(
+    emit: PtoBuilder, kind: type[tile.Binary], dst: Subtile, lhs: Subtile, rhs: Source
+) -> None:
+    emit.map(_BINARY[kind][not isinstance(rhs, Subtile)], dst, lhs, rhs)
 
 
-def count_up(emit: Emitter, dst: Patch, start: Value) -> None:
+def count_up(emit: PtoBuilder, dst: Subtile, start: Value) -> None:
     """dst[j] = start + j"""
     done = min(dst.cols, _COUNTED_BY_SCALAR)
     emit.call(pto.TCi, start, dst=dst.span(0, done))
@@ -68,18 +70,18 @@ def count_up(emit: Emitter, dst: Patch, start: Value) -> None:
 
 
 @lowers
-def fill(op: tile.Fill, emit: Emitter) -> None:
+def fill(op: tile.Fill, emit: PtoBuilder) -> None:
     emit.fill(emit.result(op), op.value)
 
 
 @lowers
-def iota(op: tile.Iota, emit: Emitter) -> None:
+def iota(op: tile.Iota, emit: PtoBuilder) -> None:
     count_up(emit, emit.result(op), op.start)
 
 
 @lowers
-def copy(op: tile.Copy, emit: Emitter) -> None:
-    emit.copy(emit.result(op), emit.patch(op.src))
+def copy(op: tile.Copy, emit: PtoBuilder) -> None:
+    emit.copy(emit.result(op), emit.subtile(op.src))
 
 
 _FP8 = (f8E4M3FN, f8E5M2)
@@ -115,8 +117,8 @@ def conversion_steps(source: ScalarType, result: ScalarType, arch: Arch) -> list
 
 
 @lowers
-def cast(op: tile.Cast, emit: Emitter) -> None:
-    source = emit.patch(op.src)
+def cast(op: tile.Cast, emit: PtoBuilder) -> None:
+    source = emit.subtile(op.src)
     if signless(source.element) is signless(op.element):
         emit.copy(emit.result(op), source)
         return
@@ -126,24 +128,24 @@ def cast(op: tile.Cast, emit: Emitter) -> None:
     if op.element in _FP8 and op.rounding != "rint":
         raise emit.unsupported(op, f"it rounds to {op.element} only with 'rint' there")
     steps = [emit.piece(f"step{n}", each, *op.dst.type.shape) for n, each in enumerate(types)]
-    dst = emit.patch(op.dst) if steps else emit.result(op)
+    dst = emit.subtile(op.dst) if steps else emit.result(op)
     for given, wanted in pairwise([source, *steps, dst]):
         emit.convert(wanted, given, op.rounding)
 
 
 @lowers
-def negate(op: tile.Neg, emit: Emitter) -> None:
-    emit.map(pto.TNeg, emit.result(op), emit.patch(op.src))
+def negate(op: tile.Neg, emit: PtoBuilder) -> None:
+    emit.map(pto.TNeg, emit.result(op), emit.subtile(op.src))
 
 
 @lowers
-def unary(op: tile.Exp | tile.Log | tile.Sqrt, emit: Emitter) -> None:
-    emit.map(_UNARY[type(op)], emit.result(op), emit.patch(op.src))
+def unary(op: tile.Exp | tile.Log | tile.Sqrt, emit: PtoBuilder) -> None:
+    emit.map(_UNARY[type(op)], emit.result(op), emit.subtile(op.src))
 
 
 @lowers
-def absolute(op: tile.Abs, emit: Emitter) -> None:
-    source = emit.patch(op.src)
+def absolute(op: tile.Abs, emit: PtoBuilder) -> None:
+    source = emit.subtile(op.src)
     if signless(op.element) in (i8, i16, i32, i64):
         negated = emit.like("negated", op.dst)
         emit.map(pto.TNeg, negated, source)
@@ -153,45 +155,45 @@ def absolute(op: tile.Abs, emit: Emitter) -> None:
 
 
 @lowers
-def relu(op: tile.Relu, emit: Emitter) -> None:
+def relu(op: tile.Relu, emit: PtoBuilder) -> None:
     if pto.TRelu.takes(op.element, emit.arch):
-        emit.map(pto.TRelu, emit.result(op), emit.patch(op.src))
+        emit.map(pto.TRelu, emit.result(op), emit.subtile(op.src))
     else:
-        combine(emit, tile.Max, emit.result(op), emit.patch(op.src), 0)
+        combine(emit, tile.Max, emit.result(op), emit.subtile(op.src), 0)
 
 
 @lowers
-def binary(op: tile.Binary, emit: Emitter) -> None:
-    combine(emit, type(op), emit.result(op), emit.patch(op.lhs), emit.source(op.rhs))
+def binary(op: tile.Binary, emit: PtoBuilder) -> None:
+    combine(emit, type(op), emit.result(op), emit.subtile(op.lhs), emit.source(op.rhs))
 
 
 @lowers
-def shift(op: tile.Shift, emit: Emitter) -> None:
+def shift(op: tile.Shift, emit: PtoBuilder) -> None:
     """The instruction keeps the sign bit of a signed type, so a left shift is of the unsigned one."""
     emit.require(op.element, (i16, ui16, i32, ui32))
     is_left = isinstance(op, tile.ShiftLeft)
     element = IntegerType(op.element.width, "u") if is_left else op.element
-    dst, src = emit.result(op).viewed(element), emit.patch(op.lhs).viewed(element)
+    dst, src = emit.result(op).viewed(element), emit.subtile(op.lhs).viewed(element)
     emit.map(pto.TShlS if is_left else pto.TShrS, dst, src, bits_of(op.rhs, emit))
 
 
 @lowers
-def bitwise(op: tile.Bitwise, emit: Emitter) -> None:
+def bitwise(op: tile.Bitwise, emit: PtoBuilder) -> None:
     """It works on 16-bit words, the only width that every release of pto-isa has. So a row with an
     odd number of bytes takes one more byte with it."""
     is_xor = isinstance(op, tile.BitwiseXor)
     spills = op.dst.type.row_bytes % 2 == 1 and is_ragged(op)
     dst = emit.result(op, spills or clashes(op, Overlap.NONE if is_xor else Overlap.EXACT))
-    fields = {"lhs": emit.patch(op.lhs), "rhs": emit.patch(op.rhs), "dst": dst}
+    fields = {"lhs": emit.subtile(op.lhs), "rhs": emit.subtile(op.rhs), "dst": dst}
     if is_xor and emit.arch is A2A3:
         fields["tmp"] = emit.like("tmp", op.dst)
-    emit.call(_BITWISE[type(op)], **{name: patch.viewed(i16) for name, patch in fields.items()})
+    emit.call(_BITWISE[type(op)], **{name: subtile.viewed(i16) for name, subtile in fields.items()})
 
 
 @lowers
-def clamp(op: tile.Clamp | tile.ClampMax | tile.ClampMin, emit: Emitter) -> None:
+def clamp(op: tile.Clamp | tile.ClampMax | tile.ClampMin, emit: PtoBuilder) -> None:
     parts = zip(
-        emit.result(op).prefix(op.written), emit.patch(op.src).prefix(op.written), strict=True
+        emit.result(op).prefix(op.written), emit.subtile(op.src).prefix(op.written), strict=True
     )
     for dst, src in parts:
         if isinstance(op, tile.Clamp):
@@ -202,10 +204,10 @@ def clamp(op: tile.Clamp | tile.ClampMax | tile.ClampMin, emit: Emitter) -> None
 
 
 @lowers
-def compare(op: tile.Compare, emit: Emitter) -> None:
+def compare(op: tile.Compare, emit: PtoBuilder) -> None:
     """a2a3 tests integers only for equality, so an order is tested as `max(a, b) == b`. Its `ne` does
     not hold for NaN, so that is the inverse of `eq`."""
-    lhs, rhs = emit.patch(op.lhs), emit.source(op.rhs)
+    lhs, rhs = emit.subtile(op.lhs), emit.source(op.rhs)
     predicate, inverts = op.predicate, False
     if emit.arch is A2A3 and (predicate == "ne" or not isinstance(lhs.element, FloatType)):
         predicate, inverts = "eq", op.predicate in ("ne", "lt", "gt")
@@ -213,11 +215,11 @@ def compare(op: tile.Compare, emit: Emitter) -> None:
         extreme = emit.like("extreme", op.lhs)
         combine(emit, tile.Min if op.predicate in ("ge", "lt") else tile.Max, extreme, lhs, rhs)
         lhs = extreme
-    if isinstance(rhs, Patch) and emit.arch is not A2A3:
+    if isinstance(rhs, Subtile) and emit.arch is not A2A3:
         mask = _compare_in_one_shape(op, emit, lhs, rhs)
     else:
         mask = emit.result(op, clashes(op) or is_ragged(op))
-        kind = pto.TCmp if isinstance(rhs, Patch) else pto.TCmpS
+        kind = pto.TCmp if isinstance(rhs, Subtile) else pto.TCmpS
         emit.call(kind, lhs, rhs, dst=mask, mode=predicate)
     if inverts:
         emit.map(pto.TNot, mask.words(), mask.words())
@@ -225,12 +227,14 @@ def compare(op: tile.Compare, emit: Emitter) -> None:
         _clear_spare_bits(emit, mask.viewed(i8), lhs.cols % 8)
 
 
-def _compare_in_one_shape(op: tile.Compare, emit: Emitter, lhs: Patch, rhs: Patch) -> Patch:
+def _compare_in_one_shape(
+    op: tile.Compare, emit: PtoBuilder, lhs: Subtile, rhs: Subtile
+) -> Subtile:
     """On a5, PTOAS wants the mask's tile to have the shape of the sources', so a byte for each bit.
     It returns the mask. A source whose rows are shorter than that tile's is copied first."""
     rows, width = lhs.rows, align_up(lhs.cols, BLOCK_BYTES)
 
-    def padded(name: str, source: Patch) -> pto.Tile:
+    def padded(name: str, source: Subtile) -> pto.Tile:
         if source.width == width and source.is_packed:
             return source.tile()
         copy = emit.piece(name, source.element, rows, width)
@@ -248,7 +252,7 @@ def _compare_in_one_shape(op: tile.Compare, emit: Emitter, lhs: Patch, rhs: Patc
     return mask.span(0, cols)
 
 
-def _clear_spare_bits(emit: Emitter, mask: Patch, used: int) -> None:
+def _clear_spare_bits(emit: PtoBuilder, mask: Subtile, used: int) -> None:
     bits, kept = mask.tile(), emit.scalar((1 << used) - 1, i8)
     for row in emit.each(0, mask.rows, "row"):
         last = emit.element_at(mask, row, mask.cols - 1)
@@ -257,34 +261,40 @@ def _clear_spare_bits(emit: Emitter, mask: Patch, used: int) -> None:
         )
 
 
-def choose(emit: Emitter, dst: Patch, mask: Patch, on_true: Patch, on_false: Patch) -> None:
+def choose(
+    emit: PtoBuilder, dst: Subtile, mask: Subtile, on_true: Subtile, on_false: Subtile
+) -> None:
     emit.call(pto.TSel, mask, on_true, on_false, tmp=_select_tmp(emit), dst=dst)
 
 
-def _select_tmp(emit: Emitter) -> Patch | None:
+def _select_tmp(emit: PtoBuilder) -> Subtile | None:
     """On a2a3, TSEL keeps the address of a row's mask in its `tmp`."""
     return emit.piece("tmp", ui32, 1, BLOCK_BYTES // ui32.size) if emit.arch is A2A3 else None
 
 
 @lowers
-def select(op: tile.Select, emit: Emitter) -> None:
+def select(op: tile.Select, emit: PtoBuilder) -> None:
     """A scalar is spread over a tile first. On a2a3, TSELS would store it to `tmp` from the scalar
     unit, without waiting for the vector ops that may still use those bytes."""
     dst, on_false = emit.result(op), emit.source(op.on_false)
-    if not isinstance(on_false, Patch):
+    if not isinstance(on_false, Subtile):
         on_false = dst
         if clashes(op) and not clashes(op, Overlap.EXACT):
-            on_false = emit.patch(emit.scratch("scalar", op.dst.type, last=True))
+            on_false = emit.subtile(emit.scratch("scalar", op.dst.type, last=True))
         emit.fill(on_false, op.on_false)
-    choose(emit, dst, emit.patch(op.mask), emit.patch(op.on_true), on_false)
+    choose(emit, dst, emit.subtile(op.mask), emit.subtile(op.on_true), on_false)
 
 
-def lower_only_reader(op: tile.Select, emit: Emitter) -> None:
+def lower_only_reader(op: tile.Select, emit: PtoBuilder) -> None:
     """Replaces one of `MaskReaders.only_readers`, whose mask may still lie in the workspace."""
     emit.before(op)
-    mask = emit.passed_masks.get(op) or emit.patch(op.mask)
-    dst, on_true, on_false = emit.patch(op.dst), emit.patch(op.on_true), emit.source(op.on_false)
-    if isinstance(on_false, Patch):
+    mask = emit.passed_masks.get(op) or emit.subtile(op.mask)
+    dst, on_true, on_false = (
+        emit.subtile(op.dst),
+        emit.subtile(op.on_true),
+        emit.source(op.on_false),
+    )
+    if isinstance(on_false, Subtile):
         choose(emit, dst, mask, on_true, on_false)
     else:
         emit.call(pto.TSelS, mask, on_true, scalar=on_false, dst=dst)

@@ -9,8 +9,8 @@ from tilec.dialects import tile
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace.overlap import clashes
 from tilec.ir.types import FloatType, f16, f32
-from tilec.passes.tile_to_pto.emitter import Emitter, lowers
-from tilec.passes.tile_to_pto.patches import Patch
+from tilec.passes.tile_to_pto.builder import PtoBuilder, lowers
+from tilec.passes.tile_to_pto.subtiles import Subtile
 
 #: An f32 of this size has no fraction bits, so adding it rounds a small number to a whole one.
 _ROUNDER = 1.5 * 2**23
@@ -21,68 +21,68 @@ _SINE_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(6)
 
 
 @lowers
-def sigmoid(op: tile.Sigmoid, emit: Emitter) -> None:
+def sigmoid(op: tile.Sigmoid, emit: PtoBuilder) -> None:
     """On a2a3, TRECIP does not work in place."""
     divisor = emit.like("divisor", op.dst) if emit.arch is A2A3 else emit.result(op)
-    emit.map(pto.TMulS, divisor, emit.patch(op.src), -1)
+    emit.map(pto.TMulS, divisor, emit.subtile(op.src), -1)
     emit.map(pto.TExp, divisor, divisor)
     emit.map(pto.TAddS, divisor, divisor, 1)
     if emit.arch is A2A3:
-        emit.map(pto.TRecip, emit.patch(op.dst), divisor)
+        emit.map(pto.TRecip, emit.subtile(op.dst), divisor)
     else:
         emit.map(pto.TDivS, divisor, 1, divisor)
 
 
 @lowers
-def rsqrt(op: tile.Rsqrt, emit: Emitter) -> None:
+def rsqrt(op: tile.Rsqrt, emit: PtoBuilder) -> None:
     """On a2a3, TRSQRT is only an estimate."""
     if emit.arch is A2A3:
         divisor = emit.like("divisor", op.dst)
-        emit.map(pto.TSqrt, divisor, emit.patch(op.src))
-        emit.map(pto.TRecip, emit.patch(op.dst), divisor)
+        emit.map(pto.TSqrt, divisor, emit.subtile(op.src))
+        emit.map(pto.TRecip, emit.subtile(op.dst), divisor)
     else:
-        emit.map(pto.TRsqrt, emit.result(op), emit.patch(op.src))
+        emit.map(pto.TRsqrt, emit.result(op), emit.subtile(op.src))
 
 
 @lowers
-def power(op: tile.Pow, emit: Emitter) -> None:
+def power(op: tile.Pow, emit: PtoBuilder) -> None:
     has_tmp = emit.arch is A2A3 and isinstance(op.element, FloatType)
     tmp = emit.like("tmp", op.dst) if has_tmp else None
-    lhs, rhs = emit.patch(op.lhs), emit.patch(op.rhs)
+    lhs, rhs = emit.subtile(op.lhs), emit.subtile(op.rhs)
     emit.call(pto.TPow, lhs, rhs, tmp=tmp, dst=emit.result(op, clashes(op)))
 
 
 @lowers
-def round_(op: tile.Round, emit: Emitter) -> None:
+def round_(op: tile.Round, emit: PtoBuilder) -> None:
     emit.require(op.element, (f32,))
     parts = zip(
-        emit.result(op).prefix(op.written), emit.patch(op.src).prefix(op.written), strict=True
+        emit.result(op).prefix(op.written), emit.subtile(op.src).prefix(op.written), strict=True
     )
     for dst, src in parts:
         emit.convert(dst, src)
 
 
 @lowers
-def sine(op: tile.Sin | tile.Cos, emit: Emitter) -> None:
+def sine(op: tile.Sin | tile.Cos, emit: PtoBuilder) -> None:
     """With k = rint(x / pi + s) and r = x - (k - s) * pi, the result is (-1) ** k * sin(r). The
     shift s is 0 for a sine and 1/2 for a cosine."""
     emit.require(op.element, (f16, f32))
-    shape, dst = op.dst.type.shape, emit.patch(op.dst)
+    shape, dst = op.dst.type.shape, emit.subtile(op.dst)
     turns, angle, term = (emit.piece(name, f32, *shape) for name in ("turns", "angle", "term"))
-    x, shift = emit.patch(op.src), 0.5 if isinstance(op, tile.Cos) else 0
+    x, shift = emit.subtile(op.src), 0.5 if isinstance(op, tile.Cos) else 0
     if op.element is not f32:
         emit.convert(angle, x)
         x = angle
 
-    def scale(dst: Patch, src: Patch, factor: float, addend: float = 0) -> None:
+    def scale(dst: Subtile, src: Subtile, factor: float, addend: float = 0) -> None:
         emit.map(pto.TMulS, dst, src, factor)
         add(dst, dst, addend)
 
-    def add(dst: Patch, src: Patch, addend: float) -> None:
+    def add(dst: Subtile, src: Subtile, addend: float) -> None:
         if addend:
             emit.map(pto.TAddS, dst, src, addend)
 
-    def round_small(dst: Patch, src: Patch) -> None:
+    def round_small(dst: Subtile, src: Subtile) -> None:
         add(dst, src, _ROUNDER)
         add(dst, dst, -_ROUNDER)
 

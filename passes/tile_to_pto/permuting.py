@@ -12,9 +12,9 @@ from tilec.dialects.pto import tiles as pto
 from tilec.dialects.workspace.overlap import clashes
 from tilec.ir import Value
 from tilec.ir.types import f16, f32, i16, i32, ui8, ui16, ui32
+from tilec.passes.tile_to_pto.builder import PtoBuilder, is_ragged, lowers
 from tilec.passes.tile_to_pto.elementwise import choose, count_up
-from tilec.passes.tile_to_pto.emitter import Emitter, is_ragged, lowers
-from tilec.passes.tile_to_pto.patches import Patch
+from tilec.passes.tile_to_pto.subtiles import Subtile
 
 #: An index goes through the sort as 2 ** 23 + i. The chip keeps its bits and one release of the CPU
 #: simulator converts it to f32, but either way the low 23 bits are i.
@@ -59,7 +59,7 @@ def merge_rounds(count: int) -> Iterator[list[Merge]]:
 
 
 @lowers
-def sort(op: tile.SortValues, emit: Emitter) -> None:
+def sort(op: tile.SortValues, emit: PtoBuilder) -> None:
     """The records go back and forth between the pieces `records` and `spare`."""
     emit.require(op.element, (f16, f32))
     count = align_up(op.sorted, tile.SORT_GROUP)
@@ -71,7 +71,7 @@ def sort(op: tile.SortValues, emit: Emitter) -> None:
     uneven = [merge.records for merge in every if len(merge.lists) > 1 and not merge.is_even]
     merged = emit.piece("merged", f32, 2 * max(uneven)) if uneven else None
     values, indices = spare.span(0, count), spare.span(count, count).viewed(ui32)
-    source = emit.patch(op.src).span(0, op.sorted)
+    source = emit.subtile(op.src).span(0, op.sorted)
     if op.sorted < count:
         emit.fill(values.span(count - tile.SORT_GROUP, tile.SORT_GROUP), -math.inf)
     if op.element is not f32:
@@ -86,12 +86,12 @@ def sort(op: tile.SortValues, emit: Emitter) -> None:
         for merge in merges:
             _merge(emit, merge, spare, records, merged)
         records, spare = spare, records
-    _write_pairs(emit, emit.patch(op.dst), records.span(0, op.written), spare.span(0, op.written))
+    _write_pairs(emit, emit.subtile(op.dst), records.span(0, op.written), spare.span(0, op.written))
 
 
-def _merge(emit: Emitter, merge: Merge, dst: Patch, src: Patch, tmp: Patch | None) -> None:
+def _merge(emit: PtoBuilder, merge: Merge, dst: Subtile, src: Subtile, tmp: Subtile | None) -> None:
     """A record is two elements."""
-    dst, src = (patch.span(2 * merge.start, 2 * merge.records) for patch in (dst, src))
+    dst, src = (subtile.span(2 * merge.start, 2 * merge.records) for subtile in (dst, src))
     length = 2 * merge.lists[0]
     if merge.is_even:
         emit.call(pto.TMrgSort, [src.tile()], block_len=emit.scalar(length, i32), dst=dst)
@@ -103,12 +103,12 @@ def _merge(emit: Emitter, merge: Merge, dst: Patch, src: Patch, tmp: Patch | Non
         _merge_lists(emit, dst, lists, tmp.span(0, dst.cols))
 
 
-def _merge_lists(emit: Emitter, dst: Patch, lists: list[Patch], tmp: Patch) -> None:
+def _merge_lists(emit: PtoBuilder, dst: Subtile, lists: list[Subtile], tmp: Subtile) -> None:
     sources = [each.tile() for each in lists]
     emit.call(pto.TMrgSort, sources, dst=dst, tmp=tmp, counts=pto.merge_counts(emit.builder))
 
 
-def _write_pairs(emit: Emitter, dst: Patch, records: Patch, spare: Patch) -> None:
+def _write_pairs(emit: PtoBuilder, dst: Subtile, records: Subtile, spare: Subtile) -> None:
     """Turns every element into an index as a float, and keeps that at the odd positions."""
     unused_bits = 32 - _INDEX_BITS
     emit.map(pto.TShlS, spare.viewed(i32), records.viewed(i32), unused_bits)
@@ -123,7 +123,7 @@ def _write_pairs(emit: Emitter, dst: Patch, records: Patch, spare: Patch) -> Non
 
 
 @lowers
-def merge_sort(op: tile.MergeSort, emit: Emitter) -> None:
+def merge_sort(op: tile.MergeSort, emit: PtoBuilder) -> None:
     emit.require(op.element, (f32,))
     for source in op.sources:
         if source.type.count > 2 * _LONGEST_LIST:
@@ -132,15 +132,15 @@ def merge_sort(op: tile.MergeSort, emit: Emitter) -> None:
             )
     tmp = emit.piece("tmp", f32, sum(source.type.nbytes for source in op.sources) // f32.size)
     dst = emit.result(op, clashes(op) or is_ragged(op)).span(0, op.written)
-    _merge_lists(emit, dst, [emit.patch(source) for source in op.sources], tmp)
+    _merge_lists(emit, dst, [emit.subtile(source) for source in op.sources], tmp)
 
 
 @lowers
-def transpose(op: tile.Transpose, emit: Emitter) -> None:
+def transpose(op: tile.Transpose, emit: PtoBuilder) -> None:
     """TTRANS is a scalar loop unless the source has whole squares of 16 rows, so one that has not is
     first copied to a taller piece."""
     emit.require(op.element, (f16, f32, i16, ui16, i32, ui32))
-    source = emit.patch(op.src)
+    source = emit.subtile(op.src)
     height, width = align_up(source.rows, _SQUARE), source.width
     is_whole = (height, width) == (source.rows, source.cols)
     if not (is_whole and source.is_packed):
@@ -166,11 +166,11 @@ def gathered_shape(op: tile.Gather | tile.GatherMask) -> tuple[int, int]:
 
 
 @lowers
-def gather(op: tile.Gather | tile.GatherMask, emit: Emitter) -> None:
+def gather(op: tile.Gather | tile.GatherMask, emit: PtoBuilder) -> None:
     """TGATHER writes whole blocks, and takes element indices that count the source's padding. The
     piece `indices` holds those, unless the op's own will do."""
     emit.require(op.element, (f16, f32, i16, ui16, i32, ui32))
-    source, given = emit.patch(op.src), indices_of(op)
+    source, given = emit.subtile(op.src), indices_of(op)
     if given is None:
         assert isinstance(op, tile.GatherMask) and op.pattern
         _gather_pattern(emit, emit.result(op, clashes(op)), source, op.pattern, op.written)
@@ -182,7 +182,7 @@ def gather(op: tile.Gather | tile.GatherMask, emit: Emitter) -> None:
         layout = tile.geometry(buffer)
         return layout.is_dense if rows == 1 else layout.is_whole
 
-    indices = emit.patch(given).viewed(i32)
+    indices = emit.subtile(given).viewed(i32)
     if source.is_dense and isinstance(op, tile.GatherMask) and fits(given) and width == cols:
         indices = _first(indices, shape)
     else:
@@ -199,13 +199,13 @@ def gather(op: tile.Gather | tile.GatherMask, emit: Emitter) -> None:
     emit.call(pto.TGather, source, dst=_first(dst, shape).widened(), indices=indices, tmp=tmp)
 
 
-def _first(patch: Patch, shape: tuple[int, int]) -> Patch:
+def _first(subtile: Subtile, shape: tuple[int, int]) -> Subtile:
     """Its first elements, in a shape that they have in memory."""
-    return (patch if patch.cols == shape[1] else patch.flat()).part(0, 0, *shape)
+    return (subtile if subtile.cols == shape[1] else subtile.flat()).part(0, 0, *shape)
 
 
 def _stage_indices(
-    op: tile.Gather | tile.GatherMask, emit: Emitter, staged: Patch, given: Patch
+    op: tile.Gather | tile.GatherMask, emit: PtoBuilder, staged: Subtile, given: Subtile
 ) -> None:
     if isinstance(op, tile.GatherMask) or not (given.is_dense or given.cols == staged.cols):
         emit.copy_in_order(staged, given, op.written)
@@ -220,7 +220,7 @@ def _stage_indices(
         emit.map(pto.TShrS, staged, staged if base else given, op.element.size.bit_length() - 1)
 
 
-def _skip_padding(emit: Emitter, indices: Patch, rows: Patch, source: Patch) -> None:
+def _skip_padding(emit: PtoBuilder, indices: Subtile, rows: Subtile, source: Subtile) -> None:
     """Adds the gap between two rows of the source, times the row floor((index + 1/2) / cols)."""
     floats = rows.viewed(f32)
     emit.convert(floats, indices)
@@ -231,11 +231,11 @@ def _skip_padding(emit: Emitter, indices: Patch, rows: Patch, source: Patch) -> 
     emit.map(pto.TAdd, indices, indices, rows)
 
 
-def _gather_pattern(emit: Emitter, dst: Patch, src: Patch, pattern: str, count: int) -> None:
+def _gather_pattern(emit: PtoBuilder, dst: Subtile, src: Subtile, pattern: str, count: int) -> None:
     """TGATHER takes the whole blocks of the result, and the scalar unit what is left."""
     first, step = MASK_PATTERNS[pattern]
 
-    def gather_rows(dst: Patch, src: Patch, count: int) -> None:
+    def gather_rows(dst: Subtile, src: Subtile, count: int) -> None:
         """Each row of `dst` gets `count` elements from that row of `src`."""
         blocks = min(count, src.cols // step) // dst.lanes * dst.lanes
         if dst.rows > 1 and (blocks, dst.stride) != (count, count):
@@ -248,7 +248,7 @@ def _gather_pattern(emit: Emitter, dst: Patch, src: Patch, pattern: str, count: 
             )
         pick(dst, src, range(blocks, count))
 
-    def pick(dst: Patch, src: Patch, numbers: range) -> None:
+    def pick(dst: Subtile, src: Subtile, numbers: range) -> None:
         if numbers:
             emit.pick(dst, src, numbers, lambda number: emit.add(emit.mul(number, step), first))
 

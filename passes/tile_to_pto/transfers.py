@@ -14,10 +14,10 @@ from tilec.dialects.tile import Index
 from tilec.ir import Value
 from tilec.ir.builtin import UnrealizedCast
 from tilec.ir.types import FloatType, IntegerType, MemRefType, bf16, f16, f32, i8, i16, i32
-from tilec.passes._tile_lowering import Indices, Window, clip, locate, reachable_rows
+from tilec.passes._tile_lowering import Indices, TransferWindow, clip, locate, reachable_rows
 from tilec.passes._tile_lowering.scalars import bits_of
-from tilec.passes.tile_to_pto.emitter import Emitter
-from tilec.passes.tile_to_pto.patches import Patch
+from tilec.passes.tile_to_pto.builder import PtoBuilder
+from tilec.passes.tile_to_pto.subtiles import Subtile
 
 #: The most rows in one DMA on a2a3.
 _MAX_ROWS = 4095
@@ -26,7 +26,7 @@ _MAX_PADDED_ROWS = 510
 _ATOMIC_ELEMENTS = (f16, bf16, f32, i8, i16, i32)
 
 
-def lower_transfer(op: tile.Transfer, emit: Emitter) -> None:
+def lower_transfer(op: tile.Transfer, emit: PtoBuilder) -> None:
     emit.before(op)
     if op.buffer.type.count and isinstance(op, tile.Load):
         _load(op, emit)
@@ -35,13 +35,13 @@ def lower_transfer(op: tile.Transfer, emit: Emitter) -> None:
     op.erase()
 
 
-def lower_element(op: tile.ElementAccess, emit: Emitter) -> None:
+def lower_element(op: tile.ElementAccess, emit: PtoBuilder) -> None:
     """PTOAS's scalars are signless, so an element of another integer type goes as its bits."""
     memory, offset = locate(op, emit)
     element = memory.type.element
     if isinstance(memory.type, tile.BufType):
-        patch = emit.patch(memory)
-        memory = (patch.bits() if isinstance(element, IntegerType) else patch).tile()
+        subtile = emit.subtile(memory)
+        memory = (subtile.bits() if isinstance(element, IntegerType) else subtile).tile()
     if isinstance(op, tile.ElementStore):
         value = bits_of(op.value, emit) if isinstance(element, IntegerType) else op.value
         emit.set_element(memory, offset, value)
@@ -56,22 +56,22 @@ def lower_element(op: tile.ElementAccess, emit: Emitter) -> None:
     op.replace_with(value)
 
 
-def _store(op: tile.Transfer, emit: Emitter) -> None:
+def _store(op: tile.Transfer, emit: PtoBuilder) -> None:
     element, is_atomic = op.buffer.type.element, isinstance(op, tile.AtomicAdd)
     if is_atomic and element not in _ATOMIC_ELEMENTS:
         raise emit.unsupported(op, f"it cannot add {element} there")
-    for band, window in _bands(emit, emit.patch(op.buffer), clip(op, emit), _MAX_ROWS):
+    for band, window in _bands(emit, emit.subtile(op.buffer), clip(op, emit), _MAX_ROWS):
         for _ in emit.when(*window.conditions):
             for source, part in _copies(emit, root_of(op.memref), band, window):
                 emit.call(pto.TStore, source, dst=part, atomic="atomic_add" if is_atomic else None)
 
 
-def _load(op: tile.Load, emit: Emitter) -> None:
+def _load(op: tile.Load, emit: PtoBuilder) -> None:
     """A DMA writes whole blocks, so a buffer that shares its last block is loaded through another.
     TFILLPAD writes the gaps between rows too, so such rows are loaded and padded one by one."""
-    buffer = staged = emit.patch(op.buffer)
+    buffer = staged = emit.subtile(op.buffer)
     if not buffer.owns_padding:
-        staged = emit.patch(emit.builder.value(tile.Alloc(result=op.buffer.type), "staged"))
+        staged = emit.subtile(emit.builder.value(tile.Alloc(result=op.buffer.type), "staged"))
     whole = clip(op, emit)
     is_padded = op.pad is not None and (whole.rows, whole.cols) != (buffer.rows, buffer.cols)
     height = _MAX_ROWS if not is_padded else _MAX_PADDED_ROWS if staged.is_packed else 1
@@ -91,8 +91,8 @@ def _load(op: tile.Load, emit: Emitter) -> None:
 
 
 def _bands(
-    emit: Emitter, buffer: Patch, window: Window, height: int
-) -> Iterator[tuple[Patch, Window]]:
+    emit: PtoBuilder, buffer: Subtile, window: TransferWindow, height: int
+) -> Iterator[tuple[Subtile, TransferWindow]]:
     """Cuts a transfer into transfers of at most `height` rows."""
     if buffer.rows <= height or (False in window.conditions and height > 1):
         yield buffer, window
@@ -111,7 +111,7 @@ def _bands(
 
 
 def _copies(
-    emit: Emitter, memref: Value[Any], band: Patch, window: Window
+    emit: PtoBuilder, memref: Value[Any], band: Subtile, window: TransferWindow
 ) -> Iterator[tuple[pto.Tile, Value[Any]]]:
     """The tile and the part of the memref for each DMA. pto-isa keeps a row stride in an `int`, and
     the bytes from row to row in 32 bits."""
@@ -121,7 +121,7 @@ def _copies(
         yield rows.tile((part.rows, part.cols)), partition(emit, memref, part)
 
 
-def partition(emit: Indices, memref: Value[Any], window: Window) -> Value[Any]:
+def partition(emit: Indices, memref: Value[Any], window: TransferWindow) -> Value[Any]:
     def values(*numbers: Index) -> list[Value[Any]]:
         return [emit.value(number) for number in numbers]
 
@@ -138,7 +138,7 @@ def partition(emit: Indices, memref: Value[Any], window: Window) -> Value[Any]:
     return emit.builder.value(part, name and f"{name}_window")
 
 
-def _pad(emit: Emitter, buffer: Patch, valid: tuple[Index, Index], number: float) -> None:
+def _pad(emit: PtoBuilder, buffer: Subtile, valid: tuple[Index, Index], number: float) -> None:
     """Sets the elements outside the valid shape. TFILLPAD knows only a few values, so for the
     others it pads with zero bits, the value's bits are added everywhere, and the data takes them off
     again."""
@@ -165,7 +165,7 @@ def _pad(emit: Emitter, buffer: Patch, valid: tuple[Index, Index], number: float
 
 
 def _pad_one_by_one(
-    emit: Emitter, buffer: Patch, valid: tuple[Index, Index], number: float
+    emit: PtoBuilder, buffer: Subtile, valid: tuple[Index, Index], number: float
 ) -> None:
     result, scalar = buffer.tile(), emit.scalar(number, buffer.element)
     for first_row, end_row, first_col in (0, valid[0], valid[1]), (valid[0], buffer.rows, 0):

@@ -16,7 +16,7 @@ from tilec.passes._tile_lowering import Indices
 
 
 @dataclass(frozen=True)
-class Patch:
+class Subtile:
     """`rows` x `cols` elements at (`row`, `col`) of a grid, which starts `origin` bytes into `root`
     and has `stride` elements in a row. Its methods build their ops with `indices`."""
 
@@ -44,25 +44,25 @@ class Patch:
             row, col = indices.add(row, piece.origin[0]), indices.add(col, piece.origin[1])
             grid = piece.source
         root, start = tile.start_of(grid)
-        patch = cls(
+        subtile = cls(
             indices, root, type.element, type.rows, type.cols, layout.stride, layout.owns_padding,
             start.constant, row, col, value.name or value.hint, tile.is_workspace(value),
         )  # fmt: skip
         for offset, step in start.terms:
-            if step % layout.pitch == 0 and patch.stride == layout.stride:
+            if step % layout.pitch == 0 and subtile.stride == layout.stride:
                 moved = indices.mul(offset, step // layout.pitch)
-                patch = replace(patch, row=indices.add(patch.row, moved))
+                subtile = replace(subtile, row=indices.add(subtile.row, moved))
             elif type.rows == 1:
-                patch = patch.flat()
+                subtile = subtile.flat()
                 moved = indices.div(indices.mul(offset, step), type.element.size)
-                patch = replace(patch, col=indices.add(patch.col, moved))
+                subtile = replace(subtile, col=indices.add(subtile.col, moved))
             else:
                 assert isinstance(grid.owner, Op)
                 raise grid.owner.error(
                     "cannot be compiled for pto: it has several rows, and starts at a dynamic "
                     "offset that is no whole number of them; take the view first, then the slice"
                 )
-        return patch
+        return subtile
 
     @property
     def lanes(self) -> int:
@@ -83,7 +83,7 @@ class Patch:
     def is_dense(self) -> bool:
         return self.rows == 1 or self.stride == self.cols
 
-    # Other patches.
+    # Other subtiles.
 
     def part(self, row: Index, col: Index, rows: int, cols: int) -> Self:
         ends_row = self.owns_padding and isinstance(col, int) and col + cols == self.cols
@@ -114,7 +114,7 @@ class Patch:
         return replace(self, cols=self.width)
 
     def flat(self) -> Self:
-        """The elements of a dense patch as one row."""
+        """The elements of a dense subtile as one row."""
         assert self.is_dense
         col = self.indices.add(self.indices.mul(self.row, self.stride), self.col)
         stride = (self.root.type.nbytes - self.origin) // self.element.size

@@ -1,4 +1,4 @@
-"""Emits `pto.t*` ops on patches."""
+"""Emits `pto.t*` ops on subtiles."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ from tilec.ir.types import IntegerType, ScalarType, i16, signless
 from tilec.passes._tile_lowering import Lowering
 from tilec.passes._tile_lowering.scalars import bits_of
 from tilec.passes.tile_to_pto.masks import MaskReaders
-from tilec.passes.tile_to_pto.patches import Patch
+from tilec.passes.tile_to_pto.subtiles import Subtile
 
-#: A patch, a scalar value, or a number of the element type.
-Source = Patch | Value[Any] | float
+#: A subtile, a scalar value, or a number of the element type.
+Source = Subtile | Value[Any] | float
 
 
 def is_ragged(op: tile.Compute) -> bool:
@@ -30,14 +30,14 @@ def is_ragged(op: tile.Compute) -> bool:
     return rest % BLOCK_BYTES != 0 or not tile.geometry(op.dst).owns_padding
 
 
-class Emitter(Lowering, target="pto"):
+class PtoBuilder(Lowering, target="pto"):
     def __init__(self, function: Func, arch: Arch, readers: MaskReaders | None = None) -> None:
         super().__init__(function, arch)
         self.mask_readers = readers or MaskReaders(function)
         self._op: Op = function
-        self._staged: Patch | None = None
+        self._staged: Subtile | None = None
         #: The masks that their selects read from the workspace of the comparison.
-        self.passed_masks: dict[tile.Select, Patch] = {}
+        self.passed_masks: dict[tile.Select, Subtile] = {}
 
     def apply(self, op: tile.Compute) -> None:
         rule = lowers.find(op)
@@ -46,15 +46,15 @@ class Emitter(Lowering, target="pto"):
         self._op, self._staged = op, None
         rule(op, self)
         if self._staged:
-            self.copy_in_order(self.patch(op.dst), self._staged, op.written)
+            self.copy_in_order(self.subtile(op.dst), self._staged, op.written)
 
-    def piece(self, name: str, element: ScalarType, *shape: int) -> Patch:
+    def piece(self, name: str, element: ScalarType, *shape: int) -> Subtile:
         """A piece of the op's workspace."""
-        return self.patch(self.scratch(name, tile.BufType(shape, element)))
+        return self.subtile(self.scratch(name, tile.BufType(shape, element)))
 
-    def like(self, name: str, buffer: Value[tile.BufType]) -> Patch:
+    def like(self, name: str, buffer: Value[tile.BufType]) -> Subtile:
         """A piece of the op's workspace that has the type of `buffer`."""
-        return self.patch(self.scratch(name, buffer.type))
+        return self.subtile(self.scratch(name, buffer.type))
 
     def result(
         self,
@@ -62,7 +62,7 @@ class Emitter(Lowering, target="pto"):
         is_staged: bool | None = None,
         shape: tuple[int, ...] = (),
         cols: int = 0,
-    ) -> Patch:
+    ) -> Subtile:
         """Where the rule computes its result: in `dst`, or in a piece that is copied there after it.
 
         A result is staged if writing `dst` would spoil a source that is still to be read, or the
@@ -70,9 +70,9 @@ class Emitter(Lowering, target="pto"):
         The piece may have another `shape`, of which only the first `cols` columns then count.
         """
         if not (clashes(op, Overlap.EXACT) if is_staged is None else is_staged):
-            return self.patch(op.dst)
+            return self.subtile(op.dst)
         type = tile.BufType(shape or op.dst.type.shape, op.element)
-        staged = self.patch(self.scratch("result", type, last=True))
+        staged = self.subtile(self.scratch("result", type, last=True))
         self._staged = staged.span(0, cols) if cols else staged
         return staged
 
@@ -85,11 +85,11 @@ class Emitter(Lowering, target="pto"):
         if signless(element) not in allowed:
             raise self.unsupported(self._op, f"it takes {one_of(allowed)} there, not {element}")
 
-    def patch(self, value: Value[tile.BufType]) -> Patch:
-        return Patch.of(value, self)
+    def subtile(self, value: Value[tile.BufType]) -> Subtile:
+        return Subtile.of(value, self)
 
     def source(self, value: Value[Any]) -> Source:
-        return self.patch(value) if isinstance(value.type, tile.BufType) else value
+        return self.subtile(value) if isinstance(value.type, tile.BufType) else value
 
     def scalar(self, number: float, element: ScalarType) -> Value[Any]:
         """MLIR's integer constants are signless."""
@@ -99,24 +99,24 @@ class Emitter(Lowering, target="pto"):
         return self.constant(number, element)
 
     def call(self, kind: type[pto.TileOp], *ins: Any, **fields: Any) -> None:
-        """Emits one op, or refuses its element type. A patch among its operands stands for its tile."""
+        """Emits one op, or refuses its element type. A subtile among its operands stands for its tile."""
         data = ins[0] if kind in (pto.TCmp, pto.TCmpS) else fields["dst"]
-        if isinstance(data, Patch) and kind is not pto.TCvt:
+        if isinstance(data, Subtile) and kind is not pto.TCvt:
             self.require(data.element, kind.portable_elements(self.arch))
-        tile_of = cache(Patch.tile)
+        tile_of = cache(Subtile.tile)
 
         def operand(each: Any) -> Any:
-            return tile_of(each) if isinstance(each, Patch) else each
+            return tile_of(each) if isinstance(each, Subtile) else each
 
         operands = list(map(operand, ins))
         self.builder.insert(kind(*operands, **{k: operand(v) for k, v in fields.items()}))
 
-    def map(self, kind: type[pto.TileOp], dst: Patch, *ins: Source, **fields: Any) -> None:
+    def map(self, kind: type[pto.TileOp], dst: Subtile, *ins: Source, **fields: Any) -> None:
         """Emits an elementwise op, which writes exactly the elements of `dst`."""
         sources = [self.scalar(x, dst.element) if isinstance(x, int | float) else x for x in ins]
         self.call(kind, *sources, dst=dst, **fields)
 
-    def convert(self, dst: Patch, src: Patch, rounding: str = "rint") -> None:
+    def convert(self, dst: Subtile, src: Subtile, rounding: str = "rint") -> None:
         if not pto.TCvt.converts(src.element, dst.element, self.arch):
             raise self.unsupported(
                 self._op, f"it cannot convert {src.element} to {dst.element} there"
@@ -124,7 +124,7 @@ class Emitter(Lowering, target="pto"):
         saturates = isinstance(dst.element, IntegerType)
         self.map(pto.TCvt, dst, src, rmode=rounding.upper(), satmode="ON" if saturates else None)
 
-    def fill(self, dst: Patch, value: Value[Any] | float) -> None:
+    def fill(self, dst: Subtile, value: Value[Any] | float) -> None:
         scalar = value if isinstance(value, Value) else self.scalar(value, dst.element)
         if dst.element.size == 1 or isinstance(dst.element, IntegerType):
             dst, scalar = dst.bits(), bits_of(scalar, self)
@@ -147,8 +147,8 @@ class Emitter(Lowering, target="pto"):
         low = self.builder.value(arith.ExtUI(byte, result=i16))
         return self.builder.value(arith.MulI(low, self.scalar(0x0101, i16)), "pair")
 
-    def copy(self, dst: Patch, src: Patch) -> None:
-        """Copies the bits of a patch to one of its shape, and changes no element besides."""
+    def copy(self, dst: Subtile, src: Subtile) -> None:
+        """Copies the bits of a subtile to one of its shape, and changes no element besides."""
         if (
             dst.owns_padding
             and dst.is_packed
@@ -168,7 +168,7 @@ class Emitter(Lowering, target="pto"):
                 byte = self.get_element(src.tile(), self.element_at(src, row, last))
                 self.set_element(dst.tile(), self.element_at(dst, row, last), byte)
 
-    def copy_in_order(self, dst: Patch, src: Patch, count: int) -> None:
+    def copy_in_order(self, dst: Subtile, src: Subtile, count: int) -> None:
         """Copies the first `count` elements in row-major order, whatever the two shapes are."""
         if dst.cols != src.cols and dst.is_dense and src.is_dense:
             dst, src = dst.flat().span(0, count), src.flat().span(0, count)
@@ -178,23 +178,25 @@ class Emitter(Lowering, target="pto"):
         for part, source in zip(dst.prefix(count), src.prefix(count), strict=True):
             self.copy(part, source)
 
-    def pick(self, dst: Patch, src: Patch, numbers: range, which: Callable[[Index], Index]) -> None:
+    def pick(
+        self, dst: Subtile, src: Subtile, numbers: range, which: Callable[[Index], Index]
+    ) -> None:
         """dst[i] = src[which(i)] in row-major order, one element at a time on the scalar unit."""
 
-        def stored_at(patch: Patch, number: Index) -> Index:
-            if patch.is_dense:
+        def stored_at(subtile: Subtile, number: Index) -> Index:
+            if subtile.is_dense:
                 return number
-            row, col = self.div(number, patch.cols), self.rem(number, patch.cols)
-            return self.element_at(patch, row, col)
+            row, col = self.div(number, subtile.cols), self.rem(number, subtile.cols)
+            return self.element_at(subtile, row, col)
 
         source, result = src.tile(), dst.tile()
         for number in self.each(numbers.start, numbers.stop):
             value = self.get_element(source, stored_at(src, which(number)))
             self.set_element(result, stored_at(dst, number), value)
 
-    def element_at(self, patch: Patch, row: Index, col: Index) -> Index:
-        """How many elements after the patch's first that one is stored."""
-        return self.add(self.mul(row, patch.stride), col)
+    def element_at(self, subtile: Subtile, row: Index, col: Index) -> Index:
+        """How many elements after the subtile's first that one is stored."""
+        return self.add(self.mul(row, subtile.stride), col)
 
     def get_element(self, source: pto.Tile, offset: Index) -> Value[Any]:
         element = source.type.element
@@ -219,5 +221,5 @@ class Emitter(Lowering, target="pto"):
         )
 
 
-#: `@lowers` registers the rule `def f(op: SomeComputeOp, emit: Emitter)`.
-lowers: OpTable[Callable[[Any, Emitter], None]] = OpTable()
+#: `@lowers` registers the rule `def f(op: SomeComputeOp, emit: PtoBuilder)`.
+lowers: OpTable[Callable[[Any, PtoBuilder], None]] = OpTable()
