@@ -94,9 +94,10 @@ class Extents:
         op = scalar.owner
         if op is self.function.body or isinstance(op, Dim):
             return True
+        if not (isinstance(op, Op) and op.pure) or op.regions or is_tensor(scalar):
+            return False
         if scalar not in self._hoistable:
-            is_plain = isinstance(op, Op) and op.pure and not op.regions and not is_tensor(scalar)
-            self._hoistable[scalar] = is_plain and all(map(self.can_hoist, op.operands))
+            self._hoistable[scalar] = all(map(self.can_hoist, op.operands))
         return self._hoistable[scalar]
 
     def _is_early(self, expression: Expr) -> bool:

@@ -41,6 +41,12 @@ def _as_result(op: Op, result: Array | Value[Any], builder: ArrayBuilder) -> Val
     return result
 
 
+def _function_of(op: Op) -> Func:
+    function = op.enclosing(Func)
+    assert function is not None
+    return function
+
+
 def _shape(value: Value[Any], builder: ArrayBuilder) -> tuple[int | Array, ...]:
     return tuple(builder.dim(value, axis) for axis in range(array.rank_of(value)))
 
@@ -63,10 +69,10 @@ def _dense_constant(op: arith.Constant, builder: ArrayBuilder) -> Array | Value[
     if not is_tensor(op.result):
         return None
     if len(numbers := op.value.numbers()) < 2:
-        return builder.full(op.value.shape, numbers[0] if numbers else 0, op.result.type.element)
-    function = op.enclosing(Func)
-    assert function is not None
-    table = Builder.at_start(function.body).value(array.Table(value=op.value, loc=op.loc), "table")
+        return builder.full(op.value.shape, numbers[0] if numbers else 0, op.value.type.element)
+    table = Builder.at_start(_function_of(op).body).value(
+        array.Table(value=op.value, loc=op.loc), "table"
+    )
     return builder.value(array.Load(table))
 
 
@@ -111,7 +117,7 @@ def _find_extreme(op: array.ArgReduce, builder: ArrayBuilder) -> Array:
     is_there = x.eq(x.reduce(op.extreme, [axis], keep=True))
     is_there = is_there | x.ne(x) if x.is_float else is_there
     is_short = op.result.type.element is i32 or (isinstance(length, int) and length < 1 << 31)
-    element = i32 if is_short or policy_of(op.enclosing(Func)).has_narrow_indices else i64
+    element = i32 if is_short or policy_of(_function_of(op)).has_narrow_indices else i64
     positions = is_there.where(builder.iota(x.shape, axis, element), (1 << element.width - 1) - 1)
     return positions.reduce(array.Min, [axis]).to(op.result.type.element)
 
@@ -132,6 +138,7 @@ def _scatter(op: array.Scatter, builder: ArrayBuilder) -> Array | None:
         type_ = MemRefType(op.target.type.shape, wide)
         buffer = builder.value(array.Alloc(extents, result=type_), "sums")
     else:
+        assert store.parent is not None
         buffer, builder = store.operands[1], ArrayBuilder(store.parent, store, op.loc)
     builder.insert(array.Store(values[0], buffer))
     along = [-1 if each == axis else each for each in range(target.rank)]

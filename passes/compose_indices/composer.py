@@ -162,7 +162,8 @@ class Frame:
     ) -> tuple[Value[Any], list[int], list[Array]]:
         """A view of a buffer; for each of its axes, the counter along it or else -1; and for each
         -1, the indices."""
-        extents, offsets, walks, along, indices = self.composer.shape_of(buffer), [], [], [], []
+        extents, along = self.composer.shape_of(buffer), list[int]()
+        offsets, walks, indices = [], [], []
         for axis, (digits, extent) in enumerate(zip(position, extents, strict=True)):
             at = number_of(digits)
             form = None if any(each.may_stray for each in digits) else linear_form(at)
@@ -179,7 +180,7 @@ class Frame:
                 walks.append((extent, Expr.of(1), axis))
                 along.append(-1)
                 indices.append(self.evaluate(at, extent if form else self.elements))
-        is_whole = walks == [(extent, 1, axis) for axis, extent in enumerate(extents)]
+        is_whole = walks == [(extent, Expr.of(1), axis) for axis, extent in enumerate(extents)]
         view = buffer if is_whole else self.composer.view(buffer, offsets, walks, self.builder)
         return view, along, indices
 
@@ -344,6 +345,8 @@ class Composer:
 
     def _answer_root(self, op: Op, made: list[Op]) -> list[Value[Any]]:
         self._root, self._origins = op, set[Hashable]()
+        if op in self._spills.values():  # An earlier answer for its value may read what it stores.
+            self._known = {k: v for k, v in self._known.items() if k.value is not op.operands[0]}
         while True:
             try:
                 if not isinstance(op, array.Sink):

@@ -22,7 +22,7 @@ from tilec.dialects.array.schedule import NUM_WARPS, Variant
 from tilec.dialects.func import Func
 from tilec.dialects.module import Level, levels_in
 from tilec.ir import Builder, Value, erase_dead_ops, function_pass
-from tilec.ir.types import FloatType, MemRefType, ScalarType, ShapedType
+from tilec.ir.types import FloatType, MemRefType, ScalarType, ShapedType, f8E4M3FN, f8E5M2
 from tilec.passes.form_launches import form_launches
 from tilec.passes.nests_to_blocks.products import (
     ProductBuilder,
@@ -90,9 +90,13 @@ def _require_supported(function: Func) -> None:
     for op in function.walk():
         for value in function.args if op is function else op.results:
             element = value.type.element if isinstance(value.type, ShapedType) else value.type
-            if isinstance(element, FloatType) and element.width < 16:
+            if (
+                isinstance(element, FloatType)
+                and element.width < 16
+                and element not in (f8E4M3FN, f8E5M2)
+            ):
                 raise op.error(
-                    f"uses {element}; Triton kernels take f16, bf16, f32, f64 and integers"
+                    f"uses {element}; of the 8-bit floats, Triton kernels take f8E4M3FN and f8E5M2"
                 )
         if isinstance(op, array.Read | array.Sink) and not array.is_fixed(op.buffer):
             raise op.error(f"uses {op.buffer}, a buffer that is chosen at run time")

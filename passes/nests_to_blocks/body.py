@@ -276,19 +276,18 @@ class Body:
     ) -> dict[str, Any]:
         """As `access`, with an offset for each index. A lane whose index is out of range is masked."""
         operand, emitter = self.streams.operand(op), self.emitter
-        fields = self.access(operand, piece and replace(piece, lanes=None)) | {"evict": None}
-        mask = fields["mask"] and Number(emitter, fields["mask"])
+        fields = self.access(operand, piece and replace(piece, lanes=None))
+        tests = [Number(emitter, fields["mask"])] if fields["mask"] else []
         for axis, indices in zip(operand.indexed, op.indices, strict=True):
             at, size = self.get(indices, piece), emitter[f"{operand.number}.size{axis}"]
             if at.element is i64:  # It is tested before it may lose its high bits.
                 size = size.cast(arith.IndexCast, i64)
             else:
                 at = at.cast(arith.IndexCast, index)
-            exists = ((at > -1) & (at < size)).named(f"{operand.name}_exists")
-            mask = exists if mask is None else mask & exists
+            tests.append(((at > -1) & (at < size)).named(f"{operand.name}_exists"))
             step = emitter[f"{operand.number}.axis{axis}"]
             fields["offsets"].append((at.cast(arith.IndexCast, index) * step).value)
-        return fields | {"mask": mask.value}
+        return fields | {"evict": None, "mask": reduce(Number.__and__, tests).value}
 
     def write(self, sinks: Sequence[array.Sink]) -> None:
         """Computes every value before it writes any, because a buffer may be updated in place."""
@@ -300,15 +299,17 @@ class Body:
         for sink, operand in zip(sinks, operands, strict=True):
             builder.loc, element = sink.loc, sink.value.type.element
             kind = block.Store if isinstance(sink, array.Store) else block.AtomicAdd
-            if kind is block.AtomicAdd and isinstance(element, IntegerLike) and element.width < 32:
+            if kind is block.AtomicAdd and element.width < (
+                32 if isinstance(element, IntegerLike) else 16
+            ):
                 raise sink.error(
                     f"cannot be compiled for Triton: a GPU has no atomic add of {element}"
                 )
             for piece in self.pieces if operand.by_col else [None]:
-                is_indexed = isinstance(sink, array.ScatterAdd)
-                fields = (
-                    self.indexed_access(sink, piece) if is_indexed else self.access(operand, piece)
-                )
+                if isinstance(sink, array.ScatterAdd):
+                    fields = self.indexed_access(sink, piece)
+                else:
+                    fields = self.access(operand, piece)
                 builder.insert(kind(value=self.get(sink.value, piece).value, **fields))
 
 

@@ -14,6 +14,8 @@ from tilec.ir.types import (
     ScalarType,
     bf16,
     element_of,
+    f8E4M3FN,
+    f8E5M2,
     f16,
     f32,
     f64,
@@ -27,11 +29,13 @@ from tilec.targets.triton.source import binary, bound, fill, spell_number
 from tilec.targets.triton.statements import Spelling, name_of
 
 _FLOAT_NAMES = {f16: "float16", bf16: "bfloat16", f32: "float32", f64: "float64"}
+#: Each FP8 type that GPUs have, with Triton's name and torch's.
+FP8_NAMES = {f8E4M3FN: ("float8e4nv", "float8_e4m3fn"), f8E5M2: ("float8e5", "float8_e5m2")}
 
 
-def _dtype_name(type: ScalarType) -> str:
+def _dtype_name(type: ScalarType, *, in_torch: bool = False) -> str:
     if isinstance(type, FloatType):
-        return _FLOAT_NAMES[type]
+        return FP8_NAMES[type][in_torch] if type in FP8_NAMES else _FLOAT_NAMES[type]
     assert isinstance(type, IntegerLike)
     return f"{'u' if type.is_unsigned and type.width > 1 else ''}int{type.width}"
 
@@ -41,7 +45,7 @@ def triton_type(type: ScalarType) -> str:
 
 
 def torch_type(type: ScalarType) -> str:
-    return "torch.bool" if type.width == 1 else f"torch.{_dtype_name(type)}"
+    return "torch.bool" if type.width == 1 else f"torch.{_dtype_name(type, in_torch=True)}"
 
 
 def element(value: Value) -> Any:
@@ -56,9 +60,12 @@ def convert(text: str, source: ScalarType, result: ScalarType) -> str:
         return f"tl.cast({text}, {triton_type(result)})"
     if triton_type(source) == triton_type(result):
         return text
-    if result is bf16:
+    if source in FP8_NAMES:
+        return convert(f"_from_fp8({text})", f32, result)
+    if result is bf16 or result in FP8_NAMES:
         is_exact = source is f32 or source.width < 32
-        return f"_to_bf16({convert(text, source, f32) if is_exact else f'_to_odd_f32({text})'})"
+        wide = convert(text, source, f32) if is_exact else f"_to_odd_f32({text})"
+        return f"_to_bf16({wide})" if result is bf16 else f"_to_fp8({wide}, {triton_type(result)})"
     if source is bf16 and result is not f32:
         return convert(convert(text, bf16, f32), f32, result)
     if result.width == 1:
@@ -68,8 +75,8 @@ def convert(text: str, source: ScalarType, result: ScalarType) -> str:
 
 
 def constant(number: float, type: ScalarType) -> str:
-    if type is bf16:
-        return convert(constant(number, f32), f32, bf16)
+    if type is bf16 or type in FP8_NAMES:
+        return convert(constant(number, f32), f32, type)
     if isinstance(number, float) and number == 0 and copysign(1, number) < 0:
         return f"{constant(0.0, type)} * -1.0"
     return f"tl.full((), {spell_number(number)}, {triton_type(type)})"
@@ -241,7 +248,9 @@ def _compare_integers(op: arith.CmpI, operands: list[str]) -> str:
 @expressions
 def _compare_floats(op: arith.CmpF, operands: list[str]) -> str:
     kind = element(op.lhs)
-    widened = (convert(each, kind, f32) if kind is bf16 else each for each in operands)
+    widened = (
+        convert(each, kind, f32) if kind is bf16 or kind in FP8_NAMES else each for each in operands
+    )
     return compare_floats(op.predicate, *map(bound, widened))
 
 

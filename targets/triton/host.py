@@ -123,7 +123,7 @@ class Host(Statements):
 
 def _follows_scalars(buffer: Value[Any]) -> bool:
     """Whether a buffer's layout may change while those of the arguments stay."""
-    seen, pending = set(), [buffer]
+    seen, pending = {buffer}, [buffer]
     while pending:
         value = pending.pop()
         if isinstance(owner := value.owner, Op) and not owner.regions:

@@ -139,7 +139,8 @@ def _access(op: block.Access, operands: list[str]) -> tuple[str, list[str]]:
 @expressions
 def _load(op: block.Load, operands: list[str]) -> str:
     address, rest = _access(op, operands)
-    return f"tl.load({', '.join([address, *rest, *['other=0'] * op.zeros])})"
+    zeros = [f"other={0.0 if isinstance(element(op.result), FloatType) else 0}"] * op.zeros
+    return f"tl.load({', '.join([address, *rest, *zeros])})"
 
 
 @expressions
@@ -176,7 +177,7 @@ def _reduce(op: block.Reduce, operands: list[str]) -> str:
         text = (
             f"tl.{name}({operands[0]}, -1)"
             if name
-            else f"_fold({operands[0]}, {_combining_name(op)})"
+            else f"_fold({operands[0]}, -1, {_combining_name(op)})"
         )
     return f"{text}[None, :]" if op.down else text if is_scalar else f"_per_row({text})"
 

@@ -56,16 +56,18 @@ def quietly() -> Iterator[None]:
 def to_torch(array: Any, device: str) -> Any:
     import torch
 
-    if array.dtype.name == "bfloat16":
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16).to(device)
+    if array.dtype.type.__module__ == ml_dtypes.__name__:  # torch takes only NumPy's own types.
+        bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
+        return bits.view(getattr(torch, array.dtype.name)).to(device)
     return torch.from_numpy(array).to(device)
 
 
 def to_numpy(tensor: Any) -> Any:
     import torch
 
-    if tensor.dtype is torch.bfloat16:
-        return tensor.view(torch.int16).cpu().numpy().view(ml_dtypes.bfloat16)
+    if dtype := getattr(ml_dtypes, str(tensor.dtype).removeprefix("torch."), None):
+        bits = tensor.view(torch.int16 if tensor.element_size() == 2 else torch.int8)
+        return bits.cpu().numpy().view(dtype)
     return tensor.cpu().numpy()
 
 

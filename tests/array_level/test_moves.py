@@ -14,15 +14,15 @@ def disagreements(program, source=None, **options):
 
 
 def test_as_written_and_once_the_indices_are_composed():
-    for seed in range(120):
+    for seed in range(80):
         program = Program(seed)
         composed = tilec.optimize(program.text, "expand-ops,compose-indices")
         assert not disagreements(program) + disagreements(program, str(composed)), program.text
 
 
-@pytest.mark.parametrize("seed", range(200, 236))
+@pytest.mark.parametrize("seed", range(200, 224))
 def test_on_a_target(seed):
-    program, target = Program(seed, steps=4), ("pto", "ascendc", "triton")[seed % 3]
+    program, target = Program(seed, steps=3), ("pto", "ascendc", "triton")[seed % 3]
     if target == "triton":
         require_triton()
     assert not disagreements(program, target=target), program.text

@@ -73,7 +73,7 @@ def test_example(name, target):
         require_triton()
     values, wanted = globals()[name]()
     path = EXAMPLES / f"{name if name in TRAINING_EXAMPLES else 'embedding'}.mlir"
-    outcome = tilec.run(path, values, kernel=name, target=target)
+    outcome = tilec.run(path, values, entry=name, target=target)
     for number, each in wanted.items():
         error = 2e-3 if outcome[number].dtype == np.float16 else 2e-5
         np.testing.assert_allclose(outcome[number], each, error, error)
@@ -114,9 +114,9 @@ def test_a_device_reads_0_and_writes_nothing_out_of_range(target):
         np.array([-1, 2, 2**32]),
         EXAMPLES / "embedding.mlir",
     )
-    taken = tilec.run(path, [rows, ids, rows + 1], kernel="embedding", target=target)[2]
+    taken = tilec.run(path, [rows, ids, rows + 1], entry="embedding", target=target)[2]
     np.testing.assert_array_equal(taken, [[0] * 8, rows[2], [0] * 8])
-    sums = tilec.run(path, [rows, ids, normal(3, 8)], kernel="embedding_backward", target=target)[2]
+    sums = tilec.run(path, [rows, ids, normal(3, 8)], entry="embedding_backward", target=target)[2]
     np.testing.assert_array_equal(sums, [[0] * 8, [0] * 8, rows[1]])
     with pytest.raises(tilec.CompileError, match="has the index -1, which is out of range for 3"):
-        tilec.run(path, [rows, ids, rows], kernel="embedding")
+        tilec.run(path, [rows, ids, rows], entry="embedding")

@@ -4,7 +4,8 @@ import torch
 from triton.backends.compiler import GPUTarget
 
 import tilec
-from support import EXAMPLES
+from support import EXAMPLES, ROOT
+from tilec.dialects import func
 from tilec.targets.triton.running import load_source
 
 NAMES = (
@@ -72,7 +73,22 @@ def check_that_nothing_is_fused():
         assert "mul.rn.f32" in ptx and "mul.f32" not in ptx and "fma." not in ptx, kernel.name
 
 
+def check_that_indexed_kernels_compile():
+    """The interpreter accepts much that the compiler does not, such as a function as an argument."""
+    for path in ROOT / "lit_tests/nests_to_blocks/indexed.mlir", EXAMPLES / "block_quantize.mlir":
+        module = load_source(tilec.compile(path, target="triton"))
+        for kernel in func.kernels(tilec.parse(path)):
+            buffers = getattr(module, f"_{kernel.sym_name}_signature").buffers
+            shapes = ([64 if isinstance(n, str) else n for n in each.shape] for each in buffers)
+            pairs = zip(shapes, buffers, strict=True)
+            getattr(module, kernel.sym_name)(
+                *(torch.empty(s, dtype=b.dtype, device="meta") for s, b in pairs)
+            )
+        assert module._COMPILED and all(each.asm["cubin"] for each in module._COMPILED.values())
+
+
 def main():
+    check_that_indexed_kernels_compile()
     check_threads_on_amd()
     check_that_nothing_is_fused()
     for name in NAMES:

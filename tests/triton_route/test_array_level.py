@@ -82,7 +82,7 @@ STORE = "mem.store %v, %x : tensor<4xT>, memref<4xT>"
 @pytest.mark.parametrize(
     ("element", "more", "body", "message"),
     [
-        ("f8E5M2", "", f"{LOAD} {STORE}", "uses f8E5M2; Triton kernels take"),
+        ("f8E5M2", "", f"{LOAD} {STORE.replace('store', 'atomic_add')}", "no atomic add of f8E5M2"),
         ("i8", "", f"{LOAD} {STORE.replace('store', 'atomic_add')}", "no atomic add of i8"),
         ("f32", ", %t: vector<4xT>", f"{LOAD} {STORE}", "which is no memref or scalar"),
         ("f32", "", f"{LOAD} {STORE} func.call @g() : () -> ()", "'func.call' op has no Triton"),

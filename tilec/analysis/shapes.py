@@ -134,15 +134,15 @@ class Shapes:
                 self._tie(op, tied)
             for loop, extent in indexing.extents.items():
                 self._stated.append((op, along[loop][0], extent.substitute(self._computed)))
-            for each in indexing.requires:
-                lhs, rhs = (side.substitute(self._computed) for side in (each.lhs, each.rhs))
-                self._required.append((op, each._replace(lhs=lhs, rhs=rhs)))
-        elif is_agreement(op):
+            for needed in indexing.requires:
+                lhs, rhs = (side.substitute(self._computed) for side in (needed.lhs, needed.rhs))
+                self._required.append((op, needed._replace(lhs=lhs, rhs=rhs)))
+        elif is_agreement(op) and isinstance(test := op.operands[0].owner, Op):
             sides: list[_Root] = [
                 (dim.source, dim.axis)
                 if isinstance(dim := each.owner, Dim)
                 else arith.constant_int(each) or 0
-                for each in op.operands[0].owner.operands
+                for each in test.operands
             ]
             self._require_equal(op, *sides)
 

@@ -59,16 +59,15 @@ def _min(values: tl.tensor) -> tl.tensor:
         return tl.reduce(values, -1, _minimum)
 
 
-@triton.jit
-def _fold(values: tl.tensor, combine: tl.constexpr) -> tl.tensor:
-    """Reduces each row with a function of two elements."""
-    if _INTERPRETED:  # There tl.reduce would call it once for each element.
-        while values.shape[-1] > 1:
-            pairs = tl.reshape(values, [*values.shape[:-1], values.shape[-1] // 2, 2])
-            values = combine(*tl.split(pairs))
-        return tl.sum(values, -1)
-    else:
-        return tl.reduce(values, -1, combine)
+def _reduce_in_pairs(values: tl.tensor, axis: int, combine: Any) -> tl.tensor:
+    """For the interpreter, whose tl.reduce would call `combine` once for each element."""
+    while values.shape[axis] > 1:
+        pairs = tl.reshape(values, [*values.shape[:axis], values.shape[axis] // 2, 2])
+        values = combine(*tl.split(pairs))
+    return tl.sum(values, axis)
+
+
+_fold = _reduce_in_pairs if _INTERPRETED else tl.reduce
 
 
 @triton.jit
@@ -145,6 +144,35 @@ def _to_bf16(values: tl.tensor) -> tl.tensor:
         return rounded.to(tl.uint16).to(tl.bfloat16, bitcast=True)
     else:
         return values.to(tl.bfloat16)
+
+
+@triton.jit
+def _to_fp8(values: tl.tensor, dtype: tl.constexpr) -> tl.tensor:
+    """Rounds f32 to nearest even. A GPU's own conversion would clamp what is too large."""
+    digits: tl.constexpr = dtype.fp_mantissa_width
+    least: tl.constexpr = (
+        128 - dtype.exponent_bias
+    )  # The exponent field of the least normal number.
+    bits = values.to(tl.int32, bitcast=True)
+    size = bits & 0x7FFFFFFF
+    rounded = size + ((1 << 22 - digits) - 1) + (size >> 23 - digits & 1) >> 23 - digits
+    # Adding a number whose last bit is the least subnormal rounds to a multiple of that.
+    grid = tl.abs(values) + 2.0 ** (least - 104 - digits)
+    subnormal = grid.to(tl.int32, bitcast=True) & 0xFF
+    code = tl.where(size < least << 23, subnormal, rounded - (least - 1 << digits))
+    code = tl.where(values != values, 0x7F, tl.minimum(code, 0x7C if digits == 2 else 0x7F))
+    return (code | bits >> 24 & 0x80).to(tl.uint8).to(dtype, bitcast=True)
+
+
+@triton.jit
+def _from_fp8(values: tl.tensor) -> tl.tensor:
+    """Moves the bits into an f16, and scales that for the difference of the exponents' biases."""
+    bits = values.to(tl.uint8, bitcast=True).to(tl.uint16)
+    if values.dtype.fp_mantissa_width == 2:
+        return (bits << 8).to(tl.float16, bitcast=True).to(tl.float32)
+    else:
+        half = tl.where(bits & 0x7F == 0x7F, 0x7E00, (bits & 0x7F) << 7) | (bits & 0x80) << 8
+        return half.to(tl.uint16).to(tl.float16, bitcast=True).to(tl.float32) * 256.0
 
 
 @triton.jit

@@ -267,7 +267,7 @@ class Fetch(Read, name="mem.gather"):
     of range. `along` has for each axis of the buffer -1, if the next of `indices` says where along
     it, or else the axis of the result that it runs along."""
 
-    indices = Operands(INDICES)
+    indices: Operands[TensorType] = Operands(INDICES)
     along = IntegersAttribute()
     syntax = "$buffer[$indices] attr-dict : type($buffer), type($indices) -> type($result)"
 
@@ -285,7 +285,7 @@ class ScatterAdd(Sink, name="mem.scatter_add"):
     device its element is left out."""
 
     buffer = Operand(MemRefType, UPDATE)
-    indices = Operands(INDICES)
+    indices: Operands[TensorType] = Operands(INDICES)
     along = IntegersAttribute()
     syntax = "$value, $buffer[$indices] attr-dict : type($value), type($buffer), type($indices)"
 

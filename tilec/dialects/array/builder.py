@@ -143,7 +143,8 @@ class Array:
             return self.ne(0)
         if index in (source, element) and FloatType in (type(source), type(element)):
             return self.to(i64).to(element)
-        wider, cast = element.width > source.width, None
+        wider = element.width > source.width
+        cast: _Kind | None = None
         if index in (source, element):
             cast = arith.IndexCastUI if self.is_unsigned else arith.IndexCast
         elif self.is_float and isinstance(element, IntegerLike):
@@ -244,8 +245,8 @@ class Array:
             inside = self.builder.full([self.shape[axis]], 1, i1).expand([1] * self.rank, [axis])
             return inside.pad(axis, low, high, 0).where(self.pad(axis, low, high, 0), fill)
         axes = sorted({*self.axes, axis})
-        counts = ([_mixed(n) if each == axis else 0 for each in axes] for n in (low, high))
-        value = self.builder.value(array.Pad.build(self.tensor(axes), *counts, fill.value))
+        before, after = ([_mixed(n) if each == axis else 0 for each in axes] for n in (low, high))
+        value = self.builder.value(array.Pad.build(self.tensor(axes), before, after, fill.value))
         return self._along(value, axes, shape)
 
     def reverse(self, axes: Iterable[int]) -> Array:

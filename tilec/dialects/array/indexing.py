@@ -98,7 +98,7 @@ class ArrayOp(Op):
 
     def result_shape(self) -> Shape:
         """As far as the operands give it."""
-        indexing, known = self.indexing(), {}
+        indexing, known = self.indexing(), dict[int, int]()
         for operand, indices in zip(self.operands, indexing.operands, strict=True):
             for axis, each in enumerate(indices):
                 extent = operand.type.shape[axis]

@@ -244,7 +244,7 @@ class FromElements(ArrayOp, name="tensor.from_elements"):
 class ReshapeTo(Reshaping, name="tensor.reshape"):
     """As `array.reshape`, to a shape that `tensor.from_elements` or `arith.constant` gives."""
 
-    shape = Operand(INDICES)
+    shape: Operand[TensorType] = Operand(INDICES)
     syntax = "$source($shape) attr-dict : (type($source), type($shape)) -> type($result)"
 
     @property
@@ -315,7 +315,7 @@ class _Gathering(Move):
     """An index out of range traps in the simulator, and gives 0 on a device. A negative one is out
     of range."""
 
-    indices = Operand(INDICES)
+    indices: Operand[TensorType] = Operand(INDICES)
     axis = Attribute(int, 0)
     syntax = "$source, $indices attr-dict : type($source), type($indices) -> type($result)"
 
@@ -354,7 +354,7 @@ class Scatter(ArrayOp, name="array.scatter_add"):
     no fixed order. An index out of range traps in the simulator, and is left out on a device."""
 
     target = Operand(TensorType)
-    indices = Operand(INDICES)
+    indices: Operand[TensorType] = Operand(INDICES)
     updates = Operand(TensorType)
     axis = Attribute(int, 0)
     result = Result(TensorType, like="target")

@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from ml_dtypes import finfo
 
 from tilec.dialects import arith, math
 from tilec.dialects.block import BlockType
@@ -174,7 +173,7 @@ def classify(op: math.Classify, run: Run) -> Any:
     (source,) = _arrays(op, run)
     size = np.abs(source.astype(np.float64))
     if isinstance(op, math.IsNormal):
-        return _result(op, np.isfinite(size) & (size >= float(finfo(source.dtype).smallest_normal)))
+        return _result(op, np.isfinite(size) & (size >= _element(op.source).smallest_normal))
     return _result(op, getattr(np, op.name.removeprefix("math."))(size))
 
 

@@ -141,7 +141,7 @@ def scan(op: array.Scan, run: Run) -> Array:
     ordered = rows[::-1] if op.reverse else rows
     for distance in (1 << n for n in range(max(len(rows) - 1, 0).bit_length())):
         ordered[distance:] = _COMBINERS[op.combiner.name](ordered[:-distance], ordered[distance:])
-    return np.moveaxis(rows, 0, op.normalised_axis).astype(dtype_of(op.result.type.element))
+    return np.asarray(np.moveaxis(rows, 0, op.normalised_axis), dtype_of(op.result.type.element))
 
 
 @executes

@@ -45,8 +45,8 @@ def _layout(op: block.Launch, run: Run) -> tuple[dict[str, int], int]:
         window: Window = run[buffer]
         wanted = [1 if loop is None else sizes[loop] for loop in stream.placement]
         for axis in stream.indexed:
-            wanted[axis], step = window.shape[axis], window.strides[axis] // window.dtype.itemsize
-            indexed |= {f"{len(steps)}.size{axis}": wanted[axis], f"{len(steps)}.axis{axis}": step}
+            wanted[axis], pitch = window.shape[axis], window.strides[axis] // window.dtype.itemsize
+            indexed |= {f"{len(steps)}.size{axis}": wanted[axis], f"{len(steps)}.axis{axis}": pitch}
         if window.shape != tuple(wanted):
             raise run.machine.trap(f"has loops of other lengths than the axes of {buffer}")
         strides = (stride // window.dtype.itemsize for stride in window.strides)
