@@ -137,24 +137,33 @@ def write_out_two_trips(loop: scf.For, mapping: Mapping) -> Block:
 
     That trip uses the values that `mapping` substitutes, and repeats the body's allocations.
     """
-    *body, end = loop.body
-    step, trips = loop.step, loop.trip_count
-    builder = Builder.at_end(loop.body, loop.loc)
-    hint = f"next_{loop.induction.name or loop.induction.hint}"
-    following = builder.value(arith.AddI(loop.induction, step), hint)
-    carried = end.operands
-    mapping = mapping | dict(zip(loop.body.args, (following, *carried), strict=True))
-    if trips is None or trips % 2:
-        exists = builder.value(arith.CmpI(following, loop.upper, predicate="slt"))
-        branch = builder.insert(scf.If.build(exists, [each.type for each in carried]))
-        if skip := branch.otherwise.last:
-            skip.set_operand_groups([carried])
-        end.set_operands(branch.results)
-        builder = Builder.at_end(branch.then)
-    for op in body:
-        builder.insert(op.clone(mapping))
-    assert builder.block.last is not None
-    builder.block.last.set_operand_groups([[mapping.get(each, each) for each in carried]])
-    loop.step = Builder.before(loop).value(arith.AddI(step, step))
+    (block,) = append_trips(loop, [mapping])
     DOUBLE_BUFFERED.set(loop.attrs, True)
-    return builder.block
+    return block
+
+
+def append_trips(loop: scf.For, mappings: Sequence[Mapping]) -> list[Block]:
+    """Appends one more trip for each mapping, and returns the blocks that hold them."""
+    *body, end = loop.body
+    step, trips, yielded = loop.step, loop.trip_count, end.operands
+    hint = f"next_{loop.induction.name or loop.induction.hint}"
+    following: Value[Any] = loop.induction
+    blocks = []
+    for mapping in mappings:
+        builder, carried = Builder.at_end(loop.body, loop.loc), end.operands
+        following = builder.value(arith.AddI(following, step), hint)
+        mapping = mapping | dict(zip(loop.body.args, (following, *carried), strict=True))
+        if trips is None or trips % (len(mappings) + 1):
+            exists = builder.value(arith.CmpI(following, loop.upper, predicate="slt"))
+            branch = builder.insert(scf.If.build(exists, [each.type for each in carried]))
+            if skip := branch.otherwise.last:
+                skip.set_operand_groups([carried])
+            end.set_operands(branch.results)
+            builder = Builder.at_end(branch.then)
+        for op in body:
+            builder.insert(op.clone(mapping))
+        assert builder.block.last is not None
+        builder.block.last.set_operand_groups([[mapping.get(each, each) for each in yielded]])
+        loop.step = Builder.before(loop).value(arith.AddI(loop.step, step))
+        blocks.append(builder.block)
+    return blocks

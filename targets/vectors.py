@@ -27,7 +27,7 @@ def tile_pipeline(level: Level, lowering: Sequence[str], options: Options) -> li
     if lowering:
         passes += ["expand-tiles", "split-cores", "prefetch-factors"]
     else:
-        passes.append("inline-regions")
+        passes += ["inline-regions", "rotate-slots"]
     if options.registers:
         passes.append("tile-to-vmi" if options.fusion else "tile-to-vmi{fuse=false}")
     passes += ["inject-tmp-buffer", *lowering, "plan-memory"]
