@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from tilec.driver.loading import parse
     from tilec.driver.running import run
     from tilec.driver.workspace import get_tmp_buffer_size
+    from tilec.frontends.torch.graphs import fallbacks
+    from tilec.frontends.torch.loading import load
+    from tilec.frontends.torch.tracing import from_torch
     from tilec.ir import CompileError, Module
     from tilec.targets.triton.library import shared_runtime
 
@@ -30,7 +33,10 @@ __all__ = [
     "check",
     "compile",
     "explain",
+    "fallbacks",
+    "from_torch",
     "get_tmp_buffer_size",
+    "load",
     "lower",
     "optimize",
     "parse",
@@ -45,7 +51,10 @@ _HOMES = {
     "check": "driver.checking",
     "compile": "driver.compiling",
     "explain": "driver.explain",
+    "fallbacks": "frontends.torch.graphs",
+    "from_torch": "frontends.torch.tracing",
     "get_tmp_buffer_size": "driver.workspace",
+    "load": "frontends.torch.loading",
     "lower": "driver.compiling",
     "optimize": "driver.compiling",
     "parse": "driver.loading",

@@ -147,7 +147,7 @@ def polygamma(order: int, x: Array) -> Array:
         return digamma(x)
     s = x.builder.constant(order + 1, x.element)
     if order > 1:
-        return zeta(s, x) * ((-1) ** (order + 1) * real.gamma(order + 1))
+        return zeta(s, x) * (real.gamma(order + 1) * (1 if order % 2 else -1))
     value, wave = _hurwitz(s, x.max(1 - x)), real.pi / (x * real.pi).apply(math.Sin)
     return (x < 0.5).where(wave * wave - value, value)
 

@@ -1,0 +1,274 @@
+import copy
+import re
+import tomllib
+
+import pytest
+
+import tilec
+from support import ROOT
+from support.torch_door import DEVICE, assert_as_eager, backend, compiled, needs_cpu, torch
+
+nn, F = torch.nn, torch.nn.functional
+
+
+def randn(*shape, dtype=torch.float32, grad=False):
+    return torch.randn(shape, dtype=dtype, requires_grad=grad)
+
+
+def test_the_entry_point_names_the_back_end():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    named = project["entry-points"]["torch_dynamo_backends"]["tilec"]
+    assert named == f"{backend.__module__}:{backend.__name__}"
+
+
+class Decoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.tokens, self.norm = nn.Embedding(29, 16), nn.RMSNorm(16)
+        self.layer = nn.TransformerEncoderLayer(16, 2, 24, 0.0, "gelu", batch_first=True)
+
+    def forward(self, tokens):
+        logits = self.norm(self.layer(self.tokens(tokens))) @ self.tokens.weight.T
+        labels = F.pad(tokens, (0, 1), value=-100)[:, 1:]
+        return F.cross_entropy(logits.flatten(0, 1), labels.flatten())
+
+
+class Residual(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem, self.head = nn.Conv2d(3, 8, 3, padding=1), nn.Linear(32, 5)
+        self.block = nn.Sequential(nn.Conv2d(8, 8, 3, padding=1, bias=False), nn.BatchNorm2d(8))
+
+    def forward(self, images):
+        features = (x := self.stem(images)) + self.block(x)
+        pooled = features.relu().view(-1, 32, 9).mean(-1)
+        return self.head(pooled).square().mean(), features
+
+
+def train(model, run, batch):
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    for _ in range(2):
+        optimizer.zero_grad()
+        results = run(batch)
+        (results[0] if isinstance(results, tuple) else results).backward()
+        optimizer.step()
+    return results, model.state_dict(), [each.grad for each in model.parameters()]
+
+
+def assert_trains_as_eager(model, batch):
+    twin = copy.deepcopy(model)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        got, expected = (
+            train(model, compiled(model, fallback=False), batch),
+            train(twin, twin, batch),
+        )
+    torch.testing.assert_close(got, expected, rtol=1e-4, atol=1e-5)
+    return got[0], expected[0]
+
+
+def test_a_language_model_trains_as_in_eager():
+    assert_trains_as_eager(Decoder(), torch.randint(29, (3, 7)))
+
+
+def test_a_convolutional_model_trains_as_in_eager_with_channels_last_inside(monkeypatch):
+    from tilec.frontends.torch import library
+
+    monkeypatch.setattr(library, "TUNED_DEVICE", DEVICE)
+    got, expected = assert_trains_as_eager(Residual(), randn(4, 3, 6, 6))
+    assert got[1].stride() == expected[1].stride()
+
+
+def test_a_padded_product_gives_eagers_values_and_strides(monkeypatch):
+    from tilec.frontends.torch import library
+
+    monkeypatch.setattr(library, "TUNED_DEVICE", DEVICE)
+    monkeypatch.setattr(library, "_WORTH_PADDING", 1)
+    args = [
+        randn(*shape, dtype=torch.bfloat16, grad=True) for shape in ((2, 3, 10), (13, 10), (13,))
+    ]
+    assert_as_eager(F.linear, *args, rtol=0.02, atol=0.02)
+
+
+def test_one_dynamic_graph_serves_every_size():
+    def function(x, w):
+        rows = F.layer_norm(x, x.shape[-1:], w).flatten(0, 1)
+        return torch.cat([rows[1:], rows[:1]]).softmax(-1) / x.shape[0]
+
+    run = compiled(function, dynamic=True, fallback=False)
+    with torch._dynamo.config.patch(error_on_recompile=True):
+        for a, b, c in (3, 4, 5), (6, 2, 9):
+            assert_as_eager(function, randn(a, b, c, grad=True), randn(c, grad=True), run=run)
+
+
+def swap(a, b):
+    old = a.clone()
+    a.copy_(b * 2)
+    b.copy_(old + 1)
+    return a + b
+
+
+def update_through_views(a, b):
+    a[1:].add_(a[:-1].clone())
+    b.t()[0].mul_(3)
+    return a.sum(0)
+
+
+def read_before_update(a, b):
+    early = a * 2
+    product = b @ b
+    a.add_(1)
+    return early + product
+
+
+def transpose_in_place(a, b):
+    return a.copy_(a.t() + b)
+
+
+@pytest.mark.parametrize(
+    "function", [swap, update_through_views, read_before_update, transpose_in_place]
+)
+def test_mutation_is_eagers(function):
+    assert_as_eager(function, randn(4, 4), randn(4, 4))
+
+
+def test_aliasing_is_eagers():
+    def function(x):
+        y = x.exp()
+        return x.t(), x.clone(), y, y[1], y.clone()
+
+    def sharing(tensors):
+        starts = [each.untyped_storage().data_ptr() for each in tensors]
+        return [starts.index(each) for each in starts]
+
+    x = randn(3, 4)
+    assert sharing([x, *compiled(function)(x)]) == sharing([x, *function(x)])
+    assert x._version == 0
+    compiled(lambda x: x.add_(1))(x)
+    assert x._version > 0
+
+
+def test_strides_are_eagers():
+    def function(x, y):
+        return (
+            x + 1,
+            y * x,
+            x.softmax(1),
+            x[:, ::2].clone(),
+            x.sum(0),
+            F.layer_norm(x, x.shape[-1:]),
+        )
+
+    x = randn(2, 6, 4, 3).contiguous(memory_format=torch.channels_last)
+    assert_as_eager(function, x, randn(3, 4).t())
+
+
+def test_type_promotion_is_eagers():
+    def function(half, whole, byte, flag, single):
+        sums = (
+            half + whole,
+            whole / 3,
+            byte - 7,
+            byte * whole,
+            flag + flag,
+            half * single,
+            flag.sum(),
+        )
+        return *sums, half > 0.3, whole == 2.5, (half * 99).to(torch.uint8), whole // -2, whole % -3
+
+    half, whole = (
+        randn(9, dtype=torch.bfloat16).abs(),
+        torch.randint(-9, 9, (9,), dtype=torch.int32),
+    )
+    half[0] = 0.3
+    byte = torch.randint(256, (9,), dtype=torch.uint8)
+    assert_as_eager(function, half, whole, byte, whole > 0, randn(dtype=torch.float64))
+
+
+def sorts(x):
+    return (x * 2).sort().values + 1
+
+
+def test_an_op_that_tilec_lacks_runs_in_eager_and_is_listed():
+    assert_as_eager(sorts, randn(3, 5), eager_ops=["aten.sort.default"])
+    (listed,) = tilec.fallbacks()
+    assert listed.location == f"{__file__}:{sorts.__code__.co_firstlineno + 1}:5"
+
+
+def test_without_fallbacks_it_is_an_error():
+    with pytest.raises(RuntimeError, match=re.escape("error: 'aten.sort.default' has no array op")):
+        compiled(sorts, fallback=False)(randn(3, 5))
+
+
+def test_a_region_that_the_compiler_refuses_runs_in_eager(monkeypatch):
+    from tilec.frontends.torch import graphs, kernels
+
+    def refuse(module, *_, **__):
+        raise tilec.CompileError(module.loc, "no")
+
+    monkeypatch.setattr(graphs, "_KERNELS", {})
+    monkeypatch.setattr(kernels, "compile", refuse)
+    assert_as_eager(
+        lambda x: x.t().tan().sum(1),
+        randn(3, 5),
+        eager_ops=["aten.tan.default", "aten.sum.dim_IntList"],
+    )
+
+
+def test_complex_numbers_and_sizes_that_depend_on_data_run_in_eager():
+    def function(x):
+        return torch.view_as_real(torch.complex(x, x * 2) * 3).sum(), (x[x > 0] + 1).sum()
+
+    x = randn(8)
+    torch.testing.assert_close(compiled(function)(x), function(x))
+    assert "aten.mul.Tensor" in {each.op for each in tilec.fallbacks()}
+
+
+@pytest.mark.parametrize("options", [{"fallbacks": False}, {"fallback": "no"}])
+def test_a_bad_option_is_named(options):
+    with pytest.raises(RuntimeError, match="'fallback'"):
+        compiled(sorts, **options)(randn(3, 5))
+
+
+@needs_cpu
+@pytest.mark.parametrize(
+    "function", [F.embedding, lambda i, x: x[i, i - 9], lambda i, x: x.scatter(1, i[:, None], 1.0)]
+)
+def test_an_index_out_of_range_is_an_error(function):
+    with pytest.raises(RuntimeError, match="out of range"):
+        compiled(function)(torch.tensor([0, 4, 1]), randn(3, 4))
+
+
+def test_dropout_follows_the_seed_and_its_gradient_follows_the_mask():
+    run, x = (
+        compiled(lambda x: F.dropout(x, 0.25), fallback=False),
+        torch.ones(100, 100, requires_grad=True),
+    )
+    first, second = run(x), run(x)
+    torch.manual_seed(0)
+    assert torch.equal(run(x), first) and not torch.equal(first, second)
+    assert abs(float((first == 0).float().mean()) - 0.25) < 0.02
+    torch.testing.assert_close(torch.autograd.grad(first.sum(), x)[0], first)
+
+
+def test_dropout_can_be_left_to_eager():
+    x = randn(50)
+    torch.manual_seed(1)
+    got = compiled(lambda x: F.dropout(x, 0.25) + 1, eager_random=True)(x)
+    torch.manual_seed(1)
+    torch.testing.assert_close(got, F.dropout(x, 0.25) + 1)
+
+
+def test_the_cache_is_used_and_damage_is_repaired(monkeypatch, tmp_path):
+    from tilec.frontends.torch import cache
+
+    monkeypatch.setenv("TILEC_CACHE_DIR", str(tmp_path))
+    assert cache.cached("a", lambda: "first") == cache.cached("a", lambda: "other") == "first"
+    (path,) = tmp_path.iterdir()
+    whole = path.read_bytes()
+    for damaged in b"", whole[:-1], whole.replace(b"first", b"worst"), b"\xff" * 99:
+        path.write_bytes(damaged)
+        assert cache.cached("a", lambda: "first") == "first"
+        assert path.read_bytes() == whole
+    monkeypatch.setenv("TILEC_CACHE_DIR", str(path))
+    with pytest.warns(UserWarning, match=re.escape(f"cannot cache kernels in {path}")):
+        assert cache.cached("a", lambda: "again") == "again"
