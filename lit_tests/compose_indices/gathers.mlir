@@ -105,3 +105,14 @@ func.func @table_is_overwritten(%x: memref<100xf32>, %ids: memref<5xi32>, %y: me
   mem.store %r, %y : tensor<5xf32>, memref<5xf32>
   return
 }
+
+// CHECK-LABEL: func.func @a_scatter_into_one_element(
+// CHECK-NEXT:    %[[RESULT0:.+]] = mem.alloc(){{.*}}
+// CHECK-NEXT:    %[[X_VALUE:.+]] = mem.load %[[X:[^ ,:)]+]]{{.*}}
+// CHECK-NEXT:    %[[U_VALUE:.+]] = mem.load %[[U:[^ ,:)]+]]{{.*}}
+// CHECK:         mem.store %[[SUMS:[^ ,:)]+]], %[[RESULT0]]{{.*}}
+func.func @a_scatter_into_one_element(%x: tensor<1xf32>, %u: tensor<4xf32>) -> tensor<1xf32> {
+  %zeros = arith.constant dense<0> : tensor<4xi32>
+  %sums = array.scatter_add %x, %zeros, %u : tensor<1xf32>, tensor<4xi32>, tensor<4xf32>
+  return %sums : tensor<1xf32>
+}

@@ -2,6 +2,7 @@
 // RUN: tilec-opt --stablehlo-to-array %s | filecheck %s
 // RUN: tilec-opt %s > %t
 // RUN: tilec-opt --mlir-print-op-generic %t | tilec-opt | diff - %t
+// RUN: tilec check --target=pto %s
 
 !m = tensor<4x6xf32>
 !s = tensor<f32>

@@ -104,7 +104,7 @@ class Frame:
                 or composer.shapes.resolve(indexing.extents[at.loop]) == extent
             ):
                 return along[at.loop]
-            if extent == 1:
+            if extent == 1 and not (picked and isinstance(op, array.ScatterAdd)):
                 return ()
             used = [along[each.number] for each in at.unknowns() if isinstance(each, Loop)]
             may_stray = any(each in picked for each in at.unknowns())
@@ -407,7 +407,9 @@ class Composer:
                 continue
             counters = counters_in(asked.position)
             asked = asked._replace(position=renumbered(asked.position, counters))
-            sent = (self._known[asked], counters) if asked in self._known else None
+            # What is known of a value that is being saved may be a load of that very buffer.
+            is_known = asked in self._known and not self._is_being_saved(asked.value)
+            sent = (self._known[asked], counters) if is_known else None
             if sent is None:
                 stack.append((self._compute(asked), asked, counters))
 

@@ -127,3 +127,21 @@ def test_save_writes_the_results(target, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     expected = np.exp(m) / np.exp(m).sum(1, keepdims=True)
     np.testing.assert_allclose(np.load(tmp_path / "out" / "result0.npy"), expected, 1e-5)
+
+
+@pytest.mark.parametrize("target", ["pto", "ascendc"])
+def test_a_padded_tensor_that_is_read_in_many_places_is_saved(target):
+    program = """func.func @pool(%x: tensor<5x8xf32>) -> tensor<5x8xf32> {
+      %zero = stablehlo.constant dense<0.0> : tensor<f32>
+      %y = "stablehlo.reduce_window"(%x, %zero) <{
+          padding = dense<1> : tensor<2x2xi64>, window_dimensions = array<i64: 3, 3>}> ({
+      ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+        %sum = stablehlo.add %a, %b : tensor<f32>
+        stablehlo.return %sum : tensor<f32>
+      }) : (tensor<5x8xf32>, tensor<f32>) -> tensor<5x8xf32>
+      return %y : tensor<5x8xf32>
+    }"""
+    image = real(5, 8)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, 1), (3, 3))
+    (got,) = tilec.run(program, [image], target=target).returned
+    np.testing.assert_allclose(got, windows.sum((2, 3)), 1e-5, 1e-5)
