@@ -98,6 +98,7 @@ def _lower(function: Func, settings: Settings) -> None:
     budget = settings.budget or arch_of(function).memories[Space.UB].safe_size
     settings = replace(settings, budget=budget, shares_reductions=shares)
     expand_ops(function)
+    prepare.add_without_atomics(function)
     compose(function, AscendPolicy())
     prepare.require_supported(function)
     if function.find(Product):

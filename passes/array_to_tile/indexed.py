@@ -23,10 +23,11 @@ from tilec.ir import Value
 from tilec.ir.types import i1, i32, index
 from tilec.passes._tile_lowering.regions import Buffer
 from tilec.passes._tile_lowering.windows import extent_of, strides_of
-from tilec.passes.array_to_tile.elements import I32_MAX, is_wide
+from tilec.passes.array_to_tile.elements import I32_MAX
 from tilec.passes.array_to_tile.integers import order
 from tilec.passes.array_to_tile.reductions import reduce_exactly
 from tilec.passes.array_to_tile.scopes import Form, Position, Scope
+from tilec.passes.array_to_tile.space import lacks_atomic_add
 from tilec.passes.array_to_tile.tiles import Tile, constant, emit, ramp
 
 #: A range is loaded in pieces of the tile's width, but at least so long, and in at most so many.
@@ -178,10 +179,10 @@ class IndexedAccess:
             body.add(scf.If(is_near, then=near.close(), otherwise=far.close()))
 
     def scatter(self, values: Buffer) -> None:
-        """Adds a tile's elements, as memory holds them. There is no atomic add of 64 bits, so
-        there one block reads and writes each element."""
+        """Adds a tile's elements, as memory holds them. Where their type has no atomic add,
+        one block reads and writes each element."""
         element = values.type.element
-        if self.moves_rows and not is_wide(element):
+        if self.moves_rows and not lacks_atomic_add(element):
             for inside, run, line in self._rows(values):
                 inside.add(tile.AtomicAdd.at([0, 0], memref=run, buffer=line))
             return
@@ -189,7 +190,7 @@ class IndexedAccess:
             for inside, place, col in self._elements(body, row):
                 regions, cell = inside.indices, inside.alloc((1,), element)
                 value, at = regions.read(values, row, col), [inside.emission.value(0)] * 2
-                if is_wide(element):
+                if lacks_atomic_add(element):
                     total = arith.AddI(inside.value(tile.ElementLoad(place, at)), value)
                     inside.add(tile.ElementStore(inside.value(total), place, at))
                 else:

@@ -15,9 +15,10 @@ from tilec.dialects.func import Func
 from tilec.dialects.module import EXTENT_OF, FORMULA, RESULT, SCRATCH_SHAPE, TABLE, arch_of
 from tilec.dialects.shape import Dim
 from tilec.ir import Attr, Builder, Op, Value
-from tilec.ir.types import MemRefType, index
+from tilec.ir.types import IntegerLike, MemRefType, index
 from tilec.passes._extents import Extents
 from tilec.passes.array_to_tile.elements import FP8, stored_type, unsupported
+from tilec.passes.array_to_tile.space import lacks_atomic_add
 
 
 def require_supported(function: Func) -> None:
@@ -36,6 +37,18 @@ def require_supported(function: Func) -> None:
             or isinstance(op, scf.For | scf.If | array.Alloc | cf.Assert | Product)
         ):
             raise unsupported(op, "it has effects, and is not a load or a store of a whole tensor")
+
+
+def add_without_atomics(function: Func) -> None:
+    """atomic_add(x, m)  ->  store(load(m) + x, m), for the types that the chip cannot add in memory.
+    Within a launch that is the same, since each element belongs to one block."""
+    for op in function.find(array.AtomicAdd):
+        element = op.value.type.element
+        if isinstance(element, IntegerLike) and lacks_atomic_add(element):
+            builder = Builder.before(op)
+            total = arith.AddI(builder.value(array.Load(op.buffer, result=op.value.type)), op.value)
+            builder.insert(array.Store(builder.value(total), op.buffer))
+            op.erase()
 
 
 def add_extents(function: Func) -> Shapes:

@@ -12,6 +12,7 @@ from tilec.dialects.array.nest import Nest
 from tilec.dialects.func import Func
 from tilec.dialects.tile import Index, known
 from tilec.ir import Value
+from tilec.ir.types import IntegerType, ScalarType
 
 #: Tile widths are multiples of this: one repeat of a vector instruction on f32.
 COLUMN_GRANULE = 64
@@ -57,6 +58,10 @@ class LoopAxis:
 Layout = tuple[LoopAxis, ...]
 
 
+def lacks_atomic_add(element: ScalarType) -> bool:
+    return element.width > 32 or (isinstance(element, IntegerType) and element.sign == "u")
+
+
 class TilingSpace:
     """A tile spans at most two axes of any tensor, and the second is the tensor's last, which is
     contiguous in memory. Loops step along the other axes one element at a time."""
@@ -91,8 +96,9 @@ class TilingSpace:
             self.of(scan.result)[scan.normalised_axis].scans.add(scan.reverse)
         self._choose_tiled()
         parallel = {self._loops[loop] for loop in nest.parallel(self._placements)}
-        #: Whether one block must do all the work, because there is no atomic add of 64 bits.
-        self.is_serial = any(op.value.type.element.width > 32 for op in nest.find(array.ScatterAdd))
+        #: Whether one block must do all the work, because a scatter has no atomic add.
+        scattered = (op.value.type.element for op in nest.find(array.ScatterAdd))
+        self.is_serial = any(map(lacks_atomic_add, scattered))
         self.parallel = [a for a in self.axes if a in parallel and not (a.scans or self.is_serial)]
 
     def of(self, value: Value) -> Layout:

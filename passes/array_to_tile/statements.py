@@ -13,7 +13,7 @@ from tilec.dialects import array, scf, tile
 from tilec.dialects.tile import Index
 from tilec.ir import Block, Op, Value
 from tilec.passes.array_to_tile import wide
-from tilec.passes.array_to_tile.elements import to_memory, unsupported
+from tilec.passes.array_to_tile.elements import to_memory
 from tilec.passes.array_to_tile.indexed import IndexedAccess
 from tilec.passes.array_to_tile.scopes import Emission, Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import Layout, LoopAxis, TilingSpace
@@ -211,8 +211,6 @@ class NestLowering:
 
     def _prepare(self, sink: array.Sink, position: Position, scope: Scope) -> Value[Any]:
         self.emission.loc, element = sink.loc, sink.buffer.type.element
-        if isinstance(sink, array.AtomicAdd) and element.width > 32:
-            raise unsupported(sink, f"there is no atomic add for {element}")
         x, form = self.values.get(sink.value, position), Form.at(position)
         if x.high is not None:
             return wide.to_buffer(x, form, scope, element)

@@ -13,7 +13,18 @@ from tilec.dialects.pto.common import AddPtr, PtrType
 from tilec.dialects.tile import Index
 from tilec.ir import Value
 from tilec.ir.builtin import UnrealizedCast
-from tilec.ir.types import FloatType, IntegerType, MemRefType, bf16, f16, f32, i8, i16, i32
+from tilec.ir.types import (
+    FloatType,
+    IntegerType,
+    MemRefType,
+    bf16,
+    f16,
+    f32,
+    i8,
+    i16,
+    i32,
+    signless,
+)
 from tilec.passes._tile_lowering import Indices, TransferWindow, clip, locate, reachable_rows
 from tilec.passes._tile_lowering.scalars import bits_of
 from tilec.passes.tile_to_pto.builder import PtoBuilder
@@ -58,7 +69,7 @@ def lower_element(op: tile.ElementAccess, emit: PtoBuilder) -> None:
 
 def _store(op: tile.Transfer, emit: PtoBuilder) -> None:
     element, is_atomic = op.buffer.type.element, isinstance(op, tile.AtomicAdd)
-    if is_atomic and element not in _ATOMIC_ELEMENTS:
+    if is_atomic and signless(element) not in _ATOMIC_ELEMENTS:
         raise emit.unsupported(op, f"it cannot add {element} there")
     for band, window in _bands(emit, emit.subtile(op.buffer), clip(op, emit), _MAX_ROWS):
         for _ in emit.when(*window.conditions):

@@ -348,6 +348,18 @@ def test_the_extremes_of_i64_are_exact(sentinel, target):
             np.testing.assert_array_equal(got, wanted)
 
 
+@pytest.mark.parametrize("element", ["i64", "ui32", "ui8"])
+def test_types_without_an_atomic_add(element):
+    tensor, memref = f"tensor<?x40x{element}>", f"memref<?x40x{element}>"
+    text = f"""func.func @f(%x: {memref}, %y: {memref}) {{
+      %v = mem.load %x : {memref} -> {tensor}
+      mem.atomic_add %v, %y : {tensor}, {memref}
+      mem.atomic_add %v, %y : {tensor}, {memref}
+      return
+    }}"""
+    passes(text, ["rand:300x40"] * 2)
+
+
 def test_a5():
     passes(EXAMPLES / "layernorm.mlir", arch="a5")
 
@@ -359,7 +371,7 @@ def tiling(text, options=""):
 
 def test_a_smaller_budget_loops_over_the_row():
     text = softmax((64, 4096), 1)
-    (roomy,), (tight,) = tiling(text), tiling(text, "ub-bytes=16384")
+    roomy, tight = tiling(text)[-1], tiling(text, "ub-bytes=16384")[-1]
     assert [axis["walk"] for axis in roomy["axes"]] == ["spread", "held"]
     assert tight["axes"][1]["walk"] == "looped"
     assert tight["buffer_bytes"] + tight["workspace_bytes"] <= 16384
