@@ -21,6 +21,7 @@ import multiprocessing
 import os
 import re
 import statistics
+import sys
 import tempfile
 import time
 import traceback
@@ -176,9 +177,11 @@ def _job(name: str, backend: str, *shared: Any) -> dict[str, Any]:
         for variable in ("TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TILEC_CACHE_DIR"):
             os.environ[variable] = f"{folder}/{variable}"
         try:
-            return measure(name, backend, *shared)
+            figures = measure(name, backend, *shared)
         except Exception:
-            return {"failure": traceback.format_exc()}
+            figures = {"failure": traceback.format_exc()}
+    print(name, backend, json.dumps(figures), file=sys.stderr, flush=True)
+    return figures
 
 
 def table(results: dict[str, dict[str, Any]]) -> str:

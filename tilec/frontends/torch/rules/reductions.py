@@ -68,6 +68,16 @@ def sum_(op: Call, x: Array, dim: _Dims = None, keepdim: bool = False, **_: Any)
             is_one_hot = zeros.number == 0 and axes == axes_of(zeros, hot.args[1])
             if is_one_hot and zeros.shape == x.shape and set(axes).isdisjoint(scale.axes):
                 return op.operand(values[weights]) * op.operand(hot.args[3])
+    if (
+        len(axes) == 1
+        and isinstance(count := x.shape[axes[0]], int)
+        and 1 < count < 5
+        and op.element is not i1
+    ):
+        # So few terms are cheaper to add up one by one, where the sum is used.
+        terms = [op.operand(x).slice(axes[0], number, 1) for number in range(count)]
+        total = reduce(operator.add, terms)
+        return total if keepdim else total.squeeze(*axes)
     return _fold(array.Sum, op, x, dim, keepdim)
 
 
