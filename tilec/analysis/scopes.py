@@ -58,8 +58,8 @@ class Sides:
         elif isinstance(op, Section):
             return reduce(or_, (self[each] for each in op.body), Side.OUTSIDE)
         elif isinstance(op, _OUTSIDE) or op.level is Level.PTO:
-            nested = (self[each] for region in op.regions for each in region)
-            return reduce(or_, nested, Side.OUTSIDE)
+            held = (self[each] for region in op.regions for each in region)
+            return reduce(or_, held, Side.OUTSIDE)
         values = op.args if isinstance(op, Func) else (*op.operands, *op.results)
         side = Side.INSIDE if any(map(is_register, values)) else Side.EITHER
         if isinstance(op, Call):

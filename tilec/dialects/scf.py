@@ -283,6 +283,6 @@ class While(Op, name="scf.while"):
     def print(self, printer: Printer) -> str:
         pairs = zip(printer.arguments(self.before), map(printer.value, self.inits), strict=True)
         text = f" ({', '.join(map(' = '.join, pairs))})" if self.inits else ""
-        text += f" : {spell_signature(_types(self.inits), _types(self.results))}"
+        text += f" : {spell_signature(_types(self.inits), tuple(_types(self.results)))}"
         text += f" {printer.region(self.before)} do {printer.region(self.after)}"
         return text + printer.dictionary(self, keyword="attributes")

@@ -201,7 +201,7 @@ class Inventor:
         if best.trap and not start.trap and self._suspects(best.trap):
             self.trials = 0  # The first change that got it to do anything may have caused the trap.
             tables = [number for number, each in self.candidates.items() if each == _INDICES]
-            together = [dict.fromkeys(tables, each) for each in _INDICES[-3:]]
+            together: list[Choices] = [dict.fromkeys(tables, each) for each in _INDICES[-3:]]
             trials = self._neighbours(start, together)
             best = next((each for each in trials if each.is_useful), best)
         if best.trap is not None:
