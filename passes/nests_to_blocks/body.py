@@ -284,7 +284,7 @@ class Body:
                 size = size.cast(arith.IndexCast, i64)
             else:
                 at = at.cast(arith.IndexCast, index)
-            tests.append(((at > -1) & (at < size)).named(f"{operand.name}_exists"))
+            tests.append(((at >= 0) & (at < size)).named(f"{operand.name}_exists"))
             step = emitter[f"{operand.number}.axis{axis}"]
             fields["offsets"].append((at.cast(arith.IndexCast, index) * step).value)
         return fields | {"evict": None, "mask": reduce(Number.__and__, tests).value}

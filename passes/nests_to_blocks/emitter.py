@@ -49,6 +49,7 @@ class Number:
     __mod__ = _operator(None, arith.RemSI)
     __and__ = _operator(None, arith.AndI)
     __lt__ = _operator(None, arith.CmpI, predicate="slt")
+    __ge__ = _operator(None, arith.CmpI, predicate="sge")
     __gt__ = _operator(None, arith.CmpI, predicate="sgt")
     equals = _operator(None, arith.CmpI, predicate="eq")
     min = _operator(None, arith.MinSI)

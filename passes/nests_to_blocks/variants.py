@@ -347,7 +347,7 @@ class KernelBuilder:
         k, body, (first, end, in_body) = self.k, self.body, stretch
         assert reducer.label is not None
         cols = k.broadcast(body.column_at(reducer.label), [k["ROWS"], 1]).named("cols_label")
-        inside = (cols > k.number(first) - 1) & (cols < (k["n_cols"] if in_body else end))
+        inside = (cols >= first) & (cols < (k["n_cols"] if in_body else end))
         piece = Piece(k, cols, inside.named("inside_label"), lambda: end, "", "_label")
         with body.over(piece):
             body.compute([reducer.values])

@@ -58,6 +58,8 @@ def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> 
             divisors[number] = math.gcd(tensors[number].data_ptr(), most)
         elif number < len(tensors) + scalars:
             types[name] = kernel.params[number].annotation_type
+            if step.multiples and types[name] == "i64":
+                divisors[number] = step.multiples[number - len(tensors)]
         elif name.isupper() or values[name] in (0, 1) or is_fixed(name):
             types[name], constants[name] = "constexpr", values[name]
         else:
@@ -100,6 +102,10 @@ def _arguments(step: _Step, given: int) -> list[Any]:
     return [step.values[name] for name in step.kernel.arg_names[given:]]
 
 
+def _alignment(scalar: Any) -> int:
+    return math.gcd(scalar, 16) if isinstance(scalar, int) else 1
+
+
 def _can_tune(tensor: torch.Tensor) -> bool:
     return bool(tensor.is_cuda and not _INTERPRETED)
 
@@ -137,11 +143,14 @@ class _Call:
             with torch.cuda.device(self._gpu):
                 return self.run(launch, sizes, tensors, *scalars)
         layouts = launch.shifts and tuple((t.shape, t.stride(), t.data_ptr() % 16) for t in tensors)
-        plan = self._plans.get((launch, sizes, layouts))
+        # Loads at an offset are wide only if the kernel knows that the offset is aligned.
+        multiples = tuple(map(_alignment, scalars)) if launch.is_indexed else ()
+        plan = self._plans.get((launch, sizes, layouts, multiples))
         if plan is None:
             steps = (launch.plan or _plan)(launch, sizes, tensors)
+            steps = [step._replace(multiples=multiples) for step in steps]
             plan = [self._prepare(launch, step, tensors, scalars) for step in steps]
-            self._plans[launch, sizes, layouts] = plan
+            self._plans[launch, sizes, layouts, multiples] = plan
         if plan:
             tensors = self._with_scratch(launch, plan[0][0], tensors)
         for _, function, arguments in plan:

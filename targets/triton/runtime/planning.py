@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
@@ -52,6 +53,11 @@ class _Launch:
     shifts: bool = False
     #: What plans its runs, if the rules do not.
     plan: Any = None
+
+    @cached_property
+    def is_indexed(self) -> bool:
+        """Whether kernels compute addresses, which may then depend on their scalars."""
+        return any(each.indexed for each in self.operands)
 
 
 class _Loop(NamedTuple):
@@ -113,10 +119,13 @@ class _Layout:
         self.across = bool(merged) and 0 < merged[0].strides[lead] < self.cols.strides[lead]
         # A tile's rows are those along which some operand is contiguous, if its columns are not.
         turned = [n for n in self.wide if self.cols.strides[n] > 1]
+
+        def unfitness(loop: _Loop) -> tuple[bool, bool]:
+            is_short = loop.size < 64 and loop.size * self.length < 512
+            return all(loop.strides[n] != 1 for n in turned), is_short
+
         if not self.across:
-            merged.sort(
-                key=lambda loop: (all(loop.strides[n] != 1 for n in turned), loop.size < 64)
-            )
+            merged.sort(key=unfitness)
         self.rows, *self.outer = merged + [single] * (max(len(loops), 1) - len(merged))
         self.crossed = any(self.rows.strides[n] == 1 for n in turned) and any(
             self.cols.strides[n] == 1 for n in self.wide
@@ -204,6 +213,8 @@ class _Step(NamedTuple):
     copied: Sequence[int] = ()
     #: Those whose alignment it is not told.
     narrow: Sequence[int] = ()
+    #: What each scalar is known to be a multiple of.
+    multiples: Sequence[int] = ()
 
 
 def _pitch(size: int) -> int:
