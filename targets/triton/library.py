@@ -23,6 +23,7 @@ _FILES = (
     "products.py",
     "overlap.py",
     "checks.py",
+    "driver.py",
     "calling.py",
 )
 _PATHS = tuple(f"triton/runtime/{name}" for name in _FILES)

@@ -64,7 +64,7 @@ def test_row_vector_is_one_program_and_one_vector_for_each_row():
 def warps_of(module, *tensors):
     module.softmax(*tensors)
     (call,) = module._softmax_signature._calls.values()
-    return {step.warps for plan in call._plans.values() for step, _, _ in plan}
+    return {step.warps for plan in call._plans.values() for step, _ in plan}
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from triton.compiler import ASTSource
 
 from tilec.targets.triton.runtime.checks import _Buffer, _Checks
 from tilec.targets.triton.runtime.device import _INTERPRETED
+from tilec.targets.triton.runtime.driver import _Loaded
 from tilec.targets.triton.runtime.planning import _Launch, _plan, _shifted_copies, _Step
 
 #: From sm_90 on, a kernel may start up while the one before it ends (programmatic dependent launch).
@@ -84,18 +85,34 @@ def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> Any:
     options["enable_fp_fusion"] = False
     if step.values["OVERLAP"] and "OVERLAP" in step.kernel.arg_names:
         options["launch_pdl"] = True
-    key = f"{source.hash()} {options} {tensors[0].device}"
+    key = f"{source.hash()} {options} {(device := tensors[0].device)}"
     if key not in _COMPILED:
         kernel = triton.compile(source, target, options)
-        if step.warps == 16 and target.backend == "cuda" and tensors[0].is_cuda:
+        if target.backend == "cuda" and tensors[0].is_cuda:
+            limit = torch.cuda.get_device_properties(device).shared_memory_per_block_optin
+            if kernel.metadata.shared > limit and step.values["DEPTH"] > 1:
+                shallower = step.values | {"DEPTH": step.values["DEPTH"] - 1}
+                return _compile(step._replace(values=shallower), tensors, scalars)
+            kernel.loaded = _Loaded(kernel, device.index)
             # With 64 registers a thread, two programs fit a multiprocessor: worth a few spills.
-            kernel[1, 1, 1]  # Loads it, which counts its registers.
-            if kernel.n_regs > 64 and "all_tiles" not in source.signature:
+            is_alone = "all_tiles" in source.signature
+            if step.warps == 16 and kernel.loaded.registers > 64 and not is_alone:
                 capped = triton.compile(source, target, options | {"maxnreg": 64})
-                capped[1, 1, 1]
-                kernel = capped if capped.n_spills <= 12 else kernel
+                capped.loaded = _Loaded(capped, device.index)
+                kernel = capped if capped.loaded.spills <= 12 else kernel
         _COMPILED[key] = kernel
     return _COMPILED[key]
+
+
+def _launcher(step: _Step, kernel: Any, tensors: int, scalars: int) -> Callable[..., Any]:
+    """A function that runs a step on tensors and scalars."""
+    if not hasattr(kernel, "loaded") or kernel.metadata.global_scratch_size:
+        run, arguments = kernel[step.programs, 1, 1], _arguments(step, tensors + scalars)
+        return lambda tensors, scalars: run(*tensors, *scalars, *arguments)
+    types = list(kernel.src.signature.items())[tensors:]
+    given = "".join({"fp32": "f", "fp64": "d"}.get(type, "q") for _, type in types[:scalars])
+    fixed = [step.values[name] for name, type in types[scalars:] if type != "constexpr"]
+    return kernel.loaded.launcher(step.programs, "Q" * tensors + given, fixed)
 
 
 def _arguments(step: _Step, given: int) -> list[Any]:
@@ -132,14 +149,14 @@ class _Call:
         #: Each output with each other buffer: their numbers, the least and greatest distance
         #: between their starts at which they can touch, and the axes of both.
         self.pairs: list[tuple[int, int, int, int, Any]] = []
-        #: By launch and sizes: its steps, the function that runs each, and the arguments it adds.
-        self._plans: dict[object, list[tuple[_Step, Callable[..., Any], list[Any]]]] = {}
+        #: By launch and sizes: its steps, and the function that runs each.
+        self._plans: dict[object, list[tuple[_Step, Callable[..., Any]]]] = {}
 
     def empty(self, dtype: torch.dtype | None, *shape: int) -> torch.Tensor:
         return torch.empty(shape, dtype=dtype, device=self.device)
 
     def run(self, launch: _Launch, sizes: Any, tensors: Sequence[Any], *scalars: Any) -> None:
-        if self._gpu is not None and self._gpu != torch.cuda.current_device():
+        if self._gpu is not None and self._gpu != torch._C._cuda_getDevice():
             with torch.cuda.device(self._gpu):
                 return self.run(launch, sizes, tensors, *scalars)
         layouts = launch.shifts and tuple((t.shape, t.stride(), t.data_ptr() % 16) for t in tensors)
@@ -153,8 +170,8 @@ class _Call:
             self._plans[launch, sizes, layouts, multiples] = plan
         if plan:
             tensors = self._with_scratch(launch, plan[0][0], tensors)
-        for _, function, arguments in plan:
-            function(*tensors, *scalars, *arguments)
+        for _, function in plan:
+            function(tensors, scalars)
 
     def _with_scratch(self, launch: _Launch, step: _Step, tensors: Sequence[Any]) -> Sequence[Any]:
         if step.copied:
@@ -171,8 +188,8 @@ class _Call:
             step = _tuned(step, [each.written for each in launch.operands], tensors, scalars)
         kernel = step.kernel if _INTERPRETED else _compile(step, tensors, len(scalars))
         if self.device.type == "meta":  # Tensors with no data compile kernels, and run none.
-            return step, lambda *_: None, []
-        return step, kernel[step.programs, 1, 1], _arguments(step, len(tensors) + len(scalars))
+            return step, lambda *_: None
+        return step, _launcher(step, kernel, len(tensors), len(scalars))
 
 
 class _Signature(_Checks):
