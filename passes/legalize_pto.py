@@ -19,10 +19,11 @@ from tilec.dialects.func import Func
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto import common
 from tilec.dialects.pto import tiles as pto
+from tilec.dialects.tile import View
 from tilec.ir import Builder, CompileError, Module, Op, Value, module_pass
 from tilec.ir.builtin import UnrealizedCast
 from tilec.ir.diagnostics import raise_together
-from tilec.ir.types import FloatType, IntegerType, ScalarType, index
+from tilec.ir.types import FloatType, IntegerType, ScalarType, i64, index
 
 
 @module_pass("legalize-pto")
@@ -36,6 +37,10 @@ def legalize_pto(module: Module) -> None:
         arch, shapes = arch_of(function), pto.KnownShapes()
         for constant in function.find(arith.Constant):
             _drop_sign(constant)
+        for cast in function.find(View):
+            _respell_view(cast)
+        for view in function.find(pto.Subview):
+            _respell_subview(view)
         for op in function.find(pto.TileOp):
             _respell(op, arch)
         _add_tmp_tiles(function, arch)
@@ -57,6 +62,47 @@ def _drop_sign(constant: arith.Constant) -> None:
             builder, (constant.value + half) % (2 * half) - half, IntegerType(type.width)
         )
         constant.replace_with(_converted(builder, bits, type))
+
+
+def _respell_view(view: View) -> None:
+    """Planning leaves the views of a popped tile, whose address only the run knows."""
+    builder, source, type = Builder.before(view), view.operands[0], view.results[0].type
+    assert isinstance(source.type, pto.TileType) and isinstance(type, pto.TileType)
+    size = type.element.size
+    if source.type.element.size != size or view.byte_offset % size or None in type.valid:
+        raise view.error("reads a popped tile in a way that ptoas has no op for")
+    whole = source.type.but(element=type.element)
+    if whole is not source.type:
+        source = builder.value(pto.Bitcast(source, result=whole))
+    if type.cols > whole.cols or (type.cols < whole.cols and type.rows > 1):
+        count = whole.rows * whole.cols
+        rows, cols = (count // type.cols, type.cols) if type.rows > 1 else (1, count)
+        whole = whole.but(rows=rows, cols=cols, valid=(rows, cols))
+        source = builder.value(pto.TReshape(source, result=whole))
+    if whole is not type:
+        origin = (arith.constant(builder, n) for n in divmod(view.byte_offset // size, whole.cols))
+        source = builder.value(pto.Subview(source, *origin, sizes=type.shape, result=type))
+    view.replace_with(source)
+
+
+def _respell_subview(view: pto.Subview) -> None:
+    """A subview must be whole boxes, and have a constant valid extent in its type, where pto-isa
+    takes no 0. So one row of boxes, or nothing, becomes a tile with its parent's strides."""
+    source, builder = view.source, Builder.before(view)
+    start = source.owner.addr if isinstance(source.owner, pto.AllocTile) else None
+    is_row = source.type.slayout is pto.Major.ROW and view.result.type.rows == 1
+    is_empty = 0 in pto.KnownShapes()[view.result] and None in view.result.type.valid
+    if start is None or not (is_row or is_empty):
+        return
+    for number, step in view.offset().terms:
+        distance = builder.value(arith.MulI(number, arith.constant(builder, step)))
+        start = builder.value(arith.AddI(start, _converted(builder, distance, i64)))
+    if constant := view.offset().constant:
+        start = builder.value(arith.AddI(start, arith.constant(builder, constant, i64)))
+    type = source.type.but(valid=view.result.type.valid)
+    given = zip(type.valid, (view.valid_row, view.valid_col), strict=True)
+    valid = [value if extent is None else None for extent, value in given]
+    view.replace_with(builder.value(pto.AllocTile(start, *valid, result=type), view.result.hint))
 
 
 def _respell(op: pto.TileOp, arch: Arch) -> None:

@@ -21,7 +21,7 @@ from tilec.passes.tile_to_pto.transfers import partition
 NZ: dict[str, Any] = {"blayout": Major.COL, "slayout": Major.ROW}
 _ZN: dict[str, Any] = {"blayout": Major.ROW, "slayout": Major.COL}
 _LAYOUTS: dict[Space, dict[str, Any]] = {
-    Space.L1: {"loc": Loc.MAT, **NZ},
+    Space.L1: {"loc": Loc.MAT, "pad": pto.Pad.ZERO, **NZ},
     Space.L0A: {"loc": Loc.LEFT, **NZ},
     Space.L0B: {"loc": Loc.RIGHT, **_ZN},
     Space.L0C: {"loc": Loc.ACC, "fractal": 1024, **NZ},
@@ -94,7 +94,7 @@ class PtoCube(CubeLowering):
 
     def take_bias(self, source: Buffer, columns: range, dst: Buffer) -> None:
         type = TileType.of(*source.type.padded, source.type.element, loc=Loc.MAT)
-        row = self.emit.builder.value(pto.TReshape(source, result=type), name_of(source))
+        row = self.emit.builder.value(tile.View(source, result=type), name_of(source))
         part = part_of(self.emit, row, type, (0, columns.start), (1, len(columns)))
         self.emit.builder.insert(pto.TMov(part, dst=dst))
 

@@ -63,7 +63,7 @@ class _Pipe:
         for op in ops:
             self.emit.before(op)
             settings: dict[str, Any] = {
-                "id": self.channel.number,
+                "id": self._id(section),
                 "split": int(op.share == "halves"),
             }
             if op.share == "none" and self.ring is None:
@@ -77,6 +77,10 @@ class _Pipe:
                 free = pipes.TFreeFromAiv if op.is_on_cube else pipes.TFreeFromAic
                 self.emit.builder.insert(free(**settings))
             op.erase()
+
+    def _id(self, section: Section) -> int:
+        """PTOAS wants each end of a pipe in one function to have a number of its own."""
+        return self.channel.number + tile.CHANNELS * (section.kind != CUBE)
 
     def _open(self, section: Section) -> None:
         channel, emit, is_cube = self.channel, self.emit, section.kind == CUBE
@@ -104,7 +108,7 @@ class _Pipe:
                 gm_slot_buffer=start,
                 c2v_consumer_buf=c2v,
                 v2c_consumer_buf=v2c,
-                id=channel.number,
+                id=self._id(section),
                 dir_mask=pipes.TO_CUBE if channel.goes_to_cube else pipes.TO_VECTOR,
                 slot_size=self.slot_bytes,
                 slot_num=self.local_slots if start is None else SLOTS,
