@@ -39,7 +39,9 @@ def rotation_of(tokens: int, inputs: int, outputs: int) -> list[Any]:
         return torch.randn(shape, device="cuda", dtype=torch.bfloat16)
 
     x, w, y = (tokens, inputs), (outputs, inputs), (tokens, outputs)
-    return [([normal(*x), normal(*w) / inputs**0.5, normal(outputs)], [normal(*y)]) for _ in range(8)]
+    return [
+        ([normal(*x), normal(*w) / inputs**0.5, normal(outputs)], [normal(*y)]) for _ in range(8)
+    ]
 
 
 def contestants(module: Any) -> dict[str, Any]:

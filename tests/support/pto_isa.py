@@ -28,7 +28,7 @@ from support import require_tool, unavailable
 from tilec.dialects.module import BLOCKS
 from tilec.dialects.pto.cores import CUBE, VECTOR, core_of
 from tilec.dialects.pto.pipes import runs_on_one_lane
-from tilec.driver.arguments import convert_all, is_buffer, with_extents
+from tilec.driver.arguments import convert_all, for_blocks, is_buffer
 from tilec.driver.joining import join_halves
 from tilec.driver.running import find_kernel
 from tilec.sim.dtypes import dtype_of
@@ -282,7 +282,8 @@ class Executable:
         kernel = self.kernels[name]
         if not has_bf16() and "bf16" in str(kernel):
             unavailable("pto-isa's bf16 needs g++ 13 or later: set TILEC_CXX")
-        values = with_extents(kernel, convert_all(kernel, args))
+        blocks = blocks or BLOCKS.get(kernel.attrs)
+        values = for_blocks(kernel, convert_all(kernel, args), blocks)
         with tempfile.TemporaryDirectory(dir=self._folder.name) as folder:
             paths = [Path(folder, str(number)) for number in range(len(values))]
             for path, value, argument in zip(paths, values, kernel.args, strict=True):
@@ -290,7 +291,7 @@ class Executable:
                     value = np.asarray(value).astype(dtype_of(argument.type))
                 path.write_bytes(value.tobytes())
             number = list(self.kernels).index(name)
-            command = [self._path, str(number), str(blocks or BLOCKS.get(kernel.attrs)), *paths]
+            command = [self._path, str(number), str(blocks), *paths]
             result = subprocess.run(command, capture_output=True, text=True, timeout=600)
             assert result.returncode == 0, f"{name} stopped ({result.returncode}): {result.stderr}"
             return [

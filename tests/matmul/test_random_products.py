@@ -1,0 +1,28 @@
+"""Seeded programs with products, each on one target and arch. Their results must be exact."""
+
+import numpy as np
+import pytest
+
+import tilec
+from support.mixed_programs import mixed_program, product_program
+
+
+def lowered(program, seed):
+    target, arch = ("pto", "ascendc")[seed % 2], ("a2a3", "a5")[seed // 2 % 2]
+    return tilec.run(program.text, program.arguments, target=target, arch=arch)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_product_of_any_form(seed):
+    program = product_program(seed)
+    for outcome in tilec.run(program.text, program.arguments), lowered(program, seed):
+        np.testing.assert_array_equal(outcome[-1], program.expected)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_splitting_keeps_the_values(seed):
+    program = mixed_program(seed)
+    split = tilec.optimize(program.text, "split-cores")
+    sequential = tilec.run(program.text, program.arguments)
+    for outcome in tilec.run(split, program.arguments), lowered(program, seed):
+        np.testing.assert_equal(list(outcome), list(sequential))
