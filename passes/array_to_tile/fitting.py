@@ -83,6 +83,9 @@ class Fitter:
         )
         #: The tilings that cannot be emitted, with one set of buffers or with two.
         self._refused: list[tuple[Tiling, NeedsWholeAxis]] = []
+        #: The size of tile that last fitted, with two sets of buffers and with one. The next
+        #: version starts from it, which mostly saves an attempt.
+        self._fitted: dict[bool, int] = {}
 
     def fit(self, bounds: Mapping[LoopAxis, int]) -> Version:
         """The first plan that fits, with the largest tiles that it fits with."""
@@ -143,16 +146,27 @@ class Fitter:
     ) -> Version:
         """The version with the largest tiles that fit, or else with the smallest."""
         useful = max(self.space.largest / _USEFUL_TILES, _SMALLEST_USEFUL_TILE)
-        elements = int(min(most, useful))
+        most = int(min(most, useful))
+        elements = min(most, self._fitted.get(doubled, most))
         smallest = self.space.tile_sizes(1, held, bounds)
+        may_grow = elements < most
         while True:
             sizes = self.space.tile_sizes(elements, held, bounds)
             version = self._emit(sizes, bounds, doubled)
-            if version.nbytes <= self.budget or sizes == smallest:
+            used = min(elements, self.space.tile_elements(sizes))
+            room = self.budget - version.workspace_bytes
+            larger = min(max(used * room // max(version.buffer_bytes, 1), elements), most)
+            if version.nbytes > self.budget:
+                if sizes == smallest:
+                    return version
+                elements = min(used * self.budget // version.nbytes, used * 7 // 8)
+            elif may_grow and self.space.tile_sizes(larger, held, bounds) != sizes:
+                elements = larger
+            else:
+                self._fitted[doubled] = elements
                 return version
+            may_grow = False
             discard(version.block)
-            elements = min(elements, self.space.tile_elements(sizes))
-            elements = min(elements * self.budget // version.nbytes, elements * 7 // 8)
 
     def _emit(
         self, sizes: dict[LoopAxis, int], bounds: Mapping[LoopAxis, int], doubled: bool
