@@ -90,7 +90,8 @@ func.func @insert_with_a_step(%x: tensor<9xf32>, %part: tensor<3xf32>) -> tensor
 // CHECK-LABEL: func.func @table_is_overwritten(
 // CHECK-NEXT:    %[[OLD:.+]] = mem.load %[[X:[^ ,:)]+]]{{.*}}
 // CHECK-NEXT:    %[[OLD_BUFFER:.+]] = mem.alloc(){{.*}}
-// CHECK-NEXT:    mem.store %[[OLD]], %[[OLD_BUFFER]]{{.*}}
+// CHECK-NEXT:    %[[OLD_0:.+]] = mem.load %[[X]]{{.*}}
+// CHECK-NEXT:    mem.store %[[OLD_0]], %[[OLD_BUFFER]]{{.*}}
 // CHECK-NEXT:    %[[NEW:.+]] = math.exp %[[OLD]]{{.*}}
 // CHECK-NEXT:    mem.store %[[NEW]], %[[X]]{{.*}}
 // CHECK-NEXT:    %[[AT:.+]] = mem.load %[[IDS:[^ ,:)]+]]{{.*}}
@@ -107,12 +108,13 @@ func.func @table_is_overwritten(%x: memref<100xf32>, %ids: memref<5xi32>, %y: me
 }
 
 // CHECK-LABEL: func.func @a_scatter_into_one_element(
-// CHECK-NEXT:    %[[RESULT0:.+]] = mem.alloc(){{.*}}
-// CHECK-NEXT:    %[[X_VALUE:.+]] = mem.load %[[X:[^ ,:)]+]]{{.*}}
 // CHECK-NEXT:    %[[U_VALUE:.+]] = mem.load %[[U:[^ ,:)]+]]{{.*}}
-// CHECK:         mem.store %[[SUMS:[^ ,:)]+]], %[[RESULT0]]{{.*}}
-func.func @a_scatter_into_one_element(%x: tensor<1xf32>, %u: tensor<4xf32>) -> tensor<1xf32> {
-  %zeros = arith.constant dense<0> : tensor<4xi32>
-  %sums = array.scatter_add %x, %zeros, %u : tensor<1xf32>, tensor<4xi32>, tensor<4xf32>
-  return %sums : tensor<1xf32>
+// CHECK:         mem.scatter_add %[[U_VALUE]], %[[X:[^ ,:)]+]][%[[ZEROS:[^ ,:)]+]]] {along = [-1]}{{.*}}
+func.func @a_scatter_into_one_element(%x: memref<1xf32>, %u: tensor<4xf32>) {
+  %four = arith.constant 4 : i32
+  %fours = array.broadcast %four, %u : i32, tensor<4xf32> -> tensor<4xi32>
+  %places = array.iota %u {axis = 0} : tensor<4xf32> -> tensor<4xi32>
+  %zeros = arith.divsi %places, %fours : tensor<4xi32>
+  mem.scatter_add %u, %x[%zeros] {along = [-1]} : tensor<4xf32>, memref<1xf32>, tensor<4xi32>
+  return
 }

@@ -220,6 +220,8 @@ class Composer:
         self._views: dict[Hashable, Value[Any]] = {}
         self._numbers = itertools.count(1 << 20)
         self._known: dict[Request, Array] = {}
+        #: The requests that were answered from a saved copy, which the store of that copy cannot use.
+        self._reloaded: set[Request] = set()
         self._copies: dict[Value[Any], int] = {}
         self.sinks = self.function.find(array.Sink)
         self._roots = [op for op in self.order if _keeps_its_operands(op)]
@@ -407,8 +409,8 @@ class Composer:
                 continue
             counters = counters_in(asked.position)
             asked = asked._replace(position=renumbered(asked.position, counters))
-            # What is known of a value that is being saved may be a load of that very buffer.
-            is_known = asked in self._known and not self._is_being_saved(asked.value)
+            is_circular = asked in self._reloaded and self._is_being_saved(asked.value)
+            is_known = asked in self._known and not is_circular
             sent = (self._known[asked], counters) if is_known else None
             if sent is None:
                 stack.append((self._compute(asked), asked, counters))
@@ -435,6 +437,7 @@ class Composer:
             if isinstance(op, Op) and rules.find(op):
                 self._roots.append(self._spills[value])
         store = self._spills[value]
+        self._reloaded.add(request)
         return Frame(self, position, anchor, anchor or _after(store)).read(store.buffer, position)
 
     def _is_being_saved(self, value: Value[Any]) -> bool:

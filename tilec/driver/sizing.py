@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tilec.analysis.shapes import Extent, Shapes
-from tilec.dialects import arith, scf
-from tilec.dialects.array import Precondition
+from tilec.dialects import arith, cf, scf
+from tilec.dialects.array import Precondition, given
 from tilec.dialects.func import Call, Func, reachable_ops
 from tilec.dialects.pto.common import AddPtr
 from tilec.dialects.pto.tiles import MakeTensorView
@@ -45,7 +45,7 @@ class Extents:
         #: What reshapes and slices ask of the extents alone.
         self._conditions = [
             each
-            for _, each in shapes.requirements()
+            for each in [*(each for _, each in shapes.requirements()), *_asserted(kernel, shapes)]
             if all(isinstance(n, Extent) and n.sources for n in (each.rhs - each.lhs).unknowns())
         ]
         groups = [(extent.size, extent.sources) for extent in shapes.extents]
@@ -104,6 +104,15 @@ class Extents:
                 break
             sizes, settled = sizes | change, settled | set(change)
         return sizes
+
+
+def _asserted(kernel: Func, shapes: Shapes) -> Iterator[Precondition]:
+    """What the `cf.assert`s at the top of a kernel ask of its extents, as those of JAX do."""
+    for op in kernel.body:
+        test = op.condition.owner if isinstance(op, cf.Assert) else None
+        if isinstance(test, arith.CmpI) and test.predicate in ("eq", "sge"):
+            more, less = (shapes.resolve(given(each)) for each in test.operands)
+            yield Precondition(less, "==" if test.predicate == "eq" else "<=", more, "")
 
 
 def viewed_elements(
