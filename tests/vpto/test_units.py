@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tilec
-from support import chips
+from support import EXAMPLES, chips
 from tilec.dialects.pto import vpto
 from tilec.ir import print_ir
 from tilec.ir.registry import OPS
@@ -377,6 +377,17 @@ def test_every_op_survives_both_forms_of_text(every_case):
 
 def test_the_printed_calls_are_well_formed(every_case):
     assert chips.refusals({"units": tilec.compile(every_case, "pto")}, "a5") == {}
+
+
+def test_unit_flags_order_a_product_and_its_copy():
+    text, arrays = (
+        (EXAMPLES / "matmul_units.pto").read_text(),
+        [A[:16].repeat(2, 0), B[:, :48].copy()],
+    )
+    got = tilec.run(text, [*arrays, np.zeros((32, 48), "f4")])[2]
+    np.testing.assert_array_equal(got, np.maximum(C[:16, :48].repeat(2, 0), 0))
+    with pytest.raises(Trap, match="no flag from PIPE_M"):
+        tilec.run(text.replace("check_and_set", "check_only"), [*arrays, got])
 
 
 @pytest.mark.parametrize(

@@ -34,13 +34,13 @@ class Arguments(dict[str, Any]):
         return self[name]
 
 
-_Model = Callable[[Run, Arguments], None]
+Model = Callable[[Run, Arguments], None]
 #: What each intrinsic does. One that is not here writes its special register.
-MODELS: dict[str, _Model] = {}
+MODELS: dict[str, Model] = {}
 
 
-def models(*intrinsics: str) -> Callable[[_Model], _Model]:
-    def register(model: _Model) -> _Model:
+def models(*intrinsics: str) -> Callable[[Model], Model]:
+    def register(model: Model) -> Model:
         MODELS.update(dict.fromkeys(intrinsics, model))
         return model
 

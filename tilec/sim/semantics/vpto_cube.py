@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from tilec.sim.semantics.vpto_units import slopes_at
 from tilec.sim.transfers import (
     BYTE,
     Arguments,
+    Model,
     Settings,
     bits,
     dense_at,
@@ -163,20 +165,28 @@ def _factor(run: Run, given: Arguments, name: str, rows: int, is_dense: bool) ->
     return Data(numbers, defined)
 
 
-def _take_turns(run: Run, flag: int, own: Pipe, other: Pipe) -> None:
+def _in_turn(own: Pipe, other: Pipe) -> Callable[[Model], Model]:
     """A unit flag lets the product and the copy out of L0C wait for each other."""
-    if flag >= vpto.UNIT_FLAG_CHECK and (_take_turns, other) in run.state:
-        run.machine.wait_for(own, run.state[_take_turns, other])
-    if flag > vpto.UNIT_FLAG_CHECK:
-        run.state[_take_turns, own] = run.machine.progress(own)
+
+    def wrap(model: Model) -> Model:
+        def take_turn(run: Run, given: Arguments) -> None:
+            if given.unit_flag >= vpto.UNIT_FLAG_CHECK and (_in_turn, other) in run.state:
+                run.machine.receive(own, run.state[_in_turn, other])
+            model(run, given)
+            if given.unit_flag > vpto.UNIT_FLAG_CHECK:
+                run.state[_in_turn, own] = run.machine.signal(own)
+
+        return take_turn
+
+    return wrap
 
 
 @models("mad", "mad_mx")
+@_in_turn(Pipe.M, Pipe.FIX)
 def _multiply(run: Run, given: Arguments) -> None:
     m, n, element = given.m, given.n, given.op.dst.type.element
     if not (m and n and given.k):
         return
-    _take_turns(run, given.unit_flag, Pipe.M, Pipe.FIX)
     lhs = _factor(run, given, "lhs", m, m == 1 and not given.disable_gemv)
     rhs = _factor(run, given, "rhs", n, False)
     values = lhs.values @ rhs.values.T
@@ -267,9 +277,9 @@ def _laid_out(given: Arguments, start: Pointer, values: Array) -> Window | Scatt
 
 
 @models(*(f"copy_matrix_cc_to_{each}" for each in ("gm", "cbuf", "ub")))
+@_in_turn(Pipe.FIX, Pipe.M)
 def _copy_sums(run: Run, given: Arguments) -> None:
     settings, op, shape = Settings.of(run), given.op, (given.m, given.n)
-    _take_turns(run, given.unit_flag, Pipe.FIX, Pipe.M)
     loop = settings["set_loop3_para"] if given.nz2nd or given.nz2dn else 1
     step = bits(settings["set_channel_para"], 48, 16) if given.nz2dn else 1
     result, dtype = op.destination.type.element, dtype_of(op.source.type.element)

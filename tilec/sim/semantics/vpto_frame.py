@@ -15,7 +15,7 @@ from tilec.sim.dtypes import dtype_of
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Memory, Pointer
 from tilec.sim.transfers import Padding, Settings, Step, copy_rows
-from tilec.sim.units import Clock
+from tilec.sim.units import Signal
 from tilec.sim.vector_order import VectorOrder
 
 #: An argument whose address is taken gets a range of addresses this large to itself.
@@ -79,11 +79,11 @@ def buffer_sync(op: vpto.BufferSync, run: Run) -> None:
     if not 0 <= number < vpto.BUFFER_IDS:
         raise machine.trap(f"has the id {number}, but ids are 0 to {vpto.BUFFER_IDS - 1}")
     holders: dict[int, tuple[Pipe, Op]] = run.state.setdefault(vpto.GetBuf, {})
-    released: dict[int, Clock] = run.state.setdefault(vpto.RlsBuf, {})
+    released: dict[int, Signal] = run.state.setdefault(vpto.RlsBuf, {})
     if not op.acquires:
         if holders.pop(number, [None])[0] is not pipe:
             raise machine.trap(f"releases the buffer id {number}, which {pipe} does not hold")
-        released[number] = machine.progress(pipe)
+        released[number] = machine.signal(pipe)
     elif number in holders:
         holder, taker = holders[number]
         trap = machine.trap(f"takes the buffer id {number}, which {holder} has not released")
@@ -91,4 +91,4 @@ def buffer_sync(op: vpto.BufferSync, run: Run) -> None:
     else:
         holders[number] = pipe, op
         if number in released:
-            machine.wait_for(pipe, released[number])
+            machine.receive(pipe, released[number])
