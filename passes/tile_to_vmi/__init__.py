@@ -120,8 +120,8 @@ class _Scopes:
         vpto.FUSED.set(scope.attrs, (*vpto.FUSED.get(scope.attrs), _record(plan, reason)))
         for op in postponed:
             Builder.before(plan.ops[-1]).insert(op)
-        for op in plan.ops:
-            op.detach()
+        for replaced in plan.ops:
+            replaced.detach()
         self._replaced += plan.ops
 
     def _follows(self, scope: Op, plan: FusedLoop) -> bool:

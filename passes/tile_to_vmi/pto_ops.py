@@ -74,10 +74,16 @@ def elementwise(op: pto.Elementwise, read: Reader) -> Assignment:
 
 @reads
 def two_steps(op: pto.TwoSteps, read: Reader) -> Assignment:
-    lhs, rhs, *addend = map(read, op.operands[:-1])
+    if isinstance(op, pto.TAddRelu):  # a5 lacks it.
+        raise StaysACall
+    lhs, rhs, addend = map(read, op.operands[:-1])
     first, second = (_LANEWISE[each] for each in op.steps_of)
-    addend = [formulas.reinterpret(each, lhs.element) for each in addend]
-    return read.assign(second(first(lhs, formulas.reinterpret(rhs, lhs.element)), *(addend or [0])))
+    return read.assign(
+        second(
+            first(lhs, formulas.reinterpret(rhs, lhs.element)),
+            formulas.reinterpret(addend, lhs.element),
+        )
+    )
 
 
 @reads

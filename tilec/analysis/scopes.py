@@ -15,7 +15,7 @@ from tilec.dialects.pto.cores import Section
 from tilec.dialects.pto.manual import Dcci, Dsb
 from tilec.ir import Module, Op, Value
 
-_OUTSIDE = (PipeOp, SyncOp, CrossCoreOp, Dsb, Dcci, vpto.UnitOp, vpto.Query)
+_OUTSIDE = (PipeOp, SyncOp, CrossCoreOp, Section, Dsb, Dcci, vpto.UnitOp, vpto.Query)
 
 
 class Side(Flag):
@@ -55,8 +55,6 @@ class Sides:
         if isinstance(op, vpto.Scope):
             if not passes_registers(op.enclosing(Func)):
                 return Side.OUTSIDE
-        elif isinstance(op, Section):
-            return reduce(or_, (self[each] for each in op.body), Side.OUTSIDE)
         elif isinstance(op, _OUTSIDE) or op.level is Level.PTO:
             held = (self[each] for region in op.regions for each in region)
             return reduce(or_, held, Side.OUTSIDE)
