@@ -1,5 +1,16 @@
 // RUN: tilec-opt --fuse-products %s | filecheck %s
-// RUN: tilec check --target=triton %s
+// RUN: tilec check --target=triton --target=ascendc %s
+// RUN: tilec-opt --array-to-tile %s | filecheck %s --check-prefix=TILE
+
+// The cube rounds by itself. Any other epilogue takes the sums in pieces, and phases meet.
+// TILE-LABEL: func.func @narrow_result_rounds_in_the_epilogue(
+// TILE:         tile.matmul {{.*}} accumulate(
+// TILE:         tile.store %sums, %y
+// TILE-LABEL: func.func @bytes_are_scaled_by_row(
+// TILE:         tile.copy ins(%{{.*}}xi32, l0c>)
+// TILE-NOT:     tile.meet
+// TILE-LABEL: func.func @overwritten_factor_is_copied(
+// TILE:         tile.meet {all_blocks}
 
 // CHECK-LABEL: func.func @narrow_result_rounds_in_the_epilogue(
 // CHECK:         array.fused_matmul %x, %w, %[[SUMS:[^ ]+]] {transpose_b} : {{.*}}, memref<2x20x33xf32> {

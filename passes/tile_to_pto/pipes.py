@@ -139,9 +139,6 @@ class _Pipe:
             raise op.error(f"needs {slot} to be a buffer of its own, with no address")
         if op.is_on_cube:
             pop: pipes.Pop = pipes.TPopFromAiv(entry=boxed_type(slot.type, emit.arch), **settings)
-        elif op.share == "none":
-            zero, type = emit.value(0), tile_type(slot.type).but(valid=(None, None))
-            pop = pipes.TPopFromAic(valid_row=zero, valid_col=zero, entry=type, **settings)
         else:
             pop = pipes.TPopFromAic(entry=tile_type(slot.type), **settings)
         popped = emit.builder.value(pop, name_of(slot))

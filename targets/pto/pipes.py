@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tilec.arch import A5
+from tilec.dialects.interfaces import views_of
 from tilec.dialects.pto import pipes
 from tilec.dialects.pto.pipes import BOTH_WAYS, DIRECTIONS, TO_CUBE, TO_VECTOR
 from tilec.targets.pto.emitter import TileEmitter, emits
@@ -84,6 +85,11 @@ def _declare_entry(op: pipes.Pop | pipes.AllocSlot, out: TileEmitter) -> None:
 def take_slot(op: pipes.Pop | pipes.AllocSlot, out: TileEmitter) -> None:
     if op.results:
         _declare_entry(op, out)
+    if isinstance(op, pipes.Pop) and op.results and op.tile and views_of(op.tile):
+        # The CPU simulator would give the tile storage outside its memories, where no view can go.
+        is_copied = op.end.global_ring or op.direction == pipes.TO_VECTOR
+        for starts in (op.starts() or ()) if is_copied else ():
+            out.line(f"TASSIGN({out[op.tile]}, {starts.start});")
     _call(op, out, "TALLOC" if op.produces else "TPOP", _entry(op, out))
 
 

@@ -219,3 +219,57 @@ class _Mixed(_Writer):
 def mixed_program(seed):
     """Products, vector ops and traffic through global memory, in loops and branches."""
     return _Mixed(seed).program()
+
+
+def array_program(seed):
+    """An `array.matmul` of factors that may be computed or moved, with any kind of epilogue."""
+    out = _Writer(seed)
+    pick, chance = out.random.choice, lambda share: out.random.random() < share
+    element = pick(["f16", "bf16", "f32", "i8"])
+    total, suffix = ("i32", "i") if element == "i8" else ("f32", "f")
+    m, n, k = (pick([1, 16, *(out.random.randint(2, 70) for _ in range(4))]) for _ in "mnk")
+    m, n, k = pick([(m, n, k)] * 5 + [(m, n, 300), (m, 270, k), (140, n, k), (m, n, 0)])
+    batch, is_dynamic = pick([(), (), (2,), (2, 2)]), k == 0 or chance(0.4)
+
+    def tensor(shape, element=total):
+        return f"tensor<{''.join('?x' if is_dynamic else f'{n}x' for n in shape)}{element}>"
+
+    def value(text, type):
+        out.lines.append(f"%v{len(out.lines)} = {text} {type}")
+        return f"%v{len(out.lines) - 1}"
+
+    def load(name, shape, element=total):
+        out.memref(name, shape, element, is_dynamic)
+        return value(f"mem.load {name} : {out.types[name]} ->", tensor(shape, element))
+
+    factors, types, flags = [], [], {"transpose_a": chance(0.3), "transpose_b": chance(0.5)}
+    for name, shape, is_turned in zip(("%a", "%b"), ((m, k), (k, n)), flags.values(), strict=True):
+        shape = (*batch * (name == "%a" or chance(0.6)), *shape[:: -1 if is_turned else 1])
+        types.append(type := tensor(shape, element))
+        if chance(0.25):
+            order = pick([[*range(len(shape) - 2), len(shape) - 1, len(shape) - 2]] * 2 + [[1, 0, *range(2, len(shape))]])
+            stored = tuple(shape[axis] for axis in order)
+            moved = f"{load(name, stored, element)} {{permutation = {order}}}"
+            factor = value(f"array.transpose {moved} : {tensor(stored, element)} ->", type)
+        else:
+            factor = load(name, shape, element)
+        factors.append(value(f"arith.add{suffix} {factor}, {factor} :", type) if chance(0.2) else factor)
+    shape = (*batch, m, n)
+    operands = f"{', '.join(factors)} {_flags(**flags)} : {', '.join(types)}"
+    result = value(f"array.matmul {operands} ->", type := tensor(shape))
+    for number in range(pick([0, 1, 1, 2, 3])):
+        kind, axis = pick(["whole", "line", "line", "own"]), len(shape) - pick([1, 1, 2])
+        other = load(f"%e{number}", shape) if kind == "whole" else result
+        if kind == "line":
+            line, axes = load(f"%e{number}", (shape[axis],)), [*range(len(shape))]
+            axes.remove(axis)
+            spread = f"{line}, {result} {{axes = {axes}}} : {tensor((shape[axis],))}, {type}"
+            other = value(f"array.broadcast {spread} ->", type)
+        result = value(f"arith.{pick(['add', 'add', 'sub'])}{suffix} {result}, {other} :", type)
+    if chance(0.2):
+        shape = shape[:-1]
+        result = value(f"array.sum {result} {{axis = {len(shape)}}} : {type} ->", tensor(shape))
+    out.memref("%y", shape, total, is_dynamic)
+    verb = pick(["store"] * 5 + ["atomic_add"])
+    out.lines.append(f"mem.{verb} {result}, %y : {tensor(shape)}, {out.types['%y']}")
+    return out.program()
