@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import tilec
-from support.mixed_programs import mixed_program, product_program
+from support.mixed_programs import array_program, mixed_program, product_program
 
 
-def lowered(program, seed):
+def lowered(program, seed, blocks=1):
     target, arch = ("pto", "ascendc")[seed % 2], ("a2a3", "a5")[seed // 2 % 2]
-    return tilec.run(program.text, program.arguments, target=target, arch=arch)
+    return tilec.run(program.text, program.arguments, target=target, arch=arch, blocks=blocks)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -26,3 +26,11 @@ def test_splitting_keeps_the_values(seed):
     sequential = tilec.run(program.text, program.arguments)
     for outcome in tilec.run(split, program.arguments), lowered(program, seed):
         np.testing.assert_equal(list(outcome), list(sequential))
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_an_array_product_with_its_epilogue(seed):
+    program = array_program(seed)
+    np.testing.assert_equal(
+        lowered(program, seed, 2)[-1], tilec.run(program.text, program.arguments)[-1]
+    )

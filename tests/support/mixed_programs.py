@@ -247,13 +247,18 @@ def array_program(seed):
         shape = (*batch * (name == "%a" or chance(0.6)), *shape[:: -1 if is_turned else 1])
         types.append(type := tensor(shape, element))
         if chance(0.25):
-            order = pick([[*range(len(shape) - 2), len(shape) - 1, len(shape) - 2]] * 2 + [[1, 0, *range(2, len(shape))]])
+            order = pick(
+                [[*range(len(shape) - 2), len(shape) - 1, len(shape) - 2]] * 2
+                + [[1, 0, *range(2, len(shape))]]
+            )
             stored = tuple(shape[axis] for axis in order)
             moved = f"{load(name, stored, element)} {{permutation = {order}}}"
             factor = value(f"array.transpose {moved} : {tensor(stored, element)} ->", type)
         else:
             factor = load(name, shape, element)
-        factors.append(value(f"arith.add{suffix} {factor}, {factor} :", type) if chance(0.2) else factor)
+        factors.append(
+            value(f"arith.add{suffix} {factor}, {factor} :", type) if chance(0.2) else factor
+        )
     shape = (*batch, m, n)
     operands = f"{', '.join(factors)} {_flags(**flags)} : {', '.join(types)}"
     result = value(f"array.matmul {operands} ->", type := tensor(shape))
