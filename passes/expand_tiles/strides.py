@@ -7,6 +7,7 @@ which its runs are rows, and a vector op moves the elements between the two buff
 |---|---|---|
 | The rows' is 1 | The transposed window | `tile.transpose` |
 | The columns' is -1, in a load | The rows in the order of memory | `tile.gather_mask` |
+| The columns' is 2 to 4, in a load | Some rows, with the elements in between | `tile.gather_mask` |
 | Any other | A part of one row, an element to a block | `tile.transpose` |
 """
 
@@ -26,6 +27,8 @@ from tilec.passes._tile_lowering.windows import clip, lower_extents, strides_of
 
 #: How many elements of a row are moved at a time, where each takes a block.
 _CHUNK = 256
+#: The steps for which it pays to load what lies in between, and the bytes that are loaded at a time.
+_SHORT_STEPS, _BAND_BYTES = range(2, 5), 8192
 
 
 def join_columns(function: Func) -> None:
@@ -52,13 +55,16 @@ class Detoured:
         window = clip(op, emit, any_step=True)
         self.start, self.rows, self.cols = window.offset(emit), window.rows, window.cols
         self.row_stride, self.col_stride = window.stride, strides_of(op.memref, emit)[1][-1]
+        self.is_plain_load = isinstance(op, tile.Load) and op.pad is None
 
     def build(self) -> None:
         emit, step = self.emit, self.col_stride
         if self.row_stride == 1 and self.buffer.type.rows > 1:
             self.transposed(self.buffer, self.start, (self.cols, self.rows), step)
-        elif step == -1 and isinstance(self.op, tile.Load) and self.op.pad is None:
+        elif step == -1 and self.is_plain_load:
             self.reversed()
+        elif isinstance(step, int) and step in _SHORT_STEPS and self._can_thin():
+            self.thinned(step)
         elif isinstance(step, int):
             self.by_elements()
         else:
@@ -111,6 +117,32 @@ class Detoured:
                     self.transposed(
                         part, emit.add(self.start, start), (left, exists), self.col_stride
                     )
+
+    def _can_thin(self) -> bool:
+        type = self.buffer.type
+        is_even = type.cols <= _CHUNK or type.cols % _CHUNK == 0
+        return self.is_plain_load and is_even and type.element.size in (2, 4)
+
+    def thinned(self, step: int) -> None:
+        """Loads whole runs, a band of rows at a time, and keeps every `step`th element."""
+        emit, type = self.emit, self.buffer.type
+        width = min(type.cols, _CHUNK)
+        most = _BAND_BYTES // (width * step * type.element.size)
+        height = max(n for n in range(1, most + 1) if type.rows % n == 0)
+        indices = self.fresh(BufType((width,), i32), "indices")
+        self.add(tile.Iota(emit.constant(0, i32), dst=indices))
+        self.add(tile.Mul(indices, emit.constant(step, i32), dst=indices))
+        for band in emit.each(0, type.rows // height, "band", unroll=False):
+            for chunk in emit.each(0, type.cols // width, "chunk", unroll=False):
+                top, col = emit.mul(band, height), emit.mul(chunk, width)
+                start = emit.add(emit.mul(top, self.row_stride), emit.mul(col, step))
+                length = emit.sub(emit.mul(emit.sub(self.cols, col), step), step - 1)
+                runs = self.fresh(BufType((height, width * step), type.element), "runs")
+                sizes = emit.sub(self.rows, top), length
+                self.move(runs, emit.add(self.start, start), sizes, self.row_stride)
+                for row in emit.each(0, height, "row", unroll=False):
+                    kept = emit.part(self.buffer, (emit.add(top, row), 1), (col, width))
+                    self.add(tile.GatherMask(emit.part(runs, rows=(row, 1)), indices, dst=kept))
 
     def reversed(self) -> None:
         """Column j is element `cols - 1 - j` of the run, which starts at the last column."""
