@@ -1,7 +1,9 @@
 """Turns off each pass, fold, rewrite pattern and lowering rule in turn, and finds a lit test that fails.
 
 One run of the suite records which tests use which rule. Each rule is then turned off for just
-those, the quickest first. The exit status is 1 if no test misses some rule.
+those, the quickest first, until one fails. RUN lines that only execute a program are left out: they
+take most of the suite's time, and it is the other lines that show that a rule fired. The exit status
+is 1 if there is a rule without which every test passes.
 """
 
 import argparse
@@ -17,12 +19,12 @@ from pkgutil import walk_packages
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from lit_tests.in_process import NeedsShell, find_tests, passes  # noqa: E402
+from lit_tests.in_process import NeedsShell, find_tests, run_lines, run_pipeline  # noqa: E402
 from tilec.ir import Op, OpTable  # noqa: E402
 from tilec.ir.pass_manager import PASSES, Step  # noqa: E402
 
-#: A test that takes this many seconds longer without a rule counts as failing.
-PATIENCE = 30
+#: A test that takes this many CPU seconds longer without a rule counts as failing.
+EXTRA_SECONDS = 30
 PACKAGES = ("tilec.dialects", "tilec.frontends.stablehlo", "tilec.passes", "tilec.targets")
 
 
@@ -35,7 +37,7 @@ class Switchboard:
             import_module(each.name)
             for package in map(import_module, PACKAGES)
             for each in walk_packages(package.__path__, f"{package.__name__}.")
-            if ".runtime." not in each.name  # Those files are text for printed modules.
+            if ".runtime" not in each.name  # Those files are text for printed modules.
         ]
         self._watch_passes()
         self._watch_folds(Op)
@@ -104,15 +106,20 @@ def _give_up(*_):
     raise TooSlow
 
 
+def _only_executes(commands):
+    return commands[-1].args[:2] in (["tilec", "check"], ["tilec", "run"])
+
+
 def fails(test, seconds):
-    signal.signal(signal.SIGALRM, _give_up)
-    signal.alarm(round(seconds) + PATIENCE)
+    signal.signal(signal.SIGPROF, _give_up)
+    signal.setitimer(signal.ITIMER_PROF, seconds + EXTRA_SECONDS)
     try:
-        return not passes(test)
+        lines = [each for each in run_lines(test) if not _only_executes(each)]
+        return not all(run_pipeline(each, test)[0] for each in lines)
     except (NeedsShell, TooSlow):
         return True
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def main():
@@ -129,8 +136,11 @@ def main():
         if fails(test, 600):
             print(f"left out, as it fails or needs a shell: {test.getFullName()}")
             continue
+        seconds = time.process_time() - start
+        if options.verbose:
+            print(f"{'/'.join(test.path_in_suite)} uses {len(board.used)} rules in {seconds:.1f} s")
         for name in board.used:
-            users[name].append((time.process_time() - start, test))
+            users[name].append((seconds, test))
     names, missed = sorted(each for each in board.names if re.search(options.only, each)), 0
     for board.off in names:
         ranked = sorted(users[board.off], key=lambda each: each[0])
