@@ -93,7 +93,7 @@ _DISTS = {"BRC_BLK": "BLK", "UNPK4": "UNPK4_B8"} | {f"1PT_B{n}": f"ONEPT_B{n}" f
 _INTRINSICS = frozenset(
     {
         name.removeprefix("pto.")
-        for name, op in OPS.all().items()
+        for name, op in OPS.loaded().items()
         if op.level == vpto.Instruction.level
     }
     | {f"{name}_{mode}" for name in ("vcmp", "vcmps") for mode in vpto.COMPARISONS}

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from tilec.arch import align_up
@@ -89,7 +89,7 @@ def always(op: pto.TPow | pto.TPowS | pto.TCmp | pto.TSelS) -> str:
 @cache
 def _templates() -> dict[str, str]:
     """The sections of `stand_ins.hpp` by name, in their order."""
-    text = files(__package__).joinpath("stand_ins.hpp").read_text(encoding="utf-8")
+    text = Path(__file__).with_name("stand_ins.hpp").read_text(encoding="utf-8")
     _, *parts = re.split(r"(?m)^//: (\w+)\n", text)
     return dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
 

@@ -6,7 +6,7 @@ import ast
 import builtins
 import re
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 from tilec.targets.triton.source import Lines
@@ -28,6 +28,19 @@ _FILES = (
 )
 _PATHS = tuple(f"triton/runtime/{name}" for name in _FILES)
 _WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+# Parsing the library with `ast` would take longer than compiling a kernel. Its files are formatted,
+# so these patterns can read them, and a test checks that they find what `ast` finds.
+#: A top-level statement with the comments and decorators above it, and the name that it defines.
+_STATEMENT = re.compile(
+    r"(?m)^((?:[#@].*\n|\n|[ )].*\n)*+(?:def |class )?(\w+).*\n(?:\n*+[ )\]}].*\n)*+)"
+)
+#: A name that is read, or else an f-string. It passes over comments, other strings, attributes,
+#: keyword arguments and the names of methods.
+_USE = re.compile(
+    r"""#.*|"{3}(?s:.*?)"{3}|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|(?:\.|def |\d)\w*+|\w++=(?!=)"""
+    r"""|(?!f")(\w++)|f("(?:[^"\\\n]|\\.)*+")"""
+)
+_FIELD = re.compile(r"\{([^{}]*)\}")
 _TOOL_COMMENT = re.compile(r" +# (?:noqa|fmt|type):.*")
 
 
@@ -42,20 +55,23 @@ class _Definition(NamedTuple):
 def _definitions(paths: tuple[str, ...] = _PATHS) -> dict[str, _Definition]:
     found: dict[str, _Definition] = {}
     for path in paths:
-        source = files("tilec.targets").joinpath(path).read_text()
-        lines, end = source.splitlines(), 0
-        for node in ast.parse(source).body:
-            # What lies between two statements is the comments and decorators of the second.
-            text, end = "\n".join(lines[end : node.end_lineno]).strip(), node.end_lineno or 0
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                found |= _imports(node)
-            elif not isinstance(node, ast.Expr):
-                uses = frozenset(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
-                found[_defined_by(node)] = _Definition(_TOOL_COMMENT.sub("", text), uses)
+        source = (Path(__file__).parents[1] / path).read_text(encoding="utf-8")
+        for text, name in _STATEMENT.findall(source.split('"""', 2)[2]):
+            if name in ("from", "import"):
+                found |= _imports(*ast.parse(text).body)
+            else:
+                found[name] = _Definition(_TOOL_COMMENT.sub("", text.strip()), _names_in(text))
     return found
 
 
-def _imports(node: ast.Import | ast.ImportFrom) -> dict[str, _Definition]:
+def _names_in(code: str) -> frozenset[str]:
+    found = set(_USE.findall(code))
+    fields = (field for _, text in found if text for field in _FIELD.findall(text))
+    return frozenset([name for name, _ in found if name]).union(*map(_names_in, fields))
+
+
+def _imports(node: ast.stmt) -> dict[str, _Definition]:
+    assert isinstance(node, ast.Import | ast.ImportFrom)
     module = node.module if isinstance(node, ast.ImportFrom) else None
     return {
         alias.asname or alias.name: _Definition(
@@ -64,13 +80,6 @@ def _imports(node: ast.Import | ast.ImportFrom) -> dict[str, _Definition]:
         for alias in node.names
         if not (module or "").startswith("tilec")
     }
-
-
-def _defined_by(node: ast.stmt) -> str:
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return node.name
-    assert isinstance(node, ast.Assign | ast.AnnAssign)
-    return ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target)
 
 
 @cache

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
 from tilec.ir.attributes import Attr
@@ -140,8 +140,9 @@ class Block:
         op = self.first
         while op is not None:
             found.append(op)
-            for region in op.regions:
-                region._gather(found)
+            if op.regions:
+                for region in op.regions:
+                    region._gather(found)
             op = op.next
 
     def clone(self, mapping: dict[Value, Value]) -> Block:
@@ -189,6 +190,7 @@ class Op:
     any_regions: ClassVar[bool] = False
 
     fields: ClassVar[dict[str, Field]] = {}
+    _own_fields: ClassVar[dict[str, Field]] = {}
     operand_fields: ClassVar[tuple[OperandField[Any], ...]] = ()
     result_fields: ClassVar[tuple[ResultField[Any], ...]] = ()
     region_fields: ClassVar[tuple[Region, ...]] = ()
@@ -208,29 +210,24 @@ class Op:
     next: Op | None
 
     def __init_subclass__(cls, name: str = "") -> None:
+        own = {key: each for key, each in vars(cls).items() if isinstance(each, Field)}
+        assert _RESERVED.isdisjoint(own), f"{_RESERVED.intersection(own)} is reserved"
+        cls._own_fields = own
         declared: dict[str, Field] = {}
         for base in reversed(cls.__mro__):
-            declared |= base.__dict__.get("_own_fields", {})
-            if base is cls:
-                own = {key: each for key, each in vars(cls).items() if isinstance(each, Field)}
-                cls._own_fields = own  # type: ignore[attr-defined]
-                declared |= own
+            declared |= base.__dict__.get("_own_fields", ())
         # Each class gets its own copies, because a position depends on the class's other fields.
-        cls.fields = {key: field.copy() for key, field in declared.items()}
-        for key, field in cls.fields.items():
-            assert not hasattr(Op, key) and key not in Op.__annotations__, f"'{key}' is reserved"
+        cls.fields = {}
+        kinds: dict[str, list[Any]] = {"operand": [], "result": [], "region": [], "attribute": []}
+        for key, field in declared.items():
+            cls.fields[key] = field = field.copy()
             setattr(cls, key, field)
-
-        def of_kind(kind: type) -> tuple[Any, ...]:
-            chosen = tuple(field for field in cls.fields.values() if isinstance(field, kind))
-            for position, field in enumerate(chosen):
-                field.position = position
-            return chosen
-
-        cls.operand_fields = of_kind(OperandField)
-        cls.result_fields = of_kind(ResultField)
-        cls.region_fields = of_kind(Region)
-        cls.attribute_fields = {field.key: field for field in of_kind(AttributeField)}
+            field.position = len(kinds[field.role])
+            kinds[field.role].append(field)
+        cls.operand_fields = tuple(kinds["operand"])
+        cls.result_fields = tuple(kinds["result"])
+        cls.region_fields = tuple(kinds["region"])
+        cls.attribute_fields = {field.key: field for field in kinds["attribute"]}
         cls.variable_operands = sum(field.arity != "one" for field in cls.operand_fields)
         cls.has_effects = any(field.effect for field in cls.operand_fields)
         if name:
@@ -239,14 +236,20 @@ class Op:
 
     def __init__(self, *operands: Any, loc: Location = UNKNOWN, **given: Any) -> None:
         assert len(operands) <= len(self.operand_fields), f"too many operands for {self.name}"
-        groups = [as_group(operand) for operand in operands]
-        groups += [as_group(given.pop(f.name, None)) for f in self.operand_fields[len(groups) :]]
-        regions = [given.pop(field.name, None) or Block() for field in self.region_fields]
-        self._initialize((), (), {}, regions, loc, ())
-        self.set_operand_groups(groups)
-        for field in self.attribute_fields.values():
-            field.set(self.attrs, given.pop(field.name, None))
-        types = [t for f in self.result_fields for t in as_group(given.pop(f.name, None))]
+        groups = list(map(as_group, operands))
+        for missing in self.operand_fields[len(groups) :]:
+            groups.append(as_group(given.pop(missing.name, None)))
+        regions = self.region_fields and [
+            given.pop(field.name, None) or Block() for field in self.region_fields
+        ]
+        bounds = (0, *accumulate(map(len, groups))) if self.variable_operands else ()
+        self._initialize([*chain(*groups)], (), {}, regions, loc, bounds)
+        types: list[Type] = []
+        if given:
+            for field in self.attribute_fields.values():
+                field.set(self.attrs, given.pop(field.name, None))
+            for result in self.result_fields:
+                types += as_group(given.pop(result.name, None))
         self.results = tuple([Value(type, self) for type in types or self.infer_result_types()])
         assert not given, f"{self.name} has no field {', '.join(given)}"
 
@@ -286,7 +289,7 @@ class Op:
     ) -> None:
         self.operands = tuple(operands)
         self.bounds = bounds
-        self.results = tuple([Value(type, self) for type in result_types])
+        self.results = tuple([Value(type, self) for type in result_types]) if result_types else ()
         self.attrs = attrs
         self.regions = tuple(regions)
         self.loc = loc
@@ -443,6 +446,10 @@ class Op:
             twin.name = self.name
         _map_values(self.results, twin.results, mapping)
         return twin
+
+
+#: The names that no field may have.
+_RESERVED = frozenset({*dir(Op), *Op.__annotations__})
 
 
 class UnregisteredOp(Op):

@@ -70,6 +70,7 @@ def _constraint(accepted: Accepted) -> Constraint:
 
 
 class Field:
+    role: ClassVar[Literal["operand", "result", "region", "attribute"]]
     name: str
     #: The place among the op's fields of this kind.
     position: int
@@ -96,6 +97,8 @@ class ValueField(Field):
 
 
 class OperandField(ValueField, Generic[T]):
+    role = "operand"
+
     def __init__(
         self, accepted: type[T] | Type | Constraint | tuple[type[T] | Type, ...] = Type,  # type: ignore[assignment]
         effect: Effect = Effect.NONE,
@@ -111,7 +114,7 @@ class OperandField(ValueField, Generic[T]):
 
 def as_group(given: Any) -> tuple[Any, ...]:
     """Nothing, one item or several, as a tuple."""
-    return () if given is None else tuple(given) if isinstance(given, list | tuple) else (given,)
+    return () if given is None else tuple(given) if isinstance(given, (list, tuple)) else (given,)
 
 
 class Operand(OperandField[T]):
@@ -161,6 +164,8 @@ def unmixed(**lists: Mixed) -> dict[str, Any]:
 class ResultField(ValueField, Generic[T]):
     """Its type need not be given if `accepted` is one type, or if `like` names an operand."""
 
+    role = "result"
+
     def __init__(
         self, accepted: type[T] | Type | Constraint | tuple[type[T] | Type, ...] = Type,  # type: ignore[assignment]
         like: str | None = None,
@@ -185,6 +190,8 @@ class Results(ResultField[T]):
 
 
 class Region(Field):
+    role = "region"
+
     def __get__(self, op: Op, owner: type) -> Block:
         return op.regions[self.position]
 
@@ -207,6 +214,7 @@ class AttributeField(Field, Generic[A]):
     `key` is the name in the IR, where that is not the field's own. Assigning None removes it.
     """
 
+    role = "attribute"
     noun = "an attribute"
     #: Whether a stored value that equals the default is dropped when the op is read.
     drops_default = False
@@ -227,7 +235,9 @@ class AttributeField(Field, Generic[A]):
         self.key = self.key or name
 
     def __get__(self, op: Op, owner: type | None = None) -> A:
-        return self.get(op.attrs)
+        stored = op.attrs.get(self.key)  # As `get`, with one call less on a very hot path.
+        value: A = self.default if stored is None else self.decode(stored)
+        return value
 
     def __set__(self, op: Op, value: A | None) -> None:
         self.set(op.attrs, value)

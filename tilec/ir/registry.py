@@ -82,6 +82,10 @@ class Registry(Generic[T]):
                     load_plugins()
         return self._entries.get(name)
 
+    def loaded(self) -> dict[str, T]:
+        """The entries of the dialects that have been imported so far."""
+        return self._entries
+
     def all(self) -> dict[str, T]:
         load_all()
         return self._entries

@@ -100,7 +100,7 @@ def rewrite(root: Op, patterns: OpTable[Pattern]) -> None:
         if op.parent is None:
             continue
         block, before, after = op.parent, op.prev, op.next
-        inputs = [each for nested in op.walk() for each in nested.operands]
+        inputs = [v for each in op.walk() for v in each.operands] if op.regions else op.operands
         users = [user for result in op.results for user in result.users]
         if is_dead(op):
             op.erase()
