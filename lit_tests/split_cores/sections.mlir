@@ -121,7 +121,7 @@ func.func @a_round_trip_is_pipelined(%x: !x, %y: !y) {
 
 // CHECK-LABEL: func.func @a_large_accumulator_goes_in_pieces(
 // CHECK:       tile.send %s_l0c {channel = 0, cols = 64}
-// CHECK-NEXT:  tile.send %s_l0c from %c64 {channel = 0, cols = 48}
+// CHECK-NEXT:  tile.send %s_l0c from %c64{{.*}} {channel = 0, cols = 48}
 func.func @a_large_accumulator_goes_in_pieces(%x: !x, %y: !y) {
   %a = tile.alloc : !tile.buf<128x32xf16, l1>
   %b = tile.alloc : !tile.buf<100x32xf16, l1>
