@@ -107,7 +107,8 @@ def _give_up(*_):
 
 
 def _only_executes(commands):
-    return commands[-1].args[:2] in (["tilec", "check"], ["tilec", "run"])
+    last = commands[-1]
+    return last.args[:2] in (["tilec", "check"], ["tilec", "run"]) and not last.redirects
 
 
 def fails(test, seconds):
