@@ -15,7 +15,10 @@ from tilec.ir.types import MemRefType, index
 
 
 class Extents:
-    """An extent is read off an argument if one has it, and is else computed from its definition."""
+    """Builds the index value of each extent of a function, once.
+
+    An extent is read from an argument if one has it, and is otherwise computed from its definition.
+    """
 
     def __init__(self, function: Func, shapes: Shapes) -> None:
         self.function, self.shapes = function, shapes
@@ -24,7 +27,7 @@ class Extents:
         self._hoistable: dict[Value[Any], bool] = {}
 
     def value(self, extent: Extent, like: Value[Any]) -> Value[Any]:
-        """`like` is a tensor or a buffer that has the extent, for the message of an error."""
+        """The extent as an index value. An error names `like`, a tensor or a buffer that has it."""
         if extent.size is not None:
             return self._number(extent.size)
         if extent not in self._known:
@@ -45,7 +48,8 @@ class Extents:
         """A tensor that has the shape of `like`, and needs nothing to be computed."""
         op = like.owner
         if isinstance(op, array.Load) and op.buffer.owner is self.function.body:
-            # Its buffer is measured, so that a call is still checked for how that one's shape agrees.
+            # Measure the buffer that it was loaded from, so that calls are still checked for
+            # whether that buffer's shape agrees with the others.
             axes = (axis for axis, size in enumerate(like.type.shape) if size is None)
             sizes = [self.top.value(MemRefDim(op.buffer, self._number(axis))) for axis in axes]
         else:
@@ -56,7 +60,8 @@ class Extents:
         """Replaces `tensor.dim` and `memref.dim` ops, so that none keeps a tensor alive."""
         asked = [(op, self.value(self.shapes.of(op.source)[op.axis], op.source)) for op in queries]
         for op, value in asked:
-            # An agreement keeps its own, or it would compare an extent with itself and say nothing.
+            # An assertion that two extents agree keeps its queries. Otherwise it would compare an
+            # extent with itself, and check nothing.
             for user in [each for each in op.result.users if not _states_agreement(each)]:
                 user.set_operands([value if each is op.result else each for each in user.operands])
             if not op.result.users:
@@ -90,7 +95,7 @@ class Extents:
                     self.top.insert(cf.Assert(holds, msg=message, loc=self.function.loc))
 
     def can_hoist(self, scalar: Value[Any]) -> bool:
-        """Whether it follows from the arguments alone."""
+        """Whether a scalar follows from the arguments alone, and so can be computed at the top."""
         op = scalar.owner
         if op is self.function.body or isinstance(op, Dim):
             return True
@@ -113,7 +118,10 @@ class Extents:
     def evaluate(
         self, expression: Expr, like: Value[Any], late: Builder | None = None
     ) -> Value[Any]:
-        """An expression that `Shapes` has resolved. What cannot stand at the top goes to `late`."""
+        """Builds the index value of an expression that `Shapes` has resolved.
+
+        It goes to the top of the function if it can be computed there, and otherwise to `late`.
+        """
         builder = self.top if late is None or self._is_early(expression) else late
 
         def unknown(each: Extent | Given) -> Value[Any]:

@@ -64,7 +64,8 @@ def _pairs(op: PipeOp, liveness: Liveness) -> Iterator[tuple[Value[Any], Value[A
                 effect is READ
                 and _are_alike(source, dst)
                 and op.may_overwrite(source, liveness.effects.arch)
-                # Through a view, or as its workspace, the op may use the source in another order.
+                # The op must only read the source directly. Through a view, or as its workspace, it
+                # might use the elements in another order than it writes them.
                 and all(
                     value is source and how is READ
                     for value, how in effects

@@ -60,7 +60,7 @@ def _constants(block: Block) -> list[Op]:
 
 @canonicalization
 def fold(op: Op) -> Value | None:
-    """An op is what it folds to."""
+    """Replaces an op by the value or the constant that its `fold` method gives."""
     folded = op.fold()
     if folded is None or isinstance(folded, Value):
         return folded

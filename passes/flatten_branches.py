@@ -49,7 +49,7 @@ def flatten(function: Func, policy: Policy) -> None:
 
 
 def _disarm(op: Op, is_taken: Value[Any]) -> None:
-    """Makes an op do no harm where its branch is not taken."""
+    """Makes an op safe to run when its branch is not taken, by selecting harmless operands then."""
     builder = Builder.before(op)
 
     def unless_taken(value: Value[Any], harmless: Value[Any] | int) -> Value[Any]:

@@ -46,14 +46,17 @@ def _wrap(block: Block, sides: Sides) -> None:
             for op in ops[places[0] : places[-1] + 1]:
                 is_free = all(operand.block is not scope.body for operand in op.operands)
                 if op.pure and is_free and sides[op] is Side.EITHER:
-                    Builder.before(scope).insert(op)  # What follows the scope may use it too.
+                    # Keep a scalar op outside, since ops after the scope may use its result too.
+                    Builder.before(scope).insert(op)
                 else:
                     scope.body.insert(op)
 
 
 def _gives_scalars_away(run: list[Op], sides: Sides) -> list[Op]:
-    """The loops and branches of a run whose scalar results are needed after it. A scope has no
-    results, so they stay outside, and get scopes inside."""
+    """The loops and branches of a run whose scalar results are needed after the run.
+
+    A vector scope has no results, so these ops stay outside it, and get scopes of their own inside.
+    """
     while run and sides[run[-1]] is not Side.INSIDE:
         run.pop()
     holders = [op for op in run if op.regions and op.results and sides[op] is Side.INSIDE]
@@ -111,7 +114,7 @@ def _makers(
 
 
 def _copy(maker: Op, user: Op, home: Op | None, known: dict[Value, Value]) -> None:
-    """Ahead of the user and of all in its scope that holds it, so that later users see it too."""
+    """Copies `maker` into the user's scope, at its top level, so that later users can share it."""
     anchor = user
     while home and anchor.parent_op and anchor.parent_op is not home:
         anchor = anchor.parent_op

@@ -124,7 +124,10 @@ def _epilogue(product: Matmul) -> list[Op]:
 
 
 def _detach_shape(value: Value[Any], extents: Extents) -> None:
-    """An op that takes only the shape of a value may stand before the value's new place."""
+    """Gives the ops that need only the shape of `value` another tensor of that shape.
+
+    `value` is about to move down into the epilogue, and those ops may stand before its new place.
+    """
     for user in list(value.users):
         unread = indexing.shape_only if (indexing := indexing_of(user)) else ()
         if numbers := [n for n in unread if user.operands[n] is value]:

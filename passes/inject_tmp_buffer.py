@@ -72,7 +72,7 @@ def _inject(function: Func) -> None:
 
 
 def _drop_tmp(call: pto.HasTmp, tmp: pto.Tile) -> None:
-    """A tile that the call never touches should take no room. One with an address is the user's."""
+    """Removes a `tmp` that the call never touches, to free its room, unless the user pinned it."""
     if isinstance(tmp.owner, pto.AllocTile) and tmp.owner.addr is None:
         call.tmp = None
         if not tmp.users:
@@ -80,7 +80,11 @@ def _drop_tmp(call: pto.HasTmp, tmp: pto.Tile) -> None:
 
 
 def _affordable_sizes(function: Func, needs: dict[Call, Need], arch: Arch) -> dict[Call, int]:
-    """The preferred sizes, cut to the room at each call, and then until the kernel can be planned."""
+    """The bytes of workspace for each call: what it prefers, or less if UB is short.
+
+    Each size is first cut to the room that is free at its call, and then further until the kernel
+    can be planned.
+    """
     sizes = {call: need.preferred for call, need in needs.items()}
     flexible = [call for call, need in needs.items() if need.minimum < need.preferred]
     capacity = arch.memories[Space.UB].safe_size

@@ -28,11 +28,11 @@ def _prefetch(function: Func) -> None:
         return
     liveness, plans = Liveness(function), []
     factors = [op.result for op in function.find(tile.Alloc) if op.result.type.space is Space.L1]
-    # A tile from the vector cores may take the slots of a whole ring.
+    # Leave room for a whole ring of three slots for each tile that comes from the vector cores.
     slots = sum(3 * op.buffer.type.nbytes for op in function.find(tile.Receive) if op.is_on_cube)
     for loop in innermost_moving(loops):
         is_repeated = liveness.effects.arithmetic.trips(loop)[1] > 1
-        # A trip that hands its sums over leaves the next one's loads time enough.
+        # Sending the sums to the vector cores already gives the next trip's loads time to finish.
         if loop.find(tile.Send):
             continue
         if DOUBLE_BUFFERED.get(loop.attrs) or not is_repeated or may_wrap(loop, liveness):

@@ -37,7 +37,7 @@ _relaxations: OpTable[Callable[[Any], str | None]] = OpTable()
 def relax_numerics(function: Func) -> None:
     """Lets divisions, roots, tanh and softmax's exponential be fast, unless their last bit matters."""
     if function.find(Nest):
-        return  # It is planned, and so has been through here.
+        return  # A function with nests has been through this pass already.
     ops = function.body.walk()
     exact = slice_of(value for op in ops if _needs_every_bit(op) for value in op.operands)
     fine = slice_of(value for op in ops if _keeps_many_bits(op) for value in op.operands)
@@ -71,7 +71,11 @@ def _ends_as_integer(value: Value, steps: int = 6) -> bool:
 
 
 def _needs_every_bit(op: Op) -> bool:
-    """What becomes of a temporary that is loaded again is out of sight, so it counts too."""
+    """Whether the last bit of the op's operands can change its result by much.
+
+    A store to a temporary buffer that is read again counts too, because this pass does not follow
+    values through memory.
+    """
     if isinstance(op, array.Sink) and isinstance(array.whole(op.buffer).owner, array.Alloc):
         return _is_read(array.whole(op.buffer))
     return isinstance(op, _DISCONTINUOUS)
@@ -103,7 +107,7 @@ def fast_tanh(op: math.Tanh) -> str:
 
 @_relaxations
 def fast_quotient(op: arith.DivF) -> str:
-    """As for a root. And x / sum(exp(a - max(a)))  ->  x * (1 / sum)
+    """Allows the fast division, and for x / sum(exp(a - max(a))) also x * (1 / sum).
 
     Such a sum lies between 1 and the row's length, so its reciprocal is a normal number.
     """

@@ -31,7 +31,7 @@ _MOST_TRIPS = 0xFFFF
 def settle_scopes(module: Module) -> None:
     """Refuses register code that cannot run where it stands, and marks its functions and loops."""
     if (arch := arch_of(module)) is not A5:
-        # No instruction is left if all were dead.
+        # Point at the first instruction, or at the module if all of them were dead and are gone.
         first = next((op for op in module.walk() if op.level), module)
         raise first.error(f"needs {A5.name}, but the module is for {arch.name}")
     require_alignment(module, alignment := Alignment(module))
@@ -53,7 +53,7 @@ def settle_scopes(module: Module) -> None:
 
 
 def can_launch(function: Func) -> bool:
-    """A host has neither registers nor UB, so a function that takes or gives them is for others."""
+    """Whether a host can launch the function: it must not take or give registers or UB pointers."""
     values = (*function.args, *(function.body.last or function).operands)
     return not any(is_register(each) or _is_on_chip(each.type) for each in values)
 

@@ -41,7 +41,11 @@ def has_vectors(module: Module) -> bool:
 
 
 def vector_routes(printer: _Printer, print_ir: _Printer | None = None) -> dict[Level, Route]:
-    """Registers that the user wrote are printed as they are, with a warning for a doubtful order."""
+    """The routes from the two vector levels to a target's printer.
+
+    Register code that the user wrote is printed as it is. Where a memory barrier may be missing,
+    that is only a warning.
+    """
 
     def print_checked(module: Module, options: Options) -> str:
         from tilec.passes.vmi_to_vpto.barriers import insert_mem_bars

@@ -112,7 +112,10 @@ def _reduce(op: tile.Reduce, elements: Elements, dst: Buffer) -> None:
 
 
 def _compare(op: tile.Compare, elements: Elements, dst: Buffer) -> None:
-    """It writes whole bytes of the mask, so that a byte is never read back."""
+    """Compares the elements one by one, and stores each eight results as one byte of the mask.
+
+    Writing whole bytes saves reading a byte back to set one bit of it.
+    """
     emit, (full, rest) = elements.emit, divmod(op.lhs.type.cols, 8)
     predicate = "su"[elements.is_unsigned] * (op.predicate not in ("eq", "ne")) + op.predicate
 

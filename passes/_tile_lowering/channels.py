@@ -79,6 +79,6 @@ def lower_meetings(function: Func) -> None:
         else:
             builder.insert(SyncSet(on_pipe=Pipe.MTE3.value, event_id=_ARRIVED))
             builder.insert(SyncWait(on_pipe=Pipe.MTE3.value, event_id=_LEAVE))
-        # On a5 a wait holds up only its own pipe.
+        # On a5 a wait holds up only its own pipe, so a barrier makes the other pipes wait too.
         builder.insert(Barrier(pipe=Pipe.ALL.value))
         op.erase()

@@ -101,7 +101,9 @@ class CubeLowering:
         height = op.buffer.type.rows
         for _ in self.emit.when(*window.conditions):
             for row, part in reachable_rows(window, height, longest, self.emit):
-                if height == 1:  # Its stride means nothing, and may not fit the field.
+                # The stride of a single row means nothing, and may be too large for the
+                # instruction, so it is replaced.
+                if height == 1:
                     start = part.offset(self.emit)
                     part = TransferWindow(
                         start, (1, part.cols), part.cols, (0, 0), 1, part.cols, ()
@@ -116,9 +118,8 @@ class CubeLowering:
             self.load(op, row, part)
         rows, cols = type.padded
         loaded, whole = [window.rows, window.cols], [rows, cols]
-        if (
-            op.fill_axis is not None
-        ):  # Along the other axis it only matters that anything is loaded.
+        if op.fill_axis is not None:
+            # Along the other axis it only matters that anything is loaded.
             other = 1 - op.fill_axis
             loaded[other], whole[other] = emit.min(loaded[other], 1), 1
         is_short = emit.less(emit.mul(*loaded), whole[0] * whole[1])
@@ -151,7 +152,10 @@ class CubeLowering:
                     self.multiply(lhs, rhs, start, op.dst, columns)
 
     def _choices(self, op: tile.Matmul) -> Iterator[bool]:
-        """Whether the first step adds to the destination. A condition gets a branch with both."""
+        """Yields whether the first step adds to the destination, for the caller to build that step.
+
+        If a run-time condition decides, it yields both answers, each inside its arm of a branch.
+        """
         if op.condition is None:
             yield op.accumulate
             return
@@ -171,8 +175,11 @@ class CubeLowering:
 
 
 def _cut(total: int, most: int, granule: int, evenly: bool = False) -> list[range]:
-    """Parts of about one length. With `evenly` there is an even number of them if there can be, so
-    that a product in a loop starts in the half of L0 that the one before it did not end in."""
+    """Cuts `total` into ranges of about equal length, each a multiple of `granule` up to `most`.
+
+    With `evenly` their number is even where possible. A product in a loop then starts in the half
+    of L0 that the previous product did not end in, and need not wait for it.
+    """
     units = total // granule
     count = -(-units // (most // granule))
     count += evenly and count % 2 == 1 and count < units

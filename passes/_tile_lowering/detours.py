@@ -28,17 +28,17 @@ if TYPE_CHECKING:
 
 Detour = Callable[[Any, "Lowering"], None]
 
-#: They move elements, and never look at them.
+#: The ops that move elements without looking at their values.
 _MOVING = (
     tile.Copy | tile.Fill | tile.Select | tile.Broadcast | tile.Transpose | tile.Gather | tile.GatherMask
 )  # fmt: skip
-#: On integers they wrap, so the low bits of the result follow from the low bits of the operands.
+#: The ops that wrap on integers, so that the result's low bits follow from the operands' low bits.
 _WRAPPING = (
     tile.Add | tile.Sub | tile.Mul | tile.Neg | tile.Iota | tile.ReduceSum | tile.BroadcastBinary
 )
-#: They depend only on the order of their operands.
+#: The ops whose result depends only on the order of their operands.
 _ORDERING = tile.Max | tile.Min | tile.Counted | tile.Compare | tile.ReduceMax | tile.ReduceMin
-#: They count bytes, so their elements must keep their size.
+#: The ops that count in bytes, so that a detour must keep the size of their elements.
 _COUNTING_BYTES = tile.Gather | tile.ReduceSumMaskExperiment | tile.BilinearInterpolation
 #: The operands that hold no data, and keep their type.
 _CONTROLS = ("mask", "indices", "offsets", "base_operand")
@@ -151,7 +151,7 @@ def _unchanged(op: tile.Abs | tile.Relu, emit: Lowering) -> None:
 
 
 def _same_bits(op: tile.Compute, emit: Lowering, type: ScalarType) -> None:
-    """The op on the same bytes, seen as another type of their size."""
+    """Lowers the op on the same bytes, viewed as another type of the same size."""
 
     def change(name: str, value: Value[Any]) -> Value[Any]:
         if not isinstance(value.type, tile.BufType) and isinstance(type, FloatType):
@@ -190,7 +190,10 @@ def _wider(op: tile.Compute, emit: Lowering, type: ScalarType) -> None:
 
 
 def _result_name(op: tile.Compute) -> str:
-    """The piece for the result. An op that works in place overwrites that of its first source."""
+    """The name of the piece of workspace that receives the result.
+
+    An op that can work in place uses the piece of its first source, which saves one.
+    """
     first = op.operand_fields[0].name
     shares = op.in_place and not op.keeps_dst and first not in _CONTROLS
     return first if shares else "wide"

@@ -17,7 +17,7 @@ from tilec.ir import READ, WRITE, Builder, Value
 def mark_discards(function: Func) -> None:
     """Puts a `tile.discard` ahead of each op that replaces a buffer, or uses the hidden workspace.
 
-    Buffers that fill under half of UB need not share bytes, so they are left without.
+    A function whose buffers fill under half of UB gets none, since they need not share bytes.
     """
     allocations = function.find(tile.Alloc)
     capacity = arch_of(function).memories[Space.UB].safe_size

@@ -77,16 +77,16 @@ class Indices:
         return rhs if lhs == 1 else lhs if rhs == 1 else self._emit(arith.MulI, lhs, rhs)
 
     def div(self, lhs: Index, rhs: Index) -> Index:
-        """`lhs` is not negative."""
+        """The quotient, rounded down. `lhs` must not be negative."""
         lhs, rhs = _folded(lhs), _folded(rhs)
         return lhs if rhs == 1 else self._emit(arith.DivSI, lhs, rhs)
 
     def ceil_div(self, lhs: Index, rhs: int) -> Index:
-        """`lhs` is not negative."""
+        """The quotient, rounded up. `lhs` must not be negative."""
         return self.div(self.add(lhs, rhs - 1), rhs)
 
     def rem(self, lhs: Index, rhs: Index) -> Index:
-        """`lhs` is not negative."""
+        """The remainder. `lhs` must not be negative."""
         lhs, rhs = _folded(lhs), _folded(rhs)
         return 0 if rhs == 1 else self._emit(arith.RemSI, lhs, rhs)
 
@@ -121,7 +121,11 @@ class Indices:
         self.builder = outer
 
     def when(self, *conditions: bool | Value[Any]) -> Iterator[None]:
-        """What `for _ in indices.when(a, b):` builds runs only if all the conditions hold."""
+        """Builds a branch: the ops made inside `for _ in indices.when(a, b):` run only if all hold.
+
+        A condition that is known at compile time needs no branch, and if it is false nothing is
+        built.
+        """
         if False in conditions:
             return
         unknown = [condition for condition in conditions if isinstance(condition, Value)]
@@ -137,8 +141,10 @@ class Indices:
     def each(
         self, start: Index, stop: Index, hint: str = "i", *, unroll: bool = True
     ) -> Iterator[Index]:
-        """What `for i in indices.each(0, n):` builds runs once for each `i`. With `unroll`, a few
-        trips are written out."""
+        """Builds a loop: the ops made inside `for i in indices.each(0, n):` run once for each `i`.
+
+        With `unroll`, a loop of a few known trips is written out instead.
+        """
         most = _UNROLLED_TRIPS if unroll else 1
         start, stop = _folded(start), _folded(stop)
         if isinstance(start, int) and isinstance(stop, int) and stop - start <= most:

@@ -51,7 +51,8 @@ class Lowering(Regions):
         #: How many detours the op that is being lowered is a step of.
         self._depth = 0
         self._views: dict[Piece, Buffer] = {}
-        #: While it only records: whether each piece that was asked for goes after the others.
+        #: While a rule runs only to be measured: the pieces that it has asked for, each with its
+        #: `last` flag. It is None while real ops are built.
         self._asked: dict[Piece, bool] | None = None
 
     def apply(self, op: tile.Compute) -> None:
@@ -143,7 +144,7 @@ class Lowering(Regions):
         try:
             sketch._follow(detour, op)
         except Unsupported as refusal:
-            # A step may be refused, but the user wrote only `op`.
+            # The refused op may be a step of a detour. Report it at `op`, which the user wrote.
             raise sketch.unsupported(op, refusal.reason) from None
         except Malformed as fault:
             raise sketch.unsupported(op, str(fault)) from None
@@ -164,7 +165,10 @@ def need_of(op: Op, target: str, arch: Arch) -> Need:
 
 
 def _signature(op: tile.Compute) -> object:
-    """All that a rule can learn about an op. Tiling asks about many ops that are alike in it."""
+    """A key that holds all that a rule can learn about an op, so that its answers can be cached.
+
+    Tiling asks about many ops that have the same key.
+    """
     numbers: dict[Value[Any], int] = {}
 
     def describe(value: Value[Any]) -> object:

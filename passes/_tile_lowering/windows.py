@@ -27,7 +27,7 @@ class TransferWindow(NamedTuple):
     #: What is left after clipping. Either may be 0.
     rows: Index
     cols: Index
-    #: Something is left if all of these hold. They suit `Indices.when`.
+    #: The conditions, for `Indices.when`, under which clipping leaves any element.
     conditions: Sequence[bool | Value[Any]]
     #: Whether the stride is sure to be no less than a row. With a layout, rows may overlap.
     is_ascending: bool = True

@@ -85,7 +85,10 @@ def _has_tensors(function: Func) -> bool:
 
 
 def _needs_phases(op: Op) -> bool:
-    """A nest by itself holds no check, and reaches each buffer only as a whole."""
+    """Whether the op needs `lower_phases`, because plain tiling cannot handle it.
+
+    Plain tiling takes only whole buffers, and no assertion inside control flow.
+    """
     is_nested_check = isinstance(op, cf.Assert) and not isinstance(op.parent_op, Func)
     return is_nested_check or isinstance(op, array.View | array.Fetch | array.ScatterAdd | Product)
 

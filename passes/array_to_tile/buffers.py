@@ -26,7 +26,8 @@ def economise(function: Func, body: Block, loops: Sequence[scf.For]) -> tuple[in
     """Shrinks the buffers of `body`, which is code for `function`, and double-buffers the innermost
     of `loops`. Returns the bytes that the buffers take, and whether any loop was double-buffered."""
     _erase_unread(body)
-    # A buffer that is being loaded or stored holds up another pipe, so it takes no other's place.
+    # Sharing a buffer that is loaded or stored would make the pipes wait for each other, so such
+    # buffers are not merged.
     is_busy = cache(lambda buffer: bool(loops) and is_transferred(buffer))
     merge_in_place(
         Liveness(Effects(function, body)),

@@ -33,7 +33,10 @@ class Cutter:
         self._rolled = _rolled_loops(function)
 
     def cut(self, problem: NeedsWholeAxis, space: TilingSpace) -> bool:
-        """Returns whether it changed anything. It saves no tensor twice, so it comes to an end."""
+        """Rewrites the function to get round `problem`, and returns whether anything changed.
+
+        Repeated calls come to an end, because no tensor is saved to memory twice.
+        """
         spiller = Spiller(Extents(self.function, Shapes(self.function)))
 
         def is_needed_twice(value: Value[Any]) -> bool:
@@ -52,7 +55,10 @@ class Cutter:
         return True
 
     def _lighten(self, loop: scf.For, space: TilingSpace, spiller: Spiller) -> bool:
-        """Makes a loop carry no tensor that is looped over."""
+        """Stops a loop from carrying tensors that do not fit UB, and returns whether it changed.
+
+        A short loop is written out. Any other passes those tensors through global memory.
+        """
         trips = loop.trip_count
         if trips is not None and trips <= _UNROLLED_TRIPS and loop not in self._rolled:
             _unroll(loop, trips)

@@ -73,7 +73,10 @@ def _to_whole(op: math.RoundEven | math.Floor | math.Ceil, x: Tile) -> Tile:
 
 
 def _shows_sign(zero: Value[Any], depth: int = 4) -> bool:
-    """Whether the sign of a zero can matter. It cannot on the way to an integer, as in quantising."""
+    """Whether any user can tell -0.0 from 0.0 in this value.
+
+    None can if the value is only compared or converted to an integer, as in quantising.
+    """
     hand_on = arith.MaximumF, arith.MinimumF, arith.AddF, arith.SubF, arith.ExtF, arith.TruncF
     return not all(
         isinstance(user, arith.FloatToInt | arith.CmpF)

@@ -98,8 +98,11 @@ def fused_multiply_add(a: Tile, b: Tile, c: Tile, type: ScalarType) -> Tile:
 
 
 def _scale_factors(a: Tile, b: Tile, c: Tile) -> tuple[Tile, Tile]:
-    """A power of two for `a` and for `b`, and its reciprocal. It is 1 unless the product is above
-    2^100, or is below 2^-98 while `c` is below 2^-50."""
+    """A power of two by which to scale both `a` and `b`, and its reciprocal.
+
+    Scaling keeps the steps of a multiply-add in range. The power is 1 unless the product is above
+    2^100, or is below 2^-98 while `c` is below 2^-50.
+    """
     a, b = _abs(a).max(_LEAST_F32), _abs(b).max(_LEAST_F32)
     is_huge = ((a * 2.0**-65) * (b * 2.0**-65)).test("gt", 2.0**-30)
     is_tiny = (a * b).max(_abs(c) * 2.0**-48).test("lt", 2.0**-98)
@@ -117,7 +120,7 @@ def remainder(a: Tile, b: Tile) -> Tile:
     modulus = n.cast(i32)
 
     def reduced(x: Tile, estimate: Tile) -> Tile:
-        """x less a multiple of n. The i32 may have wrapped, as the float stands in for it."""
+        """Subtracts a multiple of n from x. The float `estimate` of x picks it, as x may wrap."""
         return x - (estimate / n).cast(i32) * modulus
 
     def times(x: Tile, y: Tile) -> Tile:

@@ -88,7 +88,7 @@ class Fitter:
         self._fitted: dict[bool, int] = {}
 
     def fit(self, bounds: Mapping[LoopAxis, int]) -> Version:
-        """The first plan that fits, with the largest tiles that it fits with."""
+        """The tile code of the first plan that fits UB, with the largest tiles that do."""
         refusal: CompileError | None = None
         least = None
         for held, doubled in self._plans(bounds):
@@ -108,8 +108,11 @@ class Fitter:
         )
 
     def fit_single_rows(self, rows: LoopAxis) -> Version | None:
-        """A plan whose tiles have one row. A block gets few of them, so a second set of buffers
-        would double its code and gain little."""
+        """Tile code whose tiles have one row each, or None if that does not fit.
+
+        It is not double-buffered: a block gets only a few tiles, so that would double the code and
+        gain little.
+        """
         for held in (held for held, doubled in self._plans({}) if not doubled):
             with suppress(NeedsWholeAxis):
                 version = self._shrink(held | {rows: 1}, {}, False, _SMALLEST_USEFUL_TILE)
@@ -119,7 +122,7 @@ class Fitter:
         return None
 
     def _plans(self, bounds: Mapping[LoopAxis, int]) -> Iterator[tuple[dict[LoopAxis, int], bool]]:
-        """The axes to hold whole, and whether to double-buffer, from the fastest plan down."""
+        """Yields the plans, fastest first: the axes to hold whole, and whether to double-buffer."""
         holdable = {
             axis: max(size, 1)
             if axis.holds_rows or size <= _LONG_ROW

@@ -41,7 +41,7 @@ def _exp2(x: Tile) -> Tile:
 
 
 def _log2(x: Tile) -> Tile:
-    """The nearest power of two is divided out first, so that its logarithm is exact."""
+    """log2(x). The nearest power of two is divided out first, so that powers of two are exact."""
     whole = (_log(x) * real.log2(real.e)).clamp(-200, 200).apply(tile.Round)
     return _log(scaled(x, -whole)) * real.log2(real.e) + whole
 
@@ -83,7 +83,7 @@ def _erfc(x: Tile) -> Tile:
 
 
 def _half_exp(size: Tile) -> Tile:
-    """exp(size) / 2, which is finite a little further than exp(size)."""
+    """exp(size) / 2, computed so that it is still finite where exp(size) has just overflowed."""
     root = _exp(size * 0.5)
     return root * 0.5 * root
 
@@ -101,9 +101,12 @@ def _cosh(x: Tile) -> Tile:
     return half + x.number(0.25) / half
 
 
-def _log_of_sum(size: Tile, excess: Tile) -> Tile:
-    """log(1 + excess), for an excess that nears 2 * size - 1, and may overflow when that is large."""
-    return size.test("gt", 2.0**14).select(_log(size) + real.log(2), _log1p(excess))
+def _log_of_sum(size: Tile, term: Tile) -> Tile:
+    """log(1 + term), for a term that approaches 2 * size - 1 as `size` grows.
+
+    The term may overflow, so for a large size the result is log(size) + log(2).
+    """
+    return size.test("gt", 2.0**14).select(_log(size) + real.log(2), _log1p(term))
 
 
 def _asinh(x: Tile) -> Tile:
@@ -121,7 +124,10 @@ def _atanh(x: Tile) -> Tile:
 
 
 def _cbrt(x: Tile) -> Tile:
-    """One step of Newton's method repairs the estimate. It gives NaN for 0 and for infinity."""
+    """The cube root: an estimate from exp and log, refined by one step of Newton's method.
+
+    The step gives NaN for 0 and for infinity, so there the result is x itself.
+    """
     size = x.apply(tile.Abs)
     rough = _exp(_log(size) * (1 / 3))
     root = rough - (rough - size / (rough * rough)) * (1 / 3)
@@ -134,7 +140,10 @@ def _floor(x: Tile) -> Tile:
 
 
 def _round(x: Tile) -> Tile:
-    """Adds the float just below 0.5, because 0.5 itself would round 0.49999997 up to 1."""
+    """Rounds halves away from zero.
+
+    It adds the float just below 0.5, because 0.5 itself would round 0.49999997 up to 1.
+    """
     return copysign(_floor(x.apply(tile.Abs) + (0.5 - 2.0**-25)), x)
 
 

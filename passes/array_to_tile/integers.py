@@ -41,10 +41,10 @@ def _quotient(rounding: str, a: Tile, b: Tile) -> Tile:
 
 def correction(rounding: str, a: Tile, b: Tile, rest: Tile) -> Tile:
     """What rounds q as asked, from the signs in a = q * b + rest, where |rest| < |b|."""
-    excess = rest * b  # 1 if the true quotient is greater, and -1 if it is less.
+    direction = rest * b  # 1 if the true quotient is greater, and -1 if it is less.
     if rounding == "trunc":
-        return excess * (-(rest * a)).max(0)
-    return excess.min(0) if rounding == "floor" else excess.max(0)
+        return direction * (-(rest * a)).max(0)
+    return direction.min(0) if rounding == "floor" else direction.max(0)
 
 
 def _remainder(a: Tile, b: Tile) -> Tile:

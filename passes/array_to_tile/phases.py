@@ -52,7 +52,8 @@ def _lower_phase(function: Func, settings: Settings) -> list[Attr]:
     builder = Builder.before(product)
     for op in list(product.body):
         builder.insert(op)
-    # From here on the op only describes the product, and must not keep its buffer alive.
+    # From here on the op only describes the product. Detach it, so that the buffer of sums can be
+    # erased if nothing else uses it.
     product.detach()
     sums, product.sums = product.sums, Block([product.sums.type]).args[0]
     try:
@@ -62,7 +63,11 @@ def _lower_phase(function: Func, settings: Settings) -> list[Attr]:
 
 
 def _lower_product(function: Func, factors: Factors, settings: Settings) -> list[Attr]:
-    """If the epilogue cannot be cut as the product is, the sums go through memory."""
+    """Lowers a product with its epilogue, and returns the descriptions of their tilings.
+
+    If the epilogue cannot be cut into the product's tiles, the product stores its sums to global
+    memory and the epilogue runs afterwards.
+    """
     if lower_product(function, factors, settings.budget):
         return list(TILING.get(function.attrs))
     rest = _take_body(function)

@@ -34,7 +34,7 @@ from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling
 from tilec.passes.form_nests import form_one_nest
 from tilec.passes.form_nests.outlining import dissolve_nests
 
-#: The largest tile: it fills L0C on a2a3, and two sets of its factors fit L1. K counts bytes.
+#: The largest tile, whose sums fill L0C on a2a3, and of whose factors two sets fit L1.
 _ROWS, _COLUMNS, _DEPTH_BYTES = 128, 256, 512
 #: If M is known only at run time, up to so many rows get a version of their own.
 _FEW_ROWS = 32
@@ -77,7 +77,7 @@ class _Product:
         self.depth = self._size(self.k, _DEPTH_BYTES // self.element.size)
 
     def _size(self, extent: Index, most: int) -> int:
-        """Tiles of about one size, where the extent is known."""
+        """A tile size of at most `most`, which cuts a known extent into about equal tiles."""
         if not isinstance(extent, int):
             return most
         count = -(-max(extent, 1) // most)

@@ -211,7 +211,11 @@ class WideReduction(Reduction):
         return self.accumulate(x, other)
 
     def _at_once(self, x: Tile, is_last: bool) -> Tile:
-        """For an extreme, the low words decide among the best high ones."""
+        """Reduces a tile of 64-bit integers along one axis.
+
+        A maximum or minimum first finds the best high word, and then the best low word among the
+        elements that have it.
+        """
         assert self._kind is not None
         (low, high), fold = x.words, partial(reduce_exactly, self._kind, is_last=is_last)
         if self.fold is SUM:
@@ -251,7 +255,7 @@ class TileLanes:
     position: Position
     scope: Scope
     ramps: dict[Form, Value[Any]]
-    #: Whether it stands for the whole axis. Then its position is only a span along that.
+    #: Whether the tile stands for the whole reduced axis. If so, its position only names that axis.
     is_whole: bool = False
 
     def beside(self, x: Tile) -> Tile:
@@ -328,7 +332,7 @@ def _reduce(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
 
 
 def _fold_columns(kind: type[tile.Reduce], x: Tile) -> Tile:
-    """Sees each of a few long rows as several short ones, and reduces those to one block."""
+    """Shortens a few long rows to one block each, by reducing them as many short rows."""
     rows, cols, pieces = x.form.rows or 1, x.form.shape[-1], BLOCK_BYTES // x.element.size
     if rows >= pieces or cols % pieces**2 or cols <= _SHORT_ROW:
         return x

@@ -46,7 +46,7 @@ Answer = TypeVar("Answer", bound=Tile | Condition)
 
 
 def _fits_i32(scalar: Value[Any], values: Values) -> bool:
-    """An extent is taken to fit, like the indices along it."""
+    """Whether a scalar is known to fit an i32. Extents are assumed to, as the indices along them."""
     scalar = before_casts(scalar)
     if (number := arith.constant_value(scalar)) is not None:
         return I32_MIN <= number <= I32_MAX
@@ -197,7 +197,10 @@ def _share(axis: LoopAxis, values: Values) -> Iterator[Span]:
 
 
 def _merged(part: Tile, position: Position, reduction: Reduction) -> Tile:
-    """Every block's part, combined in the order of the blocks. Each block works all of it out."""
+    """Combines the partial results of all blocks, which exchange them through global memory.
+
+    Every block combines all the parts in the same order, so all get the same result.
+    """
     root, shape, buffers = part.scope, part.form.shape, []
     sizes = [root.emission.value(span.extent) for span in position if span.size]
     for word in part.words:
@@ -219,7 +222,10 @@ def _merged(part: Tile, position: Position, reduction: Reduction) -> Tile:
 
 
 def _online_pair(op: array.Reduce, values: Values) -> tuple[array.Reduce, Online] | None:
-    """The sum that runs online with this reduction, or is it, if no store stands between the two."""
+    """The online sum that `op` is, or is the partner of, with its rule.
+
+    It is None if a store stands between the sum and its partner, which then cannot share a sweep.
+    """
     for other in op.parent or ():
         if (
             isinstance(other, array.Reduce)

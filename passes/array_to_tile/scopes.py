@@ -54,10 +54,11 @@ class Emission:
 
 
 class Scope:
-    """A block that is open at its end.
+    """A block of tile code to which ops are still being appended.
 
-    A nested block joins it only when it is closed. So what is added here meanwhile comes before the
-    nested one, which is how a value gets out of the loops that it does not depend on.
+    A nested block is attached to its parent only when it is closed. So an op that is added to the
+    parent meanwhile comes before it. That is how values get out of the loops that they do not
+    depend on.
     """
 
     def __init__(self, emission: Emission, block: Block, parent: Scope | None = None) -> None:

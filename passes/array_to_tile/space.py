@@ -96,7 +96,8 @@ class TilingSpace:
             self.of(scan.result)[scan.normalised_axis].scans.add(scan.reverse)
         self._choose_tiled()
         parallel = {self._loops[loop] for loop in nest.parallel(self._placements)}
-        #: Whether one block must do all the work, because a scatter has no atomic add.
+        #: Whether one block must do all the work, because the chip has no atomic add for a
+        #: scatter's type.
         scattered = (op.value.type.element for op in nest.find(array.ScatterAdd))
         self.is_serial = any(map(lacks_atomic_add, scattered))
         self.parallel = [a for a in self.axes if a in parallel and not (a.scans or self.is_serial)]
@@ -168,7 +169,11 @@ def _with_last_axes(axis: LoopAxis, tiled: set[LoopAxis]) -> set[LoopAxis]:
 
 
 def _cut(axis: LoopAxis, limit: int, bound: int | None) -> int:
-    """A tile size of at most `limit`, with no tail if that costs little, and else a short one."""
+    """A tile size of at most `limit` for an axis.
+
+    A size that divides the extent is preferred, if it is not much smaller, since it leaves no
+    partial last tile.
+    """
     extent = axis.size
     whole = bound if extent is None else max(extent, 1)
     if whole is not None and whole <= limit:

@@ -73,7 +73,7 @@ def _copy_strided_factors(product: FusedMatmul, extents: Extents) -> None:
 
 
 def last_step(buffer: Value[Any]) -> int | Value[Any] | None:
-    """The stride of its last axis, or None if that is not known."""
+    """The stride of a buffer's last axis, or None if that is not known."""
     if not buffer.type.rank or buffer.type.shape[-1] == 1:
         return 1
     if not isinstance(view := buffer.owner, array.View):
@@ -83,7 +83,7 @@ def last_step(buffer: Value[Any]) -> int | Value[Any] | None:
 
 
 def _are_parts(first: MemoryOp, second: MemoryOp) -> bool:
-    """Whether they are parts of one store that `compose-indices` has cut, and so do not overlap."""
+    """Whether two stores are parts of one that `compose-indices` has cut, and so do not overlap."""
     one, other = first.buffer.owner, second.buffer.owner
     return (
         first.loc == second.loc
@@ -153,7 +153,11 @@ class _Splitter:
         yield from [phase] * bool(phase.roots)
 
     def _separate(self, root: Op, accesses: Sequence[MemoryOp]) -> None:
-        """Resolves a clash within one root, by saving a load or by splitting the root's regions."""
+        """Separates accesses within one statement that different blocks could race on.
+
+        Either the load is first saved to a temporary buffer, or the statement's regions are split
+        into phases.
+        """
         for first, second in pairs(accesses, repeat=2):
             if self.spiller.changed or not (
                 isinstance(second, array.Sink) and _clash(first, second)
@@ -171,7 +175,7 @@ class _Splitter:
                 self.spiller.changed = True
 
     def complete(self, phase: Phase) -> None:
-        """Finds the phase's ops, unless one of the values that it needs has to be saved first."""
+        """Collects the ops that a phase needs. It stops early if it has to save a value to memory."""
         needed, pending = set(phase.roots), list(phase.roots)
         while pending and not self.spiller.changed:
             user = pending.pop()

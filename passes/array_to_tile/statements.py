@@ -127,14 +127,14 @@ class NestLowering:
         self._flush(scope)
 
     def _keep_loads(self, buffers: Sequence[Value[Any]]) -> None:
-        """Takes into UB what was loaded from buffers that are about to change, where it fits."""
+        """Loads the pending tiles of buffers that are about to change, where they fit UB."""
         for buffer in buffers:
             for load in self._loads.pop(buffer, ()):
                 if (position := self.values.standing_position(load.result)) is not None:
                     self.values.get(load.result, position)
 
     def _forget(self, block: Block) -> None:
-        """The loads of a region that has ended need not be kept."""
+        """Drops the pending loads of a region that has ended, since nothing can ask for them now."""
         for op in block:
             if isinstance(op, array.Load) and op in self._loads.get(op.buffer, ()):
                 self._loads[op.buffer].remove(op)
@@ -205,7 +205,9 @@ class NestLowering:
                 kind = tile.AtomicAdd if isinstance(sink, array.AtomicAdd) else tile.Store
                 scope.add(transfer(kind, sink.buffer, position, buffer))
                 scope.versions[sink.buffer] = object()
-                is_ours = not self._are_apart  # Else the next sweep deals the tiles out anew.
+                # If the next sweep deals the tiles out anew, this block cannot read back what it
+                # has stored.
+                is_ours = not self._are_apart
                 if kind is tile.Store and is_ours:
                     values.stored[sink.value] = sink.buffer, scope.versions[sink.buffer]
 

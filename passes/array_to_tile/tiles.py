@@ -92,11 +92,11 @@ class Tile:
         return Tile(_as(self.scope, moved.value, self.element), self.scope, form, high=high)
 
     def in_scope(self, scope: Scope) -> Tile:
-        """The same buffers, for ops that must come no earlier than that scope."""
+        """The same tile, marked so that the ops which use it are built in `scope` or inside it."""
         return replace(self, scope=scope, high=self.high and self.high.in_scope(scope))
 
     def filled(self, form: Form, scope: Scope) -> Tile:
-        """The same elements in a buffer of that form, which is new unless they have one."""
+        """The same elements in a buffer of that form, copied only if they are not in one."""
         high = self.high and self.high.filled(form, scope)
         return Tile(expand(self, form, scope), scope, form, high=high)
 

@@ -261,7 +261,8 @@ class Values:
         op, body, outer = loop.op, loop.body, loop.body.parent
         assert outer is not None
         updates: list[Tile] = []
-        while len(updates) < len(loop.parts):  # An update may need further parts.
+        # Computing an update may add further parts to the loop.
+        while len(updates) < len(loop.parts):
             number, position, _ = loop.parts[len(updates)]
             updates.append((yield from tile_of(scf.yielded(op.body)[number], position)))
         pairs = list(zip((part for _, _, part in loop.parts), updates, strict=True))
@@ -286,7 +287,8 @@ class Values:
         for number, position, part in loop.parts:
             result = op.results[number]
             final = Tile(next(results), outer) if part.is_scalar else part.in_scope(outer)
-            # A part that does not depend on the loops around would outlive them here.
+            # Do not remember a part that belongs further out than this loop: it would be used
+            # outside the scope that defines it.
             if self.scope_for(result, position).depth >= outer.depth:
                 self.remember(result, position, final)
             loop.results[number, position] = final
@@ -307,7 +309,7 @@ def before_casts(value: Value[Any]) -> Value[Any]:
 
 
 def only_meets_indices(value: Value[Any]) -> bool:
-    """Whether it is only compared with iotas, so that it may saturate to i32."""
+    """Whether a value is only compared with iotas, so that saturating it to i32 changes nothing."""
     for user in value.users:
         if isinstance(user, array.Broadcast):
             if user.source is value and not only_meets_indices(user.result):

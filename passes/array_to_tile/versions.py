@@ -25,7 +25,8 @@ def tile_function(function: Func, settings: Settings, *, is_kernel: bool = True)
     """Replaces the function's ops on tensors by tile code, and describes each version of that.
     The temporary buffers of a kernel become its arguments."""
     cutter = Cutter(function)
-    # Narrow rows are tried before each cut, which they seldom need and would be slowed by.
+    # The versions for narrow rows are tried before each cut, because they seldom need the cut and
+    # would be slowed by it.
     narrow: list[Version] = []
     while True:
         space = TilingSpace(function, form_one_nest(function))
@@ -65,7 +66,10 @@ def _narrow_versions(fitter: Fitter) -> list[Version]:
 
 
 def _few_rows_versions(fitter: Fitter, general: Version) -> list[Version]:
-    """Long rows that are reduced stay on one block, so tiles of many rows may leave blocks idle."""
+    """An extra version with one row in each tile, for inputs that have few long rows.
+
+    A row that is reduced stays on one block, so tiles of many rows would leave most blocks idle.
+    """
     for rows in (
         axis for axis in general.axes if axis in fitter.space.parallel and axis.holds_rows
     ):
@@ -81,7 +85,7 @@ def _few_rows_versions(fitter: Fitter, general: Version) -> list[Version]:
 
 
 def _test(version: Version, emit: Indices) -> Value[Any] | None:
-    """Whether the version suits the extents and the blocks. None if it suits any."""
+    """Builds the run-time condition under which a version is used, or None if it suits any input."""
     if version.few_rows:
         tiles: tile.Index = 1
         for axis in version.spread:

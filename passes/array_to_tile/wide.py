@@ -91,7 +91,11 @@ class Words:
         return replace(self.low, narrow=None, high=self.high)
 
     def joined(self, form: Form, scope: Scope) -> Tile:
-        """A buffer of i64. Widening a word puts it at an even place; a gather moves it to an odd one."""
+        """Interleaves the low and the high words into a buffer of i64.
+
+        Widening puts each word at an even position, and a gather moves the high words to the odd
+        ones.
+        """
         *rows, cols = form.shape
         pairs, (*_, root) = _as_pairs(form), scope.outward()
         low, high = (
@@ -125,7 +129,11 @@ class Words:
         return Words(self.low - other.low, self.high - other.high - _is_below(self.low, other.low))
 
     def __mul__(self, other: Words) -> Words:
-        """The high word of the low words' product comes from their halves, whose products fit."""
+        """The product modulo 2^64.
+
+        The carry out of the low words' product is computed from their 16-bit halves, whose products
+        fit 32 bits.
+        """
 
         def upper(x: Tile) -> Tile:
             return shifted_right(x, x.number(16), unsigned=True)
@@ -168,7 +176,11 @@ class Words:
         return sum(parts, Words.of(correction))
 
     def divided_unsigned(self, other: Words) -> Words:
-        """Half of the number is a signed one, and twice its quotient is at most 1 short."""
+        """The unsigned quotient, by way of a signed division.
+
+        Half of the dividend is a valid signed number. Twice its quotient is at most 1 too small,
+        which a comparison of the remainder repairs.
+        """
         half = self.shifted(self.low.number(1), unsigned=True).divided(other, "floor")
         zero = Words.number(0, self.low)
         short = (half + half).each(other.high.clamp(-1, 0).test("eq", 0).select, zero)

@@ -47,7 +47,8 @@ class Request(NamedTuple):
 #: A computation that yields its requests, so that a long chain of ops needs no deep recursion. It
 #: is sent each answer with the counters that run along the answer's axes.
 Steps = Generator[Request, tuple[Array, list[Counter]], Array]
-#: Each gives an op's result at a frame's position, or None if it has to be read from memory.
+#: A rule computes an op's result at a frame's position. It returns None if the result has to be
+#: saved to memory and read from there.
 rules: OpTable[Callable[[Any, Frame], Steps | None]] = OpTable()
 
 
@@ -120,7 +121,10 @@ class Frame:
         return tuple(map(digits, at_each, composer.shape_of(op.operands[number])))
 
     def evaluate(self, at: Expr, bound: Expr) -> Array:
-        """A position as integers. It needs no more bits than `bound`, unless it is picked."""
+        """Computes a position as an array of integers.
+
+        They are i32 if `bound` or the policy allows, and no tensor of indices in it is wider.
+        """
         builder, composer = self.builder, self.composer
         unknowns = list(at.unknowns())
         is_small = composer.policy.has_narrow_indices or (bound.constant or 1 << 31) < 1 << 30
@@ -149,7 +153,8 @@ class Frame:
             )
 
         def apply(kind: type[arith.IntBinary], lhs: Array | int, rhs: Array | int) -> Array:
-            if issubclass(kind, arith.Division):  # Only an empty tensor has a divisor of 0.
+            # Only an empty tensor gives a divisor of 0, so 1 can stand in for it.
+            if issubclass(kind, arith.Division):
                 rhs = max(rhs, 1) if isinstance(rhs, int) else rhs.max(1)
                 # A position that strays below 0 is not used, so it may round either way.
                 kind = arith.DivSI if kind is arith.FloorDivSI else kind
@@ -251,7 +256,7 @@ class Composer:
         return list(map(self.shapes.resolve, shape))
 
     def is_local(self, unknown: Any) -> bool:
-        """Whether it cannot be computed at the top of the function."""
+        """Whether an unknown must be computed at its use, and not at the top of the function."""
         is_late = isinstance(unknown, Given) and not self.extents.can_hoist(unknown.value)
         return is_late or isinstance(unknown, Picked)
 
@@ -272,7 +277,11 @@ class Composer:
         walks: Sequence[tuple[Expr, Expr, int]],
         builder: Builder,
     ) -> Value[Any]:
-        """It stands as early as it can, so that a loop around its use can stay in a kernel."""
+        """Builds a `mem.view`, or finds an equal one.
+
+        The view stands as early as it can, so that a loop around its use can still run inside a
+        kernel.
+        """
         sizes, steps, axes = zip(*walks, strict=True) if walks else ((), (), ())
         is_local = any(self.is_local(each) for at in (*offsets, *steps) for each in at.unknowns())
         key = buffer, tuple(offsets), tuple(walks), builder if is_local else None
@@ -323,7 +332,8 @@ class Composer:
         value, cuts = sink.value, self._cuts.get(sink, {})
         axes = zip(self.shapes.ties(value), self.shape_of(value), strict=True)
         covers = [self._cover(tie, extent, cuts) for tie, extent in axes]
-        if isinstance(scan := value.owner, array.Scan):  # It can only be computed whole.
+        # A scan can only be computed along its whole axis, so that axis is not cut.
+        if isinstance(scan := value.owner, array.Scan):
             axis = scan.normalised_axis
             covers[axis] = [self.whole_axis(self.shape_of(value)[axis])]
         return list(itertools.product(*covers))
@@ -332,7 +342,8 @@ class Composer:
         sink = self._root
         if counter.origin not in self._origins - {None} or type(sink) is not array.Store:
             return False
-        # The parts of two stores to one buffer could not be told apart.
+        # Only a buffer's only store may be cut, since later passes could not tell the parts of two
+        # stores apart.
         is_only = (
             sum(array.whole(each.buffer) is array.whole(sink.buffer) for each in self.sinks) < 2
         )
@@ -347,7 +358,9 @@ class Composer:
 
     def _answer_root(self, op: Op, made: list[Op]) -> list[Value[Any]]:
         self._root, self._origins = op, set[Hashable]()
-        if op in self._spills.values():  # An earlier answer for its value may read what it stores.
+        # This op saves a value to memory. Earlier answers for that value may load the saved copy,
+        # so forget them.
+        if op in self._spills.values():
             self._known = {k: v for k, v in self._known.items() if k.value is not op.operands[0]}
         while True:
             try:

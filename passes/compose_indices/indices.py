@@ -17,7 +17,8 @@ class Counter:
 
     number: int
     extent: Expr
-    #: What it counts, if it may be split or cut. Such a choice is remembered under this.
+    #: The axis that the loop counts, if it may be split or cut. Those choices are stored under this
+    #: key.
     origin: Hashable = field(default=None, compare=False)
 
     def __str__(self) -> str:
@@ -40,12 +41,12 @@ class Digit(NamedTuple):
 
     at: Expr
     extent: Expr
-    #: Whether it may lie outside that range. What is read there is not used.
+    #: Whether the position may lie outside that range. An element that is read there is never used.
     may_stray: bool = False
 
     @property
     def counter(self) -> Counter | None:
-        """The loop, if it is one that covers the whole range."""
+        """The loop whose counter this digit is, if that loop covers the whole range."""
         only = self.at.unknown
         return only if isinstance(only, Counter) and only.extent == self.extent else None
 
@@ -85,7 +86,7 @@ def counters_in(position: Position) -> list[Counter]:
 
 
 def renumbered(position: Position, counters: Sequence[Counter]) -> Position:
-    """With those counters numbered from 0, so that requests which differ only in names are one."""
+    """The position with its counters numbered from 0, so that equivalent requests compare equal."""
     new = {each: replace(each, number=number) for number, each in enumerate(counters)}
 
     def rename(each: Any) -> Expr:
@@ -149,7 +150,10 @@ def regrouped(digits: Sequence[Digit], extents: Sequence[Expr]) -> list[Digits]:
 
 
 def _lowest(digits: Sequence[Digit], extents: Sequence[Expr]) -> int:
-    """How many of the last digits make up the last axis, or 0. It may ask to have one split."""
+    """How many of the last digits make up the last axis, or 0 if no number of them does.
+
+    It raises `SplitLoop` if splitting one loop in two would make them fit.
+    """
     missing = extents[-1]
     for taken, digit in enumerate(reversed(digits), 1):
         is_first = taken == len(digits)

@@ -31,7 +31,7 @@ def _strays(position: Position) -> bool:
 
 
 def _is_even(position: Position) -> bool:
-    """Whether it is in range, and comes to no element twice."""
+    """Whether a position always lies in range, and moves in even steps with each loop."""
     return not _strays(position) and all(linear_form(number_of(each)) for each in position)
 
 
@@ -42,7 +42,11 @@ def _operand(op: Op, number: int, frame: Frame) -> Steps:
 
 @rules
 def _read(op: array.Read, frame: Frame) -> Steps | None:
-    """A load that has to wait for its indices may not pass a write to its buffer."""
+    """Reads the op's buffer at the requested position.
+
+    The read moves down to where its indices are known. It declines if the buffer may be written on
+    the way there.
+    """
 
     def steps() -> Steps:
         position = yield from frame.follow(op, 0)
@@ -76,7 +80,7 @@ def _elementwise(op: arith.Elementwise, frame: Frame) -> Steps | None:
         twin = op.create(values, [type], dict(op.attrs), loc=op.loc)
         return Array(frame.builder, frame.builder.value(twin), frame.shape, axes)
 
-    # Where the position strays, a divisor or a count would be 0 or worse.
+    # A position out of range reads 0 or worse, so a division or a shift could trap there.
     may_trap = isinstance(op, arith.IntBinary) and op.may_trap and not has_safe_constant(op)
     return None if may_trap and _strays(frame.position) else steps()
 
@@ -112,7 +116,7 @@ def _gather(op: array.Gather | array.Take, frame: Frame) -> Steps:
     while isinstance(source.owner, arith.Cast):
         source = source.owner.source
     if isinstance(source.owner, array.Load) and extent != 1:
-        return picked  # It is 0 out of range as it is.
+        return picked  # The gather already gives 0 for an index out of range.
     indices = yield from _operand(op, 1, frame)
     indices = indices if indices.element.width >= 32 else indices.to(i32)
     return ((indices >= 0) & (indices < frame.evaluate(extent, extent).to(indices.element))).where(
@@ -161,7 +165,10 @@ def _scan(op: array.Scan, frame: Frame) -> Steps | None:
 
 @rules
 def _join(op: array.Join, frame: Frame) -> Steps:
-    """Takes each operand that the position may be inside, where it is, up to one that it must be in."""
+    """Selects, for each element of a concatenation or a pad, the operand that its position is in.
+
+    Operands that the position is never in are left out, as are those after one that it must be in.
+    """
     composer, indexing = frame.composer, op.indexing()
     tensors = [number for number, each in enumerate(op.operands) if is_tensor(each)]
     sizes = [extent for number in tensors for extent in composer.shape_of(op.operands[number])]
@@ -207,7 +214,9 @@ def _tests(op: array.Join, number: int, frame: Frame, facts: Sequence[Expr]) -> 
         digits, (start, count, step) = frame.position[axis], map(resolve, numbers)
         at, extent = number_of(digits), frame.composer.shape_of(op.result)[axis]
         low, high = _bounds(digits, extent)
-        if high == extent - 1:  # In the op's own terms, it can be compared with the spans.
+        # Restate the bound in the op's own extents, so that it can be compared with the operands'
+        # spans.
+        if high == extent - 1:
             high = resolve(op.indexing().extents[axis]) - 1
         end = start + (count - 1) * step + 1
         if holds(start - high - 1) or holds(low - end):

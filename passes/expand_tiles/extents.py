@@ -113,7 +113,7 @@ class Expansion(Regions):
         return self.builder.value(region, place.grid.name or place.grid.hint)
 
     def columns_before(self, end: Index, type: BufType) -> Buffer:
-        """The mask of a buffer of that type, with the bits set in the columns before `end`."""
+        """A mask for a buffer of that type, whose bits are set in the columns before `end`."""
         numbers = self.fresh(BufType((type.cols,), i32), "columns")
         line = self.fresh(tile.mask_type(numbers.type), "is_inside")
         self.add_op(tile.Iota(self.constant(0, i32), dst=numbers))
@@ -146,7 +146,7 @@ class Expansion(Regions):
             self.add_op(tile.Select(mask, given, to, dst=to) if mask else tile.Copy(given, dst=to))
 
     def readable(self, place: Rectangle, identity: float | None = None) -> Buffer:
-        """A static buffer that starts with the rectangle, and has `identity` around it if given."""
+        """A static buffer with the rectangle at its start, and `identity`, if given, around it."""
         if place.is_anchored and identity is None:
             return self.hull(place)
         inside = self.fresh(place.hull, "inside")
@@ -194,7 +194,11 @@ class Expansion(Regions):
 
 
 def _identity(op: tile.Compute, spans: list[tile.Span]) -> float | None:
-    """What must stand outside a source, if the op combines elements along an open axis of it."""
+    """The value with which to pad a source, or None if what lies outside the slice has no effect.
+
+    Padding is needed if the op combines elements along an axis whose length is known only at run
+    time.
+    """
     if isinstance(op, tile.TopK):
         return tile.Max.identity(op.element) if spans[1].is_open else None
     if not (isinstance(op, tile.AlongAxis) and spans[op.is_last_axis].is_open):

@@ -63,7 +63,8 @@ class _Group:
         fusion = self.fusion
         extension = fusion.extension(sink)
         if extension is None or extension.conflicts:
-            # The sinks so far may fit a fusion that reduces what this one does.
+            # Try the other way round: the sinks so far may fit the fusion that this sink would have
+            # alone.
             fusion = Fusion.around(sink, fusion.shapes, two_way=self._two_way)
             is_new = fusion.space.reduced and fusion.space != self.fusion.space
             if not is_new or not all(map(fusion.try_adding, self.fusion.sinks)):
@@ -77,9 +78,10 @@ class _Group:
 
 
 def _cannot_split(fusion: Fusion, extension: Extension) -> bool:
-    """Whether a fusion would reduce down its columns, and also update in place a row's one value.
+    """Whether the extended fusion would both reduce down its columns and update a row's value.
 
-    Several programs share a long row of such a fusion, and each must load the old value.
+    That is unsafe: several programs share each long row of such a fusion, and one could overwrite
+    the value before another has loaded it.
     """
     if not fusion.is_two_way:
         return False
@@ -151,13 +153,16 @@ def overwritten_loads(function: Func, fusions: list[Fusion]) -> list[array.Read]
 
 
 def _elements(op: array.Read | array.Sink, tensor: Value, fusion: Fusion) -> object:
-    """It is equal for two ops only if each iteration touches the same element in both."""
+    """A key that is equal for two ops only if each iteration touches the same element in both."""
     is_indexed = isinstance(op, array.Fetch | array.ScatterAdd)
     return op if is_indexed else (op.buffer, fusion.placement(tensor))
 
 
 def _horizon(sink: Op, load: Op) -> Op:
-    """The op before which a write may run between the load and the sink's launch."""
+    """The last op up to which a write could run between a load and the launch of its sink.
+
+    That is the sink itself, or the end of a loop that holds the sink but not the load.
+    """
     horizon, op = sink, sink.parent_op
     while op is not None and not op.contains(load):
         if isinstance(op, scf.For):

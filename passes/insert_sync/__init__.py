@@ -59,7 +59,9 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
             _order_all_before(op)
             _order_all_before(op.next, op)
         for loop in function.find(While):
-            if loop.find(PipeOp):  # Its regions are ordered alone, as no analysis knows its trips.
+            # No analysis knows a `while` loop's trips, so barriers let each region be ordered
+            # alone.
+            if loop.find(PipeOp):
                 for place in (loop, loop.before.last, loop.after.last):
                     _order_all_before(place)
         if barrier_after_every_op or _has_dynamic_flags(function):
@@ -80,7 +82,7 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
 
 
 def _has_dynamic_flags(function: Func) -> bool:
-    """A flag whose id is a value may be any, so that none is left for this pass."""
+    """Whether any flag has a run-time id, with a warning. That id could be any that this pass uses."""
     for op in function.find(DynamicFlag):
         op.warn("may take any event id, so insert-sync orders all pipes after every op")
         return True
@@ -104,7 +106,7 @@ def _close_sections(effects: Effects) -> bool:
 
 
 def _require_one_pipe(scope: PipeOp, effects: Effects) -> None:
-    """No flag can stand inside a vector scope, so nothing in it may need one."""
+    """Refuses a vector scope that holds an op of another pipe, since no flag can stand inside it."""
     for op in scope.walk():
         is_foreign = isinstance(op, PipeOp) and op.runs_on() is not scope.runs_on()
         if is_foreign or op in effects.opaque:

@@ -49,7 +49,7 @@ class Touch:
     writes: bool
     #: The op and operand of an access that lies somewhere in its extent.
     source: tuple[PipeOp, Value[Any]] | None = None
-    #: Where it lies, once that has been asked.
+    #: The part of its memory that the access touches, computed on demand.
     window: Window | None = None
 
 
@@ -70,15 +70,15 @@ class Node(NamedTuple):
     last: Op
     entries: Sequence[AccessGroup] = ()
     exits: Sequence[AccessGroup] = ()
-    #: Pairs of a listener and a speaker: what the speaker knew and had issued at the start, the
-    #: listener knows at the end.
+    #: Pairs of agents, (listener, speaker). At the node's end the listener knows all that the
+    #: speaker knew and had issued at its start.
     messages: Sequence[tuple[int, int]] = ()
     #: The flags that this pass has used inside it.
     flags: frozenset[Flag] = frozenset()
 
 
 def sequence(first: Op, last: Op, nodes: Sequence[Node], visible: int) -> Node:
-    """The nodes one after the other, as one that speaks only of the `visible` agents."""
+    """One node that stands for these in sequence. It mentions only the `visible` agents."""
     heard: dict[int, int] = defaultdict(int)
     entries: dict[Hashable, dict[Touch, None]] = defaultdict(dict)
     for node in nodes:

@@ -94,7 +94,8 @@ class Sweep:
         for group in node.entries:
             self._find_hazards(group, now, hazards)
         if len(hazards) > 1:
-            # Barriers come last, and late ops first: their flags may imply the others.
+            # Resolve hazards between pipes before those within one, and late ops before early ones,
+            # because the flags for those may make the rest unnecessary.
             hazards.sort(
                 key=lambda h: (h[1] == h[3].pipe, -h[0], h[2].bit_count(), h[3].agents.bit_count())
             )
@@ -121,7 +122,7 @@ class Sweep:
         self._history.append(self._clocks)
 
     def _clock_of(self, group: AccessGroup, now: int) -> Clock:
-        """What is known when the accesses of the node `now` start."""
+        """The clock that says which earlier nodes are done when this group's accesses start."""
         clock = self._clocks.get(group.pipe, _SILENCE)
         for agent in members(group.agents):
             clock = _merged(clock, self._clocks.get(agent, _SILENCE), agent, now - 1)
@@ -152,7 +153,7 @@ class Sweep:
         hazards += [(number, *kind, group) for kind, number in latest.items()]
 
     def _hear(self, listener: int, speaker: int, after: int) -> None:
-        """Applies a wait for a flag that was set after that node."""
+        """Updates the listener's clock for a wait on a flag that was set after that node."""
         news = self._history[after].get(speaker, _SILENCE)
         clock = _merged(self._clocks.get(listener, _SILENCE), news, speaker, after)
         self._clocks = {**self._clocks, listener: clock}
@@ -168,7 +169,10 @@ class Sweep:
         return flags[:-1], flags[-1]
 
     def _link(self, source: int, destination: int, after: int, now: int) -> None:
-        """Adds a flag within the iteration. With no id free, it is set as soon as one is."""
+        """Adds a flag from the node `after` to the node `now`, within one iteration.
+
+        If every id is in use at `after`, the set moves down to where one becomes free.
+        """
         lasting, brief = self._flags(source, destination, now)
         step, free_after = self.steps[now - 1], self._free_after
         # Best is an id whose last wait the source knows to be over, since it may run far ahead.
@@ -199,7 +203,8 @@ class Sweep:
             self._carried[unused[0]] = after
             step.flags_before.append((WaitFlag, unused[0]))
         elif earlier:
-            # No id is left, so the last such flag is set later, and serves both.
+            # No id is left, so the latest flag between these pipes is set later, and serves both
+            # hazards.
             after = self._carried[earlier[-1]] = max(after, self._carried[earlier[-1]])
         else:
             step.flags_before += [(SetFlag, brief), (WaitFlag, brief)]

@@ -21,7 +21,7 @@ _ASCENDC_IDS = range(6)
 
 class WrittenSync(NamedTuple):
     flags: frozenset[Flag]
-    #: Those whose balance rests on conditions, so that nothing may be concluded from them.
+    #: The flags whose balance depends on run-time conditions, from which no order may be concluded.
     unproven: frozenset[Flag]
 
 

@@ -177,7 +177,11 @@ def _refuse_taken_addresses(effects: Effects, ops: list[Op]) -> None:
 
 
 def _warn_of_unwritten(effects: Effects) -> None:
-    """Tiles can pass data on by sharing an address, which a kernel loses with its addresses."""
+    """Warns of each buffer that is read but never written.
+
+    That is the sign of a kernel whose tiles passed data by sharing an address, and which has lost
+    its addresses.
+    """
     accesses = [access for each in effects.accesses.values() for access in each]
     written = {access.extent.memory for access in accesses if WRITE in access.effect}
     if effects.opaque or not any(space_of(memory) is Space.GM for memory in written):

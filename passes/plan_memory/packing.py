@@ -14,7 +14,7 @@ _RETRIES = 4
 
 class Request(NamedTuple):
     blocks: int
-    #: In order, and apart from each other.
+    #: The times at which it needs its bytes. They are sorted and do not overlap.
     periods: Sequence[Period]
 
 
@@ -70,7 +70,10 @@ class Bin(NamedTuple):
     reserved: Sequence[Lifetime]
 
     def pack(self, requests: Sequence[Request], *, insist: bool) -> list[int] | None:
-        """A byte address for each request. With `insist`, other orders are tried too."""
+        """A byte address for each request, or None if they do not fit.
+
+        The largest are placed first. With `insist`, other orders are tried too if that fails.
+        """
         if self.peak(requests)[0] > self.capacity:
             return None
         # The largest first, the longest lived first, and the earliest first.

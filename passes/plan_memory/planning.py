@@ -25,7 +25,7 @@ _MAX_NOTES = 12
 
 
 class _Slack(NamedTuple):
-    """How far a buffer's claim reaches beyond its life."""
+    """How long before and after its life a buffer keeps its bytes to itself."""
 
     #: In ops that a pipe runs. None is to the end of the function.
     ops: int | None
@@ -164,7 +164,10 @@ class Planner:
 
 
 def _used_by_the_other_core(effects: Effects, space: Space) -> set[Memory]:
-    """The buffers that a core touches in another core's memory, at a time that the text does not show."""
+    """The buffers in this memory that the other kind of core touches.
+
+    The two cores run side by side, so the order of the text does not show when that happens.
+    """
     other = CUBE if space is Space.UB else VECTOR
     if not effects.function.find(Section):
         return set()

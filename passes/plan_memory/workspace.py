@@ -46,8 +46,11 @@ def _split(allocation: Allocation, liveness: Liveness) -> bool:
 
 
 def _stretches(hidden: Value[Any], liveness: Liveness) -> list[Period]:
-    """Periods between which it carries nothing. Data that enters or leaves a region of a branch or
-    a loop may skip a part of the text, so that whole op counts."""
+    """Splits the hidden workspace's life into periods that pass no data to each other.
+
+    If data enters or leaves a region of a branch or a loop, the whole of that op is in one period,
+    since control flow may skip a part of its text.
+    """
     periods = [span[:2] for span in liveness.spans(hidden)]
     for op, end in liveness.end_time.items():
         borders = [end, *(liveness.time[each.first] - 1 for each in op.regions if each.first)]

@@ -14,7 +14,7 @@ from tilec.passes._tile_lowering import Indices
 from tilec.passes.split_cores.lanes import Cut, Halves, first_rows, own_rows
 from tilec.passes.split_cores.sides import Buffer, allocate, leaves_accumulator
 
-#: An accumulator goes in pieces of at most this size, since each needs a slot of it in UB.
+#: An accumulator is sent in pieces of at most this size, since each needs that much room in UB.
 PIECE_BYTES = 32 * KIB
 
 
@@ -78,7 +78,10 @@ def _pieces(accumulator: tile.BufType) -> list[range]:
 
 
 def _give_slot(receive: tile.Receive) -> None:
-    """A tile stays where it arrives, so the products that read it must be told that place."""
+    """Gives a received tile a slot of its own, and makes the products that use it read that slot.
+
+    The tile is not copied out of the slot in which it arrives.
+    """
     buffer = receive.buffer
     slot = allocate(Builder.before(receive), buffer.type, buffer, "slot")
     last: Op = receive
@@ -149,7 +152,7 @@ def finish_vector_side(
 
 
 def _pad(op: tile.Send, cut: Cut | None, lane: Value[Any], indices: Indices) -> None:
-    """The cube multiplies the rest of each box too, so that must be zeros."""
+    """Pads the tile that is sent to whole boxes with zeros, since the cube multiplies whole boxes."""
     source, type = op.buffer, op.buffer.type
     rows, cols = tile.BufType(type.shape, type.element, Space.L1).padded
     rows = cut.half if cut else rows

@@ -48,7 +48,7 @@ class Halves(dict[Value[Any], Cut]):
 
     @classmethod
     def of(cls, function: Func) -> Halves | None:
-        """None if the first lane must do all the work."""
+        """Works out which buffers to halve. It returns None if the first lane must do all the work."""
         if not names_are_distinct(function):
             return None
         classes: Partition[Value[Any]] = Partition()
@@ -75,7 +75,11 @@ class Halves(dict[Value[Any], Cut]):
         return halves if is_possible and not any(each in halves for each in whole) else None
 
     def _can_halve(self, buffer: Buffer) -> bool:
-        """A mask of one bit for each row is shorter than the others, and must stay on the chip."""
+        """Whether each lane can hold half of this buffer.
+
+        A mask with a bit for each row is shorter than the rows, and can be halved only if it never
+        leaves the chip.
+        """
         type = buffer.type
         is_mask = type.rank == 1 and type.element is ui8
         leaves = any(isinstance(user, tile.Transfer | tile.Iota) for user in buffer.users)
@@ -166,7 +170,10 @@ def _crossing(ops: list[Op]) -> Iterator[Buffer]:
 
 
 def _row_by_row(op: Op, buffers: list[Buffer]) -> list[Buffer]:
-    """Those of an op's buffers that may be halved together. It needs all of any other."""
+    """The buffers that an op uses row by row, and that can thus be halved together.
+
+    The op needs the whole of any other buffer.
+    """
     if isinstance(op, tile.Alloc | tile.Send | tile.Transfer | tile.Iota):
         is_row = isinstance(op, tile.Iota) and op.dst.type.rank == 2
         return [] if is_row else buffers

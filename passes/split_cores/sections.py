@@ -53,7 +53,10 @@ def _is_work_of(side: str, op: Op) -> bool:
 
 
 def _give_all_to_first_lane(body: Block, lane: Value[Any], indices: Indices) -> None:
-    """The cube's signals reach both lanes, so the second still takes its turn on each channel."""
+    """Puts the vector work under a branch that only the first lane takes.
+
+    The second lane still takes its turn on each channel, because the cube's signals reach both.
+    """
     program = list(body)[2:]
     indices.builder = Builder.at_end(body)
     is_first = indices.less(lane, 1)

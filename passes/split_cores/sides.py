@@ -103,7 +103,10 @@ def _place_product(op: tile.Matmul) -> None:
 
 
 def _send_to_cube(op: tile.Copy | tile.Cast, site: int) -> None:
-    """Until `open_channels`, each such copy has a channel number of its own."""
+    """Replaces a copy to L1 by a send and a receive.
+
+    `site` serves as their channel number until `open_channels` assigns the real ones.
+    """
     source, factor, after = op.src, op.dst, Builder.after(op)
     if isinstance(op, tile.Cast) or leaves_accumulator(op):
         source = op.dst = _twin(Builder.before(op), factor, Space.UB)

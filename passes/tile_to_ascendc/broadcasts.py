@@ -28,8 +28,11 @@ _MOST_COLUMN_CALLS = 4
 
 @LOWERINGS
 def broadcast(op: tile.Broadcast, calls: Calls) -> None:
-    """The call writes dense rows, so it is asked for rows as wide as the padded ones. Bytes go as
-    f16 where the call lacks them, and where they would have to be packed or copied."""
+    """Lowers a broadcast to the library's `Broadcast`, or row by row where that does not suit.
+
+    The call writes dense rows, so it is asked for rows as wide as the padded ones. Bytes go through
+    f16 where the call lacks them, and where they would have to be packed or copied.
+    """
     result, src, size = op.dst.type, op.src, op.element.size
     if op.source_shape == (result.rows, result.cols) == (src.type.rows, src.type.cols):
         pass_through(op, calls)
@@ -52,7 +55,8 @@ def broadcast(op: tile.Broadcast, calls: Calls) -> None:
         calls.pack(src, column)
     (rows, cols), lanes = op.source_shape, BLOCK_BYTES // element.size
     height, width = result.rows, align_up(result.cols, lanes)
-    if width > asc.MAX_EXTENT:  # The source is one element, so any shape will do.
+    # The source is one element, so the result can be seen as more and shorter rows.
+    if width > asc.MAX_EXTENT:
         height, width = height * width // lanes, lanes
     shapes: Fields = dict(shape=(height, width), src_shape=(rows, width if cols > 1 else 1))
     with calls.result(is_staged or is_widened, element) as dst:
@@ -71,7 +75,7 @@ def _repeat_by_rows(calls: Calls, dst: Buffer, src: Buffer, source_shape: tuple[
     step = 0 if source_shape[0] == 1 else place.pitch if src.type.rows > 1 else element.size
     elements = calls.view(src, element, place.reach // element.size)
     if element.size == 8:
-        # Each is two words, at the offsets 0, 4, 0, 4 and so on.
+        # A 64-bit element is gathered as two words, at the offsets 0, 4, 0, 4 and so on.
         rows, words = dst.type.rows, 2 * dst.type.cols
         dst, elements = calls.view(dst, i32, rows, words), calls.view(src, i32, place.reach // 4)
         offsets, fours = (calls.piece(name, i32, words) for name in ("offsets", "spare"))
@@ -103,7 +107,11 @@ def short_broadcast(call: asc.Broadcast, calls: Calls) -> None:
 
 @LOWERINGS
 def broadcast_binary(op: tile.BroadcastBinary, calls: Calls) -> None:
-    """Along axis 1, `Brcb` makes a block of each element, which a stride of 0 then repeats."""
+    """Lowers a binary op whose second operand is one row or one column.
+
+    For a column, `Brcb` first spreads each element over a block, which a stride of 0 then repeats
+    along the row.
+    """
     allowed = [each for each in dtypes_of(op.combine, calls) if op.axis == 0 or each in asc.WORDS]
     with arithmetic(op, calls, allowed) as (dst, lhs, rhs):
         if op.axis == 0:

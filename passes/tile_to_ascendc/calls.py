@@ -303,7 +303,7 @@ class Calls(Lowering, target="ascendc"):
 
     @contextmanager
     def dense_result(self, is_staged: bool, count: int) -> Iterator[Buffer]:
-        """The same for a call that writes one run of `count` elements."""
+        """Like `result`, for a call that writes `count` elements in one run with no padding."""
         op = self._compute
         is_dense = geometry(op.dst).is_dense
         if is_dense and not is_staged:

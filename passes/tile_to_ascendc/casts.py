@@ -55,7 +55,8 @@ def cast(op: tile.Cast, calls: Calls) -> None:
     source, result = signless(op.src.type.element), signless(op.element)
     if source is result:
         if isinstance(result, FloatType) and result.size == 1:
-            calls.compute(tile.Copy(op.src, dst=op.dst))  # It may need a detour through integers.
+            # Lower it as a copy, which for FP8 may take a detour through integers.
+            calls.compute(tile.Copy(op.src, dst=op.dst))
         else:
             pass_through(op, calls)
         return

@@ -39,7 +39,7 @@ class AscCube(CubeLowering):
         self.emit.builder.insert(asc.Fixpipe(**self._copied(op, row, window), **flags))
 
     def fill(self, buffer: Buffer, rows: Index, cols: Index) -> None:
-        """The rows below those that were loaded, and then the columns of boxes beside them."""
+        """Zeroes the rows below those that were loaded, and then the columns of boxes beside them."""
         emit, (height, width) = self.emit, buffer.type.padded
         lanes = BLOCK_BYTES // buffer.type.element.size
         loaded = emit.ceil_div(cols, lanes)
@@ -67,7 +67,9 @@ class AscCube(CubeLowering):
             self._transpose_bytes(part, dst)
 
     def _copy_boxes(self, part: Part, dst: Buffer) -> None:
-        """L0B wants the boxes of an N x K factor in the order that they have in L1."""
+        """Copies boxes of an N x K factor to L0B, which wants them in the order that they have in
+        L1.
+        """
         height, lanes = part.source.type.padded[0] // BOX_ROWS, BLOCK_BYTES // dst.type.element.size
         down, across = len(part.across) // BOX_ROWS, len(part.depth) // lanes
         first = part.depth.start // lanes * height + part.across.start // BOX_ROWS

@@ -84,7 +84,11 @@ def arithmetic(
     allowed: Collection[ScalarType],
     tolerated: Overlap = Overlap.EXACT,
 ) -> Iterator[list[Value[Any]]]:
-    """The result and then the `ins`. bf16 is computed in f32, in the piece of the first source."""
+    """Gives the buffers for an arithmetic op to compute with: its result, and then its `ins`.
+
+    bf16 operands are converted to f32 first. The result is then computed in the first one's piece
+    of workspace, and rounded afterwards.
+    """
     calls.require([*allowed, bf16])
     if op.element is bf16:
         inputs = [calls.converted(field.name, f32) for field in op.operand_fields[:-2]]
@@ -96,7 +100,10 @@ def arithmetic(
 
 
 def _spread(op: tile.Compute, calls: Calls, scalar: Value[Any]) -> Buffer:
-    """A scalar for a call that takes only buffers. One row serves all, unless it is short."""
+    """A buffer filled with a scalar, for a call that takes only buffers.
+
+    One row of it serves all the rows of the result, unless the rows are short.
+    """
     type = op.dst.type
     shape = type.shape if type.row_bytes < REPEAT_BYTES else (type.cols,)
     spare = calls.piece("spare", scalar.type, *shape)
@@ -156,7 +163,7 @@ def negate(op: tile.Neg, calls: Calls) -> None:
 
 @LOWERINGS
 def magnitude(op: tile.Abs, calls: Calls) -> None:
-    """An integer's is max(x, -x), which wraps for the lowest as the tile op does."""
+    """Lowers `abs`. For integers it is max(x, -x), which wraps for the lowest, as the tile op does."""
     is_integer = isinstance(op.element, IntegerType)
     allowed = [each for each in asc.Muls.dtypes_on(calls.arch) if not as_signed(each)]
     with arithmetic(op, calls, allowed, Overlap.NONE if is_integer else Overlap.EXACT) as (
@@ -181,7 +188,7 @@ def relu(op: tile.Relu, calls: Calls) -> None:
 
 @LOWERINGS
 def rsqrt(op: tile.Rsqrt, calls: Calls) -> None:
-    """The library's `Rsqrt` is good to only three digits, so 1 is divided by the root."""
+    """Computes 1 / sqrt(x) in two calls, since the library's `Rsqrt` is good to only three digits."""
     with arithmetic(op, calls, asc.FLOATS) as (dst, src):
         ones = _spread(op, calls, calls.constant(1, dst.type.element))
         calls.lanewise(asc.Sqrt, dst, src)
@@ -199,7 +206,11 @@ def _takes_scalar(kind: type[tile.Compute], element: ScalarType, calls: Calls) -
 def binary(
     op: tile.Add | tile.Sub | tile.Mul | tile.Div | tile.Max | tile.Min, calls: Calls
 ) -> None:
-    """A scalar that the call does not take is spread over the result, unless `lhs` lies there."""
+    """Lowers a binary op, whose second operand may be a scalar.
+
+    If the call takes no scalar, that is first spread over the result's buffer, or over workspace if
+    `lhs` lies in that buffer.
+    """
     kind = type(op)
     with arithmetic(op, calls, dtypes_of(kind, calls)) as (dst, lhs, rhs):
         if not (is_buffer(rhs) or _takes_scalar(kind, dst.type.element, calls)):
@@ -213,7 +224,7 @@ def binary(
 
 @LOWERINGS
 def shift(op: tile.Shift, calls: Calls) -> None:
-    """`ShiftLeft` keeps the sign bit of a signed type, so it is given the unsigned one."""
+    """Lowers a shift. A left one is unsigned, since `ShiftLeft` keeps a signed type's sign bit."""
     calls.require(asc.ShiftRight.dtypes)
     is_left = isinstance(op, tile.ShiftLeft)
     call, viewed_as = (
@@ -287,12 +298,12 @@ def power(op: tile.Pow, calls: Calls) -> None:
         chunked(op, calls)
         return
     tmp = _tmp(op, calls, asc.Power, i32)
-    exponent, excess = (calls.like(name, op.dst) for name in ("rhs", "spare"))
+    exponent, offset = (calls.like(name, op.dst) for name in ("rhs", "spare"))
     for given in op.rhs, exponent:
-        steps = (asc.Mins, given, 0), (asc.Maxs, excess, -1), (asc.Muls, excess, 1 << 30)
+        steps = (asc.Mins, given, 0), (asc.Maxs, offset, -1), (asc.Muls, offset, 1 << 30)
         for call, source, number in steps:
-            calls.lanewise(call, excess, source, calls.constant(number, i32), viewed_as=i32)
-        calls.lanewise(asc.Add, exponent, given, excess, viewed_as=i32)
+            calls.lanewise(call, offset, source, calls.constant(number, i32), viewed_as=i32)
+        calls.lanewise(asc.Add, exponent, given, offset, viewed_as=i32)
     with calls.result(may_overlap(op.dst, op.lhs)) as dst:
         fields: Fields = dict(viewed_as=i32, tmp=tmp, reads_padding=False)
         calls.lanewise(asc.Power, dst, op.lhs, exponent, **fields)

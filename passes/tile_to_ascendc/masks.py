@@ -112,7 +112,7 @@ def stay_inside(call: asc.Comparison, calls: Calls) -> None:
 
 
 def _difference(calls: Calls, lhs: Buffer, rhs: Value[Any], predicate: str) -> tuple[Buffer, str]:
-    """Floats that are zero, or that are not, exactly where a relation between i32s holds.
+    """Turns a comparison of i32s into one of floats with zero. Gives the floats and the predicate.
 
     a <= b  <=>  max(a, b) - b == 0, which is so even if the subtraction overflows.
     """

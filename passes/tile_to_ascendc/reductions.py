@@ -32,8 +32,11 @@ def _padded(op: tile.Reduce, calls: Calls, element: ScalarType) -> Buffer:
 
 @LOWERINGS
 def reduce(op: tile.Reduce, calls: Calls) -> None:
-    """There is no f16 sum along an axis, so that one is taken in f32. On a5 the call takes a row's
-    padding for part of the row."""
+    """Lowers a reduction along an axis.
+
+    The library has no such sum for f16, so that one is taken in f32. On a5 the call reads a row's
+    padding as part of the row, so the padding must hold the identity.
+    """
     call, source = _REDUCE[type(op)], op.src.type
     folded = [e for e in dtypes_of(op.combine, calls) if e in asc.WORDS or not op.is_last_axis]
     calls.require(
@@ -92,7 +95,10 @@ def _fold_columns(op: tile.Reduce, calls: Calls) -> Buffer:
 
 
 def _fold_rows(op: tile.Reduce, calls: Calls) -> Buffer:
-    """The same for each row. A row is folded to one block, and then neighbours are combined."""
+    """Reduces each row, for an integer type that the library does not reduce.
+
+    A row is first folded to one block, and then neighbouring elements are combined.
+    """
     work, lanes = _padded(op, calls, op.element), BLOCK_BYTES // op.element.size
     for width, start in halves(work.type.cols // lanes):
         left, right = (calls.part(work, cols=(at * lanes, width * lanes)) for at in (0, start))

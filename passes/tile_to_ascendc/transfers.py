@@ -41,7 +41,10 @@ def _copies(calls: Calls, window: TransferWindow, buffer: Buffer) -> Iterator[Fi
 
 
 def _bands(calls: Calls, window: TransferWindow, buffer: Buffer) -> Iterator[Fields]:
-    """The same for rows that one copy can step over. It takes only so many of them."""
+    """As `_copies`, for a window whose row stride one copy can take.
+
+    A copy moves a limited number of rows, so a taller window is cut into bands.
+    """
     type = buffer.type
     row_bytes = calls.mul(window.cols, type.element.size)
     gm_gap: Index = 0

@@ -44,7 +44,8 @@ def reduce(op: tile.Reduce, emit: PtoBuilder) -> None:
     elif isinstance(op.element, FloatType):
         emit.call(kind, source, dst=output)
     else:
-        # The CPU simulator lacks the call for integers. On the chip, it is this same loop.
+        # pto-isa's CPU simulator lacks the call for integers. On the chip the call is this same
+        # loop, so nothing is lost by writing it out.
         emit.copy(output, source.line(0))
         for row in emit.each(1, source.rows, "row"):
             combine(emit, op.combine, output, output, source.line(row))

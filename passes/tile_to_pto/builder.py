@@ -36,7 +36,7 @@ class PtoBuilder(Lowering, target="pto"):
         self.mask_readers = readers or MaskReaders(function)
         self._op: Op = function
         self._staged: Subtile | None = None
-        #: The masks that their selects read from the workspace of the comparison.
+        #: For a select that reads its mask straight from the comparison's workspace: that mask.
         self.passed_masks: dict[tile.Select, Subtile] = {}
 
     def apply(self, op: tile.Compute) -> None:

@@ -169,7 +169,7 @@ def binary(op: tile.Binary, emit: PtoBuilder) -> None:
 
 @lowers
 def shift(op: tile.Shift, emit: PtoBuilder) -> None:
-    """The instruction keeps the sign bit of a signed type, so a left shift is of the unsigned one."""
+    """Lowers a shift. A left one is unsigned, since the instruction keeps a signed type's sign bit."""
     emit.require(op.element, (i16, ui16, i32, ui32))
     is_left = isinstance(op, tile.ShiftLeft)
     element = IntegerType(op.element.width, "u") if is_left else op.element
@@ -179,8 +179,10 @@ def shift(op: tile.Shift, emit: PtoBuilder) -> None:
 
 @lowers
 def bitwise(op: tile.Bitwise, emit: PtoBuilder) -> None:
-    """It works on 16-bit words, the only width that every release of pto-isa has. So a row with an
-    odd number of bytes takes one more byte with it."""
+    """Lowers and, or and xor on 16-bit words, the only width that every release of pto-isa has.
+
+    A row with an odd number of bytes therefore writes one byte more.
+    """
     is_xor = isinstance(op, tile.BitwiseXor)
     spills = op.dst.type.row_bytes % 2 == 1 and is_ragged(op)
     dst = emit.result(op, spills or clashes(op, Overlap.NONE if is_xor else Overlap.EXACT))
@@ -268,7 +270,7 @@ def choose(
 
 
 def _select_tmp(emit: PtoBuilder) -> Subtile | None:
-    """On a2a3, TSEL keeps the address of a row's mask in its `tmp`."""
+    """The workspace of TSEL, which on a2a3 keeps the address of a row's mask there."""
     return emit.piece("tmp", ui32, 1, BLOCK_BYTES // ui32.size) if emit.arch is A2A3 else None
 
 

@@ -14,7 +14,7 @@ from tilec.passes.tile_to_pto.subtiles import Subtile
 
 #: An f32 of this size has no fraction bits, so adding it rounds a small number to a whole one.
 _ROUNDER = 1.5 * 2**23
-#: They add up to pi. The first two are short enough to be multiplied exactly.
+#: Three numbers that add up to pi. The first two have few enough bits to be multiplied exactly.
 _PI_PARTS = (201 / 64, 507 / 2**19, math.pi - 201 / 64 - 507 / 2**19)
 #: sin(x) / x as a polynomial in x * x, highest power first.
 _SINE_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(6))]
@@ -22,7 +22,7 @@ _SINE_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(6)
 
 @lowers
 def sigmoid(op: tile.Sigmoid, emit: PtoBuilder) -> None:
-    """On a2a3, TRECIP does not work in place."""
+    """Computes 1 / (1 + exp(-x)). On a2a3 it needs workspace, as TRECIP does not work in place."""
     divisor = emit.like("divisor", op.dst) if emit.arch is A2A3 else emit.result(op)
     emit.map(pto.TMulS, divisor, emit.subtile(op.src), -1)
     emit.map(pto.TExp, divisor, divisor)
@@ -35,7 +35,7 @@ def sigmoid(op: tile.Sigmoid, emit: PtoBuilder) -> None:
 
 @lowers
 def rsqrt(op: tile.Rsqrt, emit: PtoBuilder) -> None:
-    """On a2a3, TRSQRT is only an estimate."""
+    """Lowers rsqrt. On a2a3 TRSQRT is only an estimate, so there it is a root and a reciprocal."""
     if emit.arch is A2A3:
         divisor = emit.like("divisor", op.dst)
         emit.map(pto.TSqrt, divisor, emit.subtile(op.src))

@@ -34,7 +34,7 @@ def fuse_broadcasts(function: Func) -> None:
 
 
 def _fusable_user(broadcast: tile.Broadcast) -> tile.Binary | None:
-    """The next op, if the two are one `BroadcastBinary` that needs no workspace."""
+    """The op after a broadcast, if the two can be one `BroadcastBinary` that needs no workspace."""
     user, source, spread = next_work(broadcast), broadcast.src, broadcast.dst
     if not (isinstance(user, tile.Binary) and type(user) in _FUSED and user.element in (f16, f32)):
         return None

@@ -46,7 +46,7 @@ class MaskReaders:
         return self._reads_bytes or bool(self._widths[self._home(op.dst)] - {op.lhs.type.cols})
 
     def _home(self, mask: Value[Any]) -> Value[Any] | None:
-        """The buffer that its bits stay in, or None if another may hold them too."""
+        """The buffer that holds a mask, or None if its bits may be seen through another buffer too."""
         root, _ = tile.start_of(mask)
         is_private = isinstance(root.owner, tile.Alloc) and root.owner.addr is None
         return root if is_private and not self._moves_bits else None
@@ -67,9 +67,13 @@ def _select_after(op: Op) -> tile.Select | None:
 
 
 def _reads_bytes(op: Op) -> bool:
-    """Passing a mask through a loop or a branch counts too, because that loses sight of it."""
+    """Whether an op may read whole bytes of a mask, and so see the spare bits.
+
+    Passing a mask through a loop or a branch counts too, because this analysis does not follow it
+    there.
+    """
     if isinstance(op, tile.Select) and op.element.size == 8:
-        return True  # The scalar unit computes it.
+        return True  # A 64-bit select runs on the scalar unit, which reads bytes.
     if isinstance(op, tile.Select | tile.Bitwise | tile.Slice | tile.Discard):
         return False
     reads = [v for v, e in op.effects() if e & READ] if op.has_effects else op.operands

@@ -90,7 +90,7 @@ def sort(op: tile.SortValues, emit: PtoBuilder) -> None:
 
 
 def _merge(emit: PtoBuilder, merge: Merge, dst: Subtile, src: Subtile, tmp: Subtile | None) -> None:
-    """A record is two elements."""
+    """Emits one merge of sorted lists. Each record takes two elements."""
     dst, src = (subtile.span(2 * merge.start, 2 * merge.records) for subtile in (dst, src))
     length = 2 * merge.lists[0]
     if merge.is_even:
@@ -200,7 +200,7 @@ def gather(op: tile.Gather | tile.GatherMask, emit: PtoBuilder) -> None:
 
 
 def _first(subtile: Subtile, shape: tuple[int, int]) -> Subtile:
-    """Its first elements, in a shape that they have in memory."""
+    """The first elements of a subtile, as a part of this shape."""
     return (subtile if subtile.cols == shape[1] else subtile.flat()).part(0, 0, *shape)
 
 

@@ -23,7 +23,11 @@ from tilec.passes.tile_to_pto.cube import NZ, boxed_type, part_of
 
 
 def lower_channels(function: Func, emit: Lowering) -> None:
-    """It runs after the vector ops are lowered, since those ask for the types of the slots."""
+    """Replaces each channel's ops by those of a pipe.
+
+    It must run after the vector ops are lowered, since their rules still ask for the types of the
+    slots.
+    """
     channels = channels_of(function)
     is_signalled = channels or any(isinstance(op, CoreFlag | SyncAll) for op in function.walk())
     for channel in channels:
@@ -44,7 +48,11 @@ class _Pipe:
         self.local_slots = self._local_slots()
 
     def _local_slots(self) -> int:
-        """One, unless the ring itself is on the chip, and must hold more or has the room to."""
+        """How many slots the receiving core keeps in its own memory.
+
+        That is one, unless the ring itself is on the chip and either needs more or has room for
+        more.
+        """
         if self.ring is not None:
             return 1
         if self.channel.goes_to_cube:
@@ -79,7 +87,7 @@ class _Pipe:
             op.erase()
 
     def _id(self, section: Section) -> int:
-        """PTOAS wants each end of a pipe in one function to have a number of its own."""
+        """The pipe's id in that section. PTOAS wants each end in a function to have its own."""
         return self.channel.number + tile.CHANNELS * (section.kind != CUBE)
 
     def _open(self, section: Section) -> None:

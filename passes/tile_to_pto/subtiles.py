@@ -71,7 +71,7 @@ class Subtile:
 
     @property
     def width(self) -> int:
-        """Its columns, up to a whole block."""
+        """The number of columns, rounded up to a whole block."""
         return align_up(self.cols, self.lanes)
 
     @property
@@ -110,7 +110,7 @@ class Subtile:
         return [*whole, self.part(rows, 0, 1, rest)] if rest else whole
 
     def widened(self) -> Self:
-        """With its padding."""
+        """The same subtile, with each row extended to a whole block."""
         return replace(self, cols=self.width)
 
     def flat(self) -> Self:

@@ -47,7 +47,7 @@ def lower_transfer(op: tile.Transfer, emit: PtoBuilder) -> None:
 
 
 def lower_element(op: tile.ElementAccess, emit: PtoBuilder) -> None:
-    """PTOAS's scalars are signless, so an element of another integer type goes as its bits."""
+    """Lowers a load or a store of one element. An integer goes as its bits: PTOAS's are signless."""
     memory, offset = locate(op, emit)
     element = memory.type.element
     if isinstance(memory.type, tile.BufType):

@@ -132,7 +132,10 @@ class _Scopes:
         return op is plan.ops[-1]
 
     def _discard_outputs(self, plan: FusedLoop, scope: Op) -> None:
-        """A store through a pointer does not show that a buffer's old contents are dead."""
+        """Puts a `tile.discard` ahead of the scope for each buffer that the loop overwrites.
+
+        Liveness cannot tell from a store through a pointer that the buffer's old contents are dead.
+        """
         liveness, first = self._liveness, self._loops[0].ops[0]
         used = {root_of(each) for loop in self._loops[:-1] for each in _buffers(loop)}
         used.update(root_of(grid.buffer) for grid in plan.inputs)

@@ -83,7 +83,7 @@ class Position(Formula):
 
     @property
     def slots(self) -> int:
-        """Mostly it is compared with a count, and the two are then one instruction."""
+        """Nothing, since it is mostly compared with a count, in one instruction for both."""
         return 0
 
 
@@ -140,7 +140,10 @@ def in_order(roots: Iterable[Formula]) -> list[Formula]:
 
 
 def lanes_for(element: ScalarType) -> ScalarType:
-    """Tiles read a signless integer as signed, whereas logical vectors read it as unsigned."""
+    """The lane type for a tile's elements, with the sign spelled out.
+
+    Tiles read a signless integer as signed, whereas logical vectors would read it as unsigned.
+    """
     return resolve_sign(element, signed=True)
 
 

@@ -274,7 +274,11 @@ class FusedLoop:
         raise problem
 
     def _candidates(self) -> Iterator[Chunking]:
-        """A vector that fills a register with its narrowest element wastes no lane of any."""
+        """Yields the shapes of vector to try.
+
+        The first fills a whole register with the loop's narrowest element, so that no register has
+        unused lanes.
+        """
         sizes = {x.element.size for x in self.formulas if x.element is not i1 and x.axes} or {
             each.grid.element.size for each in self.outputs
         }

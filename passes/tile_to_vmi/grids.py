@@ -105,7 +105,11 @@ def grid_of(buffer: Value[Any], effects: Effects) -> Grid:
 
 
 def _start(buffer: Value[Any], effects: Effects) -> tuple[Hashable, int]:
-    """Tiles that are pinned to one address get one origin, though no view connects them."""
+    """The origin of a buffer's address, and its constant offset in bytes from there.
+
+    All pinned tiles count from address 0, so tiles that overlap are recognised even though no view
+    connects them.
+    """
     arithmetic = effects.arithmetic
     start = arithmetic.of(0)
     while isinstance(view := buffer.owner, View) and (offset := view.offset()) is not None:

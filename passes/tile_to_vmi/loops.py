@@ -317,7 +317,11 @@ class LoopEmitter:
     # Memory.
 
     def _pointer(self, grid: Grid, element: ScalarType) -> Value[Any]:
-        """A `tile` region is reached from its whole buffer, because a later pass replaces regions."""
+        """A pointer to a grid's elements, built ahead of the scope.
+
+        It is derived from the whole buffer and not from a slice, because a later pass replaces
+        slices.
+        """
         key = grid.buffer, element
         if key not in self._pointers:
             at, value = self._ahead, self._ahead.builder.value

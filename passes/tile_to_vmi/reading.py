@@ -61,7 +61,7 @@ class Reader:
 
 
 def assignment_of(op: Op, effects: Effects) -> Assignment | None:
-    """None if the op is to stay a library call."""
+    """The op as an assignment, or None if it has to stay a library call."""
     rule = reads.find(op)
     if rule is None or getattr(op, "precision", "default") != "default":
         return None
@@ -88,7 +88,7 @@ def _normalised(assignment: Assignment) -> Assignment:
 
 
 def _within(lengths: Lengths, grids: list[Grid]) -> Lengths:
-    """A length that is known only at run time cannot be more than any operand has room for."""
+    """Limits each run-time length to what every operand has room for."""
 
     def limited(axis: int, length: Length) -> Length:
         most = min([length.most, *(grid.room[axis] for grid in grids if axis in grid.axes)])

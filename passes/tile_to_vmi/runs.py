@@ -28,7 +28,7 @@ class Candidates(NamedTuple):
     postponed: list[list[PipeOp]]
     #: For each assignment, the ops ahead of it that stay ahead of such a loop.
     passed: list[list[Op]]
-    #: Why there are no more.
+    #: Why the search found no further assignment.
     reason: str
 
 

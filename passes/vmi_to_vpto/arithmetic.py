@@ -76,7 +76,7 @@ def _signed_counts(op: arithmetic.Arithmetic, emit: RegisterBuilder, counts: Reg
 
 
 def _scalar_count(emit: RegisterBuilder, count: Value[Any]) -> Value[Any]:
-    """The instruction takes an i16, so any other count is first clamped, lest it wrap."""
+    """A shift count as the i16 that the instruction takes, clamped so that narrowing cannot wrap."""
     if count.type is i16:
         return count
     whole = emit.resized(count, index, signed=not count.type.is_unsigned)

@@ -45,7 +45,7 @@ class _BufferUse:
     footprint: Footprint
     #: Its place in the text. Of merged accesses, the last.
     position: int
-    #: The load that it is, if it is one alone.
+    #: The load itself, if this stands for exactly one load.
     load: vpto.Access | None = None
     #: For a store: the loads whose registers it needs.
     needs: frozenset[_BufferUse] = frozenset()
@@ -101,7 +101,10 @@ def _extend(accesses: list[_BufferUse], more: list[_BufferUse]) -> None:
 
 
 def _merged(accesses: list[_BufferUse]) -> list[_BufferUse]:
-    """Fewer that cover as much: neighbours are joined, and if that is not enough, all of them."""
+    """Fewer accesses that cover the same bytes or more.
+
+    Neighbours are joined first. If that leaves too many, all are joined into one.
+    """
     runs: dict[object, list[Footprint]] = {}
     for start, length in sorted(
         (each.footprint for each in accesses), key=lambda each: each.start[0]
@@ -157,7 +160,7 @@ class _Inserter:
         return whole
 
     def _op(self, op: Op) -> _Summary | None:
-        """None if it has nothing to do with memory."""
+        """Adds the barriers inside an op and returns its summary, or None if it touches no memory."""
         self._position += 1
         if isinstance(op, vpto.Instruction):
             return self._instruction(op)
@@ -213,7 +216,8 @@ class _Inserter:
         summary = _Summary()
         if (known := self._functions.get(op.function)) is not None:
             summary.append(known)
-        elif not op.function.is_declaration:  # It is recursive.
+        # The call is recursive, so assume that it touches everything.
+        elif not op.function.is_declaration:
             for is_store in (False, True):
                 summary.append(_Summary.of(_BufferUse(EVERYTHING, 0), is_store))
         for accesses in summary.pending.values():
@@ -221,7 +225,7 @@ class _Inserter:
         return summary
 
     def _part(self, op: Op, own: _Summary, hazards: set[str]) -> None:
-        """Puts a barrier for these hazards ahead of `op`, and makes it a part of its summary."""
+        """Puts a barrier for these hazards ahead of `op`, and adds it to the op's summary `own`."""
         if not hazards:
             return
         barrier = vpto.MemBar(kind="VV_ALL" if len(hazards) > 1 else min(hazards), loc=op.loc)
@@ -257,7 +261,10 @@ def _conflicts(
 
 
 def _forget_rewritten(summary: _Summary, op: Op, own: _Summary) -> None:
-    """A later store to the bytes of a load comes after the store that put the result back there."""
+    """Forgets the loads whose bytes `op` overwrites with a result that depends on them.
+
+    A later store to those bytes is ordered after `op`, and so after the loads too.
+    """
     if isinstance(op, vpto.Access) and writes_every_byte(op):
         (store,) = own.pending[STORE_STORE]
         summary.pending[LOAD_STORE] = [

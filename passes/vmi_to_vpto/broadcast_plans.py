@@ -41,10 +41,10 @@ class Site:
     """A load, with what is proven about its first address."""
 
     load: GroupedLoad
-    #: None if it is known only at run time.
+    #: The elements between two groups' values, or None if that is known only at run time.
     stride: int | None
     address: Congruence
-    #: The same for the pointer alone.
+    #: The alignment of the pointer alone, without the offset.
     base: Congruence
     #: The bytes of UB that certainly lie from the address on.
     room: int
@@ -54,7 +54,7 @@ class Site:
         stride = load.stride if isinstance(load.stride, int) else arith.constant_int(load.stride)
         if stride == 0 or load.groups == 1:
             load, stride = load._replace(groups=1, stride=1), 1
-        # An address that is not even an element's traps under any plan.
+        # Assume that the address is aligned to an element, since every plan would trap otherwise.
         address = max(
             alignment.address(load.pointer, load.offset), Congruence.of(0, load.element.size)
         )
@@ -108,7 +108,7 @@ class BroadcastPlan:
         return True
 
     def obstacle(self) -> str | None:
-        """Why it is not legal at this site, in words. It is asked after `registers`."""
+        """Why the plan is not legal at this site, or None if it is. Call it after `registers`."""
         return None
 
     def register(self, number: int) -> Register:
@@ -193,7 +193,11 @@ class _Resampling(BroadcastPlan):
 
 
 class _FromBlocks(_Resampling):
-    """A packet is aligned to its own size, so it ends inside UB if its first element does."""
+    """The plans that start from E2B loads.
+
+    They need no test for the end of UB: a packet is aligned to its own size, so it ends inside UB
+    if its first element does.
+    """
 
     dist = "E2B"
 
@@ -285,7 +289,7 @@ class _ByIndex(BroadcastPlan):
 
     def __init__(self, emit: RegisterBuilder, site: Site) -> None:
         super().__init__(emit, site)
-        #: A stride that rules the plan out is priced as 1.
+        #: If the stride rules this plan out, the plan is still priced, with a stride of 1.
         self.stride = max(site.stride or 1, 1)
         #: The elements from the last block boundary to the address, if that is a constant.
         rest = site.address.remainder(BLOCK_BYTES)

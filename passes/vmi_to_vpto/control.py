@@ -39,7 +39,7 @@ def _import(lowering: VectorLowering, value: Value[Any], held: Sequence[Register
     if isinstance(value.type, MaskType):
         held = [emit.view_mask(mask, form.size) for mask in held]
         every = emit.all(form.size)
-        # Others' masks may have bits for the padding.
+        # A mask that comes from other code may have bits set in the padding, so clear those.
         held = [
             mask if occupied is every else emit.op(vpto.Pand, mask, mask, occupied)
             for mask, occupied in zip(held, form.masks(emit), strict=True)
@@ -159,7 +159,7 @@ def lower_pack(op: lanes.Pack, lowering: VectorLowering) -> None:
 
 @lowers
 def lower_scalar_select(op: arith.Select, lowering: VectorLowering) -> None:
-    """A select by a mask of all lanes or of none."""
+    """Lowers a select on a scalar condition, as one by a mask of all lanes or of none."""
     emit, form = lowering.emit, lowering.form(op.result)
     most, none = emit.scalar(vpto.REGISTER_BYTES, i32), emit.scalar(0, i32)
     mask = emit.op(vpto.PLT[8 * form.size], emit.op(arith.Select, op.condition, most, none))

@@ -47,7 +47,8 @@ class Converter(NamedTuple):
             return self._between_integers(vector, source, result)
         if vpto.find_conversion(_unpaired(source), _unpaired(result)):
             return self._step(vector, source, result)
-        if source is ui16:  # It reaches f32 only as an si32, but loses nothing on the way.
+        # ui16 converts to floats only through si32 and f32, both of which hold it exactly.
+        if source is ui16:
             whole = self.convert(vector, ui16, si32)
             return self.convert(self.convert(whole, si32, f32), f32, result)
         middle = _stop_between(source, result, self.saturates)

@@ -15,7 +15,8 @@ from tilec.passes.vmi_to_vpto import constants
 T = TypeVar("T")
 Register = Value[Any]
 
-#: The slots charged for a constant mask or vector. It leaves loops, but holds a register.
+#: The slots charged for a constant mask or vector. It is hoisted out of loops, but takes a
+#: register.
 _CONSTANT_COST = 0.125
 
 
@@ -39,7 +40,7 @@ class RegisterBuilder:
         self._bill: float | None = None
 
     def move_to(self, builder: Builder) -> None:
-        """Within one block, it may only move forward."""
+        """Continues at another place. Within one block, that must be later than the last place."""
         self.builder = builder
         self._made = self._by_block.setdefault(builder.block, {})
 

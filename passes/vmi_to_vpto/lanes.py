@@ -20,7 +20,7 @@ from tilec.passes.vmi_to_vpto.vectors import RegisterForm, Spread, Vector, pick
 def leave_to_users(
     op: lanes.Constant | lanes.Iota | masks.Prefix | masks.ConstantMask, lowering: VectorLowering
 ) -> None:
-    """Each use remakes these in its own form."""
+    """Emits nothing here: each use builds these values anew, in the form that it needs."""
 
 
 @remakes

@@ -71,7 +71,7 @@ def lower_load(op: memory.Read, lowering: VectorLowering) -> None:
 
 
 def _load(op: memory.Read, lowering: VectorLowering, address: Address) -> Vector:
-    """With 0 in the lanes that the mask leaves out."""
+    """Loads a vector, with 0 in the lanes that the op's mask leaves out."""
     emit, (result,) = lowering.emit, op.results
     count, spread = result.type.lanes, lowering.spread(result)
     mask = lowering.mask(op.optional("mask"))
@@ -122,7 +122,10 @@ def load_dense(address: Address, count: int, spread: Spread) -> Vector:
 
 
 def _may_load(address: Address, count: int, span: int) -> bool:
-    """Whether aligned loads of `span` bytes each can cover `count` elements. UB ends with a block."""
+    """Whether aligned loads of `span` bytes each can cover `count` elements and stay inside UB.
+
+    The rest of the last block that is needed is always safe to read, because UB ends on a block.
+    """
     needed = count * address.element.size
     return address.is_aligned and align_up(needed, span) <= max(align_up(needed), address.room)
 
@@ -230,8 +233,11 @@ def _load_rows(rows: Rows, spread: Spread) -> Vector:
 
 
 def _load_broadcast(op: memory.Read, lowering: VectorLowering, address: Address) -> Vector:
-    """The planner gives contiguous registers. Those of smaller or larger groups are at once the
-    parts of a deinterleaved layout, or a layout with a lane stride."""
+    """Lowers a grouped broadcast load.
+
+    The plans give only contiguous registers. But the registers for smaller groups are also the
+    parts of a deinterleaved layout, and those for larger groups a layout with a lane stride.
+    """
     form = lowering.form(op.results[0])
     layout = form.layout
     if op.optional("stride") is None:

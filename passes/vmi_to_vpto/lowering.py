@@ -96,7 +96,7 @@ class VectorLowering:
         return Vector(self.registers(value, form), form.layout, form.lanes)
 
     def mask(self, value: Value[MaskType] | None) -> MaskSource | None:
-        """None if there is no mask, or if it is known to hold every lane."""
+        """The registers of a mask, or None if there is no mask or it is known to hold every lane."""
         if value is None or (isinstance(value.owner, masks.Prefix) and value.owner.holds_all):
             return None
         return partial(self.registers, value)

@@ -39,7 +39,10 @@ def make_prefix(op: masks.Prefix, emit: RegisterBuilder, form: RegisterForm) -> 
 def _counted(
     emit: RegisterBuilder, active: Value, form: RegisterForm, row: Sequence[int | None]
 ) -> Register:
-    """The lanes of one register rise in equal steps, so a prefix of them is active."""
+    """One register's mask for the first `active` logical lanes.
+
+    The logical lanes of a register rise in equal steps, so the active ones are a prefix of it.
+    """
     held, step = [lane for lane in row if lane is not None], form.layout.parts
     count = active
     if bias := step - 1 - held[0]:
@@ -54,7 +57,7 @@ def _counted(
 def _compared(
     emit: RegisterBuilder, active: Value, form: RegisterForm, group_size: int
 ) -> Sequence[Register]:
-    """Compares each lane's place in its group with the count."""
+    """The masks for the first `active` lanes of each group, by comparing each lane's place in it."""
     element = IntegerType(8 * form.size, "u")
     if group_size >> element.width:
         wide = RegisterForm(CONTIGUOUS, form.lanes, 2)

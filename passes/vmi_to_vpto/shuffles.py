@@ -79,7 +79,7 @@ def _slots(plans: Sequence[_Plan]) -> int:
     while pending:
         plan = pending.pop()
         if isinstance(plan, _ShuffleStep):
-            # One shuffle gives both of its results.
+            # One shuffle gives both of its results, so count it once.
             step = plan._replace(detail=None) if isinstance(plan.detail, int) else plan
             if step not in steps:
                 steps.add(step)

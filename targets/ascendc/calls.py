@@ -31,7 +31,7 @@ def _listed(items: Iterable[object]) -> str:
 
 
 def _scalar(value: Value[Any], element: ScalarType, out: AscendEmitter) -> str:
-    """A template deduces its type from the scalar too, so that must be exactly the data's."""
+    """A scalar cast to exactly the data's type, because templates deduce their type from both."""
     wanted = out.spell_element(element)
     if out.spell_type(value.type) == wanted:
         return scalars.exact(value, out) if value.type.size == 8 else out[value]
@@ -39,7 +39,10 @@ def _scalar(value: Value[Any], element: ScalarType, out: AscendEmitter) -> str:
 
 
 def _operand(op: asc.Call, name: str, out: AscendEmitter, element: ScalarType | None = None) -> str:
-    """By default, an auxiliary operand keeps its type and the others have the call's."""
+    """The C++ for an operand, viewed as `element`.
+
+    By default that is the call's element type, except that an auxiliary operand keeps its own.
+    """
     value = getattr(op, name)
     element = element or (None if name in op.auxiliary else op.element)
     if not isinstance(value.type, BufType):
@@ -49,14 +52,17 @@ def _operand(op: asc.Call, name: str, out: AscendEmitter, element: ScalarType | 
 
 
 def _operands(op: asc.Call, out: AscendEmitter) -> list[str]:
-    """All but the workspace."""
+    """The C++ for each operand of a call, except its workspace."""
     names = (field.name for field in op.operand_fields if field.name != "tmp")
     return [_operand(op, name, out) for name in names if getattr(op, name) is not None]
 
 
 def _workspace(op: asc.Consumer, out: AscendEmitter, element: ScalarType = ui8) -> str:
-    """Where a call needs none it still takes one, and leaves it alone. The overloads that take none
-    would use whatever UB the pipe believes to be free."""
+    """The workspace argument of a call.
+
+    A call that needs none gets a dummy, which it leaves alone. The overloads without that argument
+    are avoided, because they take whatever UB the `TPipe` believes to be free.
+    """
     if op.tmp is not None:
         return out.tensor(op.tmp, element)
     return f"{out.ub}.Get<{out.spell_element(element)}>({BLOCK_BYTES // element.size})"
@@ -159,7 +165,10 @@ def broadcast(op: asc.Broadcast, out: AscendEmitter) -> None:
 
 @emits
 def bilinear_interpolation(op: asc.BilinearInterpolation, out: AscendEmitter) -> None:
-    """The library spreads as many weights as the tensor's size says, in whole groups of 8."""
+    """Prints the call, after setting the size of the weights to whole groups of 8.
+
+    The library spreads as many weights as the tensor's size says.
+    """
     dst, src, _, weights = _operands(op, out)
     weights = _variable(out, "auto", "weights", weights)
     out.line(f"{weights}.SetSize({align_up(op.weights_read, asc.REPEAT_BLOCKS)});")
@@ -198,7 +207,7 @@ def sort_groups(op: asc.Sort32, out: AscendEmitter) -> None:
 
 @emits
 def merge(op: asc.MrgSort, out: AscendEmitter) -> None:
-    """The call always takes four lists. A mask says how many count."""
+    """Prints `MrgSort`, which always takes four lists, and a mask that says how many of them count."""
     dst, *lists = _operands(op, out)
     unused = 4 - len(lists)
     lengths = _variable(out, "const uint16_t", "lengths", op.lengths + (0,) * unused)

@@ -54,7 +54,11 @@ class AscendEmitter(CppEmitter):
         return super().spell_type(type)
 
     def spell_element(self, element: ScalarType) -> str:
-        """Few calls take FP8, and C++ lacks f64 there, so a buffer of them is one of their bits."""
+        """The C++ element type of a buffer.
+
+        FP8 and f64 buffers are declared as unsigned integers of their width, since few calls take
+        FP8 and the device's C++ lacks f64.
+        """
         return super().spell_type(element) or f"uint{element.width}_t"
 
     def kernel_parameter_type(self, argument: Value) -> str:
@@ -97,7 +101,8 @@ class AscendEmitter(CppEmitter):
         pipe, self.ub, self.row = map(self.names.fresh, ("pipe", "ub", "r"))
         self.line(f"TPipe {pipe};")
         self.line(f"TBuf<TPosition::VECCALC> {self.ub};")
-        # It must cover every buffer, because a short `Broadcast` on a5 writes just above it.
+        # The allocation must cover every buffer, because a short `Broadcast` on a5 writes just
+        # above it.
         self.line(f"{pipe}.InitBuffer({self.ub}, {max(BLOCK_BYTES, asc.end_of_buffers(scope))});")
 
     def _prologue(self, kernel: Func, pointers: dict[Value[Any], str]) -> None:
@@ -144,8 +149,11 @@ def allocate(op: tile.Alloc, out: AscendEmitter) -> None:
 
 
 def _region(region: Value[BufType], start: str, out: AscendEmitter) -> None:
-    """A region reaches to the end of its parent until it is given a size, and some calls write as
-    far as their operand reaches."""
+    """Declares a part of a buffer, and sets its size.
+
+    Without a size it would reach to the end of its parent, and some calls write as far as their
+    operand reaches.
+    """
     name, size = out.name(region), geometry(region).reach // region.type.element.size
     out.line(f"auto {name} = {start}; {name}.SetSize({size});{_shape_note(region)}")
 
@@ -185,7 +193,7 @@ def block_query(
 
 @emits
 def convert(op: arith.ExtF | arith.TruncF, out: AscendEmitter) -> str:
-    """The scalar unit of a2a3 cannot convert bf16, so the library does it with integers."""
+    """Converts a scalar float. bf16 goes through the library, as a2a3's scalar unit lacks it."""
     types = op.source.type, op.result.type
     if types == (bf16, f32):
         return f"ToFloat({out[op.source]})"

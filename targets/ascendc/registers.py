@@ -329,7 +329,7 @@ def buffer_sync(op: vpto.BufferSync, out: RegEmitter) -> None:
 
 
 def _captures(scope: vpto.Scope, out: RegEmitter) -> dict[str, Value[Any]]:
-    """The variables from outside that it uses. Constants are literals, so they need not be passed."""
+    """The variables from outside that a scope uses. Constants are printed as literals instead."""
     ops = scope.walk()
     inside = {*ops, *(region for op in ops for region in op.regions)}
     used = (each for op in ops for each in op.operands if each.owner not in inside)
@@ -361,7 +361,7 @@ def scope(op: vpto.Scope, out: RegEmitter) -> None:
 
 @emits
 def copy(op: vpto.Copy, out: RegEmitter) -> None:
-    """The hint for the L2 cache has no place in the call, and changes no result."""
+    """Prints a copy without its L2 cache hint, which the call lacks and no result depends on."""
     with out.copy_loops(op) as (source, destination, rows, unit):
         layout = [rows, *(out[e] for e in (op.length, op.source_stride, op.destination_stride))]
         if not isinstance(op, vpto.MteGmUb):

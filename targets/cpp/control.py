@@ -10,7 +10,11 @@ from tilec.targets.cpp.emitter import CppEmitter, common
 
 
 def assign_all(out: CppEmitter, variables: Sequence[Value], values: Sequence[Value]) -> None:
-    """Assigns as if all at once, since a loop may yield its carried values in another order."""
+    """Assigns the values to the variables as if all at once.
+
+    A loop may yield its carried values in another order, so one that is about to be overwritten is
+    saved first.
+    """
     moves = [(v, out[x]) for v, x in zip(variables, values, strict=True) if out[v] != out[x]]
     overwritten = {out[variable] for variable, _ in moves}
     for number, (variable, source) in enumerate(moves):

@@ -94,7 +94,11 @@ class CppEmitter:
     # Functions.
 
     def _is_taken_globally(self, name: str) -> bool:
-        """A function with a stated linkage keeps any name but a keyword, and overloads the headers."""
+        """Whether a function cannot have this name.
+
+        One whose linkage the IR states must keep its name, so it may take any but a keyword, even
+        if it then overloads a function of the headers.
+        """
         if name in self._linked:
             return is_taken(name)
         return is_global(name) or self.is_reserved_global(name)

@@ -113,7 +113,8 @@ def _addresses(op: vpto.Access, out: VectorEmitter, lanes: ScalarType | None) ->
     if lanes.size == own.size:
         texts |= {"base": out.pointer(op.base, lanes), "offset": offset}
     if isinstance(op, vpto.Vstus | vpto.Vstas) or (isinstance(op, vpto.Vldus) and op.increment):
-        # These calls move their pointer. Where to is already known, so they get one of their own.
+        # These calls advance the pointer that they are given. The IR already says where to, so they
+        # get a copy that nothing reads.
         type = out.type(PtrType(lanes, op.base.type.space), op)
         texts["cursor"] = out.temporary(type, "cursor", address)
     if isinstance(op, vpto.Pstu):
@@ -127,7 +128,7 @@ def _addresses(op: vpto.Access, out: VectorEmitter, lanes: ScalarType | None) ->
 
 
 def _byte_addresses(op: vpto.Packed, out: VectorEmitter) -> dict[str, str]:
-    """These calls take a pointer to 32-bit words."""
+    """The address for a call that takes a pointer to 32-bit words, and counts offsets in bytes."""
     steps, size = op.advance
     distance = out[steps] if size == 1 or out[steps] == "0" else f"{out[steps]} * {size}"
     address = moved = f"({sum_of(out.pointer(op.base, ui8), distance)})"
@@ -138,7 +139,7 @@ def _byte_addresses(op: vpto.Packed, out: VectorEmitter) -> dict[str, str]:
 
 
 def counts_lanes(op: vpto.Vsqz) -> bool:
-    """Whether it must hand its number of lanes on to a `pto.vstur`."""
+    """Whether the op must record its number of active lanes, for a `pto.vstur` to use."""
     return any(isinstance(user, vpto.Vstur) for user in op.result.users)
 
 

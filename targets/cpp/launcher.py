@@ -100,7 +100,10 @@ def _is_word(name: str) -> bool:
 
 
 def _alias(out: CppEmitter, kernel: Func) -> str:
-    """What tilec 0.1 called the launcher. It renamed more kernels, and host programs link to that."""
+    """The name that tilec 0.1 gave this kernel's launcher, which host programs may link to.
+
+    It can differ from today's, because that release renamed more kernels.
+    """
     stem = stem_of(kernel.sym_name)
     if has_library_style(stem) or stem.startswith("vector_"):
         return f"launch_v_{stem}"

@@ -102,7 +102,10 @@ def is_taken(name: str) -> bool:
 
 
 def has_library_style(name: str) -> bool:
-    """Whether some header may define the name. A variable avoids all such names, as no one sees it."""
+    """Whether the name looks like one that a header may define.
+
+    Variables avoid all such names. Renaming one is harmless, as no other file refers to it.
+    """
     return _LIBRARY_STYLE.fullmatch(name) is not None
 
 

@@ -44,7 +44,8 @@ _FLOAT: dict[type[Op], str] = {
     arith.DivF: "{0} / {1}",
     math.AbsF: "__builtin_bit_cast(float, __builtin_bit_cast(uint32_t, {0}) & 0x7FFFFFFFU)",
 }
-#: When each takes its first operand: the relation that it wins by, and the operand that is NaN.
+#: For each maximum and minimum, when it gives its first operand: if this relation holds, or if the
+#: operand with this number is NaN.
 _EXTREMES: dict[type[Op], tuple[str, int]] = {
     arith.MaximumF: (">", 0),
     arith.MinimumF: ("<", 0),
@@ -99,7 +100,7 @@ def _integer(value: Value, unsigned: bool, out: CppEmitter) -> str:
 
 
 def _float(value: Value, out: CppEmitter) -> str:
-    """The scalar unit computes in f32."""
+    """The value as a `float`, which is the type that the scalar unit computes in."""
     return out[value] if value.type is f32 else f"static_cast<float>({out[value]})"
 
 

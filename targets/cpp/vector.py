@@ -210,7 +210,10 @@ def _enclosed(text: str) -> str:
 
 
 def loop(op: scf.For, out: VectorEmitter) -> None:
-    """In a scope, only a loop that counts from 0 in 16 bits becomes a hardware loop."""
+    """Prints a loop, as a hardware loop if `settle-scopes` has bounded its trips.
+
+    The compiler makes a hardware loop only of one that counts from 0 in 16 bits.
+    """
     if not (bounds := vpto.TRIPS.get(op.attrs)):
         control.loop(op, out)
         return
@@ -256,6 +259,6 @@ def start_stores(op: vpto.InitAlign, out: VectorEmitter) -> None:
 
 
 def bitcast(op: vpto.Vbitcast | vpto.Pbitcast, out: VectorEmitter) -> str:
-    """A copy, which costs nothing: a reference would change when a loop changes its source."""
+    """Prints a bitcast as a copy, which is free. A reference would change along with its source."""
     type = op.result.type
     return out.view(op.source, type.element) if isinstance(type, vpto.VRegType) else out[op.source]

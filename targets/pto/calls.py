@@ -47,8 +47,11 @@ def in_order(op: pto.TileOp, out: TileEmitter) -> None:
 
 @emits
 def column_broadcast(op: pto.ColumnBroadcast, out: TileEmitter) -> None:
-    """If the type of `dst` shows that its rows are whole, a2a3 takes a row for each repeat, and
-    does not check that their number and their pitch fit in 8 bits."""
+    """Prints the call, hiding the static shape of `dst` where that would overflow on a2a3.
+
+    If the type of `dst` shows that its rows are whole, the library takes a row for each repeat, and
+    does not check that their number and their pitch fit in 8 bits.
+    """
     type, target = pto.library_type(op.dst), out[op.dst]
     pitch = max(type.cols, pto.library_type(op.lhs).cols) // pto.block_of(op.dst)
     overflows = type.rows > 1 and max(type.rows, pitch) > pto.MAX_REPEATS
@@ -59,7 +62,7 @@ def column_broadcast(op: pto.ColumnBroadcast, out: TileEmitter) -> None:
 
 @emits
 def row_expand(op: pto.TRowExpand, out: TileEmitter) -> None:
-    """On a5 the type of `src` may not show more than one valid column."""
+    """Prints TROWEXPAND. On a5 `src` is retyped, since its type must show just one valid column."""
     type, src = pto.library_type(op.src), out[op.src]
     if out.arch is not A2A3 and (type.valid[1] or 1) != 1:
         src = out.retyped(op.src, type.but(valid=(type.valid[0], 1)), op.src)
@@ -73,7 +76,11 @@ def sort_groups(op: pto.TSort32, out: TileEmitter) -> None:
 
 @emits
 def select(op: pto.TSel, out: TileEmitter) -> None:
-    """Older templates want one type for the result and both sources, and work row by row anyway."""
+    """Prints TSEL, one row at a time if the result and the sources differ in type.
+
+    Older releases of pto-isa want one type for all three. They work row by row anyway, so the loop
+    costs little.
+    """
     data = [op.dst, op.lhs, op.rhs]
     if len(set(map(pto.library_type, data))) == 1:
         out.call(op, op.dst, op.mask, op.lhs, op.rhs, out.tmp_of(op))
@@ -95,7 +102,11 @@ def fill(op: pto.TExpandS, out: TileEmitter) -> None:
 
 @emits
 def concatenate(op: pto.TConcat, out: TileEmitter) -> None:
-    """On a2a3 a scalar loop copies `rhs` unless that lands on a block, and nothing waits for it."""
+    """Prints TCONCAT, and where needed a flag that makes the vector pipe wait for it.
+
+    On a2a3 the library copies `rhs` with a scalar loop unless it lands on a block boundary, and
+    does not wait for that loop.
+    """
     out.call(op, op.dst, op.lhs, op.rhs)
     cols = out.shapes[op.lhs][1]
     if out.arch is A2A3 and (cols is None or cols * op.lhs.type.element.size % BLOCK_BYTES):
@@ -145,7 +156,7 @@ def fill_pad(op: pto.TFillPad, out: TileEmitter) -> None:
 
 @emits
 def count_up(op: pto.TCi, out: TileEmitter) -> None:
-    """On a5 the form with `tmp` is vector code that nothing would wait for, so it is not used."""
+    """Prints TCI. On a5 it gets no `tmp`, since that form is vector code that nothing waits for."""
     start, tmp = out.as_element(op.start, op.dst), out.tmp_of(op)
     types = [out.type_of(tile) for tile in (op.dst, tmp) if tile]
     template = ", ".join([*types, out.type(op.dst.type.element, op), str(int(op.descending))])
@@ -258,7 +269,8 @@ def quantise(op: pto.TQuant, out: TileEmitter) -> None:
 def quantise_groups(op: pto.TQuantMx, out: TileEmitter) -> None:
     dst, exponents = op.dst if op.is_fp4 else out.unsigned(op.dst), out.unsigned(op.exponents)
     others = [exponents, out[op.maxima], out[op.factors]]
-    if op.axis == "axis1" and op.algorithm == "ocp":  # Older releases have only this form.
+    # Older releases of pto-isa have only this spelling, so it is used where it can be.
+    if op.axis == "axis1" and op.algorithm == "ocp":
         template = f"QuantType::{op.kind}"
     else:
         numbers = "Fp4E2M1" if op.is_fp4 else "Fp8E4M3"

@@ -60,7 +60,10 @@ def _check_shapes(op: Op) -> None:
 
 
 def _check_copy(op: Op, tile: pto.Tile) -> None:
-    """A tile that goes through control flow is copied in C++, as the type that the IR shows."""
+    """Refuses to pass a tile through control flow if a C++ copy of it would be wrong.
+
+    The copy has the type that the IR shows, and does not follow later changes of the valid shape.
+    """
     if pto.library_type(tile) is not tile.type:
         raise op.error(f"cannot pass on {tile}, whose type does not show its strides")
     if any(isinstance(user, pto.SetValidShape) for user in tile.users):
@@ -68,7 +71,11 @@ def _check_copy(op: Op, tile: pto.Tile) -> None:
 
 
 def _check_boxes(op: pto.GlobalCopy) -> None:
-    """Global memory has no boxes. The way into L1 makes them, and the way out of L0C undoes them."""
+    """Refuses a transfer of a boxed tile that the chip cannot make.
+
+    Global memory has no boxes. Only a load into L1 makes them, and only a store from L0C undoes
+    them.
+    """
     tile = op.tile
     type = tile.type
     if not type.is_boxed or type.loc is pto.Loc.ACC:
@@ -88,7 +95,10 @@ def _check_boxed_window(op: pto.GlobalCopy, shapes: pto.KnownShapes) -> None:
 
 
 def _check_window(op: pto.GlobalCopy, shapes: pto.KnownShapes) -> None:
-    """The library takes some extents from the window and others from the tile."""
+    """Refuses a transfer whose window and tile disagree in shape.
+
+    The library would take some extents from the one, and some from the other.
+    """
     window, tile = op.window, op.tile
     sizes = [size for size, _ in pto.known_axes(window)]
     valid = tile.type.in_elements(shapes[tile])

@@ -111,7 +111,7 @@ def prefetch_context(op: comm.MakePrefetchContext, out: TileEmitter) -> str:
 
 @emits
 def prefetch_session(op: comm.GetPrefetchSession, out: TileEmitter) -> None:
-    """The first prefetch opens the session, so a copy of it would be stale."""
+    """Names the session in place. A copy would be stale once the first prefetch has opened it."""
     out.bind(op.result, f"{out[op.context]}.session")
 
 

@@ -37,7 +37,10 @@ def _transfer(op: pto.Transfer, out: TileEmitter, *at: Value[Any]) -> None:
 
 @emits
 def move(op: pto.TMov, out: TileEmitter) -> None:
-    """The a2a3 templates want equal shapes, though they copy only what is valid in both."""
+    """Prints TMOV, with the tiles retyped where the library needs that.
+
+    The a2a3 templates want equal shapes, though they copy only what is valid in both.
+    """
     dst, src = pto.library_type(op.dst), pto.library_type(op.src)
     if op.boxes_exponents:
         out.call(op, op.dst, op.src, op.fp, template="0" * (op.group_axis == "axis0"))
@@ -88,7 +91,11 @@ def _declare(out: TileEmitter, window: Value[Any], axes: list[_Axis], layout: st
 
 
 def _without_units(axes: list[_Axis], kept: int = 1) -> list[_Axis]:
-    """The library loops over the outer axes, and moves only the last two with one instruction."""
+    """Drops the axes of extent 1, except among the last `kept`.
+
+    That makes a transfer faster: the library moves only the last two axes with one instruction, and
+    loops over the others.
+    """
     return [axis for axis in axes[:-kept] if axis[0] != 1] + axes[-kept:]
 
 
@@ -158,7 +165,7 @@ def table_copy(op: pto.MGather | pto.MScatter, out: TileEmitter) -> None:
 
 @emits
 def print_tile(op: pto.TPrint, out: TileEmitter) -> None:
-    """pto-isa has the call only in a debug build."""
+    """Prints TPRINT under a guard, because pto-isa has the call only in a debug build."""
     out.lines.append("#if defined(_DEBUG) || defined(__CPU_SIM)")
     is_staged = op.staging and op.src.type.loc is not pto.Loc.VEC
     names = [

@@ -43,7 +43,10 @@ def on_core(
 
 
 def on_device(out: CppEmitter, statement: str) -> None:
-    """pto-isa's host back ends have no caches and no control block, and lack these intrinsics."""
+    """Prints a statement that only a build for the chip sees.
+
+    pto-isa's host back ends have no caches and no control block, and lack the intrinsics for them.
+    """
     out.lines.append(f"#if !({ON_HOST})")
     out.line(statement)
     out.lines.append("#endif")

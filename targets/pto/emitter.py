@@ -59,7 +59,11 @@ class Tensor(NamedTuple):
 
 
 class _Tensors(dict[Value[Any], Tensor]):
-    """A view that no op of the function made is a `GlobalTensor` variable, which is asked."""
+    """The description of each view.
+
+    A view that comes from outside the function is a `GlobalTensor` variable, so its shape and
+    strides are read from that at run time.
+    """
 
     def __init__(self, out: TileEmitter) -> None:
         self._out = out
@@ -163,14 +167,20 @@ class TileEmitter(CppEmitter):
         self.line(f"{name}{suffix}{template and f'<{template}>'}({', '.join(texts)});")
 
     def order(self, first: Pipe, then: Pipe) -> None:
-        """A flag that a call lacks. The library keeps EVENT_ID0 for itself, so no other flag has it."""
+        """Makes the pipe `then` wait for `first`, where a library call fails to.
+
+        It uses EVENT_ID0, which is reserved for the library, so none of the kernel's flags has it.
+        """
         for name in ("set_flag", "wait_flag"):
             self.line(f"{name}({first}, {then}, EVENT_ID0);")
 
     @contextmanager
     def scalar_steps(self, op: pto.TileOp, has_them: bool) -> Iterator[None]:
-        """Around a call in which the scalar unit touches the operands: it waits for the op's pipe,
-        which is the one that was ordered, and that pipe then waits for it."""
+        """Puts flags around a call in which the scalar unit touches the operands, if `has_them`.
+
+        `insert-sync` has ordered only the op's own pipe. So the scalar unit waits for that pipe
+        first, and the pipe waits for the scalar unit afterwards.
+        """
         if has_them:
             self.order(op.runs_on(), Pipe.S)
         yield
@@ -178,7 +188,7 @@ class TileEmitter(CppEmitter):
             self.order(Pipe.S, op.runs_on())
 
     def unsigned(self, tile: pto.Tile, is_signed: bool = False) -> str:
-        """The tile's bits, for a call that takes them only as unsigned integers, or only as signed."""
+        """The tile as unsigned integers, or as signed ones, for a call that takes only those."""
         type = pto.library_type(tile)
         wanted = type.but(element=IntegerType(type.element.width, "" if is_signed else "u"))
         return self[tile] if type is wanted else self.retyped(tile, wanted, tile)

@@ -16,7 +16,7 @@ def dynamic_flag(op: common.DynamicFlag, out: CppEmitter) -> None:
 
 
 def all_pipes(op: manual.TSync, out: CppEmitter) -> None:
-    """pto-isa's TSYNC takes events, and no tiles."""
+    """Prints a barrier on all pipes, because pto-isa's own TSYNC takes events and not tiles."""
     out.line("pipe_barrier(PIPE_ALL);")
 
 

@@ -22,7 +22,7 @@ class TileAndCceEmitter(TileEmitter, CceEmitter):
     emitters = emits
 
     def call(self, op: TileOp | str, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
-        """The tile printer names a call by its op, and the register printer by its text."""
+        """Hands a call to the right printer: the tile one takes an op, and the register one a name."""
         if isinstance(op, str):
             CceEmitter.call(self, op, *arguments)
         else:

@@ -34,7 +34,7 @@ def open_pipe(op: pipes.PipeEnd, out: TileEmitter) -> None:
 
 
 def _call(op: pipes.SlotOp, out: TileEmitter, name: str, entry: str = "", last: str = "") -> None:
-    """`last` is the last template argument, if that is not the split."""
+    """Prints a call on a pipe. Its last template argument is `last`, or by default the split."""
     pipe, lane = out.pipes[op.end], getattr(op, "subblock", None)
     types = [f"decltype({each})" for each in (pipe, entry) if each]
     types.append(last or f"TileSplitAxis::TILE_{pipes.SPLITS[op.split]}")
@@ -66,7 +66,7 @@ def push(op: pipes.Push, out: TileEmitter) -> None:
 
 @emits
 def set_scale(op: pipes.SetQuant, out: TileEmitter) -> None:
-    """Each push sets the factors itself."""
+    """Prints nothing, because each push sets the scaling factors itself."""
 
 
 def _declare_entry(op: pipes.Pop | pipes.AllocSlot, out: TileEmitter) -> None:
@@ -116,7 +116,7 @@ def assign(op: pipes.TAssign, out: TileEmitter) -> None:
 
 @emits
 def free(op: pipes.Free, out: TileEmitter) -> None:
-    """Only the form that takes a view releases a slot of global memory."""
+    """Prints TFREE. A slot in global memory is released only by the form that takes its view."""
     passes_views = op.end.local_ring(op.direction) is None
     if passes_views and op.entry is None:
         raise op.error("needs the view that it frees, because its pipe passes views")

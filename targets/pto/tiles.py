@@ -77,7 +77,10 @@ def subview(op: pto.Subview, out: TileEmitter) -> None:
 
 @emits
 def view(op: View, out: TileEmitter) -> None:
-    """`plan-memory` leaves a view only if its buffer comes through a loop or a branch."""
+    """Declares a view as a tile at its buffer's address plus the offset.
+
+    `plan-memory` has replaced all views but those whose buffer comes through a loop or a branch.
+    """
     result: Value[Any] = op.result
     if not isinstance(result.type, pto.TileType):
         raise op.error("is at the tile level; run tile-to-pto first")
@@ -182,7 +185,10 @@ def struct_field(op: pto.StructAccess, out: TileEmitter) -> str | None:
 
 @emits
 def print_scalar(op: pto.Print, out: TileEmitter) -> None:
-    """An integer is passed in 64 bits, so the format says that, whatever length it had."""
+    """Prints a call that prints a scalar.
+
+    An integer is always passed in 64 bits, so the format's length modifier is rewritten to match.
+    """
     is_float = isinstance(op.scalar.type, FloatType)
     text = pto.CONVERSION.sub(
         lambda it: "%%" if it[3] == "%" else f"%{it[1]}{'' if is_float else 'll'}{it[3]}", op.format

@@ -69,7 +69,11 @@ def _dtype(element: Any) -> str:
 
 
 class _Function:
-    """`written` has the types that the caller sees, and `kernel` all the arguments of the launch."""
+    """Prints the torch function for one kernel.
+
+    `written` is the function as the user wrote it, with the types that the caller sees. `kernel` is
+    the lowered one, with all the arguments of the launch.
+    """
 
     def __init__(self, written: Func, kernel: Func, out: Lines) -> None:
         self.written, self.kernel, self.out = written, kernel, out
@@ -123,7 +127,11 @@ class _Function:
         return "float" if type is f32 else "double" if type is f64 else "void_p"
 
     def _buffer(self, buffer: Value[Any]) -> str:
-        """Axes that one argument holds the extent of have its name, and so must be equal."""
+        """The description of a buffer argument, against which a call's tensor is checked.
+
+        Axes whose extent one argument holds get that argument's name, which makes the check require
+        them to be equal.
+        """
         kernel, name, type = self.kernel, self._name(buffer), self._type(buffer)
         holders = {
             axis: holder
@@ -159,7 +167,10 @@ class _Function:
             self.out.statement(line)
 
     def _write_conditions(self) -> None:
-        """The kernel checks its own too, but can only stop the device."""
+        """Prints checks of the kernel's assertions and alignments, to run before the launch.
+
+        The kernel checks its assertions too, but all that it can do there is stop the device.
+        """
         conditions = []
         for argument in self.given:
             if (divisor := ALIGNMENT.get(self.kernel.attrs_of(argument.index))) > 1:
@@ -221,7 +232,7 @@ class _Function:
             out.line(f"return {', '.join(self._name(each) for _, each in results)}")
 
     def _write_table(self, number: int, values: Any, element: Any) -> None:
-        """A splat has one value, which is repeated."""
+        """Prints a constant table as bytes in hex. A splat is printed once, and repeated."""
         count = math.prod(map(int, scratch_extents(self.kernel, number, self.names, "")))
         bits = (element.to_bits(x) if isinstance(element, FloatType) else int(x) for x in values)
         data = b"".join((x % 256**element.size).to_bytes(element.size, "little") for x in bits)

@@ -185,7 +185,7 @@ _OPPOSITES = {"true": "false", "ueq": "one", "ugt": "ole", "uge": "olt", "ult": 
 
 
 def compare_floats(predicate: str, lhs: str, rhs: str) -> str:
-    """It reads the same in Triton and in Python."""
+    """A float comparison, as an expression that is valid both in Triton and in plain Python."""
     if predicate in _OPPOSITES:
         return f"({compare_floats(_OPPOSITES[predicate], lhs, rhs)}) == 0"
     return _FLOAT_RELATIONS[predicate].format(lhs, rhs)
@@ -193,7 +193,7 @@ def compare_floats(predicate: str, lhs: str, rhs: str) -> str:
 
 @expressions
 def _constant(op: arith.Constant, operands: list[str]) -> str:
-    """One with no name is a literal, which takes the type of what it is combined with."""
+    """Spells a constant. One with no name is a bare literal, which takes the other operand's type."""
     number, type = op.attrs["value"], element(op.result)
     if type is not index and name_of(op.result):
         return constant(number, type)
@@ -203,7 +203,8 @@ def _constant(op: arith.Constant, operands: list[str]) -> str:
 @expressions
 def _integer(op: arith.IntBinary | math.AbsI, operands: list[str]) -> str:
     kind, template = element(op.results[0]), _INTEGER[type(op)]
-    if kind is index:  # Addresses and sizes, which are never negative where that would matter.
+    # An index is an address or a size, so it is never negative where the rounding would differ.
+    if kind is index:
         is_ceiling = isinstance(op, arith.CeilDivSI)
         return fill("tl.cdiv(tl.cast({}, INDEX), {})" if is_ceiling else template, *operands)
     is_logical = isinstance(op, arith.AndI | arith.OrI | arith.XOrI)

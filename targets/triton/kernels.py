@@ -85,7 +85,7 @@ class _KernelStatements(Statements):
         return f"for {counter} in tl.range({lower}, tl.cast({upper}, INDEX), {step}, num_stages={stages}):"
 
     def start_iteration(self, op: scf.For) -> None:
-        """In the interpreter the counter is a Python int, which has no methods of a tensor."""
+        """Turns the loop's counter into a tensor, as in Triton's interpreter it is a plain int."""
         if op.induction.type is not index and op.induction.users:
             counter, name = self.texts[op.induction], self.namer.fresh(name_of(op.induction))
             self.out.line(f"{name} = tl.full((), {counter}, {triton_type(op.induction.type)})")
@@ -128,7 +128,7 @@ def _repeat(op: block.Repeat, operands: list[str]) -> str:
 
 
 def _access(op: block.Access, operands: list[str]) -> tuple[str, list[str]]:
-    """The addresses, and the arguments that follow them and any value."""
+    """The address expression of a load or a store, and its last arguments: the mask and the hint."""
     address = operands[0]
     for offset in operands[1 : 1 + len(op.offsets)]:
         address = binary(address, "+", offset)

@@ -85,7 +85,10 @@ class _Globals:
 def _write_function(
     code: Lines, tables: Lines | None, function: Func, name: str, names: _Globals
 ) -> None:
-    """With no `tables`, the function launches its kernels by itself."""
+    """Prints a function's kernels and its host code.
+
+    With no `tables`, the host code launches the kernels itself, and needs no launcher.
+    """
     launches = function.find(block.Launch)
     printed: dict[block.Kernel, str] = {}
     for number, launch in enumerate(launches):

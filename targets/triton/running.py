@@ -47,7 +47,7 @@ def choose_device() -> str:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """The interpreter computes on masked lanes too, where NumPy finds much to warn of."""
+    """Silences NumPy's warnings, which Triton's interpreter raises by computing on masked lanes."""
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         yield

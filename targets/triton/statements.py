@@ -15,7 +15,7 @@ _MAX_DEPTH = 16
 #: A longer expression gets a variable, even if it has no name in the IR.
 _LONGEST_INLINED = 80
 
-#: It gets an op and its operands' expressions, and gives an expression or a statement.
+#: A function from an op and its operands' expressions to an expression or a statement.
 Spelling = Callable[[Any, list[str]], str]
 
 

@@ -33,7 +33,11 @@ def callers_first(module: Module | Func) -> list[Func]:
 
 
 class Addresses(Arithmetic):
-    """It also follows what a loop advances by a constant, and bounds the arguments of callees."""
+    """The affine form of each integer and of each pointer's byte address.
+
+    Beyond `Arithmetic`, it follows values that a loop advances by a constant, and bounds a
+    function's arguments by what its callers pass.
+    """
 
     def __init__(self, module: Module | Func) -> None:
         super().__init__()
@@ -89,7 +93,10 @@ class Addresses(Arithmetic):
 
     @staticmethod
     def _shortened(form: Affine, value: Value[Any]) -> Affine:
-        """A long sum becomes one unknown, which keeps the analysis linear."""
+        """The form, or a single unknown with its bounds if it has many terms.
+
+        Without this limit the analysis would take quadratic time on a long chain of additions.
+        """
         return form if len(form.terms) <= 16 else _anywhere(*form.bounds, value)
 
     def _bound_arguments(self, function: Func, calls: list[Call]) -> None:
@@ -126,7 +133,7 @@ def _anywhere(low: int, high: int, value: Value[Any]) -> Affine:
 
 
 def _moved_from(value: Value[Any]) -> tuple[Value[Any], Value[Any] | int, int] | None:
-    """If `value` is `start + steps * size`, those three."""
+    """Splits `value` into `start + steps * size` and returns those three, or None if it cannot."""
     match op := value.owner:
         case AddPtr():
             return op.pointer, op.elements, op.pointer.type.element.size

@@ -25,7 +25,7 @@ _MAX_TERMS = 8
 class Unknown:
     low: int
     high: int
-    #: The innermost loop from one iteration of which to the next it may change.
+    #: The innermost loop in which the unknown may change from one iteration to the next.
     loop: For | None
     #: Whether it grows by at least 1 with each iteration of that loop.
     counts: bool = False
@@ -128,7 +128,7 @@ def _inputs(value: Value[Any]) -> tuple[Value[Any], ...]:
         loop = owner.parent
         return loop.operands[:3] if isinstance(loop, For) and value is loop.induction else ()
     is_understood = isinstance(owner, (arith.IntBinary, arith.Select, *_WIDENING))
-    # Bounds are signed, and an i1 or an unsigned type does not read that way.
+    # Bounds are signed numbers, so they cannot describe an i1 or an unsigned type.
     if is_understood and value.type.width > 1 and not value.type.is_unsigned:
         source = owner.operands[-1].type
         return owner.operands if source.width > 1 and not source.is_unsigned else ()

@@ -89,7 +89,10 @@ def _is_tracked(value: Value[Any]) -> bool:
 
 
 class Alignment:
-    """The congruence of every value of a module. One that is made later is worked out on request."""
+    """The congruence of every value of a module.
+
+    A value that a pass makes later is analysed when it is first asked for.
+    """
 
     def __init__(self, module: Module) -> None:
         self.addresses = Addresses(module)
@@ -109,7 +112,11 @@ class Alignment:
         return self.of(pointer).plus(self.of(offset).times(pointer.type.element.size))
 
     def _solve(self, values: Iterable[Value[Any]]) -> None:
-        """A value with no fact yet has not been reached. A fact can weaken only 64 times."""
+        """Finds the congruences of these values and their inputs, iterating until none changes.
+
+        A value that has no congruence yet has not been reached. The iteration ends, because each
+        change at least halves a modulus, which can happen only 64 times.
+        """
         inputs: dict[Value[Any], Sequence[Value[Any]]] = {}
         users: dict[Value[Any], list[Value[Any]]] = {}
         pending = list(values)[::-1]
@@ -128,7 +135,7 @@ class Alignment:
                 worklist.update(dict.fromkeys(users.get(value, ())))
 
     def _inputs(self, value: Value[Any]) -> Sequence[Value[Any]]:
-        """The values that it is computed from, or that it may be a copy of."""
+        """The values that `value` is computed from, or that it may be a copy of."""
         if (copied := self._copied(value)) is not None:
             return copied
         op = value.owner if isinstance(value.owner, Op) else value.owner.parent
@@ -142,7 +149,7 @@ class Alignment:
         return op.operands if op and is_known and all(map(_is_tracked, op.operands)) else ()
 
     def _copied(self, value: Value[Any]) -> Sequence[Value[Any]] | None:
-        """The values that control flow may hand to it, if it is no more than that."""
+        """The values that control flow may pass on as `value`, or None if `value` is computed."""
         owner = value.owner
         op, is_result = (owner, True) if isinstance(owner, Op) else (owner.parent, False)
         match op:

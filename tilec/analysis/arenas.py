@@ -51,7 +51,11 @@ def check_arenas(function: Func) -> None:
 
 
 def _whole_blocks(place: Placement, limit: int) -> int:
-    """A call takes only whole blocks of its arena, so other data may follow in the last."""
+    """The blocks of an arena that a call may overwrite.
+
+    A call uses only whole blocks, so a last block that the arena shares with other data is left
+    out.
+    """
     if place.low != place.high or place.low >= limit:
         return 0
     end = min(place.low + place.footprint.span, limit)
@@ -68,7 +72,11 @@ def _destroyed(op: PipeOp, arena: BlockSet, liveness: Liveness) -> int:
 def _next_reader(
     op: PipeOp, arena: BlockSet, blocks: int, liveness: Liveness
 ) -> tuple[PipeOp, Value[Any] | None]:
-    """The first op after `op` that reads those blocks, or else the first of all, round a loop."""
+    """The op that reads these blocks next, with the operand through which it does.
+
+    If no reader follows `op` in the text, the first one before it counts, since a loop leads back
+    there.
+    """
     readers = [
         (other, access.operand)
         for other, accesses in liveness.effects.accesses.items()

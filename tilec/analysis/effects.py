@@ -68,7 +68,7 @@ class Access(NamedTuple):
     effect: Effect
     #: None for the scratch that the library keeps for itself.
     operand: Value[Any] | None
-    #: Whether the operand is known to be all of these blocks, and not just somewhere in them.
+    #: Whether the operand is known to cover all of these blocks, and not just to lie among them.
     exact: bool
 
 
@@ -140,7 +140,11 @@ class Effects:
         return found
 
     def _touched(self, op: Op, operand: Value[Any]) -> list[tuple[BlockSet, bool]]:
-        """Like `extents`, but a pointer into the chip has no end, so its bytes depend on the op."""
+        """The blocks that `op` may touch through an operand.
+
+        For a buffer those are its `extents`. A pointer to on-chip memory has no size, so there the
+        op says how far it reaches.
+        """
         if not (isinstance(operand.type, PtrType) and operand.type.space is not Space.GM):
             return self.extents(operand)
         space = operand.type.space
@@ -250,7 +254,10 @@ class Effects:
             yield self._anywhere(value, whole)
 
     def _anywhere(self, value: Value[Any], whole: Footprint) -> Placement:
-        """For an argument, or the result of an op that says nothing: it may be any other such."""
+        """The placement of a value whose address is unknown, such as an argument.
+
+        All such values of one space share a memory, because any two of them may overlap.
+        """
         space = value.type.space
         memory = self.foreign.setdefault(space, value)
         return Placement(memory, 0, self.arch.memories[space].size, whole)
@@ -309,7 +316,7 @@ def _is_exact(place: Placement) -> bool:
 
 
 def blocks_of(place: Placement, limit: int) -> int:
-    """The blocks that it may cover, as far as they are below `limit`."""
+    """The blocks below `limit` that a value at this placement may cover, as a bit mask."""
     low, high, (rows, row_bytes, pitch) = place[1:]
     if low >= limit:
         return 0

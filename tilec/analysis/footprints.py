@@ -24,7 +24,7 @@ class Footprint(NamedTuple):
 
     @classmethod
     def hull(cls, footprints: Iterable[Footprint]) -> Footprint:
-        """One that covers them all, wherever their unknowns stand."""
+        """A footprint that covers all of these, whatever values their unknowns have."""
         spans = [
             (low, high + each.length) for each in footprints for low, high in [each.start.bounds]
         ]
@@ -36,7 +36,10 @@ class Footprint(NamedTuple):
         return not terms and 0 <= distance <= self.length - other.length
 
     def may_meet(self, later: Footprint, across: For | None = None) -> bool:
-        """Whether they may share a byte. With `across`, `later` is in a later iteration of it."""
+        """Whether this access and a later one may share a byte.
+
+        With the loop `across`, the later access happens in a later iteration of that loop.
+        """
         if not (self.length and later.length):
             return False
         if across is None:
@@ -52,7 +55,11 @@ EVERYTHING = Footprint(Affine(0, {}), UB_BYTES)
 
 
 def _carried_distance(earlier: Affine, later: Affine, loop: For) -> Affine | None:
-    """`later - earlier`, where what varies in the loop has two values. None if it runs only once."""
+    """The distance `later - earlier` between addresses in two different iterations of a loop.
+
+    An unknown that changes in the loop may have a different value on each side. The result is None
+    if the loop runs only once.
+    """
     terms = dict(later.terms)
     for unknown, factor in earlier.terms.items():
         if not loop.contains(unknown.loop):
@@ -67,8 +74,11 @@ def _carried_distance(earlier: Affine, later: Affine, loop: For) -> Affine | Non
 
 
 def _may_lie_in(number: Affine, low: int, high: int) -> bool:
-    """Whether `number` may lie from `low` to `high`. It cannot if its bounds miss that interval,
-    or miss it modulo one of its factors."""
+    """Whether `number` may lie between `low` and `high`, both included.
+
+    Two tests can rule that out. The number's bounds may miss the interval. Or they may miss it
+    modulo one of the number's factors: `64 * i + 32` is never between 0 and 31.
+    """
     least, most = number.bounds
     if most < low or least > high:
         return False
@@ -131,7 +141,7 @@ def _stored(op: vpto.Vstus, addresses: Addresses) -> int:
 
 
 def _held_bytes(state: Value[Any], addresses: Addresses) -> int:
-    """At most how many bytes a stream of stores has not written yet."""
+    """The most bytes that a stream of unaligned stores may have buffered and not yet written."""
     held = 0
     for _ in range(BLOCK_BYTES):
         if not isinstance(op := state.owner, vpto.Vstus):
@@ -158,7 +168,7 @@ def active_bits(mask: Value[Any], depth: int = 4) -> int:
 
 
 def writes_every_byte(op: vpto.Access) -> bool:
-    """Whether it is a store of its whole footprint."""
+    """Whether the op is a store that surely writes every byte of its footprint."""
     if not isinstance(op, vpto.Vsts):
         return False
     maker = op.mask.owner

@@ -11,8 +11,11 @@ from tilec.ir.types import IntegerLike, IntegerType
 
 
 class LaneBounds:
-    """It knows a register once it has visited the instruction that gives it, so give it those in
-    program order. It knows only registers whose lanes are not negative, however they are read."""
+    """An upper bound for the lanes of each integer register.
+
+    Visit the instructions in program order, since a register's bound follows from those of its
+    operands. A register gets a bound only if no lane is negative, even when read as signed.
+    """
 
     def __init__(self, arithmetic: Arithmetic) -> None:
         self._arithmetic = arithmetic

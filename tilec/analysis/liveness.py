@@ -49,7 +49,8 @@ class _Event:
     #: The blocks whose earlier contents are certainly gone.
     replaces: int = 0
     touches: int = 0
-    #: In the gap after it: the blocks that may have been written, and those that may be read.
+    #: Just after the event: the blocks that may have been written, and those that may be read
+    #: later.
     held: int = 0
     needed: int = 0
 
@@ -87,9 +88,14 @@ _Items = list[_Event | _Compound]
 
 
 class Liveness:
-    """With `certain`, a block is live only if nothing may have written it since, which is the
-    ground for an error: every write counts as complete, and every loop as running. With
-    `ignore_scratch`, workspace is neither written nor replaced, which shows what it would destroy.
+    """The times at which each on-chip block of a function is live.
+
+    By default the answer errs towards live, as planning needs. With `certain` it errs towards dead,
+    as an error message needs: every write then counts as replacing all its blocks, and every loop
+    as running.
+
+    With `ignore_scratch`, calls are taken not to write their workspace. Whatever is then live in a
+    workspace is data that the call would destroy.
     """
 
     def __init__(
@@ -231,8 +237,11 @@ def is_private(buffer: Value[Any]) -> bool:
 
 
 def _is_filled(operand: Value[Any] | None) -> bool:
-    """Whether a write replaces all that can be read. To a tile that is valid only in part it does,
-    if that part never changes and nothing else names the tile's bytes."""
+    """Whether a write to this operand replaces everything that can be read from it.
+
+    That holds even for a tile that is only partly valid, if its valid part never changes and
+    nothing else names its bytes.
+    """
     if operand is None or not isinstance(owner := operand.owner, Allocation):
         return operand is None or bool(operand.type.is_full)
     is_alone = not owner.is_pinned and all(isinstance(user, PipeOp) for user in operand.users)

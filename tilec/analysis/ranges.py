@@ -45,7 +45,8 @@ class Ranges:
             for number, argument in enumerate(function.args)
             if function.extents_held_by(number)
         }
-        # In program order, so that a long chain of ops needs no deep recursion.
+        # Analyse the values in program order now, so that a long chain of ops needs no deep
+        # recursion later.
         for op in function.walk():
             for result in op.results:
                 if isinstance(result.type, IntegerLike):

@@ -65,7 +65,8 @@ class ReductionDomain:
     members: tuple[array.Reduce, ...] = field(repr=False)
     #: The ops that broadcast the result, or what is computed elementwise from it.
     broadcasts: frozenset[array.Move]
-    #: What the result reaches, through any ops and regions. A dead one reaches nothing.
+    #: The stores that the result reaches, through any ops and regions. It is empty for a dead
+    #: result.
     outputs: frozenset[Output]
     rejection: Rejection | None
 
@@ -146,7 +147,10 @@ def _scope(op: Op) -> tuple[Op, ...]:
 def _spread_back(
     seeds: list[tuple[Use, T]], ops: list[Op], passes: Callable[[Value], bool]
 ) -> dict[Value, frozenset[T]]:
-    """Gives each tensor the labels of the uses that it flows to, through values that `passes`."""
+    """Gives each tensor the labels of all the uses in `seeds` that it flows to.
+
+    A label travels backwards only through the values for which `passes` holds.
+    """
     labels: dict[Value, frozenset[T]] = {}
 
     def add(value: Value, more: frozenset[T]) -> bool:

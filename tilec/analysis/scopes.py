@@ -38,7 +38,10 @@ def passes_registers(function: Func | None) -> bool:
 
 
 class Sides:
-    """The side of each op, with all that it holds or calls."""
+    """Says of each op whether it must run inside a vector scope, outside one, or either way.
+
+    The ops in its regions and in the functions that it calls count too.
+    """
 
     def __init__(self, module: Module) -> None:
         self._sides: dict[Op, Side] = {}

@@ -69,7 +69,7 @@ def flows_of(op: scf.If | scf.For) -> Iterator[Sequence[Value]]:
 
 
 def is_agreement(op: Op) -> bool:
-    """Whether it asserts, on every run, that an argument's extent equals another or a number."""
+    """Whether the op always runs, and asserts that an argument's extent equals another or a number."""
     if not (isinstance(op, cf.Assert) and isinstance(op.parent_op, Func)):
         return False
     test = op.condition.owner
@@ -156,7 +156,7 @@ class Shapes:
         return tuple(self._extent(self._find(axis)) for axis in axes_of(value))
 
     def ties(self, value: Value) -> tuple[TensorAxis, ...]:
-        """For each axis, one that stands for all those that the ops' loops tie it to."""
+        """For each axis of `value`, a representative of all the axes that share a loop with it."""
         return tuple(map(self._tied.find, axes_of(value)))
 
     def definition(self, extent: Extent) -> Expr | None:
@@ -209,7 +209,7 @@ class Shapes:
             self._require_equal(op, axes[0], axis)
 
     def _require_equal(self, op: Op, first: _Root, second: _Root) -> bool:
-        """Returns whether they were not known to be equal before."""
+        """Records that two extents are equal, and returns whether that was news."""
         first, second = self._find(first), self._find(second)
         if isinstance(second, int):
             if isinstance(first, int) and first != second:
@@ -269,7 +269,10 @@ class Shapes:
         return Expr.of(unknown)
 
     def _call_axes(self, call: Call) -> Iterator[tuple[_Root, TensorAxis]]:
-        """What the callee requires. A recursive call, or one with no body, requires nothing."""
+        """Yields the pairs of a call's axes that the callee requires to be equal.
+
+        A recursive call, or one to a function with no body, requires nothing.
+        """
         callee = call.function
         if callee.body.last is None:
             return

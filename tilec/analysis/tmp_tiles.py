@@ -36,7 +36,10 @@ def check_tmp_tiles(function: Func) -> None:
 
 
 def _written_part(call: pto.HasTmp, tmp: pto.Tile, arch: Arch) -> Footprint | None:
-    """The library steps through `tmp` by its rows, and checks neither their width nor their number."""
+    """The bytes of `tmp` that the call writes, if known. It raises if the tile is too small.
+
+    The library steps through `tmp` by its rows, and checks neither their width nor their number.
+    """
     rows, cols = pto.KnownShapes()[call.shaped_by]
     extent = call.tmp_extent(arch, (rows, cols)) if rows and cols else None
     if extent is None:
@@ -54,8 +57,11 @@ def _written_part(call: pto.HasTmp, tmp: pto.Tile, arch: Arch) -> Footprint | No
 
 
 def _overlaps(effects: Effects, written: dict[Op, Footprint]) -> list[CompileError]:
-    """A tile surely holds live data if it has been written, and the call's own block goes on to
-    read it before anything writes to its bytes again."""
+    """An error for each call whose `tmp` overwrites a tile that surely holds live data.
+
+    That is a tile which has been written, and which the call's own block goes on to read before
+    anything writes to its bytes again.
+    """
     errors = []
     holders: dict[BlockSet, Value[Any]] = {}
     spoilers: dict[BlockSet, PipeOp] = {}

@@ -136,7 +136,7 @@ def may_meet(earlier: Window, later: Window, loop: For | None, *, carried: bool)
 
 
 def _axes_meet(earlier: Axis, later: Axis, loop: For | None, carried: bool) -> bool:
-    """Asks whether `later - earlier` can be zero."""
+    """Whether two accesses may share a coordinate of this axis: can `later - earlier` be zero?"""
     ranges: dict[int, tuple[int, int]] = {}
 
     def add(factor: int, low: int, high: int) -> None:
