@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 
 from support import EXAMPLES, chips, pto_isa
 
-PROGRAMS = {name: EXAMPLES / f"{name}.mlir" for name in ("softmax", "layernorm", "rmsnorm")}
+NAMES = ["softmax", "layernorm", "rmsnorm", "cumsum", "moe_gating"]
+PROGRAMS = {name: EXAMPLES / f"{name}.mlir" for name in NAMES}
 #: Each version of a dynamic kernel, with tails in both directions.
 SHAPES = [(1, 1), (70, 37), (13, 781), (2, 70001)]
 
@@ -46,6 +47,19 @@ def test_rmsnorm(compiled, shape):
     wide = x.astype(np.float64)
     wanted = wide / np.sqrt((wide**2).mean(1, keepdims=True) + 1e-6) * weight
     assert_allclose(y, wanted, rtol=1e-3, atol=1e-7)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_cumsum(compiled, shape):
+    x = normal(shape, np.float32).round()
+    _, y = compiled.run("cumsum", [x, np.zeros_like(x)], blocks=3)
+    assert_allclose(y, x.cumsum(1))
+
+
+def test_moe_gating(compiled):
+    logits, weights = normal((37, 64), np.float32), np.zeros((37, 8), np.float32)
+    *_, experts = compiled.run("moe_gating", [logits, weights, weights.astype(np.int32)], blocks=3)
+    assert_allclose(experts, np.argsort(-logits, 1)[:, :8])
 
 
 def test_the_chips_own_templates_accept_them():
