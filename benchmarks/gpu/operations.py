@@ -309,11 +309,11 @@ class AddTransposed(Operation):
 
 
 class Rope(Operation):
-    """Batch x positions x heads x features. Each half of the features is turned with the other."""
+    """`axis` has the positions. Each half of the features is turned with the other."""
 
     def build(self, p: Program) -> None:
         x = p.read("x")
-        cos, sin = p.read("cos", "bd"), p.read("sin", "bd")
+        cos, sin = (p.read(name, p.along + "d", "f32") for name in ("cos", "sin"))
         *sizes, width = map(x.extent, p.axes)
         half = p.emit(f"arith.divui {width}, {p.emit('arith.constant 2 : index')} : index")
         window = f"[{', '.join([*sizes, half])}] [1, 1, 1, 1] : {x.type} to {{}}"
@@ -326,7 +326,9 @@ class Rope(Operation):
 
     def formula(self, x: Any, cos: Any, sin: Any) -> Any:
         low, high = x.chunk(2, -1)
-        return x * cos[:, None] + torch.cat([-high, low], -1) * sin[:, None]
+        if self.axis == 1:
+            cos, sin = cos[:, None], sin[:, None]
+        return (x * cos + torch.cat([-high, low], -1) * sin).to(x.dtype)
 
 
 class Embedding(Operation):

@@ -6,7 +6,7 @@
 // CHECK:         block.launch(%[[C5:[^ ,:)]+]], %[[C8:[^ ,:)]+]]) buffers(%[[IDS:[^ ,:)]+]], %[[X:[^ ,:)]+]], %[[RESULT0:[^ ,:)]+]]) {columns = [1], placements = {{\[\[}}0], [-2, 1], [0, 1]], written = [2]} {
 // CHECK-NEXT:      block.kernel "elementwise" {{.*}}
 // CHECK:             %[[IDS_VALUE:.+]] = block.load %[[IDS_0:[^ ,:)]+]][%[[IDS_ROW:[^ ,:)]+]]] if %[[LIVE:[^ ,:)]+]] : !block.of<i64>
-// CHECK:             %[[X_VALUE:.+]] = block.load %[[X_0:[^ ,:)]+]][%[[X_ROW:[^ ,:)]+]], %[[V18:[^ ,:)]+]], %[[V26:[^ ,:)]+]]] if %[[V24:[^ ,:)]+]] {zeros} : !block.of<f32>
+// CHECK:             %[[X_VALUE:.+]] = block.load %[[X_0:[^ ,:)]+]][%[[X_ROW:[^ ,:)]+]], %[[V18:[^ ,:)]+]], %[[V25:[^ ,:)]+]]] if %[[V26:[^ ,:)]+]] {zeros} : !block.of<f32>
 // CHECK:             block.store %[[X_VALUE]], %[[RESULT0_0:[^ ,:)]+]][%[[RESULT0_ROW:[^ ,:)]+]], %[[V27:[^ ,:)]+]]] if %[[V28:[^ ,:)]+]] : !block.of<f32>
 func.func @gather_masks_what_is_out_of_range(%x: tensor<100x8xf32>, %ids: tensor<5xi64>) -> tensor<5x8xf32> {
   %r = array.take %x, %ids : tensor<100x8xf32>, tensor<5xi64> -> tensor<5x8xf32>
@@ -18,7 +18,7 @@ func.func @gather_masks_what_is_out_of_range(%x: tensor<100x8xf32>, %ids: tensor
 // CHECK-NEXT:      block.kernel "elementwise" {{.*}}
 // CHECK:             %[[V:.+]] = block.load %[[U_0:[^ ,:)]+]][%[[U_ROW:[^ ,:)]+]], %[[V20:[^ ,:)]+]]] if %[[V21:[^ ,:)]+]] : !block.of<f32>
 // CHECK:             %[[I:.+]] = block.load %[[AT_0:[^ ,:)]+]][%[[AT_ROW:[^ ,:)]+]], %[[V22:[^ ,:)]+]]] if %[[V23:[^ ,:)]+]] : !block.of<i32>
-// CHECK:             block.atomic_add %[[V]], %[[Y_0:[^ ,:)]+]][%[[Y_ROW:[^ ,:)]+]], %[[V24:[^ ,:)]+]], %[[V30:[^ ,:)]+]]] if %[[V29:[^ ,:)]+]] : !block.of<f32>
+// CHECK:             block.atomic_add %[[V]], %[[Y_0:[^ ,:)]+]][%[[Y_ROW:[^ ,:)]+]], %[[V24:[^ ,:)]+]], %[[V29:[^ ,:)]+]]] if %[[V30:[^ ,:)]+]] : !block.of<f32>
 func.func @scatter_is_atomic(%u: memref<9xf32>, %at: memref<9xi32>, %y: memref<100xf32>) {
   %v = mem.load %u : memref<9xf32> -> tensor<9xf32>
   %i = mem.load %at : memref<9xi32> -> tensor<9xi32>
@@ -27,7 +27,7 @@ func.func @scatter_is_atomic(%u: memref<9xf32>, %at: memref<9xi32>, %y: memref<1
 }
 
 // CHECK-LABEL: func.func @two_scans_share_a_walk(
-// CHECK:         block.launch(%[[C3:[^ ,:)]+]], %[[C50:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[RESULT0:[^ ,:)]+]]) {columns = [1], placements = {{\[\[}}0, 1], [0, 1]], reductions = 2, written = [1]} {
+// CHECK:         block.launch(%[[C3:[^ ,:)]+]], %[[C50:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[RESULT0:[^ ,:)]+]]) {columns = [1], placements = {{\[\[}}0, 1], [0, 1]], reductions = 2, rereads, scans, written = [1]} {
 // CHECK-NEXT:      block.kernel "scanning" {{.*}}
 // CHECK:             %[[SUMS_CARRY_1:.+]], %[[R_CARRY_1:[^ ,:)]+]] = scf.for %[[START:[^ ,:)]+]] = %[[V3:[^ ,:)]+]] to %[[N_COLS:[^ ,:)]+]] step %[[BLOCK:[^ ,:)]+]] iter_args(%[[SUMS_CARRY_0:[^ ,:)]+]] = %[[SUMS_CARRY:[^ ,:)]+]], %[[R_CARRY_0:[^ ,:)]+]] = %[[R_CARRY:[^ ,:)]+]]) -> (!block.of<f32>, !block.of<f32>) {
 // CHECK:               %[[X_VALUE:.+]] = block.load %[[X_0:[^ ,:)]+]][%[[X_ROW:[^ ,:)]+]], %[[V18:[^ ,:)]+]]] if %[[V19:[^ ,:)]+]] : !block.of<f32>
@@ -41,13 +41,13 @@ func.func @two_scans_share_a_walk(%x: tensor<3x50xf32>) -> tensor<3x50xf32> {
 }
 
 // CHECK-LABEL: func.func @opposite_scans_are_two_launches(
-// CHECK:         block.launch(%[[C50:[^ ,:)]+]], %[[C3:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[DOWN_BUFFER:[^ ,:)]+]]) {columns = [0], placements = {{\[\[}}0, 1], [0, 1]], reductions = 1, written = [1]} {
+// CHECK:         block.launch(%[[C50:[^ ,:)]+]], %[[C3:[^ ,:)]+]]) buffers(%[[X:[^ ,:)]+]], %[[DOWN_BUFFER:[^ ,:)]+]]) {columns = [0], placements = {{\[\[}}0, 1], [0, 1]], reductions = 1, rereads, scans, written = [1]} {
 // CHECK-NEXT:      block.kernel "scanning" {{.*}}
 // CHECK:             %[[DOWN_CARRY_1:.+]] = scf.for %[[START:[^ ,:)]+]] = %[[V3:[^ ,:)]+]] to %[[N_COLS:[^ ,:)]+]] step %[[BLOCK:[^ ,:)]+]] iter_args(%[[DOWN_CARRY_0:[^ ,:)]+]] = %[[DOWN_CARRY:[^ ,:)]+]]) -> (!block.of<i32>) {
 // CHECK:               %[[X_VALUE:.+]] = block.load %[[X_0:[^ ,:)]+]][%[[X_ROW:[^ ,:)]+]], %[[V16:[^ ,:)]+]]] if %[[V17:[^ ,:)]+]] : !block.of<i8>
 // CHECK:               %[[V19:.+]] = block.scan %[[DOWN_TERMS:[^ ,:)]+]] by "arith.muli" : !block.of<i32>
 // CHECK:               block.store %[[DOWN:[^ ,:)]+]], %[[DOWN_BUFFER_0:[^ ,:)]+]][%[[DOWN_BUFFER_ROW:[^ ,:)]+]], %[[V23:[^ ,:)]+]]] if %[[V24:[^ ,:)]+]] : !block.of<i8>
-// CHECK:         block.launch(%[[C50]], %[[C3]]) buffers(%[[DOWN_BUFFER]], %[[RESULT0:[^ ,:)]+]]) {columns = [0], placements = {{\[\[}}0, 1], [0, 1]], reductions = 1, written = [1]} {
+// CHECK:         block.launch(%[[C50]], %[[C3]]) buffers(%[[DOWN_BUFFER]], %[[RESULT0:[^ ,:)]+]]) {columns = [0], placements = {{\[\[}}0, 1], [0, 1]], reductions = 1, rereads, scans, written = [1]} {
 // CHECK-NEXT:      block.kernel "scanning" {{.*}}
 // CHECK:             %[[R_CARRY_1:.+]] = scf.for %[[STEP:[^ ,:)]+]] = %[[V28:[^ ,:)]+]] to %[[STEPS:[^ ,:)]+]] step %[[V29:[^ ,:)]+]] iter_args(%[[R_CARRY_0:[^ ,:)]+]] = %[[R_CARRY:[^ ,:)]+]]) -> (!block.of<i32>) {
 // CHECK:               %[[DOWN_AGAIN:.+]] = block.load %[[DOWN_BUFFER_1:[^ ,:)]+]][%[[DOWN_BUFFER_ROW]], %[[V43:[^ ,:)]+]]] if %[[V44:[^ ,:)]+]] : !block.of<i8>

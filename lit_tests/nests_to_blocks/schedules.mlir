@@ -16,15 +16,15 @@
 // CHECK-LABEL: func.func @rows_and_columns(
 // CHECK:         block.launch{{.*}}column_reductions = 2
 // CHECK-NEXT:      block.kernel "persistent"
-// CHECK:             scf.for {{.*}} to %n_groups
-// CHECK:               block.load %partials
-// CHECK:             block.reduce {{.*}} by "arith.addf" {down}
-// CHECK:             block.reduce {{.*}} by "arith.maximumf" {down}
 // CHECK:             scf.for {{.*}} to %all_tiles step %n_groups
 // CHECK:               block.load %x
 // CHECK-NOT:           block.load %x
 // CHECK:               block.store {{.*}}, %y
 // CHECK:             block.store {{.*}}, %partials
+// CHECK:             scf.for {{.*}} to %n_groups
+// CHECK:               block.load %partials
+// CHECK:             block.reduce {{.*}} by "arith.addf" {down}
+// CHECK:             block.reduce {{.*}} by "arith.maximumf" {down}
 // CHECK:           block.kernel "split"
 // CHECK-NOT:     block.launch
 func.func @rows_and_columns(%x: !m, %w: !r, %y: !m, %sums: !r, %tops: !r) {
@@ -210,5 +210,48 @@ func.func @a_chain_that_rounds(%x: memref<4x8xf16>, %y: memref<f16>) {
   %rows = array.sum %v {axis = 1} : tensor<4x8xf16> -> tensor<4xf16>
   %total = array.sum %rows {axis = 0} : tensor<4xf16> -> tensor<f16>
   mem.store %total, %y : tensor<f16>, memref<f16>
+  return
+}
+
+// A long row takes a run for each sweep. Then programs go down strips of the columns.
+// RUN: tilec check --target=triton %s --entry=two_sweeps_and_columns \
+// RUN:   --arg=rand:7x21 --arg=rand:7 --arg=rand:21
+// CHECK-LABEL: func.func @two_sweeps_and_columns(
+// CHECK:         block.launch{{.*}}column_reductions = 1{{.*}}sweeps = 2
+// CHECK:           block.kernel "split"
+// CHECK:             %strip = arith.remsi
+// CHECK:             scf.for {{.*}} to %all_tiles step %n_groups
+// CHECK-NOT:     block.launch
+func.func @two_sweeps_and_columns(%x: !m, %rows: !r, %columns: !r) {
+  %v = mem.load %x : !m -> !t
+  %min = array.min %v {axis = 1} : !t -> !v
+  %mins = array.broadcast %min, %v {axes = [1]} : !v, !t -> !t
+  %gap = arith.subf %v, %mins : !t
+  %range = array.max %gap {axis = 1} : !t -> !v
+  mem.store %range, %rows : !v, !r
+  %ranges = array.broadcast %range, %v {axes = [1]} : !v, !t -> !t
+  %room = arith.subf %ranges, %gap : !t
+  %sum = array.sum %room {axis = 0} : !t -> !v
+  mem.store %sum, %columns : !v, !r
+  return
+}
+
+// Several programs may share a row: each starts from the totals of the chunks before its own.
+// RUN: tilec check --target=triton %s --entry=few_long_scans \
+// RUN:   --arg=rand:7x21 --arg=rand:7x21 --arg=rand:7x21
+// CHECK-LABEL: func.func @few_long_scans(
+// CHECK:           block.kernel "split"
+// CHECK:             arith.cmpi sgt, %parts
+// CHECK:             block.scan {{.*}}reverse
+// CHECK:           block.kernel "scanning"
+// CHECK:           block.kernel "split"
+// CHECK:             arith.cmpi slt, %parts
+// CHECK:           block.kernel "scanning"
+func.func @few_long_scans(%x: !m, %y: !m, %z: !m) {
+  %v = mem.load %x : !m -> !t
+  %after = array.cumsum %v {axis = 1, reverse} : !t -> !t
+  mem.store %after, %y : !t, !m
+  %before = array.cummax %v {axis = 1} : !t -> !t
+  mem.store %before, %z : !t, !m
   return
 }

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tilec.analysis.dataflow import has_tensors
+from tilec.analysis.dataflow import has_tensors, slice_of
 from tilec.analysis.fusion import IterationSpace
 from tilec.analysis.shapes import Shapes
 from tilec.dialects import array, scf
@@ -20,6 +20,10 @@ from tilec.dialects.module import target_of
 MAX_RESIDENT = 32768
 #: Up to these lengths, holding a row beats walking it, along the last axis and along another.
 _ALWAYS_RESIDENT, _ALWAYS_RESIDENT_ACROSS = 16384, 512
+#: Up to this length, a row also leaves registers for the results of the columns.
+_ALWAYS_PERSISTENT = 8192
+#: One program scans a row of this length quickly enough.
+_SHORT_SCAN = 4096
 #: So many rows fill the GPU without splitting any.
 _ENOUGH_ROWS = 65536
 
@@ -89,7 +93,15 @@ class GpuPolicy:
         if not space.reduced:
             return {Variant.ELEMENTWISE: None}
         if nest.find(array.Scan):
-            return {Variant.SCANNING: None}
+            size = _row_length(space)
+            obstacles = {
+                "only the auto schedule splits rows": self.schedule is not Schedule.AUTO,
+                f"a row of {size} is short": size is not None and size <= _SHORT_SCAN,
+                "one scan needs the result of another": scans_chain(nest),
+                "a value that a whole row reads is updated in place": _updates_shared(nest),
+            }
+            why = next((reason for reason, holds in obstacles.items() if holds), None)
+            return {Variant.SPLIT: why, Variant.SCANNING: None}
         if self.schedule is not Schedule.AUTO:
             is_vector = self.schedule is Schedule.ROW_VECTOR
             return {Variant.ROW_VECTOR if is_vector else Variant.SCALAR: None}
@@ -107,7 +119,9 @@ class GpuPolicy:
         busy = because(f"{rows} rows keep the GPU busy", rows >= _ENOUGH_ROWS)
         races = because("a value that a whole row reads is updated in place", _updates_shared(nest))
         if nest.along:  # Only these two hand on partial results for each column.
-            return {Variant.PERSISTENT: long, Variant.SPLIT: short}
+            is_nested = any(op.parent is not nest.body for op in nest.find(array.Reduce))
+            is_held = is_nested or (size or 0) <= _ALWAYS_PERSISTENT
+            return {Variant.PERSISTENT: long, Variant.SPLIT: short if is_held else None}
         return {
             Variant.TWO_PIECES: long or whole,
             Variant.RESIDENT: long,
@@ -126,6 +140,12 @@ def policy_of(function: Func) -> Policy:
 def _row_length(space: IterationSpace) -> int | None:
     sizes: Sequence[int | None] = [space.shape[axis].size for axis in space.reduced]
     return None if None in sizes else math.prod(each or 0 for each in sizes)
+
+
+def scans_chain(nest: Nest) -> bool:
+    scans = nest.find(array.Scan)
+    needed = slice_of(op.source for op in scans)
+    return any(op.result in needed for op in scans)
 
 
 def _updates_shared(nest: Nest) -> bool:

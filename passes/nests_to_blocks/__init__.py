@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from tilec.analysis.dataflow import is_tensor
+from tilec.analysis.dataflow import is_tensor, slice_of
 from tilec.analysis.shapes import Shapes, is_agreement
 from tilec.dialects import array, block
 from tilec.dialects.array.nest import Nest
@@ -24,12 +24,16 @@ from tilec.dialects.module import Level, levels_in
 from tilec.ir import Builder, Value, erase_dead_ops, function_pass
 from tilec.ir.types import FloatType, MemRefType, ScalarType, ShapedType, f8E4M3FN, f8E5M2
 from tilec.passes.form_launches import form_launches
+from tilec.passes.form_nests.policy import scans_chain
+from tilec.passes.nests_to_blocks.columns import ColumnBuilder
 from tilec.passes.nests_to_blocks.products import (
     ProductBuilder,
     ProductStreams,
     dissolve_products,
     streams_of,
 )
+from tilec.passes.nests_to_blocks.scans import ScanBuilder
+from tilec.passes.nests_to_blocks.splitting import SplitBuilder
 from tilec.passes.nests_to_blocks.streams import Streams
 from tilec.passes.nests_to_blocks.variants import KernelBuilder, build_kernel
 
@@ -66,19 +70,27 @@ def nests_to_blocks(function: Func, *, plain: bool = False) -> None:
             reductions=len(streams.reductions + streams.scans) or None,
             sweeps=len(streams.sweeps) if is_split else None,
             partials=streams.partials if is_split else None,
-            rereads=streams.rereads and bool(streams.reductions),
+            rereads=streams.rereads and bool(streams.sweeps),
+            scans=bool(streams.scans),
             column_reductions=len(streams.downs) or None,
             num_warps=NUM_WARPS.get(function.attrs) or None,
         )
         if plain:  # Like the looped kernel, but with no peeling, the scalar one walks along rows.
             variants = [Variant.SCALAR if variants[-1] is Variant.LOOPED else variants[-1]]
         for variant in variants:
-            kind = ProductBuilder if isinstance(streams, ProductStreams) else KernelBuilder
-            launch.body.insert(build_kernel(kind(streams, variant, not plain), variant))
+            launch.body.insert(
+                build_kernel(_builder(streams)(streams, variant, not plain), variant)
+            )
         Builder.before(nest).insert(launch)
         nest.erase()
     dissolve_products(function)
     erase_dead_ops(function.body)
+
+
+def _builder(streams: Streams) -> type[KernelBuilder]:
+    if isinstance(streams, ProductStreams):
+        return ProductBuilder
+    return ScanBuilder if streams.scans else ColumnBuilder if streams.downs else SplitBuilder
 
 
 def _require_supported(function: Func) -> None:
@@ -117,7 +129,7 @@ def _require_one_space(nest: Nest) -> None:
     writes_inside = any(sink.parent is not nest.body for sink in nest.find(array.Sink))
     directions = {op.reverse for op in nest.find(array.Scan)}
     is_simple &= len(directions) == (Variant.SCANNING in variants)
-    is_simple &= not (directions and (nest.find(array.Reduce) or len(variants) > 1))
+    is_simple &= not (directions and nest.find(array.Reduce)) and _directions_agree(nest)
     if (
         not is_simple
         or writes_inside
@@ -126,6 +138,31 @@ def _require_one_space(nest: Nest) -> None:
         raise nest.error(
             "is more than a GPU's kernel can hold; drop its variants to have it formed anew"
         )
+
+
+def _directions_agree(nest: Nest) -> bool:
+    """Whether each reduction runs along whole rows or down whole columns, and the variants suit."""
+    placements, variants = nest.placements(), set(nest.variants or ())
+    loops = {loop for each in placements.values() for loop in each} - {None}
+    row, every = loops.intersection(nest.row_loops), nest.find(array.Reduce)
+    downs = [op for op in every if nest.reduces_down(op)]
+    for op in every:
+        reduced = {placements[op.source][axis] for axis in op.normalised_axes} - {None}
+        if reduced != (loops - row if op in downs else row):
+            return False
+    if nest.find(array.Scan):
+        is_split = Variant.SPLIT in variants
+        return variants <= {Variant.SPLIT, Variant.SCANNING} and not (
+            is_split and scans_chain(nest)
+        )
+    if not downs:
+        return Variant.PERSISTENT not in variants
+    by_row = (
+        op for op in nest.find(array.Sink) if not row.issuperset({*placements[op.value]} - {None})
+    )
+    early = slice_of([*(op.source for op in every), *(t for op in by_row for t in op.tensors)])
+    is_late = all(op.result not in early and op.parent is nest.body for op in downs)
+    return is_late and len(downs) < len(every) and variants <= {Variant.PERSISTENT, Variant.SPLIT}
 
 
 def _describe_arguments(function: Func, every: list[Streams]) -> None:

@@ -107,7 +107,7 @@ class Streams:
         ]
         #: The values that differ from column to column. Kernels hold the others once for each row.
         self.varying = self._find_varying()
-        self.sweeps = self._find_sweeps()
+        self.sweeps = [self.scans] if self.scans else self._find_sweeps()
         fields = [field for sweep in self.sweeps for each in sweep for field in each.fields]
         #: How many partial results each part of a split row gives, and the type of their slots.
         self.partials = len(fields)

@@ -192,7 +192,11 @@ class LaunchedHost(Host):
             if items:
                 out.listed(f"{key}=[", items, "],")
         counts = {"reductions": op.reductions, "sweeps": op.sweeps, "partials": op.partials}
-        counts |= {"rereads": op.rereads, "column_reductions": op.column_reductions}
+        counts |= {
+            "rereads": op.rereads,
+            "scans": op.scans,
+            "column_reductions": op.column_reductions,
+        }
         fields = [
             f"columns={tuple(op.columns)}",
             *(f"{key}={number}" for key, number in counts.items() if number),

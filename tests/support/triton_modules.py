@@ -17,7 +17,9 @@ _SMALL_TILES = {
     ),
     "PERSISTENT": lambda m, p: m._Tiling(2, m._power_of_two(p.cols), 1, depth=2, programs=3),
     "LOOPED": lambda m, p: m._Tiling(8, 16, 2, 2 * p.peel, p.peel),
-    "SPLIT": lambda m, p: m._Tiling(16, 8, 2, chunk=16, merges=p.cols > 32),
+    "SPLIT": lambda m, p: m._Tiling(
+        16, 8, 2, chunk=16, merges=p.cols > 32, programs=5 * p.column_reductions
+    ),
 }
 #: Those that every reduction of dynamic rows has.
 VARIANTS = tuple(each for each in _SMALL_TILES if each != "PERSISTENT")

@@ -25,6 +25,8 @@ ARGUMENTS = {
     "rows_and_columns": lambda m, n: [whole(m, n), whole(n), whole(m, n), whole(n), whole(n)],
     "written_in_the_sweep": lambda m, n: [whole(m, n), whole(m, n), whole(n)],
     "a_label_is_one_load": lambda m, n: [whole(m, n), labels(m, n), whole(m, n), whole(m)],
+    "two_sweeps_and_columns": lambda m, n: [whole(m, n), whole(m), whole(n)],
+    "few_long_scans": lambda m, n: [whole(m, n), whole(m, n), whole(m, n)],
     "chains": lambda m, n: [whole(3, m, n), whole(3, m), whole(3, m, n), whole(m)],
 }
 

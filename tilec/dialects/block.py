@@ -149,6 +149,7 @@ class Launch(BlockOp, name="block.launch"):
     partials = Attribute(int, 0)
     #: Whether a row that is walked is walked once more after its last sweep.
     rereads = FlagAttribute()
+    scans = FlagAttribute()
     #: How many reductions run down the columns. One more run of the kernel finishes them.
     column_reductions = Attribute(int, 0)
     #: The numbers of warps to choose from. Without it the launcher's rules choose.

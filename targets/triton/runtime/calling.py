@@ -15,6 +15,7 @@ from tilec.targets.triton.runtime.checks import _Buffer, _Checks
 from tilec.targets.triton.runtime.device import _INTERPRETED
 from tilec.targets.triton.runtime.driver import _Loaded
 from tilec.targets.triton.runtime.planning import _Launch, _plan, _shifted_copies, _Step
+from tilec.targets.triton.runtime.rules import _PROCESSORS
 
 #: From sm_90 on, a kernel may start up while the one before it ends (programmatic dependent launch).
 _OVERLAP_LAUNCHES = True
@@ -94,14 +95,33 @@ def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> Any:
                 shallower = step.values | {"DEPTH": step.values["DEPTH"] - 1}
                 return _compile(step._replace(values=shallower), tensors, scalars)
             kernel.loaded = _Loaded(kernel, device.index)
-            # With 64 registers a thread, two programs fit a multiprocessor: worth a few spills.
-            is_alone = "all_tiles" in source.signature
-            if step.warps == 16 and kernel.loaded.registers > 64 and not is_alone:
+            # With 64 registers a thread, 32 warps fit a multiprocessor. For two large programs in
+            # place of one, that is worth a few spills.
+            most, spills = {16: (255, 12), 1: (72, 0)}.get(step.warps, (0, 0))
+            if 64 < kernel.loaded.registers <= most and "all_tiles" not in source.signature:
                 capped = triton.compile(source, target, options | {"maxnreg": 64})
                 capped.loaded = _Loaded(capped, device.index)
-                kernel = capped if capped.loaded.spills <= 12 else kernel
+                kernel = capped if capped.loaded.spills <= spills else kernel
         _COMPILED[key] = kernel
     return _COMPILED[key]
+
+
+def _is_crowded(launch: _Launch, steps: Sequence[_Step], tensors: Any, scalars: int) -> bool:
+    """Whether a kernel that holds long rows has a multiprocessor to itself, or spills.
+
+    Then nothing loads while it computes, and walking the rows is faster.
+    """
+    if _INTERPRETED or not launch.sweeps or not steps or "DEPTH" in steps[0].kernel.arg_names:
+        return False
+    (step,) = steps
+    if step.warps < 16 or step.programs <= 2 * _PROCESSORS:
+        return False
+    loaded = getattr(_compile(_overlapping(step), tensors, scalars), "loaded", None)
+    return bool(loaded and (loaded.registers > 64 or loaded.spills > 12))
+
+
+def _overlapping(step: _Step) -> _Step:
+    return step if _can_overlap() else step._replace(values=step.values | {"OVERLAP": 0})
 
 
 def _launcher(step: _Step, kernel: Any, tensors: int, scalars: int) -> Callable[..., Any]:
@@ -166,6 +186,9 @@ class _Call:
         if plan is None:
             steps = (launch.plan or _plan)(launch, sizes, tensors)
             steps = [step._replace(multiples=multiples) for step in steps]
+            if self._gpu is not None and _is_crowded(launch, steps, tensors, len(scalars)):
+                steps = _plan(launch, sizes, tensors, crowded=True)
+                steps = [step._replace(multiples=multiples) for step in steps]
             plan = [self._prepare(launch, step, tensors, scalars) for step in steps]
             self._plans[launch, sizes, layouts, multiples] = plan
         if plan:
@@ -182,8 +205,7 @@ class _Call:
 
     def _prepare(self, launch: _Launch, step: _Step, tensors: Sequence[Any], scalars: Any) -> Any:
         tensors = self._with_scratch(launch, step, tensors)
-        if not _can_overlap():
-            step.values["OVERLAP"] = 0
+        step = _overlapping(step)
         if isinstance(step.kernel, triton.runtime.Autotuner):
             step = _tuned(step, [each.written for each in launch.operands], tensors, scalars)
         kernel = step.kernel if _INTERPRETED else _compile(step, tensors, len(scalars))

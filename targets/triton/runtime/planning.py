@@ -46,6 +46,7 @@ class _Launch:
     partial_type: torch.dtype | None = None
     #: Whether a row that is walked is walked once more after its last sweep.
     rereads: bool = False
+    scans: bool = False
     column_reductions: int = 0
     #: Overrides the rules.
     num_warps: int | None = None
@@ -120,9 +121,14 @@ class _Layout:
         # A tile's rows are those along which some operand is contiguous, if its columns are not.
         turned = [n for n in self.wide if self.cols.strides[n] > 1]
 
-        def unfitness(loop: _Loop) -> tuple[bool, bool]:
+        def unfitness(loop: _Loop) -> tuple[bool, bool, bool]:
+            """It is better still if most of the bytes are the same in each row, as RoPE's tables."""
             is_short = loop.size < 64 and loop.size * self.length < 512
-            return all(loop.strides[n] != 1 for n in turned), is_short
+            moving = sum(
+                tensors[n].element_size() * (1 if loop.strides[n] else -1) for n in self.wide
+            )
+            repeats = moving <= 0 and not launch.reductions
+            return all(loop.strides[n] != 1 for n in turned), is_short, not repeats
 
         if not self.across:
             merged.sort(key=unfitness)
@@ -166,6 +172,9 @@ class _Layout:
             writes_rows=writes > 0,
             crossed=self.crossed,
             rereads=self.launch.rereads,
+            scans=self.launch.scans,
+            has_gaps=len(self.along) > 1,
+            partials=self.launch.partials,
             column_reductions=self.launch.column_reductions,
         )
 
@@ -229,11 +238,13 @@ def _shifted_copies(row: torch.Tensor) -> torch.Tensor:
     return copies
 
 
-def _plan(launch: _Launch, sizes: Sequence[int], tensors: Sequence[torch.Tensor]) -> list[_Step]:
+def _plan(
+    launch: _Launch, sizes: Sequence[int], tensors: Sequence[torch.Tensor], crowded: bool = False
+) -> list[_Step]:
     if min(sizes, default=0) < 0:
         raise ValueError(f"an extent cannot be {min(sizes)}")
     layout = _Layout(launch, sizes, tensors)
-    p = layout.problem()
+    p = layout.problem()._replace(crowded=crowded)
     rule, kernel = next((each for each in launch.kernels if each[0].suits(p)), launch.kernels[-1])
     is_empty = p.all_rows == 0 or (p.cols == 0 and not launch.reductions)
     if is_empty and not launch.column_reductions:
@@ -241,13 +252,15 @@ def _plan(launch: _Launch, sizes: Sequence[int], tensors: Sequence[torch.Tensor]
     tiling = rule.tiling(p._replace(outer=1, rows=1) if is_empty else p)
     tiles = _cdiv(p.rows, tiling.rows * tiling.peel) * tiling.peel
     parts = max(1, _cdiv(p.cols, tiling.chunk)) if tiling.chunk else 1
-    groups = min(p.outer * tiles, tiling.programs or p.outer * tiles)
+    groups, strips = p.outer * tiles, max(1, _cdiv(p.cols, tiling.block))
+    programs, warps = groups * parts, launch.num_warps or tiling.warps
+    if tiling.programs:
+        groups = min(groups, max(1, tiling.programs // strips))
     values = layout.arguments() | {"n_tiles": tiles, "n_parts": parts, "chunk": tiling.chunk}
     values |= {"ROWS": tiling.rows, "BLOCK": tiling.block, "REST": tiling.rest, "PEEL": tiling.peel}
     values |= {"all_tiles": p.outer * tiles, "n_groups": groups, "DEPTH": tiling.depth}
     values |= {"RUN": min(layout.run(), tiling.block) if tiling.peel == 1 else 1}
     values |= {"STAGE": 0, "MERGE": 0, "PARTS": _power_of_two(parts)}
-    programs, warps = groups * parts, launch.num_warps or tiling.warps
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")
     # Letting the next kernel start early costs each program about as much as loading 2 KB, and
@@ -261,9 +274,10 @@ def _plan(launch: _Launch, sizes: Sequence[int], tensors: Sequence[torch.Tensor]
     if "STAGE" not in kernel.arg_names:
         narrow = layout.shared if tiling.narrow else []
         return [_Step(kernel, programs, warps, values, 0, copied, narrow)]
-    grids, slots = [programs], launch.column_reductions * groups * p.cols
+    grids = [groups * (strips if tiling.programs else parts if launch.rereads else 1)]
+    slots = launch.column_reductions * groups * p.cols
     if tiling.chunk:
-        grids = grids * launch.sweeps + [programs if launch.rereads else groups]
+        grids[:0] = [programs] * launch.sweeps
         slots += programs * tiling.rows * launch.partials
     if slots >= 1 << 30:
         values["INDEX"] = tl.int64

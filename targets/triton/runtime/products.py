@@ -8,10 +8,7 @@ import torch
 import triton.language as tl
 
 from tilec.targets.triton.runtime.planning import _Launch, _Step
-from tilec.targets.triton.runtime.rules import _cdiv, _clamp, _power_of_two
-
-#: How many programs run at once.
-_MULTIPROCESSORS = 132
+from tilec.targets.triton.runtime.rules import _PROCESSORS, _cdiv, _clamp, _power_of_two
 
 
 def _product_tiling(batch: int, rows: int, cols: int, depth: int, itemsize: int) -> dict[str, int]:
@@ -28,7 +25,7 @@ def _product_tiling(batch: int, rows: int, cols: int, depth: int, itemsize: int)
 
     def time(choice: Any) -> Any:
         programs = batch * _cdiv(rows, choice[0]) * _cdiv(cols, choice[1])
-        return _cdiv(programs, _MULTIPROCESSORS) * choice[0] * choice[1] * choice[4]
+        return _cdiv(programs, _PROCESSORS) * choice[0] * choice[1] * choice[4]
 
     height, width, warps, stages, _ = min(choices, key=time)
     return {

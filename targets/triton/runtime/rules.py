@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-#: The multiprocessors, and the shared memory of each that loads in flight may take.
+#: The multiprocessors, each of which runs some programs at once.
 _PROCESSORS = 132
-_SHARED_BYTES = 196608
 
 
 class _Problem(NamedTuple):
@@ -32,7 +31,14 @@ class _Problem(NamedTuple):
     crossed: bool = False
     #: Whether a row that is walked is walked once more after its last sweep.
     rereads: bool = False
+    scans: bool = False
     column_reductions: int = 0
+    #: Whether a row runs through several loops that memory does not let merge.
+    has_gaps: bool = False
+    #: The numbers that a row keeps while it is walked.
+    partials: int = 0
+    #: Whether a kernel that holds such rows whole has turned out to need too many registers.
+    crowded: bool = False
 
     @property
     def all_rows(self) -> int:
@@ -103,6 +109,8 @@ def _with_enough_programs(p: _Problem, tiling: _Tiling) -> _Tiling:
 
 
 def _fits_registers(p: _Problem) -> bool:
+    if p.crowded:
+        return False
     if p.streams > 2:
         return p.cols * p.streams <= 65536
     if p.all_rows <= 128 or p.streams == 2:
@@ -110,7 +118,7 @@ def _fits_registers(p: _Problem) -> bool:
     if not p.aligned and p.peeling_costs:
         return p.cols <= 8208
     # Up to 20480, two programs share a multiprocessor, and one loads while the other computes.
-    return p.cols <= 20480 or (28672 < p.cols <= 32768 and p.aligned)
+    return p.cols <= 20480
 
 
 def _resident_suits(p: _Problem) -> bool:
@@ -126,8 +134,12 @@ def _resident_tiling(p: _Problem) -> _Tiling:
         return _Tiling(min(rows, _power_of_two(p.rows)), block, _clamp(block // 64, 1, 8))
     if block > 1024:
         rows, warps = 1, 32 if block > 16384 else min(block // 512, 16)
+        if block == 8192 and p.aligned and p.itemsize * p.streams <= 2:
+            warps = 8  # More programs share a multiprocessor, so more bytes are in flight.
     elif block <= 128 and p.aligned:
         rows, warps = 4096 // p.itemsize // block, 4 if p.is_large else 8
+    elif block <= 512 and p.is_large and not p.aligned and p.itemsize < 4:
+        rows, warps = 1024 // block, 1  # More warps would share each row, and exchange its values.
     elif block == 1024 or (p.is_large and (block * p.itemsize < 2048 or not p.aligned)):
         rows, warps = 2048 // block, 4
     else:  # One warp needs no shared memory to reduce.
@@ -157,7 +169,7 @@ def _two_pieces_tiling(p: _Problem) -> _Tiling:
     if rest == block and p.peel > 1:  # One block takes all but the head and the tail.
         block, rest, peel = 2 * block, 2 * p.peel, p.peel
     is_light = p.itemsize >= 4 or (p.reductions == 1 and rest > 32)
-    per_warp = 256 if block == 1024 and is_light else 512
+    per_warp = 256 if block == 1024 and is_light else 1024 if p.has_gaps and block > 2048 else 512
     return _Tiling(1, block, min(block // per_warp, 32 if block > 16384 else 16), rest, peel)
 
 
@@ -165,20 +177,26 @@ _TWO_PIECES = _Rule(_two_pieces_suits, _two_pieces_tiling)
 
 
 def _persistent_suits(p: _Problem) -> bool:
-    if not p.column_reductions:
-        return False
-    return p.cols <= (512 if p.across else 16384)
+    """A column takes a register for each result, and for each row that is loaded."""
+    words = _power_of_two(p.cols) * (p.column_reductions + p.streams)
+    return p.cols <= 512 if p.across else words <= 49152
 
 
 def _persistent_tiling(p: _Problem) -> _Tiling:
+    """A multiprocessor takes about 32 KB at a time. All its programs must fit it at once."""
     block = _power_of_two(p.cols)
-    rows = min(max(2048 // block, 16 if p.across else 1), _power_of_two(p.rows))
-    warps = _clamp(rows * block // 512, 1, 32)
-    step = rows * block * p.itemsize * max(p.streams, 1)
-    depth = _clamp(1 + _SHARED_BYTES // step, 1, 3)
-    return _Tiling(
-        rows, block, warps, depth=depth, programs=_PROCESSORS * _clamp(16 // warps, 1, 4)
-    )
+    elements = 8192 if p.itemsize * p.streams <= 4 and p.column_reductions < 3 else 4096
+    if block <= 512 and not p.across:  # One warp needs no shared memory to reduce.
+        rows, warps, together = max(512, min(2 * block, elements // 8)) // block, 1, 8
+    elif block <= 2048 and p.aligned and not p.across:
+        rows, warps, together = elements // 2 // block, 4, 2
+    else:
+        rows, warps, together = max(1, elements // block), 16, 1
+    rows = min(rows, _power_of_two(p.rows))
+    step = together * rows * p.cols * p.itemsize * max(p.streams, 1)
+    depth = 4 if step < 24576 else 3 if step <= 65536 else 2
+    warps = _clamp(rows * block // 256, 1, warps)
+    return _Tiling(rows, block, warps, depth=depth, programs=_PROCESSORS * together)
 
 
 _PERSISTENT = _Rule(_persistent_suits, _persistent_tiling)
@@ -192,26 +210,47 @@ def _finishing_tiling(groups: int, cols: int) -> _Tiling:
 
 
 def _split_suits(p: _Problem) -> bool:
+    if p.scans:
+        return p.tiles(8 if p.across else 1) < 100 and p.cols > (4096 if p.across else 32768)
     if p.across:
         return p.tiles(32) < 100 and p.cols > 1024
     return p.all_rows < (200 if p.aligned or p.peeling_costs else 128)
 
 
+def _split_across(p: _Problem) -> tuple[_Tiling, int]:
+    """The tile, and how many programs there should be."""
+    if p.streams > 1 or p.scans or p.column_reductions:
+        rows, elements, depth, programs = 64 if p.rereads else 128, 4096, 1, 528
+    elif p.partials == 3:  # The `recentre` rule keeps two numbers in each lane.
+        rows, elements, depth, programs = 64, 2048, 4, 528
+    else:
+        rows, elements, depth, programs = (
+            32,
+            (16384 if p.writes_rows else 8192) // p.itemsize,
+            1,
+            1024,
+        )
+    rows = min(rows, _power_of_two(p.rows), max(32, _power_of_two(p.all_rows) // 2))
+    return _Tiling(rows, elements // rows, 4, depth=depth), programs
+
+
 def _split_tiling(p: _Problem) -> _Tiling:
     if p.across:
-        rows, programs = min(32, _power_of_two(p.rows)), 1024
-        block = (16384 if p.writes_rows else 8192) // p.itemsize // rows
-    elif p.column_reductions:  # Each tile of rows hands on a whole row of partial results.
-        rows, programs = min(32, _power_of_two(p.rows)), 4096
-        block = 8192 // p.itemsize // rows
+        tiling, programs = _split_across(p)
+    elif p.column_reductions:
+        tiling, programs = _Tiling(1, min(_power_of_two(p.cols), 2048), 4, depth=3), 4096
     else:
-        rows, programs = 1, 4096
         is_heavy = p.aligned and p.writes_rows and p.is_large
-        block = min(8192 // p.itemsize, 4096 if is_heavy else 2048)
-    # Each program that writes merges the partial results of its rows again.
-    most = (1024 if p.writes_rows and not p.across else 4096) // rows
-    parts = _clamp(programs // p.tiles(rows), 1, most)
-    return _Tiling(rows, block, 4, chunk=max(1, _cdiv(p.cols, parts * block)) * block)
+        tiling, programs = _Tiling(1, min(8192 // p.itemsize, 4096 if is_heavy else 2048), 4), 4096
+    # Each program that writes merges the partial results of its rows again, unless a run does.
+    may_merge = p.across and p.rereads and not (p.scans or p.column_reductions)
+    most = 8192 if may_merge else 1024 if p.rereads and not p.across else 4096
+    parts = _clamp(programs // p.tiles(tiling.rows), 1, most // tiling.rows)
+    return tiling._replace(
+        chunk=max(1, _cdiv(p.cols, parts * tiling.block)) * tiling.block,
+        programs=4 * _PROCESSORS if p.column_reductions else 0,
+        merges=may_merge and parts * tiling.rows * p.partials > 4096,
+    )
 
 
 _SPLIT = _Rule(_split_suits, _split_tiling)
@@ -237,6 +276,8 @@ def _looped_tiling(p: _Problem) -> _Tiling:
         return _looped_across(p)
     if p.cols < 14336 or p.streams > 2:
         block, warps = 4096, 8
+    elif p.has_gaps:
+        block, warps = (8192, 8) if p.cols <= 65536 else (16384, 16)
     elif p.cols <= 24576 or not p.writes_rows:
         block, warps = 8192, 8 if p.writes_rows else 16
     elif p.cols * p.itemsize < 240_000 or p.streams > 1:
@@ -280,10 +321,15 @@ _ROW_VECTOR = _Rule(lambda p: True, _row_vector_tiling)
 
 def _scanning_tiling(p: _Problem) -> _Tiling:
     if p.across:
-        return _Tiling(min(_power_of_two(p.rows), 64), min(_power_of_two(p.cols), 64), 4, depth=2)
-    block = min(_power_of_two(p.cols), 4096)
-    rows = min(max(1024 // block, 1), _power_of_two(p.rows))
-    return _Tiling(rows, block, _clamp(rows * block // 512, 1, 8))
+        rows = min(
+            _clamp(_power_of_two(p.all_rows // 256), 32 // p.itemsize, 64), _power_of_two(p.rows)
+        )
+        block = min(_power_of_two(p.cols), 4096 // rows)
+    else:
+        block = min(_power_of_two(p.cols), 4096)
+        rows = min(max(1024 // block, 1), _power_of_two(p.rows))
+    is_starved = p.cols > 2 * block and p.tiles(rows) <= 8 * _PROCESSORS
+    return _Tiling(rows, block, _clamp(rows * block // 512, 1, 8), depth=3 if is_starved else 1)
 
 
 _SCANNING = _Rule(lambda p: True, _scanning_tiling)

@@ -110,13 +110,15 @@ def launch(op: block.Launch, run: Run) -> None:
     kernel, values = next(((each, tile) for each, tile in plans if tile), (op.kernels[0], None))
     if values is None:
         raise run.machine.trap(f"has no kernel for rows of {layout['n_cols']}")
-    buffers, groups = [run[buffer] for buffer in op.buffers], outer * values["n_tiles"]
-    values["all_tiles"] = groups
-    values["n_groups"] = groups = min(groups, 2) if kernel.variant == Variant.PERSISTENT else groups
+    buffers, tiles = [run[buffer] for buffer in op.buffers], outer * values["n_tiles"]
+    values["all_tiles"] = tiles
+    values["n_groups"] = groups = min(tiles, 2) if op.column_reductions else tiles
     grids, count = [groups * values["n_parts"]], op.column_reductions * groups * values["n_cols"]
     if kernel.variant == Variant.SPLIT:
-        count += grids[0] * values["ROWS"] * op.partials
-        grids = grids * op.sweeps + [grids[0] if op.rereads else groups]
+        count += tiles * values["n_parts"] * values["ROWS"] * op.partials
+        strips = _ceiling(values["n_cols"], values["BLOCK"])
+        last = strips if op.column_reductions else values["n_parts"] if op.rereads else 1
+        grids = [tiles * values["n_parts"]] * op.sweeps + [groups * last]
     if kernel.variant == Variant.SPLIT or op.column_reductions:
         dtype = dtype_of(kernel.body.args[len(buffers)].type.element)
         slots = Memory("partial results", Space.GM, np.zeros(count * dtype.itemsize, np.uint8))
