@@ -29,7 +29,8 @@ def tables_in(*packages):
 
 def every_op(base=object):
     """An empty instance of each of tilec's own ops, which is enough to look it up in a table."""
-    kinds = (kind for kind in OPS.all().values() if kind.__module__.startswith("tilec."))
+    ours = ("tilec.dialects.", "tilec.ir.")
+    kinds = (kind for kind in OPS.all().values() if kind.__module__.startswith(ours))
     return [kind.__new__(kind) for kind in kinds if issubclass(kind, base)]
 
 
@@ -41,6 +42,12 @@ def test_every_op_has_a_meaning():
     """A terminator, a function, a kernel and a module are run by the op that holds or calls them."""
     ops = [op for op in every_op() if not op.terminator]
     assert set(lacking(ops, executes)) == {"builtin.module", "func.func", "block.kernel"}
+
+
+def test_every_stablehlo_op_has_a_rule():
+    kinds = (kind for kind in OPS.all().values() if kind.__module__.startswith("tilec.frontends."))
+    ops = [kind.__new__(kind) for kind in kinds if not kind.terminator]
+    assert lacking(ops, *tables_in("frontends.stablehlo")) == ["sdy.mesh"]  # The pass erases it.
 
 
 def test_every_op_on_the_vector_unit_has_a_cost():

@@ -9,12 +9,10 @@ import pytest
 from support import ROOT
 from tilec.targets.triton import library
 
+RUNTIMES = sorted([*ROOT.glob("targets/*/runtime/[a-z]*.py"), *ROOT.glob("targets/*/runtime.py")])
 
-@pytest.mark.parametrize(
-    "path",
-    [each for each in sorted(ROOT.glob("targets/*/runtime/*.py")) if each.stem != "__init__"],
-    ids=lambda path: f"{path.parts[-3]}/{path.name}",
-)
+
+@pytest.mark.parametrize("path", RUNTIMES, ids=lambda path: path.name)
 def test_definitions_and_their_uses(path):
     found = library._definitions((str(path.relative_to(ROOT / "targets")),))
     written = [each for each in found.values() if each.origin is None]
