@@ -18,7 +18,7 @@ from tilec.passes.array_to_tile.elements import unsupported
 from tilec.passes.array_to_tile.scopes import Emission
 from tilec.passes.array_to_tile.space import LoopAxis, TilingSpace
 from tilec.passes.array_to_tile.statements import NestLowering
-from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling
+from tilec.passes.array_to_tile.values import AxisCuts, NeedsWholeAxis
 
 _LARGEST_TILE = 16384
 #: Smaller tiles are not worth the parallelism that they give.
@@ -51,7 +51,7 @@ class Version:
     #: The loops of the nest, as it was when this version was made.
     axes: list[LoopAxis]
     bounds: Mapping[LoopAxis, int]
-    tiling: Tiling
+    tiling: AxisCuts
     spread: list[LoopAxis]
     is_double_buffered: bool
     buffer_bytes: int
@@ -82,7 +82,7 @@ class Fitter:
             _RECOMPUTATIONS * len(function.walk()) + _ANY_TILES if may_cut else math.inf
         )
         #: The tilings that cannot be emitted, with one set of buffers or with two.
-        self._refused: list[tuple[Tiling, NeedsWholeAxis]] = []
+        self._refused: list[tuple[AxisCuts, NeedsWholeAxis]] = []
         #: The size of tile that last fitted, with two sets of buffers and with one. The next
         #: version starts from it, which mostly saves an attempt.
         self._fitted: dict[bool, int] = {}
@@ -178,7 +178,7 @@ class Fitter:
             extent = bounds.get(axis, axis.size)
             return extent is not None and (extent == 1 or extent <= sizes.get(axis, -1))
 
-        tiling = Tiling(sizes, list(filter(is_held, self.space.axes)))
+        tiling = AxisCuts(sizes, list(filter(is_held, self.space.axes)))
         for refused, error in self._refused:
             if refused == tiling:
                 raise error

@@ -30,7 +30,7 @@ from tilec.passes.array_to_tile.fitting import discard
 from tilec.passes.array_to_tile.scopes import Emission, Scope, Span
 from tilec.passes.array_to_tile.space import LoopAxis, TilingSpace
 from tilec.passes.array_to_tile.statements import NestLowering, spread_tiles
-from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling
+from tilec.passes.array_to_tile.values import AxisCuts, NeedsWholeAxis
 from tilec.passes.form_nests import form_one_nest
 from tilec.passes.form_nests.outlining import dissolve_nests
 
@@ -278,7 +278,7 @@ def _fuse(
     """Whether the epilogue can be emitted in pieces of that width, and fits."""
     product, emission = _Product(function, factors.op), _emission(function, factors.op)
     product.cols = align_up(product.cols, piece)
-    tiling, block = Tiling({layout[-2]: product.rows, layout[-1]: piece}, []), emission.block
+    tiling, block = AxisCuts({layout[-2]: product.rows, layout[-1]: piece}, []), emission.block
     epilogue = _Epilogue(space, tiling, emission)
     epilogue.product, epilogue.layout = product, layout
     try:

@@ -18,7 +18,7 @@ from tilec.passes.array_to_tile.indexed import IndexedAccess
 from tilec.passes.array_to_tile.scopes import Emission, Form, Position, Scope, Span
 from tilec.passes.array_to_tile.space import Layout, LoopAxis, TilingSpace
 from tilec.passes.array_to_tile.tiles import expand
-from tilec.passes.array_to_tile.values import NeedsWholeAxis, Tiling, Values, transfer
+from tilec.passes.array_to_tile.values import AxisCuts, NeedsWholeAxis, Values, transfer
 
 
 def _written_by(op: Op) -> list[Value[Any]]:
@@ -49,7 +49,7 @@ class NestLowering:
 
     values: Values
 
-    def __init__(self, space: TilingSpace, tiling: Tiling, emission: Emission) -> None:
+    def __init__(self, space: TilingSpace, tiling: AxisCuts, emission: Emission) -> None:
         self.nest, self.space, self.tiling = space.nest, space, tiling
         self.emission = emission
         self._pending: dict[Layout, list[array.Sink]] = {}

@@ -60,7 +60,7 @@ class NeedsWholeAxis(CompileError):
         return error
 
 
-class Tiling(NamedTuple):
+class AxisCuts(NamedTuple):
     """How the axes are cut."""
 
     sizes: Mapping[LoopAxis, int]
@@ -94,7 +94,7 @@ class Carrying:
 class Values:
     """The tiles that have been computed, and what it takes to compute more."""
 
-    def __init__(self, space: TilingSpace, tiling: Tiling, root: Scope) -> None:
+    def __init__(self, space: TilingSpace, tiling: AxisCuts, root: Scope) -> None:
         self.space = space
         self.tiling = tiling
         self.root = root

@@ -28,7 +28,7 @@ from tilec.ir.types import (
     index,
 )
 from tilec.passes.nests_to_blocks.emitter import Emitter, Number
-from tilec.passes.nests_to_blocks.streams import Operand, Reducer, Streams, repeated_number
+from tilec.passes.nests_to_blocks.streams import PlacedBuffer, Reducer, Streams, repeated_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -251,7 +251,7 @@ class Body:
         end = emitter["n_cols"].cast(arith.IndexCast, i64)
         return emitter.apply(arith.MaxSI, wide, -1).min(end).cast(arith.IndexCast, index)
 
-    def access(self, operand: Operand, piece: Piece | None) -> dict[str, Any]:
+    def access(self, operand: PlacedBuffer, piece: Piece | None) -> dict[str, Any]:
         """The fields of an op that loads or stores an operand's elements."""
         number, emitter = operand.number, self.emitter
         offsets = [self.rows[number]] if operand.by_row else []

@@ -12,7 +12,7 @@ from tilec.dialects.shape import MemRefDim
 from tilec.ir import Builder
 from tilec.passes.nests_to_blocks.body import Piece
 from tilec.passes.nests_to_blocks.emitter import Number
-from tilec.passes.nests_to_blocks.streams import Operand, Streams
+from tilec.passes.nests_to_blocks.streams import PlacedBuffer, Streams
 from tilec.passes.nests_to_blocks.variants import KernelBuilder
 
 #: Programs go down so many tiles before they go across, so that neighbours share factors in L2.
@@ -31,7 +31,7 @@ class ProductStreams(Streams):
         self.operands = [each for each in self.operands if each.buffer is not product.sums]
         placements = (tuple(each.loop for each in index) for index in product.indexing().operands)
         self.factors = [
-            Operand(0, buffer, placement, by_row=False, by_col=False, is_loaded=True)
+            PlacedBuffer(0, buffer, placement, by_row=False, by_col=False, is_loaded=True)
             for buffer, placement in zip((product.lhs, product.rhs), placements, strict=False)
         ]
         self.operands[:0] = self.factors

@@ -25,7 +25,7 @@ def repeated_number(value: Value[Any]) -> float | None:
 
 
 @dataclass(eq=False)
-class Operand:
+class PlacedBuffer:
     """A buffer at one placement."""
 
     number: int
@@ -84,7 +84,7 @@ class Streams:
         self.downs = [Reducer.plain(op) for op in every if nest.reduces_down(op)]
         self.columns, self._rows = self.choose_loops()
         self.outer_count = max(0, len(self._rows) - 1)
-        self._operands: dict[object, Operand] = {}
+        self._operands: dict[object, PlacedBuffer] = {}
         for load in (op for op in self.ops if isinstance(op, array.Read)):
             self.operand(load).is_loaded = True
         for sink in self.sinks:
@@ -159,7 +159,7 @@ class Streams:
         columns = tuple(along or self.nest.row_loops[:1] or loops[-1:])
         return columns, set(loops).difference(columns)
 
-    def operand(self, op: array.Read | array.Sink) -> Operand:
+    def operand(self, op: array.Read | array.Sink) -> PlacedBuffer:
         tensor = self.placements[op.result if isinstance(op, array.Read) else op.value]
         along = op.along if isinstance(op, array.Fetch | array.ScatterAdd) else range(len(tensor))
         placement = tuple(None if axis < 0 else tensor[axis] for axis in along)
@@ -167,7 +167,9 @@ class Streams:
         key = op.buffer, placement, indexed, self.spans(tensor)
         if key not in self._operands:
             number = len(self._operands)
-            self._operands[key] = Operand(number, op.buffer, placement, *key[-1], indexed=indexed)
+            self._operands[key] = PlacedBuffer(
+                number, op.buffer, placement, *key[-1], indexed=indexed
+            )
         return self._operands[key]
 
     def loop_of(self, op: array.Iota) -> int | None:

@@ -12,7 +12,7 @@ from tilec.arch import BLOCK_BYTES
 _RETRIES = 4
 
 
-class Request(NamedTuple):
+class NeededBytes(NamedTuple):
     blocks: int
     #: The times at which it needs its bytes. They are sorted and do not overlap.
     periods: Sequence[Period]
@@ -69,7 +69,7 @@ class Bin(NamedTuple):
     duration: int
     reserved: Sequence[Lifetime]
 
-    def pack(self, requests: Sequence[Request], *, insist: bool) -> list[int] | None:
+    def pack(self, requests: Sequence[NeededBytes], *, insist: bool) -> list[int] | None:
         """A byte address for each request, or None if they do not fit.
 
         The largest are placed first. With `insist`, other orders are tried too if that fails.
@@ -92,7 +92,7 @@ class Bin(NamedTuple):
                 order.insert(0, order.pop(len(placed)))
         return None
 
-    def peak(self, requests: Sequence[Request]) -> tuple[int, int]:
+    def peak(self, requests: Sequence[NeededBytes]) -> tuple[int, int]:
         """The most blocks that are needed at once, and the first time that they are."""
         changes: dict[int, int] = {0: 0}
         needs = [(*period, each.blocks) for each in requests for period in each.periods]
@@ -107,7 +107,7 @@ class Bin(NamedTuple):
                 most, when = total, time
         return most, when
 
-    def _first_fit(self, requests: Iterable[Request]) -> list[int]:
+    def _first_fit(self, requests: Iterable[NeededBytes]) -> list[int]:
         """The addresses of the requests, up to the first that does not fit."""
         occupancy = _Occupancy(self.duration)
         for start, end, blocks in self.reserved:

@@ -18,7 +18,7 @@ from tilec.dialects.pto.cores import CUBE, VECTOR, Section, core_of
 from tilec.dialects.scf import For, If, While
 from tilec.dialects.tile import WORKSPACE
 from tilec.ir import READ, WRITE, Block, CompileError, Op, Value
-from tilec.passes.plan_memory.packing import Bin, Request, merged
+from tilec.passes.plan_memory.packing import Bin, NeededBytes, merged
 
 #: An error lists so many live buffers.
 _MAX_NOTES = 12
@@ -59,7 +59,7 @@ class Planner:
         self._times = [liveness.time[op] for op in effects.accesses]
         shared = _used_by_the_other_core(effects, space)
         self._tight = [
-            Request(
+            NeededBytes(
                 align_up(buffer.type.nbytes) // BLOCK_BYTES,
                 merged(
                     [(0, liveness.duration - 1)]
@@ -99,14 +99,16 @@ class Planner:
         return Bin(capacity, self._facts.alignment // BLOCK_BYTES, self._liveness.duration, inside)
 
     def _widened(
-        self, request: Request, transfers: list[tuple[Op, Access]], slack: _Slack
-    ) -> Request:
+        self, request: NeededBytes, transfers: list[tuple[Op, Access]], slack: _Slack
+    ) -> NeededBytes:
         claims = [
             self._claim(op, access, slack)
             for op, access in transfers
             if slack.stores or WRITE in access.effect
         ]
-        return Request(request.blocks, merged([*request.periods, *claims])) if claims else request
+        return (
+            NeededBytes(request.blocks, merged([*request.periods, *claims])) if claims else request
+        )
 
     def _claim(self, op: Op, access: Access, slack: _Slack) -> Period:
         liveness, times = self._liveness, self._times
