@@ -12,6 +12,7 @@ from tilec.dialects.module import ARCH, TARGET, Level, arch_of, levels_in, modul
 from tilec.dialects.scf import ExecuteRegion, While
 from tilec.driver.loading import Program, load_module, parse
 from tilec.ir import UNKNOWN, CompileError, Module, print_ir, verify
+from tilec.ir.collector import collecting_rarely
 from tilec.ir.pass_manager import Instrument, Step, run_pipeline
 from tilec.passes import parse_pipeline
 from tilec.targets import Options, Route, find_route
@@ -88,6 +89,7 @@ def _require_only_functions(module: Module) -> None:
             raise op.error("stands outside any function, so it cannot be compiled")
 
 
+@collecting_rarely()
 def lower_in_place(
     module: Module, options: Options, instruments: Sequence[Instrument] = (), *, finish: bool = True
 ) -> Route:
@@ -106,6 +108,7 @@ def lower(
     return module
 
 
+@collecting_rarely()
 def compile(
     program: Program,
     target: str | None = None,
