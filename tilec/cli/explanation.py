@@ -13,15 +13,19 @@ from tilec.ir import UNKNOWN, CompileError, Source
 
 
 def explain_file(
-    source: Source, output: str, as_json: bool, svg: str | None, trace: str | None, **options: Any
+    source: Source, output: str, as_json: bool, svg: str | None, timeline_svg: str | None, trace: str | None, **options: Any
 ) -> None:
     with progress("Explaining"):
-        report = explain(source, timeline=trace is not None, **options)
+        report = explain(source, timeline=(trace or timeline_svg) is not None, **options)
     entries = report["functions"]
     if svg is not None:
         terminal.write_output(svg, _ub_map(entries))
+    if timeline_svg is not None:
+        terminal.write_output(timeline_svg, _timeline_picture(entries))
     if trace is not None:
-        terminal.write_output(trace, _trace(entries))
+        terminal.write_output(trace, json.dumps(cost.trace(_timed(entries, "--trace"))) + "\n")
+    for entry in entries:
+        entry.get("cost", {}).pop("timeline", None)
     if as_json:
         terminal.write_output(output, json.dumps(report, indent=2) + "\n")
         return
@@ -42,13 +46,19 @@ def _ub_map(entries: list[Entry]) -> str:
     return memory.svg(mapped[0])
 
 
-def _trace(entries: list[Entry]) -> str:
+def _timeline_picture(entries: list[Entry]) -> str:
+    from tilec.driver.explain import timeline_picture
+
+    first, *others = _timed(entries, "--timeline-svg")
+    if others:
+        raise CompileError(UNKNOWN, "--timeline-svg draws one kernel, but several ran: give --entry")
+    return timeline_picture.svg(first)
+
+
+def _timed(entries: list[Entry], flag: str) -> list[Entry]:
     timed = [entry for entry in entries if "timeline" in entry.get("cost", ())]
     if not timed:
         causes = [entry["cost"]["unavailable"] for entry in entries if "cost" in entry]
         cause = causes[0] if causes else "only kernels for the Ascend targets have one"
-        raise CompileError(UNKNOWN, f"there is no timeline for --trace: {cause}")
-    text = json.dumps(cost.trace(timed))
-    for entry in timed:
-        del entry["cost"]["timeline"]
-    return text + "\n"
+        raise CompileError(UNKNOWN, f"there is no timeline for {flag}: {cause}")
+    return timed

@@ -177,6 +177,7 @@ def check(
 @terminal.target_option("Default: the module's tile.target, or pto.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--svg", metavar="FILE", type=click.Path(), help="Draw the UB map into this file.")
+@click.option("--timeline-svg", metavar="FILE", type=click.Path(), help="Draw the timeline.")
 @click.option("--trace", metavar="FILE", type=click.Path(), help="Write a timeline for Perfetto.")
 @_launch_options()
 @_route_options()
@@ -185,6 +186,7 @@ def explain(
     output: str,
     as_json: bool,
     svg: str | None,
+    timeline_svg: str | None,
     trace: str | None,
     args: tuple[str, ...],
     **options: Any,
@@ -192,9 +194,8 @@ def explain(
     """Show what the compiler decides for FILE, and why."""
     from tilec.cli.explanation import explain_file
 
-    explain_file(
-        terminal.read_input(file), output, as_json, svg, trace, args=args or None, **options
-    )
+    files = svg, timeline_svg, trace
+    explain_file(terminal.read_input(file), output, as_json, *files, args=args or None, **options)
 
 
 def _arguments() -> list[str]:
