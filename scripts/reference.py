@@ -17,7 +17,7 @@ NOTICE = "Generated from the definitions by `make docs`."
 #: Each page, with its title and the modules of `tilec` whose ops it lists.
 PAGES = {
     "standard": ("Standard ops", r"ir\.builtin|dialects\.(func|arith|math|scf|cf|shape)"),
-    "array": ("The `array` and `mem` ops", r"dialects\.array"),
+    "array": ("The `array`, `mem` and `tensor` ops", r"dialects\.array"),
     "stablehlo": ("The StableHLO and CHLO ops", r"frontends\.stablehlo"),
     "block": ("The `block` ops", r"dialects\.block"),
     "tile": ("The `tile` ops", r"dialects\.tile"),

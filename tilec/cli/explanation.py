@@ -13,7 +13,13 @@ from tilec.ir import UNKNOWN, CompileError, Source
 
 
 def explain_file(
-    source: Source, output: str, as_json: bool, svg: str | None, timeline_svg: str | None, trace: str | None, **options: Any
+    source: Source,
+    output: str,
+    as_json: bool,
+    svg: str | None,
+    timeline_svg: str | None,
+    trace: str | None,
+    **options: Any,
 ) -> None:
     with progress("Explaining"):
         report = explain(source, timeline=(trace or timeline_svg) is not None, **options)
@@ -51,7 +57,9 @@ def _timeline_picture(entries: list[Entry]) -> str:
 
     first, *others = _timed(entries, "--timeline-svg")
     if others:
-        raise CompileError(UNKNOWN, "--timeline-svg draws one kernel, but several ran: give --entry")
+        raise CompileError(
+            UNKNOWN, "--timeline-svg draws one kernel, but several ran: give --entry"
+        )
     return timeline_picture.svg(first)
 
 
