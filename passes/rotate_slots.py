@@ -23,18 +23,18 @@ _MAX_PERIOD = 16
 
 
 class _Rotation(NamedTuple):
-    """The slot `(first + advance * trip) % count`."""
+    """The slot `(first + advance * trip) % slots`."""
 
     first: int
     advance: int
-    count: int
+    slots: int
 
     @property
     def period(self) -> int:
-        return self.count // math.gcd(self.count, self.advance)
+        return self.slots // math.gcd(self.slots, self.advance)
 
     def at(self, trip: int) -> int:
-        return (self.first + self.advance * trip) % self.count
+        return (self.first + self.advance * trip) % self.slots
 
 
 @function_pass("rotate-slots")
