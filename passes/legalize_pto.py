@@ -14,8 +14,9 @@ from typing import Any
 
 from tilec.analysis.effects import Effects
 from tilec.arch import A2A3, Arch, Pipe, Space
-from tilec.dialects import arith
+from tilec.dialects import arith, cf, scf
 from tilec.dialects.func import Func
+from tilec.dialects.interfaces import Offset
 from tilec.dialects.module import arch_of
 from tilec.dialects.pto import common
 from tilec.dialects.pto import tiles as pto
@@ -23,7 +24,7 @@ from tilec.dialects.tile import View
 from tilec.ir import Builder, CompileError, Module, Op, Value, module_pass
 from tilec.ir.builtin import UnrealizedCast
 from tilec.ir.diagnostics import raise_together
-from tilec.ir.types import FloatType, IntegerType, ScalarType, i64, index
+from tilec.ir.types import FloatType, IntegerType, ScalarType, i1, i64, index
 
 
 @module_pass("legalize-pto")
@@ -37,6 +38,8 @@ def legalize_pto(module: Module) -> None:
         arch, shapes = arch_of(function), pto.KnownShapes()
         for constant in function.find(arith.Constant):
             _drop_sign(constant)
+        for assertion in function.find(cf.Assert):
+            _respell_assertion(assertion)
         for cast in function.find(View):
             _respell_view(cast)
         for view in function.find(pto.Subview):
@@ -88,21 +91,46 @@ def _respell_view(view: View) -> None:
 def _respell_subview(view: pto.Subview) -> None:
     """A subview must be whole boxes, and have a constant valid extent in its type, where pto-isa
     takes no 0. So one row of boxes, or nothing, becomes a tile with its parent's strides."""
-    source, builder = view.source, Builder.before(view)
-    start = source.owner.addr if isinstance(source.owner, pto.AllocTile) else None
-    is_row = source.type.slayout is pto.Major.ROW and view.result.type.rows == 1
+    is_row = view.source.type.slayout is pto.Major.ROW and view.result.type.rows == 1
     is_empty = 0 in pto.KnownShapes()[view.result] and None in view.result.type.valid
-    if start is None or not (is_row or is_empty):
-        return
-    for number, step in view.offset().terms:
+    if (is_row or is_empty) and (twin := _twin(Builder.before(view), view.result)):
+        view.replace_with(twin)
+
+
+def _twin(builder: Builder, tile: pto.Tile, **changes: Any) -> pto.Tile | None:
+    """Another tile over the same bytes, with the strides of the whole, if that has an address."""
+    owner = tile.owner
+    whole = owner.source.owner if isinstance(owner, pto.Subview) else owner
+    if not isinstance(whole, pto.AllocTile) or (start := whole.addr) is None:
+        return None
+    assert isinstance(owner, pto.AllocTile | pto.Subview)
+    offset = owner.offset() if isinstance(owner, pto.Subview) else Offset()
+    for number, step in offset.terms:
         distance = builder.value(arith.MulI(number, arith.constant(builder, step)))
         start = builder.value(arith.AddI(start, _converted(builder, distance, i64)))
-    if constant := view.offset().constant:
-        start = builder.value(arith.AddI(start, arith.constant(builder, constant, i64)))
-    type = source.type.but(valid=view.result.type.valid)
-    given = zip(type.valid, (view.valid_row, view.valid_col), strict=True)
+    if offset.constant:
+        start = builder.value(arith.AddI(start, arith.constant(builder, offset.constant, i64)))
+    type = whole.result.type.but(valid=tile.type.valid, **changes)
+    given = zip(type.valid, (owner.valid_row, owner.valid_col), strict=True)
     valid = [value if extent is None else None for extent, value in given]
-    view.replace_with(builder.value(pto.AllocTile(start, *valid, result=type), view.result.hint))
+    return builder.value(pto.AllocTile(start, *valid, result=type), tile.hint)
+
+
+def _name_the_pad(builder: Builder, op: pto.TFillPad) -> None:
+    """The library pads a mat tile with zeros whatever its type says."""
+    is_whole = op.dst.type.shape == pto.storage_of(op.dst).shape
+    if op.src is not op.dst or not is_whole or pto.is_reshaped(op.dst):
+        return
+    if twin := _twin(builder, op.dst, pad=pto.Pad.ZERO):
+        op.src = op.dst = twin
+
+
+def _respell_assertion(op: cf.Assert) -> None:
+    """`ptoas` reads a `cf.assert`, but has no C++ for it."""
+    builder = Builder.before(op)
+    fails = builder.value(arith.XOrI(op.condition, arith.constant(builder, 1, i1)), "fails")
+    Builder.at_end(builder.insert(scf.If.build(fails, [])).then, op.loc).insert(pto.Trap())
+    op.erase()
 
 
 def _respell(op: pto.TileOp, arch: Arch) -> None:
@@ -118,6 +146,8 @@ def _respell(op: pto.TileOp, arch: Arch) -> None:
         op.dst = _without_sign(builder, op.dst)
     elif isinstance(op, pto.TCvt) and not op.packs:
         _give_one_shape(builder, op)
+    elif isinstance(op, pto.TFillPad) and not op.dst.type.pad:
+        _name_the_pad(builder, op)
     op.set_operands([
         _converted(builder, each, op.ptoas_type(each)) if isinstance(each.type, ScalarType) else each
         for each in op.operands

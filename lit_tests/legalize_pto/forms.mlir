@@ -91,3 +91,27 @@ module attributes {pto.target_arch = "a5"} {
     return
   }
 }
+
+// -----
+
+!t = !pto.tile_buf<mat, 16x32xf16, valid=?x20, blayout=col_major, slayout=row_major>
+
+// CHECK-LABEL: func.func @a_mat_tile_names_its_pad
+// CHECK: %[[TWIN:.*]] = pto.alloc_tile addr = %at valid_row = %rows {{.*}} pad=1>
+// CHECK-NEXT: pto.tfillpad ins(%[[TWIN]] : {{.*}}) outs(%[[TWIN]] :
+func.func @a_mat_tile_names_its_pad(%at: i64, %rows: index) {
+  %t = pto.alloc_tile addr = %at valid_row = %rows : !t
+  pto.tfillpad ins(%t : !t) outs(%t : !t)
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @an_assertion_is_a_trap
+// CHECK: %[[FAILS:.*]] = arith.xori %holds
+// CHECK-NEXT: scf.if %[[FAILS]]
+// CHECK-NEXT: pto.trap
+func.func @an_assertion_is_a_trap(%holds: i1) {
+  cf.assert %holds, "it must hold"
+  return
+}
