@@ -47,11 +47,11 @@ class _Uses(NamedTuple):
 def pipeline_loops(function: Func) -> None:
     if not names_are_distinct(function):
         return
-    for loop in function.find(scf.For):
+    crossing = list(filter(_crosses, function.find(scf.For)))
+    for loop in [each for each in crossing if not any(map(_crosses, each.find(scf.For)[1:]))]:
         sends = [op for op in loop.body if isinstance(op, tile.Send)]
-        is_innermost = not any(map(_crosses, loop.find(scf.For)[1:]))
         is_plain = not loop.inits and loop.induction.type is index and loop.trip_count not in (0, 1)
-        if sends and is_innermost and is_plain and any(map(leaves_accumulator, loop.walk())):
+        if sends and is_plain and any(map(leaves_accumulator, loop.walk())):
             _pipeline(loop, sends)
 
 

@@ -19,7 +19,11 @@ def test_a_product_of_any_form(seed):
         np.testing.assert_array_equal(outcome[-1], program.expected)
 
 
-@pytest.mark.parametrize("seed", range(24))
+#: Seeds that give a loop which is pipelined, as few do.
+PIPELINED = [33, 48, 58, 67, 100, 102, 103, 114]
+
+
+@pytest.mark.parametrize("seed", [*range(16), *PIPELINED])
 def test_splitting_keeps_the_values(seed):
     program = mixed_program(seed)
     split = tilec.optimize(program.text, "split-cores")
