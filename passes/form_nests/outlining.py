@@ -125,7 +125,8 @@ def _record_placements(placements: Mapping[Value[Any], Placement]) -> None:
 
 def record_sweeps(nest: Nest, rules: Collection[str]) -> None:
     """Says of each reduction in which pass over a long row it is computed, and by which combiner."""
+    placements = nest.placements() if nest.along else {}
     for op, sweep in sweep_numbers(nest.body.walk(), rules).items():
         form = online_form(op)
-        SWEEP.set(op.attrs, None if nest.reduces_down(op) else sweep)
+        SWEEP.set(op.attrs, None if nest.reduces_down(op, placements) else sweep)
         ONLINE.set(op.attrs, form.rule if form and form.rule in rules else None)

@@ -150,7 +150,9 @@ def scans_chain(nest: Nest) -> bool:
 
 def _updates_shared(nest: Nest) -> bool:
     """Whether one program of a split row could overwrite a value that another has yet to load."""
-    loaded, placements = {load.buffer for load in nest.find(array.Load)}, nest.placements()
-    sinks = nest.find(array.Sink)
+    placements, sinks = nest.placements(), nest.find(array.Sink)
     reduced = [sink for sink in sinks if set(nest.reduced).isdisjoint(placements[sink.value])]
-    return len(reduced) < len(sinks) and any(sink.buffer in loaded for sink in reduced)
+    # Only one program writes a row's own values, so what only those need is safe.
+    shared = slice_of(each for sink in sinks if sink not in reduced for each in sink.tensors)
+    loaded = {load.buffer for load in nest.find(array.Load) if load.result in shared}
+    return any(sink.buffer in loaded for sink in reduced)

@@ -78,10 +78,10 @@ class Streams:
         self.order = {op: number for number, op in enumerate(self.ops)}
         self.sinks = [op for op in self.ops if isinstance(op, array.Sink)]
         every = [op for op in self.ops if isinstance(op, array.Reduce)]
-        self.reductions = [op for op in every if not nest.reduces_down(op)]
+        self.reductions = [op for op in every if not nest.reduces_down(op, self.placements)]
         self.scans = [Reducer.plain(op) for op in self.ops if isinstance(op, array.Scan)]
         #: The reductions down the columns.
-        self.downs = [Reducer.plain(op) for op in every if nest.reduces_down(op)]
+        self.downs = [Reducer.plain(op) for op in every if nest.reduces_down(op, self.placements)]
         self.columns, self._rows = self.choose_loops()
         self.outer_count = max(0, len(self._rows) - 1)
         self._operands: dict[object, PlacedBuffer] = {}
@@ -189,7 +189,7 @@ class Streams:
                 elif isinstance(op, array.Iota):
                     varies = self.loop_of(op) in self.columns
                 elif isinstance(op, array.Reduce):
-                    varies = self.nest.reduces_down(op)
+                    varies = self.nest.reduces_down(op, self.placements)
                 else:
                     varies = any(use.value in found for use in inputs_of(value))
                 if varies:

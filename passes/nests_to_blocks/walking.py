@@ -188,7 +188,9 @@ class WalkingBuilder(KernelBuilder):
 
     def _write_rows(self, stretch: Stretch, backwards: bool = False) -> None:
         body = self.body
-        body.compute_shared(each for sink in self.sinks for each in sink.tensors)
+        body.compute_shared(
+            each for sink in self.sinks if sink not in self.narrow for each in sink.tensors
+        )
         if self.streams.rereads:
             body.evict = "first"
             self._walk(stretch, [], lambda *_: body.write(self.wide), "", backwards)

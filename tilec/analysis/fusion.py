@@ -4,7 +4,8 @@ An iteration space has one loop per axis of a shape, of which some may be reduce
 is computed in it has a placement, which says what loop runs along each of its axes. In LayerNorm over
 `IterationSpace((n0, n1), reduced=(1,))` the input is at (0, 1), the mean at (0,) and the weight at (1,).
 
-Placements spread backwards from the stores. Where they cannot, there is a `Conflict`.
+Placements spread backwards from the stores. Where they cannot, there is a `Conflict`. A store or a
+reduction of a transposed tensor takes the loops that its axes came from, in their new order.
 
 A two-way fusion also reduces down its columns, over all the parallel loops, as the backward pass of a
 norm does for its weight. Such a result is known only when every row is done, so it may flow only to
@@ -22,7 +23,7 @@ from tilec.analysis.shapes import Extent, Shapes
 from tilec.dialects import array, scf
 from tilec.dialects.array.indexing import indexing_of
 from tilec.dialects.array.nest import Nest, Placement
-from tilec.ir import Value
+from tilec.ir import Op, Value
 
 
 def _loops(placement: Iterable[int | None]) -> tuple[int, ...]:
@@ -113,9 +114,19 @@ class Extension(NamedTuple):
 class Fusion:
     """Sinks, and the tensors that they are computed from, in one space."""
 
-    def __init__(self, space: IterationSpace, shapes: Shapes, *, two_way: bool = False) -> None:
+    def __init__(
+        self,
+        space: IterationSpace,
+        shapes: Shapes,
+        *,
+        two_way: bool = False,
+        like: Value | None = None,
+    ) -> None:
+        """`like` is the tensor whose axes the loops run along."""
         self.space = space
         self.shapes = shapes
+        ties = dict(zip(shapes.ties(like), space.full, strict=True)) if like else {}
+        self._loop_of = ties if len(ties) == len(space.shape) else {}
         self.is_two_way = (
             two_way and space.reduces_last and bool(space.parallel) and not space.direction
         )
@@ -126,31 +137,69 @@ class Fusion:
     @classmethod
     def around(cls, sink: array.Sink, shapes: Shapes, *, two_way: bool = False) -> Fusion:
         """An empty fusion that suits `sink`: that of a reduction next to it, if one lines up."""
-        plain = cls(IterationSpace(shapes.of(sink.value)), shapes)
+        plain = cls(IterationSpace(shapes.of(sink.value)), shapes, like=sink.value)
         extension = plain.extension(sink)
         assert extension is not None
         spaces = []
         for use, placement, _ in extension.conflicts:
             if isinstance(use.value.owner, array.Combining):
-                space = IterationSpace.of(use.value.owner, shapes)
-                loops = space.place(plain.space.shape)
+                space, source = IterationSpace.of(use.value.owner, shapes), use.value.owner.source
+                loops = cls(space, shapes, like=source)._root(space, sink.value)
                 wanted = _loops(space.full) if space.direction else space.parallel
                 if loops is not None and wanted == _loops(
                     loops[axis] for axis in _loops(placement)
                 ):
-                    spaces.append(space)
+                    spaces.append((space, source))
         if not spaces:
             return plain
-        space = max(spaces, key=lambda space: space.reduces_last)
-        own, turned = (cls(each, shapes, two_way=two_way) for each in (space, space.turned))
-        return (
-            turned
-            if not space.direction
-            and turned.is_two_way
-            and not own.fits(sink)
-            and turned.fits(sink)
-            else own
+        space, source = max(spaces, key=lambda each: each[0].reduces_last)
+        own, turned = (
+            cls(each, shapes, two_way=two_way, like=source) for each in (space, space.turned)
         )
+        if space.direction or not two_way or (found := own.extension(sink)) is None:
+            return own
+        # A sum down the columns may need sums along the rows, whose loops may be in another order.
+        inner = (use.value.owner for use, _, _ in found.conflicts)
+        others = [
+            cls(IterationSpace.of(op, shapes), shapes, two_way=True, like=op.source)
+            for op in inner
+            if isinstance(op, array.Reduce)
+        ]
+        choices = [turned, *others[:1]] if found.conflicts else []
+        return next((each for each in choices if each.is_two_way and each.fits(sink)), own)
+
+    def _traced(self, value: Value) -> Placement | None:
+        """The loops that a tensor's axes came from, if each is a different one of this fusion's."""
+        pairs = list(zip(self.shapes.ties(value), self.shapes.of(value), strict=True))
+        found = tuple(None if each.size == 1 else self._loop_of.get(tie) for tie, each in pairs)
+        is_whole = len(set(_loops(found))) == sum(each.size != 1 for _, each in pairs)
+        return found if is_whole else None
+
+    def _root(self, space: IterationSpace, value: Value) -> Placement | None:
+        """The placement of an output."""
+        traced = self._traced(value)
+        if traced and tuple(sorted(_loops(traced))) in (_loops(space.full), space.parallel):
+            return traced
+        return space.place(self.shapes.of(value))
+
+    def _turned_source(self, op: Op) -> Placement | None:
+        """Where a reduction's source lies, if it has this fusion's loops in another order."""
+        traced = self._traced(op.source) if isinstance(op, array.Reduce) else None
+        is_turned = traced and None not in traced and len(traced) == len(self.space.shape)
+        return traced if is_turned and traced != self.space.full else None
+
+    def _space_of(self, op: array.Combining) -> IterationSpace:
+        own, turned = IterationSpace.of(op, self.shapes), self._turned_source(op)
+        if turned is None:
+            return own
+        return IterationSpace(
+            self.space.shape, tuple(sorted(_loops(turned[n] for n in own.reduced)))
+        )
+
+    def _is_aligned(self, op: array.Reduce, placement: Placement, loops: tuple[int, ...]) -> bool:
+        """Whether a reduction's result, which spans those loops, lies at that placement."""
+        order = _loops(self._turned_source(op) or self.space.full)
+        return _loops(placement) == tuple(each for each in order if each in loops)
 
     def is_down(self, value: Value) -> bool:
         """Whether a value is the result of a reduction down the columns that a kernel can make."""
@@ -159,7 +208,7 @@ class Fusion:
             self.is_two_way
             and isinstance(op, array.Reduce)
             and isinstance(op.combiner, array.Fold)
-            and (other := IterationSpace.of(op, self.shapes)).shape == self.space.shape
+            and (other := self._space_of(op)).shape == self.space.shape
             and other.parallel == self.space.turned.parallel
         )
 
@@ -169,12 +218,11 @@ class Fusion:
 
     def extension(self, sink: array.Sink) -> Extension | None:
         """None if the sink's shape is not an output shape of the space."""
-        shape = self.shapes.of(sink.value)
-        root = self.space.place(shape)
+        root = self._root(self.space, sink.value)
         found = None if root is None else self._spread(sink, root, is_for_rows=True)
         if self.is_two_way and (found is None or found.conflicts):
-            root = self.space.turned.place(shape)
-            if root is not None and _loops(root) == self.space.turned.parallel:
+            root = self._root(self.space.turned, sink.value)
+            if root is not None and set(_loops(root)) == set(self.space.turned.parallel):
                 late = self._spread(sink, root, is_for_rows=False)
                 if not late.conflicts and any(map(self.is_down, slice_of([sink.value]))):
                     return late
@@ -208,7 +256,7 @@ class Fusion:
         if indexing is None:  # Control flow passes a tensor on as it is.
             return result
         if indexing.reduced:
-            return self.space.full
+            return self._turned_source(use.user) or self.space.full
         return tuple(None if n is None else result[n] for n in indexing.sources(use.position))
 
     def extend(self, extension: Extension) -> None:
@@ -230,11 +278,13 @@ class Fusion:
     def _obstacle(self, value: Value, placement: Placement, is_for_rows: bool) -> Cause | None:
         match op := value.owner:
             case array.Reduce() if not is_for_rows and self.is_down(value):
-                return None if _loops(placement) == self.space.turned.parallel else Cause.MISALIGNED
-            case array.Combining() if IterationSpace.of(op, self.shapes) != self.space:
+                is_aligned = self._is_aligned(op, placement, self.space.turned.parallel)
+                return None if is_aligned else Cause.MISALIGNED
+            case array.Combining() if self._space_of(op) != self.space:
                 return Cause.OTHER_DOMAIN
             case array.Reduce():
-                return None if _loops(placement) == self.space.parallel else Cause.MISALIGNED
+                is_aligned = self._is_aligned(op, placement, self.space.parallel)
+                return None if is_aligned else Cause.MISALIGNED
             case array.Scan():
                 return None if placement == self.space.full else Cause.MISALIGNED
             case array.Read():

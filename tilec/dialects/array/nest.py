@@ -42,9 +42,10 @@ class Nest(Op, name="array.nest"):
         """The loops that a GPU's kernels reduce along, and may broadcast the results along again."""
         return self.along or self.reduced
 
-    def reduces_down(self, op: Reduce) -> bool:
+    def reduces_down(self, op: Reduce, placements: dict[Value[Any], Placement]) -> bool:
         """Whether a reduction combines the rows, and so has a result for each column."""
-        return bool(self.along) and set(op.indexing().reduced).isdisjoint(self.along)
+        loops = (placements[op.source][axis] for axis in op.indexing().reduced)
+        return bool(self.along) and set(self.along).isdisjoint(loops)
 
     def placements(self) -> dict[Value[Any], Placement]:
         """Where each tensor of the body lies."""

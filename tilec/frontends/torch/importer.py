@@ -7,6 +7,7 @@ import operator
 import os
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple, TypeVar
 
@@ -146,7 +147,8 @@ class Importer:
         """Makes an argument the value of a node."""
         if isinstance(argument.type, ir.MemRefType):
             argument = self.builder.value(array.Load(argument))
-        self.values[node] = self.builder.wrap(argument, self.shape(example(node)))
+        # It drops its axes of 1 by its own extents, so that the passes see that nothing moves.
+        self.values[node] = replace(self.builder.wrap(argument), shape=self.shape(example(node)))
 
     def shape(self, tensor: Any) -> Extents:
         return tuple(self.extent(expression(size)) for size in tensor.shape)
