@@ -86,8 +86,8 @@ class Host:
         self._used = []
 
     def constant(self, value: Any) -> str:
-        name = f"{getattr(value, '__name__', 'constant').partition('.')[0]}{len(self._globals)}"
-        name = name if name.isidentifier() else f"constant{len(self._globals)}"
+        name = f"{getattr(value, '__name__', 'constant').partition('.')[0]}_{len(self._globals)}"
+        name = name if name.isidentifier() else f"constant_{len(self._globals)}"
         self._globals[name] = value
         return name
 
