@@ -239,9 +239,9 @@ class Op:
         groups = list(map(as_group, operands))
         for missing in self.operand_fields[len(groups) :]:
             groups.append(as_group(given.pop(missing.name, None)))
-        regions = self.region_fields and [
-            given.pop(field.name, None) or Block() for field in self.region_fields
-        ]
+        regions: Sequence[Block] = ()
+        if self.region_fields:
+            regions = [given.pop(field.name, None) or Block() for field in self.region_fields]
         bounds = (0, *accumulate(map(len, groups))) if self.variable_operands else ()
         self._initialize([*chain(*groups)], (), {}, regions, loc, bounds)
         types: list[Type] = []
