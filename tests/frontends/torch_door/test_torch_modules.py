@@ -114,3 +114,8 @@ def test_a_loaded_kernel_passes_torchs_checks_of_an_operator():
 def test_a_loaded_kernel_refuses_a_wrong_tensor():
     with pytest.raises(tilec.CompileError, match="argument 0"):
         tilec.load(EXAMPLES / "row_norm.mlir").row_norm(torch.ones(3, 5), torch.ones(3))
+
+
+def test_a_stablehlo_program_is_loaded():
+    x = torch.randn(4, 6)
+    torch.testing.assert_close(tilec.load(EXAMPLES / "jax" / "softmax.mlir").main(x), x.softmax(1))

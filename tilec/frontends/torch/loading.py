@@ -16,7 +16,7 @@ from tilec.dialects.func import Func, kernels
 from tilec.dialects.shape import Dim
 from tilec.driver.arguments import is_buffer, user_arguments
 from tilec.driver.compiling import optimize
-from tilec.driver.loading import Program, parse
+from tilec.driver.loading import Program, load_module
 from tilec.frontends.torch.cache import digest
 from tilec.frontends.torch.importer import ELEMENTS
 from tilec.frontends.torch.kernels import Kernel
@@ -33,7 +33,7 @@ def load(program: Program) -> SimpleNamespace:
 
     Each is a custom operator, so `torch.compile` puts it in a graph, whatever the back end.
     """
-    module = optimize(parse(program), "inline")
+    module = optimize(load_module(program), "inline")
     stamp = digest(print_ir(module).encode())[:12]
     found = {}
     for number, function in enumerate(kernels(module)):
