@@ -138,7 +138,10 @@ def integer(op: arith.IntBinary, out: CppEmitter) -> str:
 
 @common
 def magnitude(op: math.AbsI, out: CppEmitter) -> str:
-    return _converted("{0} < 0 ? -{0} : {0}".format(_integer(op.source, False, out)), op, out)
+    """Negates in an unsigned type, because negating the lowest signed integer is undefined."""
+    value = _integer(op.source, False, out)
+    bits = f"static_cast<uint{max(op.source.type.width, 32)}_t>({value})"
+    return _converted(f"{value} < 0 ? 0 - {bits} : {bits}", op, out)
 
 
 @common
