@@ -1,6 +1,7 @@
 // The templates that stand_ins.py prints. A line `//: name` starts a section, in which CALL stands
 // for the name of the library's call. A section whose name ends in `_of` is a helper: it is printed
-// when a later section uses it. "Older" means the CPU simulator of an older pto-isa.
+// when a later section uses it. "The simulator" is pto-isa's CPU simulator, and "older simulators"
+// are those of its earlier releases.
 
 //: view_of
 // The bytes at `data` as a row-major tile of any shape, which may reach past the end of UB.
@@ -49,25 +50,26 @@ template <class T> T power_of(T base, T exponent) {
 }
 
 //: elementwise
-// Older ones want tiles of one type.
+// Runs CALL row by row, because older simulators want tiles of one type.
 template <auto... How, class... T> void CALL(T&... tiles) {
   rows_of([](int, auto&... line) { pto::CALL<How...>(line...); }, tiles...);
 }
 
 //: with_tmp
-// Older ones want tiles of one type.
+// Runs CALL row by row, because older simulators want tiles of one type.
 template <auto... How, class D, class A, class B, class T> void CALL(D& dst, A& a, B& b, T& tmp) {
   rows_of([&](int, auto&... line) { pto::CALL<How...>(line..., tmp); }, dst, a, b);
 }
 
 //: without_tmp
-// Older ones want tiles of one type, and take no tmp.
+// Runs CALL row by row, because older simulators want tiles of one type, and take no tmp.
 template <auto... How, class D, class S, class... T> void CALL(D& dst, S& src, T&...) {
   rows_of([](int, auto&... line) { pto::CALL<How...>(line...); }, dst, src);
 }
 
 //: select
-// It does not start each row at that row of the mask, and older ones want tiles of one type.
+// Selects row by row. The simulator does not start each row at that row of the mask, and older
+// simulators want tiles of one type.
 template <class D, class M, class A, class B, class T>
 void CALL(D& dst, M& mask, A& a, B& b, T& tmp) {
   auto select = [&](int row, auto& line, auto&... choices) {
@@ -78,27 +80,27 @@ void CALL(D& dst, M& mask, A& a, B& b, T& tmp) {
 }
 
 //: with_scalar
-// It wants a tmp of the type of dst, and leaves it untouched.
+// Passes dst as the tmp, because the simulator wants one of that type, and leaves it untouched.
 template <class D, class S, class T> void CALL(D& dst, S& src, typename D::DType scalar, T&) {
   pto::CALL(dst, src, scalar, dst);
 }
 
 //: row_sum
-// It wants the two tiles to have equally many rows.
+// Retypes the source, because the simulator wants both tiles to have equally many rows.
 template <class D, class S, class T> void CALL(D& dst, S& src, T&) {
   auto view = view_of<D::Rows, S::Cols>(src.data(), src.GetValidRow(), src.GetValidCol());
   pto::CALL(dst, view, src);
 }
 
 //: column_reduction
-// It wants the two tiles to have equally many columns.
+// Retypes the result, because the simulator wants both tiles to have equally many columns.
 template <class D, class S, class... T> void CALL(D& dst, S& src, T&&...) {
   auto view = view_of<D::Rows, S::Cols>(dst.data(), dst.GetValidRow(), dst.GetValidCol());
   pto::CALL(view, src);
 }
 
 //: load
-// It first clears the whole tile, with the gaps between a subview's rows.
+// The simulator's CALL first clears the whole tile, even the gaps between a subview's rows.
 template <class D, class G> void CALL(D& dst, G& src) {
   if constexpr (D::isRowMajor && D::SFractal == SLayout::NoneBox) {
     auto* own = dst.data();
@@ -115,14 +117,14 @@ template <class D, class G> void CALL(D& dst, G& src) {
 }
 
 //: count_up
-// Older ones take no tmp.
+// Drops the tmp, which older simulators do not take.
 template <class D, class T, int Down> void CALL(D& dst, T start) { pto::CALL<D, T, Down>(dst, start); }
 template <class D, class Tmp, class T, int Down> void CALL(D& dst, T start, Tmp&) {
   pto::CALL<D, T, Down>(dst, start);
 }
 
 //: convert
-// From f32 to f32 it only copies, and older ones take no tmp.
+// The simulator's CALL does not round from f32 to f32, and older simulators take no tmp.
 template <class D, class S> void CALL(D& dst, S& src, RoundMode mode, SaturationMode saturation) {
   if constexpr (std::is_same_v<typename D::DType, float> && std::is_same_v<typename S::DType, float>)
     if (mode != RoundMode::CAST_ODD)
@@ -142,7 +144,7 @@ void CALL(D& dst, S& src, T&, RoundMode mode, SaturationMode saturation) {
 }
 
 //: tscatter
-// It does not clear dst, and older ones take an index for a row.
+// The simulator's CALL does not clear dst, and older simulators read each index as a row number.
 template <class D, class S, class I> void CALL(D& dst, S& src, I& indices) {
   __builtin_memset(dst.data(), 0, D::Rows * D::Cols * sizeof(typename D::DType));
   elements_of(indices, [&](int row, int col) {
@@ -152,7 +154,7 @@ template <class D, class S, class I> void CALL(D& dst, S& src, I& indices) {
 template <auto... How, class D, class S> void CALL(D& dst, S& src) { pto::CALL<How...>(dst, src); }
 
 //: power
-// Older ones lack it.
+// Older simulators lack CALL.
 template <auto... How, class D, class S, class E, class T>
 void CALL(D& dst, S& base, E&& exponent, T& tmp) {
 #if __has_include(<pto/cpu/TPow.hpp>)
@@ -169,7 +171,7 @@ void CALL(D& dst, S& base, E&& exponent, T& tmp) {
 }
 
 //: tcmp
-// Older ones write a whole element for each result, and not a bit.
+// Older simulators write a whole element for each result, and not a bit.
 template <class D, class A, class B> void CALL(D& dst, A& a, B& b, CmpMode mode) {
 #if __has_include(<pto/cpu/TCmp.h>)
   pto::CALL(dst, a, b, mode);
@@ -187,7 +189,7 @@ template <class D, class A, class B> void CALL(D& dst, A& a, B& b, CmpMode mode)
 }
 
 //: compare_with_scalar
-// Older ones pack the rows of the mask together.
+// Older simulators pack the rows of the mask together.
 template <class D, class S> void CALL(D& dst, S& src, typename S::DType scalar, CmpMode mode) {
   for (int row = 0; row < src.GetValidRow(); ++row) {
     auto bits = row_of(dst, row);
@@ -197,7 +199,7 @@ template <class D, class S> void CALL(D& dst, S& src, typename S::DType scalar, 
 }
 
 //: tsels
-// In older ones it is another instruction.
+// In older simulators CALL is another instruction.
 template <class D, class M, class S, class T>
 void CALL(D& dst, M& mask, S& src, T& tmp, typename D::DType scalar) {
 #if __has_include(<pto/cpu/TCmp.h>)
