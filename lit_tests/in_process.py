@@ -77,6 +77,12 @@ def run_lines(test):
     return [each.commands for each in parsed]
 
 
+def only_executes(commands):
+    """Whether a RUN line just executes a program, so that no check or later line reads its output."""
+    last = commands[-1]
+    return last.args[:2] in (["tilec", "check"], ["tilec", "run"]) and not last.redirects
+
+
 def passes(test):
     return all(run_pipeline(commands, test)[0] for commands in run_lines(test))
 

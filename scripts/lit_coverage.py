@@ -19,7 +19,13 @@ from pkgutil import walk_packages
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from lit_tests.in_process import NeedsShell, find_tests, run_lines, run_pipeline  # noqa: E402
+from lit_tests.in_process import (  # noqa: E402
+    NeedsShell,
+    find_tests,
+    only_executes,
+    run_lines,
+    run_pipeline,
+)
 from tilec.ir import Op, OpTable  # noqa: E402
 from tilec.ir.pass_manager import PASSES, Step  # noqa: E402
 
@@ -106,16 +112,11 @@ def _give_up(*_):
     raise TooSlow
 
 
-def _only_executes(commands):
-    last = commands[-1]
-    return last.args[:2] in (["tilec", "check"], ["tilec", "run"]) and not last.redirects
-
-
 def fails(test, seconds):
     signal.signal(signal.SIGPROF, _give_up)
     signal.setitimer(signal.ITIMER_PROF, seconds + EXTRA_SECONDS)
     try:
-        lines = [each for each in run_lines(test) if not _only_executes(each)]
+        lines = [each for each in run_lines(test) if not only_executes(each)]
         return not all(run_pipeline(each, test)[0] for each in lines)
     except (NeedsShell, TooSlow):
         return True
