@@ -45,10 +45,11 @@ func.func @gather_rows(%x: !pto.ptr<f32>) {
   return
 }
 
+// A slot that is known only at run time becomes arithmetic on the address.
 // CHECK-LABEL: void slots(
 // CHECK:       TASSIGN(t, {{.*}} * 256);
 // CHECK:       TLOAD(t,
-func.func @slots(%x: !pto.ptr<f32>) {
+func.func @slots(%x: !pto.ptr<f32>, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
@@ -57,8 +58,7 @@ func.func @slots(%x: !pto.ptr<f32>) {
   %all = pto.make_tensor_view %x, shape = [%c32, %c8], strides = [%c8, %c1] : !view
   %both = pto.alloc_multi_tile : !both
   scf.for %row = %c0 to %c32 step %c8 {
-    %trip = arith.divui %row, %c8 : index
-    %slot = arith.remui %trip, %c2 : index
+    %slot = arith.remui %n, %c2 : index
     %t = pto.multi_tile_get %both[%slot] : !both -> !t
     %part = pto.partition_view %all, offsets = [%row, %c0], sizes = [%c8, %c8] : !view -> !window
     pto.tload ins(%part : !window) outs(%t : !t)

@@ -46,3 +46,36 @@ func.func @settings_are_packed_and_stay_outside_scopes(%outer: i64) {
   pto.sprclr "AR"
   return
 }
+
+// CHECK-LABEL: void control_register(
+// CHECK:       int64_t old = get_ctrl();
+// CHECK-NEXT:  int64_t on = sbitset1(old, bit);
+// CHECK-NEXT:  set_ctrl(on);
+func.func @control_register(%bit: i64) {
+  %old = pto.get_ctrl : i64
+  %on = pto.sbitset1 %old, %bit : i64, i64 -> i64
+  pto.set_ctrl %on : i64
+  return
+}
+
+// CHECK-LABEL: void merged_counts_past_the_cache(
+// CHECK:       uint64_t counts = get_vms4_sr();
+// CHECK:       int16_t b = (int16_t)(counts >> 16);
+// CHECK:       st_dev(
+func.func @merged_counts_past_the_cache(%out: !pto.ptr<i16>) {
+  %c0 = arith.constant 0 : index
+  %a, %b, %c, %d = pto.get_vms4_sr : i16, i16, i16, i16
+  pto.st_dev %b, %out[%c0] : !pto.ptr<i16>, i16
+  return
+}
+
+// CHECK-LABEL: void a_section_is_guarded(
+// CHECK:       #if defined(__DAV_VEC__)
+// CHECK:       sprclr(SPR_AR);
+// CHECK:       #endif
+func.func @a_section_is_guarded() {
+  pto.section.vector {
+    pto.sprclr "AR"
+  }
+  return
+}

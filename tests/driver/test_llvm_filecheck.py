@@ -1,8 +1,8 @@
 """The two FileChecks differ in corners, so the lit suite must pass under LLVM's too."""
 
 import pytest
-from lit_tests.in_process import NeedsShell, find_tests, only_executes, run_lines, run_pipeline
 
+from lit_tests.in_process import NeedsShell, find_tests, only_executes, run_lines, run_pipeline
 from support import ROOT, require_tool
 from support.commands import command, environment
 
