@@ -145,7 +145,6 @@ def _directions_agree(nest: Nest) -> bool:
     placements, variants = nest.placements(), set(nest.variants or ())
     loops = {loop for each in placements.values() for loop in each} - {None}
     row, every = loops.intersection(nest.row_loops), nest.find(array.Reduce)
-    placements = nest.placements()
     downs = [op for op in every if nest.reduces_down(op, placements)]
     for op in every:
         reduced = {placements[op.source][axis] for axis in op.normalised_axes} - {None}

@@ -1,6 +1,5 @@
 import copy
 import re
-import tomllib
 
 import pytest
 
@@ -15,10 +14,12 @@ def randn(*shape, dtype=torch.float32, grad=False):
     return torch.randn(shape, dtype=dtype, requires_grad=grad)
 
 
-def test_the_entry_point_names_the_back_end():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    named = project["entry-points"]["torch_dynamo_backends"]["tilec"]
-    assert named == f"{backend.__module__}:{backend.__name__}"
+@needs_cpu
+def test_the_manuals_python_runs_and_finds_the_back_end_by_name(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    blocks = re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / "docs" / "torch.md").read_text())
+    exec("\n".join(blocks), {"__name__": "manual"})
+    assert torch._dynamo.lookup_backend("tilec") is backend
 
 
 class Decoder(nn.Module):
@@ -182,6 +183,24 @@ def test_type_promotion_is_eagers():
     half[0] = 0.3
     byte = torch.randint(256, (9,), dtype=torch.uint8)
     assert_as_eager(function, half, whole, byte, whole > 0, randn(dtype=torch.float64))
+
+
+def test_the_gradient_of_cross_entropy_with_weights_and_ignored_labels():
+    def loss(logits, labels, weights):
+        return F.cross_entropy(logits, labels, weights, ignore_index=1)
+
+    assert_as_eager(loss, randn(6, 7, grad=True), torch.tensor([0, 1, 6, 3, 1, 3]), randn(7).abs())
+
+
+@needs_cpu
+def test_special_functions_reach_f64():
+    def function(x):
+        special = torch.special
+        gammas = x.lgamma(), x.digamma(), special.zeta(x.abs() + 1.5, x.abs())
+        bessels = x.i0(), special.i1e(x * 9), special.modified_bessel_k1(x.abs())
+        return *gammas, *bessels, special.erfcx(x), special.ndtri(x.sigmoid()), (x / 30).erfinv()
+
+    assert_as_eager(function, randn(50, dtype=torch.float64) * 4, rtol=1e-10, atol=1e-12)
 
 
 def sorts(x):
