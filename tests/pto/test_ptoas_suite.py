@@ -13,7 +13,7 @@ import pytest
 import tilec
 from support import chips, corpus
 
-ACCEPTED, REFUSED_FOR_CAUSE, RIGHT = 670, 250, 646
+ACCEPTED, REFUSED_FOR_CAUSE, RIGHT = 790, 340, 669
 #: A refusal in these words is about tilec, and says nothing of the file's fault.
 _ABOUT_TILEC = re.compile(
     "unknown (op|type|attribute)|^(un)?expected |not support|unsupported|no route|not exist in"

@@ -11,7 +11,6 @@ from tilec.dialects.interfaces import BufferType, Offset, PipeOp, SyncOp, View
 from tilec.dialects.module import Level
 from tilec.dialects.pto.common import PtrType, QuotedEnum
 from tilec.dialects.pto.manual import parse_pipe_of_kind
-from tilec.dialects.pto.tiles import Major, TInsert
 from tilec.dialects.pto.vpto.types import GM_POINTER, UB_POINTER
 from tilec.ir import (
     READ,
@@ -35,7 +34,6 @@ from tilec.ir.types import (
     FloatType,
     IntegerLike,
     IntegerType,
-    f32,
     i64,
     spell_signature,
     spell_types,
@@ -89,24 +87,11 @@ class TileBufAddr(View, name="pto.tile_buf_addr"):
         tile = self.tile.type
         if tile.space is not self.result.type.space:
             raise self.error(f"gives {self.result.type}, but {self.tile} is in {tile.space.name}")
-        if any(_splits_channels(user, self.tile) for user in self.tile.users):
-            raise self.error(
-                f"points into {self.tile}, whose f32 boxes 'pto.tinsert' makes 8 columns wide in "
-                "pto-isa and 16 in PTOAS's VPTO route; give the tile fractal=1024"
-            )
         if self.result.type.element is not tile.element:
             raise self.error(
                 f"must give a pointer to {tile.element}, not {self.result.type}; "
                 "'pto.castptr' changes the element type"
             )
-
-
-def _splits_channels(op: Op, tile: Value[Any]) -> bool:
-    if not isinstance(op, TInsert) or op.dst is not tile or op.src.type.space is not Space.L0C:
-        return False
-    type = op.dst.type
-    is_boxed = type.slayout is not Major.NONE and type.fractal == 512
-    return is_boxed and type.space is Space.UB and type.element is f32
 
 
 class Repeat(NamedTuple):
