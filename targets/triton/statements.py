@@ -48,7 +48,8 @@ class Statements:
         self._is_conditional = False
 
     def is_inlined(self, op: Op) -> bool:
-        if isinstance(op, block.Splat):
+        # In a variable, a condition that is known when Triton compiles would no longer be.
+        if isinstance(op, block.Splat) or (isinstance(op, arith.CmpI) and _is_static(op.result)):
             return True
         if not op.pure or name_of(result := op.results[0]):
             return False

@@ -87,7 +87,26 @@ def check_that_indexed_kernels_compile():
         assert module._COMPILED and all(each.asm["cubin"] for each in module._COMPILED.values())
 
 
+def check_64_bit_indices():
+    """Past 2^30 elements offsets have another type, which every variant must take."""
+    for name, shapes in {
+        "logsumexp": [(1, 1 << 31)],
+        "softmax": [(1, 1 << 31), (1 << 14, 1 << 17), (1 << 21, 1127)],
+        "layernorm_backward": [(1 << 21, 1024), (1 << 14, 1 << 17)],
+    }.items():
+        module = load_source(tilec.compile(EXAMPLES / f"{name}.mlir", target="triton"))
+        buffers = getattr(module, f"_{name}_signature").buffers
+        for shape in shapes:
+            sizes = dict(zip(buffers[0].shape, shape, strict=True))
+            getattr(module, name)(*(
+                torch.empty([sizes[n] for n in each.shape], dtype=each.dtype, device="meta")
+                for each in buffers
+            ))  # fmt: skip
+        assert all("int64" in str(each.src.constants) for each in module._COMPILED.values())
+
+
 def main():
+    check_64_bit_indices()
     check_that_indexed_kernels_compile()
     check_threads_on_amd()
     check_that_nothing_is_fused()

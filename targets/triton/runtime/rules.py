@@ -304,7 +304,7 @@ def _elementwise_tiling(p: _Problem) -> _Tiling:
         while p.rows > 1 and block > 128 and -p.cols % block > p.cols // 16:  # Pads too much.
             block //= 2
         rows = min(elements // block, _power_of_two(p.rows))
-    return _Tiling(rows, block, 4, chunk=block)
+    return _Tiling(rows, block, 8 if p.itemsize >= 4 and p.is_large else 4, chunk=block)
 
 
 _ELEMENTWISE = _Rule(lambda p: True, _elementwise_tiling)
