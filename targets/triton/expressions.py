@@ -224,6 +224,8 @@ def _float(op: arith.FloatOp, operands: list[str]) -> str:
     is_fast = "afn" in op.fastmath
     if isinstance(op, arith.NegF):  # Triton's minus subtracts from 0, which loses a zero's sign.
         text = binary(operands[0], "*", "-1.0")
+    elif isinstance(op, math.Fma) and working is not kind:
+        text = f"_fma_to_odd({', '.join(operands)})"
     elif isinstance(op, math.Exp) and is_fast and working is f32:
         text = f"tl.exp2({binary(operands[0], '*', '1.44269504')})"
     elif isinstance(op, math.Tanh) and is_fast and working is f32:

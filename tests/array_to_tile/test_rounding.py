@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import tilec
+from support import triton_modules
 from tilec.ir.types import parse_scalar_type
 from tilec.sim.dtypes import dtype_of
 
@@ -108,6 +109,33 @@ def test_fma_rounds_once(element, count=3000, seed=0):
     ]
     wanted = [fma(*row, element) for row in rows(operands)]
     check("math.fma", operands, element, wanted, routes=ROUTES[: 1 if element == "f64" else None])
+
+
+@pytest.mark.parametrize("element", ["f16", "bf16"])
+def test_narrow_fma_rounds_once_in_triton(element):
+    """Each product is a tie, and only an addend that f32 would lose decides it."""
+    triton_modules.device()
+    type = parse_scalar_type(element)
+    b, c = type.from_bits(type.to_bits(1) + 1), 2.0 ** (-24 if element == "f16" else -100)
+    ties = np.array([(a, b, sign * c) for a in (96, -96) for sign in (1, -1)], dtype(element)).T
+    edge = np.array(columns(element, 3))[:, ::7]
+    is_misread = (edge != 0) & (abs(edge.astype("f8")) < 2.0**-126)  # By the interpreter, in bf16.
+    operands = list(np.hstack([edge[:, ~is_misread.any(0)], ties]))
+    wanted = [fma(*row, element) for row in rows(operands)]
+    check("math.fma", operands, element, wanted, routes=[{"target": "triton"}])
+
+
+@pytest.mark.parametrize(("op", "zero"), [("max", 0.0), ("min", -0.0)])
+def test_reductions_order_the_zeros(op, zero):
+    text = f"""func.func @f(%x: memref<40x40xf32>, %y: memref<40xf32>) {{
+      %v = mem.load %x : memref<40x40xf32> -> tensor<40x40xf32>
+      %r = array.{op} %v {{axis = 1}} : tensor<40x40xf32> -> tensor<40xf32>
+      mem.store %r, %y : tensor<40xf32>, memref<40xf32>
+      return }}"""
+    x = np.where(np.eye(40), zero, -zero).astype(np.float32)
+    for route in ROUTES:
+        got = tilec.run(text, [x, "zeros"], **route)[1]
+        assert (np.signbit(got) == np.signbit(zero)).all(), route
 
 
 @pytest.mark.parametrize("element", FLOATS)

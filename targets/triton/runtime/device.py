@@ -136,6 +136,17 @@ def _to_odd_f32(values: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def _fma_to_odd(a: tl.tensor, b: tl.tensor, c: tl.tensor) -> tl.tensor:
+    """a * b + c as an f32 that is rounded to odd, so that a narrower type rounds it only once."""
+    product, addend = a.to(tl.float64) * b.to(tl.float64), c.to(tl.float64)
+    total = product + addend
+    taken = total - product
+    lost = (product - (total - taken)) + (addend - taken)
+    odd = (total.to(tl.int64, bitcast=True) - (lost * total < 0).to(tl.int64)) | 1
+    return _to_odd_f32(tl.where(tl.abs(lost) > 0, odd.to(tl.float64, bitcast=True), total))
+
+
+@triton.jit
 def _to_bf16(values: tl.tensor) -> tl.tensor:
     """Rounds f32 to nearest even."""
     if _INTERPRETED:  # Its own conversion truncates.
