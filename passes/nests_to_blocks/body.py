@@ -284,7 +284,10 @@ class Body:
                 size = size.cast(arith.IndexCast, i64)
             else:
                 at = at.cast(arith.IndexCast, index)
-            tests.append(((at >= 0) & (at < size)).named(f"{operand.name}_exists"))
+            exists = (at >= 0) & (at < size)
+            if indices not in self.streams.varying:  # It may be a scalar: see `_row_comparison`.
+                exists = exists.select(emitter.number(1, i1), 0)
+            tests.append(exists.named(f"{operand.name}_exists"))
             step = emitter[f"{operand.number}.axis{axis}"]
             fields["offsets"].append((at.cast(arith.IndexCast, index) * step).value)
         return fields | {"evict": None, "mask": reduce(Number.__and__, tests).value}
