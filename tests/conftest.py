@@ -1,4 +1,12 @@
+import os
+import shutil
+
 from hypothesis import HealthCheck, settings
+
+# Collecting the tests imports Triton, which fixes its mode. With the wrong one, each Triton run
+# would need a process of its own.
+if shutil.which("nvidia-smi") is None:
+    os.environ.setdefault("TRITON_INTERPRET", "1")
 
 settings.register_profile(
     "seeded",
