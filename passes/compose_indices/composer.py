@@ -31,10 +31,11 @@ from tilec.passes.compose_indices.indices import (
     number_of,
     renumbered,
 )
+from tilec.passes.compose_indices.sharing import MOST_COPIES, wanted_too_often
 from tilec.passes.form_nests.policy import Policy
 
-#: A tensor that is computed at more positions than this, besides a store's parts, is saved instead.
-_MOST_COPIES = 8
+#: A tensor whose index would nest quotients and remainders deeper than this is saved instead.
+_DEEPEST = 2
 
 
 class Request(NamedTuple):
@@ -229,6 +230,7 @@ class Composer:
         self._reloaded: set[Request] = set()
         self._copies: dict[Value[Any], int] = {}
         self.sinks = self.function.find(array.Sink)
+        self._shared = wanted_too_often(list(self.order))
         self._roots = [op for op in self.order if _keeps_its_operands(op)]
 
     def rewrite(self) -> None:
@@ -431,8 +433,10 @@ class Composer:
     def _compute(self, request: Request) -> Steps:
         value, position, anchor = request
         op, self._current = value.owner, value
-        is_copied = self._copies.get(value, 0) >= _MOST_COPIES + self.policy.most_parts
-        is_costly = is_copied and not isinstance(op, array.Load) and not self._is_being_saved(value)
+        is_copied = self._copies.get(value, 0) >= MOST_COPIES * self.policy.most_parts
+        depth = max((digit.at.depth for axis in position for digit in axis), default=0)
+        is_costly = is_copied or value in self._shared or depth > _DEEPEST
+        is_costly = is_costly and not isinstance(op, array.Load) and not self._is_being_saved(value)
         if isinstance(op, Op) and not is_costly and (rule := rules.find(op)):
             if steps := rule(op, Frame(self, position, anchor, anchor or op)):
                 answer = yield from steps

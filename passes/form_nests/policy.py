@@ -47,7 +47,7 @@ class AscendPolicy:
     #: The vector unit is the bottleneck, and `recentre` costs it more than the sweep that it saves.
     online_rules = ("rescale",)
     #: For `compose-indices`. A view is one transfer and a gather many, so stores are cut freely.
-    most_parts, cuts_beside_reductions = 64, True
+    most_parts, cuts_beside_reductions = 24, True
     reduces_several_axes, has_narrow_indices = False, True
 
     def flattens(self, op: scf.If, shapes: Shapes) -> bool:

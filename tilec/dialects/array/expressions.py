@@ -117,6 +117,14 @@ class Expr:
             for each in _factors(product)
         )
 
+    @property
+    def depth(self) -> int:
+        """How deep quotients and the like are nested in it, on their left."""
+        nested = (
+            each for product in self._terms for each, _ in product if isinstance(each, Applied)
+        )
+        return max((each.lhs.depth + 1 for each in nested), default=0)
+
     def is_multiple_of(self, other: Expr) -> bool:
         return other != 0 and self._divided(other)[1] == 0
 
@@ -218,7 +226,8 @@ class Expr:
 
 
 def _factors(product: _Product) -> list[Any]:
-    return sorted((each for each, power in product for _ in range(power)), key=str)
+    factors = [each for each, power in product for _ in range(power)]
+    return sorted(factors, key=str) if len(factors) > 1 else factors
 
 
 #: The integer ops that an expression can hold.
