@@ -9,9 +9,9 @@ func.func @f() {
 
 // -----
 
-// CHECK: error: unknown op 'math.atanh2'{{$}}
+// CHECK: error: unknown op 'math.acoth'{{$}}
 func.func @f() {
-  math.atanh2
+  math.acoth
 }
 
 // -----
