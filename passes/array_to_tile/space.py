@@ -131,7 +131,8 @@ class TilingSpace:
 
     def tile_elements(self, sizes: Mapping[LoopAxis, int]) -> int:
         """The elements of the largest tile."""
-        return max(math.prod(sizes.get(axis, 1) for axis in layout) for layout in self.layouts)
+        tiles = (math.prod(sizes.get(axis, 1) for axis in layout) for layout in self.layouts)
+        return max(tiles, default=1)
 
     def tile_sizes(
         self, elements: int, held: Mapping[LoopAxis, int], bounds: Mapping[LoopAxis, int]
