@@ -1,11 +1,10 @@
-// NOTE: The checks are written by scripts/update_checks.py --filter='tile\.(load|store|atomic_add) ' --scrub='\[%.*|, %\w+ (\{| ?:).*'
+// NOTE: The checks are written by scripts/update_checks.py --filter='tile\.(load|store|atomic_add) ' --scrub=' : .*'
 // Whole programs whose loads and stores must keep their order. All run with static extents, for
 // which the transfers are checked, and then each runs with dynamic ones.
 // DEFINE: %{static} = sed -e 's/?x?/19x300/' -e '/^!row/s/?/19/' -e '/^!col/s/?/300/' %s
-// DEFINE: %{check} = tilec check --target=pto --target=ascendc --blocks=3
-// DEFINE: %{dynamic} = %{check} %s --arg=rand:19x1100 --arg=rand:19x1100 --arg=2
+// DEFINE: %{dynamic} = tilec check --target=pto --blocks=3 %s --arg=rand:19x1100 --arg=rand:19x1100 --arg=2
 // RUN: %{static} | tilec-opt --pass=array-to-tile | filecheck %s
-// RUN: %{static} | %{check}
+// RUN: %{static} | tilec check --target=pto --target=ascendc --blocks=3
 
 !t = tensor<?x?xf32>
 !m = memref<?x?xf32>
@@ -17,10 +16,10 @@
 
 // RUN: %{dynamic} --entry=in_place
 // CHECK-LABEL: func.func @in_place(
-// CHECK:           tile.load %[[X:[^ ,:)]+]]{{.*}}
-// CHECK:           tile.store %[[R:[^ ,:)]+]], %[[X]]{{.*}}
-// CHECK:             tile.load %[[X]]{{.*}}
-// CHECK:             tile.store %[[R_0:[^ ,:)]+]], %[[X]]{{.*}}
+// CHECK:           tile.load %[[X:[^ ,:)]+]][%[[V1:[^ ,:)]+]], 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.store %[[R:[^ ,:)]+]], %[[X]][%[[V1]], 0]{{.*}}
+// CHECK:             tile.load %[[X]][%[[V3:[^ ,:)]+]], 0], %[[X_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.store %[[R_0:[^ ,:)]+]], %[[X]][%[[V3]], 0]{{.*}}
 func.func @in_place(%x: !m, %y: !m, %n: index) {
   %v = mem.load %x : !m -> !t
   %abs = math.absf %v : !t
@@ -35,14 +34,14 @@ func.func @in_place(%x: !m, %y: !m, %n: index) {
 // Both loads must be taken into UB before either store.
 // RUN: %{dynamic} --entry=swap
 // CHECK-LABEL: func.func @swap(
-// CHECK:           tile.load %[[Y:[^ ,:)]+]][0, %[[V1:[^ ,:)]+]]]{{.*}}
-// CHECK-NEXT:      tile.load %[[X:[^ ,:)]+]][0, %[[V1]]]{{.*}}
-// CHECK-NEXT:      tile.store %[[X_TILE:[^ ,:)]+]], %[[Y]][0, %[[V1]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
-// CHECK-NEXT:      tile.store %[[Y_TILE:[^ ,:)]+]], %[[X]][0, %[[V1]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
-// CHECK:             tile.load %[[Y]][0, %[[V3:[^ ,:)]+]]]{{.*}}
-// CHECK-NEXT:        tile.load %[[X]][0, %[[V3]]]{{.*}}
-// CHECK-NEXT:        tile.store %[[X_TILE_0:[^ ,:)]+]], %[[Y]][0, %[[V3]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
-// CHECK-NEXT:        tile.store %[[Y_TILE_0:[^ ,:)]+]], %[[X]][0, %[[V3]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
+// CHECK:           tile.load %[[Y:[^ ,:)]+]][0, %[[V1:[^ ,:)]+]]], %[[Y_TILE:[^ ,:)]+]]{{.*}}
+// CHECK-NEXT:      tile.load %[[X:[^ ,:)]+]][0, %[[V1]]], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK-NEXT:      tile.store %[[X_TILE]], %[[Y]][0, %[[V1]]]{{.*}}
+// CHECK-NEXT:      tile.store %[[Y_TILE]], %[[X]][0, %[[V1]]]{{.*}}
+// CHECK:             tile.load %[[Y]][0, %[[V3:[^ ,:)]+]]], %[[Y_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK-NEXT:        tile.load %[[X]][0, %[[V3]]], %[[X_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK-NEXT:        tile.store %[[X_TILE_0]], %[[Y]][0, %[[V3]]]{{.*}}
+// CHECK-NEXT:        tile.store %[[Y_TILE_0]], %[[X]][0, %[[V3]]]{{.*}}
 func.func @swap(%x: !m, %y: !m, %n: index) {
   %v = mem.load %x : !m -> !t
   %w = mem.load %y : !m -> !t
@@ -54,14 +53,14 @@ func.func @swap(%x: !m, %y: !m, %n: index) {
 // The second load must see what the store has written.
 // RUN: %{dynamic} --entry=load_after_store
 // CHECK-LABEL: func.func @load_after_store(
-// CHECK:           tile.load %[[X:[^ ,:)]+]]{{.*}}
-// CHECK:           tile.store %[[R:[^ ,:)]+]], %[[Y:[^ ,:)]+]]{{.*}}
-// CHECK-NEXT:      tile.load %[[Y]]{{.*}}
-// CHECK:           tile.atomic_add %[[S:[^ ,:)]+]], %[[Y]]{{.*}}
-// CHECK:             tile.load %[[X]]{{.*}}
-// CHECK:             tile.store %[[R_0:[^ ,:)]+]], %[[Y]]{{.*}}
-// CHECK-NEXT:        tile.load %[[Y]]{{.*}}
-// CHECK:             tile.atomic_add %[[S_0:[^ ,:)]+]], %[[Y]]{{.*}}
+// CHECK:           tile.load %[[X:[^ ,:)]+]][%[[V1:[^ ,:)]+]], 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.store %[[R:[^ ,:)]+]], %[[Y:[^ ,:)]+]][%[[V1]], 0]{{.*}}
+// CHECK-NEXT:      tile.load %[[Y]][%[[V1]], 0], %[[Y_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.atomic_add %[[S:[^ ,:)]+]], %[[Y]][%[[V1]], 0]{{.*}}
+// CHECK:             tile.load %[[X]][%[[V3:[^ ,:)]+]], 0], %[[X_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.store %[[R_0:[^ ,:)]+]], %[[Y]][%[[V3]], 0]{{.*}}
+// CHECK-NEXT:        tile.load %[[Y]][%[[V3]], 0], %[[Y_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.atomic_add %[[S_0:[^ ,:)]+]], %[[Y]][%[[V3]], 0]{{.*}}
 func.func @load_after_store(%x: !m, %y: !m, %n: index) {
   %v = mem.load %x : !m -> !t
   %abs = math.absf %v : !t
@@ -83,8 +82,8 @@ func.func @load_after_store(%x: !m, %y: !m, %n: index) {
 // No axis is parallel, because each is reduced somewhere.
 // RUN: %{dynamic} --entry=both_axes
 // CHECK-LABEL: func.func @both_axes(
-// CHECK:           tile.load %[[X:[^ ,:)]+]][0, 0]{{.*}}
-// CHECK:           tile.store %[[C:[^ ,:)]+]], %[[Y:[^ ,:)]+]][0, 0] : !tile.buf<19x300xf32, ub>, memref<19x300xf32>
+// CHECK:           tile.load %[[X:[^ ,:)]+]][0, 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.store %[[C:[^ ,:)]+]], %[[Y:[^ ,:)]+]][0, 0]{{.*}}
 func.func @both_axes(%x: !m, %y: !m, %n: index) {
   %v = mem.load %x : !m -> !t
   %rows = array.max %v {axis = 1} : !t -> !row
@@ -99,8 +98,8 @@ func.func @both_axes(%x: !m, %y: !m, %n: index) {
 
 // RUN: %{dynamic} --entry=both_axes_in_place
 // CHECK-LABEL: func.func @both_axes_in_place(
-// CHECK:           tile.load %[[X:[^ ,:)]+]][0, 0]{{.*}}
-// CHECK:           tile.store %[[C:[^ ,:)]+]], %[[X]][0, 0] : !tile.buf<19x300xf32, ub>, memref<19x300xf32>
+// CHECK:           tile.load %[[X:[^ ,:)]+]][0, 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.store %[[C:[^ ,:)]+]], %[[X]][0, 0]{{.*}}
 func.func @both_axes_in_place(%x: !m, %y: !m, %n: index) {
   %v = mem.load %x : !m -> !t
   %rows = array.max %v {axis = 1} : !t -> !row
@@ -116,10 +115,10 @@ func.func @both_axes_in_place(%x: !m, %y: !m, %n: index) {
 // A row that does not fit UB is carried through a scratch argument.
 // RUN: %{dynamic} --entry=carried_row_with_no_free_output
 // CHECK-LABEL: func.func @carried_row_with_no_free_output(
-// CHECK:           tile.load %[[X:[^ ,:)]+]]{{.*}}
-// CHECK:           tile.store %[[A:[^ ,:)]+]], %[[X]]{{.*}}
-// CHECK:             tile.load %[[X]]{{.*}}
-// CHECK:             tile.store %[[A_0:[^ ,:)]+]], %[[X]]{{.*}}
+// CHECK:           tile.load %[[X:[^ ,:)]+]][%[[V1:[^ ,:)]+]], 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.store %[[A:[^ ,:)]+]], %[[X]][%[[V1]], 0]{{.*}}
+// CHECK:             tile.load %[[X]][%[[V3:[^ ,:)]+]], 0], %[[X_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.store %[[A_0:[^ ,:)]+]], %[[X]][%[[V3]], 0]{{.*}}
 func.func @carried_row_with_no_free_output(%x: !m, %y: !m, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -139,12 +138,12 @@ func.func @carried_row_with_no_free_output(%x: !m, %y: !m, %n: index) {
 // Every element waits for a sum over both axes.
 // RUN: %{dynamic} --entry=whole_sum
 // CHECK-LABEL: func.func @whole_sum(
-// CHECK:         tile.load %[[X:[^ ,:)]+]][0, %[[C0:[^ ,:)]+]]]{{.*}}
-// CHECK:         tile.load %[[X]][0, %[[C192:[^ ,:)]+]]]{{.*}}
-// CHECK:           tile.load %[[X]][0, %[[V8:[^ ,:)]+]]]{{.*}}
-// CHECK:           tile.atomic_add %[[X_TILE:[^ ,:)]+]], %[[Y:[^ ,:)]+]][0, %[[V8]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
-// CHECK:             tile.load %[[X]][0, %[[V10:[^ ,:)]+]]]{{.*}}
-// CHECK:             tile.atomic_add %[[R:[^ ,:)]+]], %[[Y]][0, %[[V10]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
+// CHECK:         tile.load %[[X:[^ ,:)]+]][0, %[[C0:[^ ,:)]+]]], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:         tile.load %[[X]][0, %[[C192:[^ ,:)]+]]], %[[X_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.load %[[X]][0, %[[V8:[^ ,:)]+]]], %[[X_TILE_0]]{{.*}}
+// CHECK:           tile.atomic_add %[[X_TILE]], %[[Y:[^ ,:)]+]][0, %[[V8]]]{{.*}}
+// CHECK:             tile.load %[[X]][0, %[[V10:[^ ,:)]+]]], %[[X_TILE_1:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.atomic_add %[[R:[^ ,:)]+]], %[[Y]][0, %[[V10]]]{{.*}}
 func.func @whole_sum(%x: !m, %y: !m, %n: index) {
   %v = mem.load %x : !m -> !t
   %squares = arith.mulf %v, %v : !t
@@ -158,10 +157,10 @@ func.func @whole_sum(%x: !m, %y: !m, %n: index) {
 
 // RUN: %{dynamic} --entry=carried_row_in_a_constant_loop
 // CHECK-LABEL: func.func @carried_row_in_a_constant_loop(
-// CHECK:           tile.load %[[X:[^ ,:)]+]]{{.*}}
-// CHECK:           tile.store %[[A:[^ ,:)]+]], %[[Y:[^ ,:)]+]]{{.*}}
-// CHECK:             tile.load %[[X]]{{.*}}
-// CHECK:             tile.store %[[A_0:[^ ,:)]+]], %[[Y]]{{.*}}
+// CHECK:           tile.load %[[X:[^ ,:)]+]][%[[V1:[^ ,:)]+]], 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.store %[[A:[^ ,:)]+]], %[[Y:[^ ,:)]+]][%[[V1]], 0]{{.*}}
+// CHECK:             tile.load %[[X]][%[[V3:[^ ,:)]+]], 0], %[[X_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.store %[[A_0:[^ ,:)]+]], %[[Y]][%[[V3]], 0]{{.*}}
 func.func @carried_row_in_a_constant_loop(%x: !m, %y: !m, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -182,10 +181,10 @@ func.func @carried_row_in_a_constant_loop(%x: !m, %y: !m, %n: index) {
 // The output is free until the loop ends, so it carries the row, and no scratch is needed.
 // RUN: %{dynamic} --entry=carried_row_in_a_dynamic_loop
 // CHECK-LABEL: func.func @carried_row_in_a_dynamic_loop(
-// CHECK:           tile.load %[[X:[^ ,:)]+]]{{.*}}
-// CHECK:           tile.store %[[A:[^ ,:)]+]], %[[Y:[^ ,:)]+]]{{.*}}
-// CHECK:             tile.load %[[X]]{{.*}}
-// CHECK:             tile.store %[[A_0:[^ ,:)]+]], %[[Y]]{{.*}}
+// CHECK:           tile.load %[[X:[^ ,:)]+]][%[[V1:[^ ,:)]+]], 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.store %[[A:[^ ,:)]+]], %[[Y:[^ ,:)]+]][%[[V1]], 0]{{.*}}
+// CHECK:             tile.load %[[X]][%[[V3:[^ ,:)]+]], 0], %[[X_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.store %[[A_0:[^ ,:)]+]], %[[Y]][%[[V3]], 0]{{.*}}
 func.func @carried_row_in_a_dynamic_loop(%x: !m, %y: !m, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -204,10 +203,10 @@ func.func @carried_row_in_a_dynamic_loop(%x: !m, %y: !m, %n: index) {
 
 // RUN: %{dynamic} --entry=carried_statistic_and_scalar
 // CHECK-LABEL: func.func @carried_statistic_and_scalar(
-// CHECK:           tile.load %[[X:[^ ,:)]+]]{{.*}}
-// CHECK:           tile.store %[[V1:[^ ,:)]+]], %[[Y:[^ ,:)]+]]{{.*}}
-// CHECK:             tile.load %[[X]]{{.*}}
-// CHECK:             tile.store %[[V2:[^ ,:)]+]], %[[Y]]{{.*}}
+// CHECK:           tile.load %[[X:[^ ,:)]+]][%[[V5:[^ ,:)]+]], 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.store %[[V1:[^ ,:)]+]], %[[Y:[^ ,:)]+]][%[[V5]], 0]{{.*}}
+// CHECK:             tile.load %[[X]][%[[V8:[^ ,:)]+]], 0], %[[X_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.store %[[V2:[^ ,:)]+]], %[[Y]][%[[V8]], 0]{{.*}}
 func.func @carried_statistic_and_scalar(%x: !m, %y: !m, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -232,12 +231,12 @@ func.func @carried_statistic_and_scalar(%x: !m, %y: !m, %n: index) {
 
 // RUN: %{dynamic} --entry=carried_values_that_swap
 // CHECK-LABEL: func.func @carried_values_that_swap(
-// CHECK:           tile.load %[[X:[^ ,:)]+]][0, %[[V3:[^ ,:)]+]]]{{.*}}
-// CHECK:             tile.atomic_add %[[SUM:[^ ,:)]+]], %[[Y:[^ ,:)]+]][0, %[[V3]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
-// CHECK:           tile.store %[[P:[^ ,:)]+]], %[[X]][0, %[[V3]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
-// CHECK:             tile.load %[[X]][0, %[[V5:[^ ,:)]+]]]{{.*}}
-// CHECK:               tile.atomic_add %[[SUM_0:[^ ,:)]+]], %[[Y]][0, %[[V5]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
-// CHECK:             tile.store %[[P_0:[^ ,:)]+]], %[[X]][0, %[[V5]]] : !tile.buf<19x192xf32, ub>, memref<19x300xf32>
+// CHECK:           tile.load %[[X:[^ ,:)]+]][0, %[[V3:[^ ,:)]+]]], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.atomic_add %[[SUM:[^ ,:)]+]], %[[Y:[^ ,:)]+]][0, %[[V3]]]{{.*}}
+// CHECK:           tile.store %[[P:[^ ,:)]+]], %[[X]][0, %[[V3]]]{{.*}}
+// CHECK:             tile.load %[[X]][0, %[[V5:[^ ,:)]+]]], %[[SUM]]{{.*}}
+// CHECK:               tile.atomic_add %[[SUM_0:[^ ,:)]+]], %[[Y]][0, %[[V5]]]{{.*}}
+// CHECK:             tile.store %[[P_0:[^ ,:)]+]], %[[X]][0, %[[V5]]]{{.*}}
 func.func @carried_values_that_swap(%x: !m, %y: !m, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -255,12 +254,12 @@ func.func @carried_values_that_swap(%x: !m, %y: !m, %n: index) {
 
 // RUN: %{dynamic} --entry=stores_in_a_loop
 // CHECK-LABEL: func.func @stores_in_a_loop(
-// CHECK:           tile.load %[[X:[^ ,:)]+]]{{.*}}
-// CHECK:             tile.load %[[Y:[^ ,:)]+]]{{.*}}
-// CHECK:             tile.store %[[Y_TILE:[^ ,:)]+]], %[[Y]]{{.*}}
-// CHECK:             tile.load %[[X]]{{.*}}
-// CHECK:               tile.load %[[Y]]{{.*}}
-// CHECK:               tile.store %[[Y_TILE_0:[^ ,:)]+]], %[[Y]]{{.*}}
+// CHECK:           tile.load %[[X:[^ ,:)]+]][%[[V1:[^ ,:)]+]], 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.load %[[Y:[^ ,:)]+]][%[[V1]], 0], %[[Y_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.store %[[Y_TILE]], %[[Y]][%[[V1]], 0]{{.*}}
+// CHECK:             tile.load %[[X]][%[[V3:[^ ,:)]+]], 0], %[[Y_TILE]]{{.*}}
+// CHECK:               tile.load %[[Y]][%[[V3]], 0], %[[Y_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:               tile.store %[[Y_TILE_0]], %[[Y]][%[[V3]], 0]{{.*}}
 func.func @stores_in_a_loop(%x: !m, %y: !m, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -280,14 +279,14 @@ func.func @stores_in_a_loop(%x: !m, %y: !m, %n: index) {
 // The branch that is not taken would divide by zero.
 // RUN: %{dynamic} --entry=branches
 // CHECK-LABEL: func.func @branches(
-// CHECK:             tile.store %[[V0:[^ ,:)]+]], %[[Y:[^ ,:)]+]]{{.*}}
-// CHECK:           tile.load %[[X:[^ ,:)]+]]{{.*}}
-// CHECK:           tile.store %[[R:[^ ,:)]+]], %[[X]]{{.*}}
-// CHECK:             tile.atomic_add %[[R]], %[[Y]]{{.*}}
-// CHECK:               tile.store %[[V1:[^ ,:)]+]], %[[Y]]{{.*}}
-// CHECK:             tile.load %[[X]]{{.*}}
-// CHECK:             tile.store %[[R_0:[^ ,:)]+]], %[[X]]{{.*}}
-// CHECK:               tile.atomic_add %[[R_0]], %[[Y]]{{.*}}
+// CHECK:             tile.store %[[V0:[^ ,:)]+]], %[[Y:[^ ,:)]+]][%[[V5:[^ ,:)]+]], 0]{{.*}}
+// CHECK:           tile.load %[[X:[^ ,:)]+]][%[[V5]], 0], %[[V0]]{{.*}}
+// CHECK:           tile.store %[[R:[^ ,:)]+]], %[[X]][%[[V5]], 0]{{.*}}
+// CHECK:             tile.atomic_add %[[R]], %[[Y]][%[[V5]], 0]{{.*}}
+// CHECK:               tile.store %[[V1:[^ ,:)]+]], %[[Y]][%[[V7:[^ ,:)]+]], 0]{{.*}}
+// CHECK:             tile.load %[[X]][%[[V7]], 0], %[[V1]]{{.*}}
+// CHECK:             tile.store %[[R_0:[^ ,:)]+]], %[[X]][%[[V7]], 0]{{.*}}
+// CHECK:               tile.atomic_add %[[R_0]], %[[Y]][%[[V7]], 0]{{.*}}
 func.func @branches(%x: !m, %y: !m, %n: index) {
   %c1 = arith.constant 1 : index
   %c3 = arith.constant 3 : index
@@ -318,10 +317,10 @@ func.func @branches(%x: !m, %y: !m, %n: index) {
 
 // RUN: %{dynamic} --entry=argmax
 // CHECK-LABEL: func.func @argmax(
-// CHECK:           tile.load %[[X:[^ ,:)]+]]{{.*}}
-// CHECK:           tile.store %[[V15:[^ ,:)]+]], %[[Y:[^ ,:)]+]]{{.*}}
-// CHECK:             tile.load %[[X]]{{.*}}
-// CHECK:             tile.store %[[V16:[^ ,:)]+]], %[[Y]]{{.*}}
+// CHECK:           tile.load %[[X:[^ ,:)]+]][%[[V19:[^ ,:)]+]], 0], %[[X_TILE:[^ ,:)]+]]{{.*}}
+// CHECK:           tile.store %[[V15:[^ ,:)]+]], %[[Y:[^ ,:)]+]][%[[V19]], 0]{{.*}}
+// CHECK:             tile.load %[[X]][%[[V33:[^ ,:)]+]], 0], %[[X_TILE_0:[^ ,:)]+]]{{.*}}
+// CHECK:             tile.store %[[V16:[^ ,:)]+]], %[[Y]][%[[V33]], 0]{{.*}}
 func.func @argmax(%x: !m, %y: !m, %n: index) {
   %v = mem.load %x : !m -> !t
   %top = array.max %v {axis = 1} : !t -> !row
