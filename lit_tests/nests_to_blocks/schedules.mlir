@@ -3,6 +3,11 @@
 // RUN: tilec-opt --pass=relax-numerics --pass=nests-to-blocks %s -o %t.mlir
 // RUN: filecheck %s < %t.mlir
 // RUN: tilec-opt --mlir-print-op-generic %t.mlir | tilec-opt | filecheck %s
+// RUN: tilec explain --target=triton %s | filecheck %s --check-prefix=EXPLAIN
+
+// EXPLAIN: %sum down the columns, while writing
+// EXPLAIN: reduced along axis 0 and axis 2
+// EXPLAIN: scanning yes
 
 !m = memref<?x?xf32>
 !t = tensor<?x?xf32>

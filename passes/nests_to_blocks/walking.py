@@ -140,7 +140,8 @@ class WalkingBuilder(KernelBuilder):
         # Only a program that comes back to its own columns is likely to find them in the cache.
         body.evict = "last" if self.streams.rereads and stretch[2] else None
         fields = self._walk(stretch, inits, step, f"Sweep {number}: {names}.", backwards)
-        body.evict, found = None, []
+        body.evict = None
+        found: list[Number] = []
         for each, state in zip(reducers, by_reducer(reducers, fields), strict=True):
             if isinstance(each.combiner, Fold):
                 total = self._whole_row().reduce(each.combiner, state[0])

@@ -23,6 +23,7 @@ _USES = {
     "persistent": "for rows that fit the registers, which a few programs take in turn",
     "split": "for few long rows, which several programs share",
     "looped": "for many long rows",
+    "scanning": "each program walks along its rows, and carries each scan's total",
     "product": "each program sums one tile of a matrix product, and finishes it",
     "row_vector": "one program for each row",
     "scalar": "the fallback: one thread for each row",
@@ -66,6 +67,7 @@ def _launch(nest: Nest, shapes: Shapes, policy: GpuPolicy) -> Entry:
     return {
         "shape": spell_extents(space.shape),
         "axis": next(iter(space.reduced), None),
+        "axes": list(space.reduced),
         "writes": [str(sink.buffer) for sink in nest.find(array.Sink)],
         "reductions": [
             {"value": str(op.result), "sweep": SWEEP.get(op.attrs), "online": ONLINE.get(op.attrs)}
@@ -81,9 +83,10 @@ def render(entry: Entry) -> list[Section]:
     if entry.get("domains"):
         sections.append(_render_domains(entry))
     for number, launch in enumerate(entry.get("launches", ())):
-        along = "no reduction" if launch["axis"] is None else f"reduced along axis {launch['axis']}"
+        axes = " and ".join(f"axis {each}" for each in launch["axes"])
+        along = f"reduced along {axes}" if axes else "no reduction"
         lines = [f"{launch['shape']}, {along}; writes {', '.join(launch['writes'])}"]
-        if {"split", "looped", "scalar"} & set(launch["variants"]):
+        if launch["reductions"] and {"split", "looped", "scalar"} & set(launch["variants"]):
             lines.append(f"sweeps over a long row: {'; '.join(map(_sweep, launch['reductions']))}")
         if entry["num_warps"]:
             lines.append(f"warps: {', '.join(map(str, entry['num_warps']))}")
@@ -95,6 +98,8 @@ def render(entry: Entry) -> list[Section]:
 
 
 def _sweep(reduction: Entry) -> str:
+    if reduction["sweep"] is None:
+        return f"{reduction['value']} down the columns, while writing"
     online = f", online by the {reduction['online']} rule" if reduction["online"] else ""
     return f"{reduction['value']} in sweep {reduction['sweep']}{online}"
 
