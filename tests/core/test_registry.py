@@ -94,3 +94,24 @@ def test_an_op_with_no_rule_is_an_error_at_its_line(action, message):
     body = "pto.texpands ins(%c1.0_f32) outs(%a)\ntest.unknown ins(%a) outs(%a)"
     with pytest.raises(tilec.CompileError, match=rf":6:1: error: 'test.unknown' op {message}"):
         action(kernel(body, others={"a": "8x8xf32"}))
+
+
+class UnknownTile(tile.FloatUnary, name="test.unknown_tile"):
+    """A member of a family whose meanings are looked up by class."""
+
+
+class UnknownScalar(math.Exp.__base__, name="test.unknown_scalar"):
+    """Likewise."""
+
+
+@pytest.mark.parametrize(
+    "line", ["test.unknown_tile ins(%b : !b) outs(%b : !b)", "%y = test.unknown_scalar %x : f32"]
+)
+def test_a_new_member_of_a_family_has_no_meaning(line):
+    text = f"""!b = !tile.buf<8xf32, ub>
+    func.func @f(%x: f32) {{
+      %b = tile.alloc : !b
+      {line}
+      return }}"""
+    with pytest.raises(tilec.CompileError, match=r":4:.* op cannot be executed by the simulator"):
+        tilec.run(text, [1.0])

@@ -164,6 +164,8 @@ def magnitude(op: math.AbsI, run: Run) -> Any:
 
 @executes
 def floating(op: arith.FloatOp | math.FPowI, run: Run) -> Any:
+    if type(op) not in _FLOAT_FUNCTIONS:
+        raise op.error("cannot be executed by the simulator")
     operands = [array.astype(np.float64) for array in _arrays(op, run)]
     return _result(op, _FLOAT_FUNCTIONS[type(op)](*operands))
 

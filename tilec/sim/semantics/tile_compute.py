@@ -140,6 +140,8 @@ def shift(op: tile.Shift, run: Run) -> None:
 
 @_computes
 def elementwise(op: tile.Elementwise, run: Run) -> None:
+    if type(op) not in FUNCTIONS:
+        raise op.error("cannot be executed by the simulator")
     result = applied(type(op), *(_wide(run, operand) for operand in op.ins))
     (_finish_prefix if op.keeps_dst else _finish)(op, run, *result)
 
