@@ -18,7 +18,7 @@ def randn(*shape, dtype=torch.float32, grad=False):
 def test_the_manuals_python_runs_and_finds_the_back_end_by_name(monkeypatch):
     monkeypatch.chdir(ROOT)
     blocks = re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / "docs" / "torch.md").read_text())
-    exec("\n".join(blocks), {"__name__": "manual"})
+    exec("\n".join(blocks), {})
     assert torch._dynamo.lookup_backend("tilec") is backend
 
 
@@ -250,7 +250,12 @@ def test_a_bad_option_is_named(options):
 
 @needs_cpu
 @pytest.mark.parametrize(
-    "function", [F.embedding, lambda i, x: x[i, i - 9], lambda i, x: x.scatter(1, i[:, None], 1.0)]
+    "function",
+    [
+        lambda i, x: F.embedding(i, x),
+        lambda i, x: x[i, i - 9],
+        lambda i, x: x.scatter(1, i[:, None], 1.0),
+    ],
 )
 def test_an_index_out_of_range_is_an_error(function):
     with pytest.raises(RuntimeError, match="out of range"):
