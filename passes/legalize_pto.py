@@ -57,7 +57,7 @@ def legalize_pto(module: Module) -> None:
 
 
 def _drop_sign(constant: arith.Constant) -> None:
-    """MLIR's integer constants have no sign."""
+    """Replaces a signed or unsigned constant by a cast of a signless one, the only kind in MLIR."""
     type, builder = constant.result.type, Builder.before(constant)
     if isinstance(type, IntegerType) and type.sign:
         half = 1 << type.width - 1
@@ -68,7 +68,11 @@ def _drop_sign(constant: arith.Constant) -> None:
 
 
 def _respell_view(view: View) -> None:
-    """Planning leaves the views of a popped tile, whose address only the run knows."""
+    """Spells a view with `ptoas`'s own ops.
+
+    The only views that planning leaves are those of a popped tile, whose address is known only at
+    run time.
+    """
     builder, source, type = Builder.before(view), view.operands[0], view.results[0].type
     assert isinstance(source.type, pto.TileType) and isinstance(type, pto.TileType)
     size = type.element.size
@@ -89,8 +93,11 @@ def _respell_view(view: View) -> None:
 
 
 def _respell_subview(view: pto.Subview) -> None:
-    """A subview must be whole boxes, and have a constant valid extent in its type, where pto-isa
-    takes no 0. So one row of boxes, or nothing, becomes a tile with its parent's strides."""
+    """Replaces a subview that `ptoas` would refuse by a tile with its parent's strides.
+
+    That is a subview of one row of a boxed tile, since a subview must be whole boxes, or an empty
+    one, since pto-isa takes no valid extent of 0 in a type.
+    """
     is_row = view.source.type.slayout is pto.Major.ROW and view.result.type.rows == 1
     is_empty = 0 in pto.KnownShapes()[view.result] and None in view.result.type.valid
     if (is_row or is_empty) and (twin := _twin(Builder.before(view), view.result)):
@@ -155,7 +162,7 @@ def _respell(op: pto.TileOp, arch: Arch) -> None:
 
 
 def _converted(builder: Builder, scalar: Value[Any], wanted: ScalarType) -> Value[Any]:
-    """The scalar as the C++ cast to that type would give it."""
+    """Converts a scalar to the type `wanted`, as a C++ cast would."""
     given = scalar.type
     if given is wanted:
         return scalar

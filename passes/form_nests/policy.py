@@ -89,7 +89,7 @@ class GpuPolicy:
         return size is not None and size <= longest
 
     def verdicts(self, nest: Nest, space: IterationSpace) -> dict[Variant, str | None]:
-        """Each variant of the schedule in order of preference, with the reason if it is left out."""
+        """The schedule's variants in order of preference, each with None or why it is left out."""
         if not space.reduced:
             return {Variant.ELEMENTWISE: None}
         if nest.find(array.Scan):
