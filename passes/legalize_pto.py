@@ -183,7 +183,10 @@ def _converted(builder: Builder, scalar: Value[Any], wanted: ScalarType) -> Valu
 
 
 def _without_sign(builder: Builder, tile: pto.Tile) -> pto.Tile:
-    """The same bits as signless integers. A bitcast would lose a subview's strides."""
+    """The tile viewed as signless integers.
+
+    A subview is made again from its viewed parent, because a bitcast would lose its strides.
+    """
     element, owner = tile.type.element, tile.owner
     if not isinstance(element, IntegerType) or not element.sign:
         return tile
@@ -205,7 +208,10 @@ def _give_one_shape(builder: Builder, op: pto.TCvt) -> None:
 
 
 def _corner(builder: Builder, tile: pto.Tile, shape: pto.Shape) -> pto.Tile | None:
-    """A subview with the tile's valid shape, unless no value holds that shape."""
+    """A subview of this shape at the tile's top left, with the tile's valid shape.
+
+    It is None if the valid shape is dynamic and no value in the IR holds it.
+    """
     known, owner = pto.KnownShapes()[tile], tile.owner
     given: list[Value[Any] | None] = [None, None]
     if None in known:

@@ -61,7 +61,7 @@ class Piece:
         return holds.select(then, self.emitter.number(otherwise, tested.element))
 
     def masked(self, fold: Fold, values: Number) -> Number:
-        """Lanes past the end of the row hold whatever the ops before made of them."""
+        """Puts the fold's identity in the lanes past the end of the row, which hold anything."""
         return self.inside.select(values, fold.identity_for(values.element))
 
     def fold(self, fold: Fold, values: Number) -> Number:
@@ -125,7 +125,10 @@ class Body:
 
     @contextmanager
     def over(self, *pieces: Piece) -> Iterator[None]:
-        """What is computed in here is forgotten afterwards, so it may be inside a region."""
+        """Makes these the current pieces, and afterwards forgets the values that were computed.
+
+        That lets the caller emit into a loop or a branch, whose values later code cannot use.
+        """
         before, count, self.pieces = self.pieces, len(self.known), pieces or self.pieces
         yield
         self.pieces = before
@@ -229,7 +232,7 @@ class Body:
             self.define(result, number, piece)
 
     def _settled(self, number: Number, result: Value[Any], piece: Piece | None) -> Number:
-        """A number in the form that `result` has on every path."""
+        """Broadcasts a number to the shape that `result` must have in every region of its op."""
         if not is_tensor(result):
             return number
         emitter = self.emitter
@@ -280,7 +283,7 @@ class Body:
         tests = [Number(emitter, fields["mask"])] if fields["mask"] else []
         for axis, indices in zip(operand.indexed, op.indices, strict=True):
             at, size = self.get(indices, piece), emitter[f"{operand.number}.size{axis}"]
-            if at.element is i64:  # It is tested before it may lose its high bits.
+            if at.element is i64:  # Compare a 64-bit index with the size before it is narrowed.
                 size = size.cast(arith.IndexCast, i64)
             else:
                 at = at.cast(arith.IndexCast, index)
@@ -429,7 +432,7 @@ def _fetch(op: array.Fetch, body: Body, piece: Piece | None) -> Number:
 @_rules
 def _scan(op: array.Scan, body: Body, piece: Piece | None) -> Number:
     """Scans one block, and moves the scan's carry past it."""
-    if piece is None:  # Its axis has one element.
+    if piece is None:  # The scanned axis has one element, so the scan changes nothing.
         return body.get(op.source)
     reducer, emitter = Reducer.plain(op), body.emitter
     fold, type = reducer.combiner, reducer.fields[0].type

@@ -46,7 +46,7 @@ class ProductStreams(Streams):
         return (self.row + 1,), set(range(self.row + 1))
 
     def spans(self, placement: Placement) -> tuple[bool, bool]:
-        """What has the shape of the sums is a whole tile, even along an axis of extent 1."""
+        """As in `Streams`, except that a tensor of the sums' shape always spans a whole tile."""
         return (True, True) if placement == self._full else super().spans(placement)
 
 
@@ -65,7 +65,7 @@ def streams_of(nest: Nest) -> Streams:
 
 
 def dissolve_products(function: Func) -> None:
-    """Once the launches compute the sums for themselves, only they are left of a product."""
+    """Replaces each product by the launches in its body, which now compute the sums themselves."""
     for product in function.find(FusedMatmul):
         for op in product.body:
             Builder.before(product).insert(op)

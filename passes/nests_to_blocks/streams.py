@@ -48,7 +48,7 @@ class Reducer(NamedTuple):
 
     op: array.Combining
     combiner: Combiner
-    #: What the combiner takes in.
+    #: The tensor that the combiner reduces.
     values: Value[Any]
     fields: Sequence[StateField]
     online: Online | None = None
@@ -142,7 +142,7 @@ class Streams:
         return None
 
     def _label_of(self, op: array.Reduce) -> Value[Any] | None:
-        """For sum(select(column == label, a, 0)), the label."""
+        """The label, if the reduction is sum(select(column == label, a, 0))."""
         term = op.source.owner
         if not isinstance(op, array.Sum) or not isinstance(term, arith.Select):
             return None

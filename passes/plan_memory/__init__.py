@@ -163,7 +163,10 @@ def _check_bounds(op: Allocation, arch: Arch) -> None:
 
 
 def _refuse_taken_addresses(effects: Effects, ops: list[Op]) -> None:
-    """Accesses cannot be followed back to a buffer through a number, so its life is unknown."""
+    """Refuses to turn the address of an unpinned tile into a number.
+
+    An access through that number cannot be followed back to the tile, so its life is unknown.
+    """
     for op in ops:
         if op.pure and op.operands and isinstance(op.operands[0].type, PtrType):
             pointer = op.operands[0]

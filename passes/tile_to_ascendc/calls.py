@@ -126,7 +126,10 @@ class Calls(Lowering, target="ascendc"):
         return self.scalar(resize(bits_of(value, self), result=i32))
 
     def _as_word(self, scalar: Value[Any]) -> Value[Any]:
-        """A scalar that `Duplicate` takes, and that repeats as one of 8 or 64 bits does."""
+        """A scalar of 16 or 32 bits that fills memory with the same bytes as this one of 8 or 64.
+
+        `Duplicate` takes only those widths.
+        """
         bits = bits_of(scalar, self)
         if (number := arith.constant_int(bits)) is not None:
             if bits.type.size == 1:
@@ -204,13 +207,16 @@ class Calls(Lowering, target="ascendc"):
         elif element.size == 1:
             self.lanewise(asc.Or, dst, src, src, viewed_as=i16)
         else:
-            # As integers, so that no bit changes.
+            # Adding 0 copies. It is done on integers, so that no bit changes.
             word = i16 if element.size == 2 else i32
             self.lanewise(asc.Adds, dst, src, self.constant(0, word), viewed_as=word)
 
     def wide_for(self, dst: Buffer) -> Buffer | None:
-        """The piece that bytes go through if a row of `dst` ends in a block that it shares. Only a
-        cast can write a part of a block of bytes."""
+        """The f16 workspace through which bytes are copied to `dst`, or None if none is needed.
+
+        It is needed if a row of `dst` ends in a block that holds other data, because only a cast
+        can write a part of a block of bytes.
+        """
         is_shared = dst.type.element.size == 1 and not geometry(dst).owns_padding
         return self.like("wide", dst, f16) if is_shared else None
 

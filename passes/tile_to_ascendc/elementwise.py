@@ -196,7 +196,10 @@ def rsqrt(op: tile.Rsqrt, calls: Calls) -> None:
 
 
 def _takes_scalar(kind: type[tile.Compute], element: ScalarType, calls: Calls) -> bool:
-    """Whether `combine` takes a scalar. To multiply by a divisor's reciprocal would round twice."""
+    """Whether `combine` takes a scalar second operand for this op.
+
+    Division does not: it would have to multiply by the reciprocal, which rounds twice.
+    """
     if kind in _WRAPPING:
         return True
     return kind is not tile.Div and signless(element) in asc.Maxs.dtypes_on(calls.arch)
@@ -280,7 +283,8 @@ def function(op: tile.Sigmoid | tile.Sin | tile.Cos, calls: Calls) -> None:
 def chunked(op: tile.Compute, calls: Calls) -> None:
     call = _CHUNKED[type(op)]
     calls.require(call.dtypes_on(calls.arch))
-    # An integer power loops until every exponent is used up, so it must not see stray ones.
+    # An integer power loops until every exponent is used up, so it must not read the padding, which
+    # could hold huge ones.
     reads_padding = not isinstance(op.element, IntegerType)
     tmp = _tmp(op, calls, call, op.element)
     with calls.result(clashes(op)) as dst:

@@ -93,8 +93,11 @@ def load(op: tile.Load, calls: Calls) -> None:
 
 
 def _load(op: tile.Load, calls: Calls, buffer: Buffer) -> None:
-    """A clipped load first fills the buffer with `pad`. The copy would spoil that in the last block
-    of each row, so it is told to pad that block as well."""
+    """Copies a window of global memory to a buffer, with `pad` wherever it is clipped.
+
+    A clipped load first fills the buffer with `pad`. The copy would spoil that in the last block of
+    each row, so it is told to pad that block as well.
+    """
     type, window = buffer.type, clip(op, calls)
     if op.pad is None or (window.rows, window.cols) == (type.rows, type.cols):
         for operands in _copies(calls, window, buffer):

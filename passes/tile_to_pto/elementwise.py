@@ -207,8 +207,11 @@ def clamp(op: tile.Clamp | tile.ClampMax | tile.ClampMin, emit: PtoBuilder) -> N
 
 @lowers
 def compare(op: tile.Compare, emit: PtoBuilder) -> None:
-    """a2a3 tests integers only for equality, so an order is tested as `max(a, b) == b`. Its `ne` does
-    not hold for NaN, so that is the inverse of `eq`."""
+    """Lowers a comparison, working round two limits of a2a3.
+
+    That chip tests integers only for equality, so an order is tested as `max(a, b) == b`. Its `ne`
+    does not hold for NaN, so that is computed as the inverse of `eq`.
+    """
     lhs, rhs = emit.subtile(op.lhs), emit.source(op.rhs)
     predicate, inverts = op.predicate, False
     if emit.arch is A2A3 and (predicate == "ne" or not isinstance(lhs.element, FloatType)):
@@ -276,8 +279,11 @@ def _select_tmp(emit: PtoBuilder) -> Subtile | None:
 
 @lowers
 def select(op: tile.Select, emit: PtoBuilder) -> None:
-    """A scalar is spread over a tile first. On a2a3, TSELS would store it to `tmp` from the scalar
-    unit, without waiting for the vector ops that may still use those bytes."""
+    """Lowers a select to TSEL. A scalar operand is first spread over a tile.
+
+    TSELS is avoided: on a2a3 it stores the scalar to `tmp` from the scalar unit, without waiting
+    for the vector ops that may still use those bytes.
+    """
     dst, on_false = emit.result(op), emit.source(op.on_false)
     if not isinstance(on_false, Subtile):
         on_false = dst

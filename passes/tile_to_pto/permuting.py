@@ -221,7 +221,10 @@ def _stage_indices(
 
 
 def _skip_padding(emit: PtoBuilder, indices: Subtile, rows: Subtile, source: Subtile) -> None:
-    """Adds the gap between two rows of the source, times the row floor((index + 1/2) / cols)."""
+    """Turns indices that count a source's elements into ones that count its padding too.
+
+    Each gets the gap between two rows added, times its row, which is floor((index + 1/2) / cols).
+    """
     floats = rows.viewed(f32)
     emit.convert(floats, indices)
     emit.map(pto.TAddS, floats, floats, 0.5)
@@ -232,7 +235,8 @@ def _skip_padding(emit: PtoBuilder, indices: Subtile, rows: Subtile, source: Sub
 
 
 def _gather_pattern(emit: PtoBuilder, dst: Subtile, src: Subtile, pattern: str, count: int) -> None:
-    """TGATHER takes the whole blocks of the result, and the scalar unit what is left."""
+    """Gathers by a pattern: TGATHER writes the result's whole blocks, and the scalar unit the rest.
+    """
     first, step = MASK_PATTERNS[pattern]
 
     def gather_rows(dst: Subtile, src: Subtile, count: int) -> None:

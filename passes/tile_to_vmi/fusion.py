@@ -187,8 +187,11 @@ class FusedLoop:
         return blocks_between(start, start + count * grid.element.size // BLOCK_BYTES * BLOCK_BYTES)
 
     def _check_lines(self, lines: Sequence[bool]) -> None:
-        """An op on one line takes an instruction for each row inside the loop, and far fewer outside.
-        So it joins only to pass a reduction on, or if it is cheap and then needs no buffer."""
+        """Raises if an op on one value for each row should stay out of the loop.
+
+        Inside the loop such an op takes an instruction for each row, and outside far fewer. So it
+        joins only to pass a reduction on, or if it is cheap and then needs no buffer.
+        """
         stored = {each.op for each in self.outputs}
         if lines[-1] and self.inner == COLUMNS and self.lengths[ROWS] != ONE:
             raise Unfusable("the next op works on one value for each row")

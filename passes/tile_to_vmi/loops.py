@@ -125,7 +125,11 @@ class LoopEmitter:
         outer: Chunk,
         axis: tuple[int, Index, int],
     ) -> None:
-        """A reduction is carried lane by lane through the loop, and across its lanes after it."""
+        """Emits one walk along the inner axis, which feeds `totals` and stores `outputs`.
+
+        A reduction is carried lane by lane through the loop, and combined across its lanes after
+        it.
+        """
 
         def inits(size: int) -> list[Value[Any]]:
             return [self._identity(total, size * outer.size) for total in totals]
