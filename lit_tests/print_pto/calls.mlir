@@ -31,12 +31,12 @@
 
 // CHECK-LABEL: void axpy(
 // CHECK-SAME:      float s) {
-// CHECK:         TAXPY(d, a, s);
+// CHECK:         TAXPY(d, a, static_cast<half>(s));
 // CHECK-NEXT:    pipe_barrier(PIPE_ALL);
 func.func @axpy(%s: f32) {
-  %a = pto.alloc_tile : !t
-  %d = pto.alloc_tile : !t
-  pto.taxpy ins(%a, %s : !t, f32) outs(%d : !t)
+  %a = pto.alloc_tile : !h
+  %d = pto.alloc_tile : !h
+  pto.taxpy ins(%a, %s : !h, f32) outs(%d : !h)
   return
 }
 
@@ -90,16 +90,18 @@ func.func @compare_tiles_of_two_types() {
   return
 }
 
+// Older releases want one type for all three tiles, so these are selected row by row.
 // CHECK-LABEL: void select_tiles(
 // CHECK-SAME:      ) {
-// CHECK:         TSEL(d, m, a, b, tmp);
-// CHECK-NEXT:    pipe_barrier(PIPE_ALL);
+// CHECK:         for (int row = 0; row < d.GetValidRow(); ++row) {
+// CHECK:           TSEL(d_row, m_row, a_row, b_row, tmp);
+// CHECK:         pipe_barrier(PIPE_ALL);
 func.func @select_tiles() {
   %m = pto.alloc_tile : !mask
   %a = pto.alloc_tile : !t
-  %b = pto.alloc_tile : !t
+  %b = pto.alloc_tile : !wide
   %d = pto.alloc_tile : !t
-  pto.tsel ins(%m, %a, %b : !mask, !t, !t) outs(%d : !t)
+  pto.tsel ins(%m, %a, %b : !mask, !t, !wide) outs(%d : !t)
   return
 }
 
@@ -244,13 +246,14 @@ func.func @merge_four_lists() {
 
 // CHECK-LABEL: void parametric_relu(
 // CHECK-SAME:      ) {
-// CHECK:         TPRELU(d, a, slopes, tmp);
+// CHECK:         TPRELU(d, a, slopes, signs_as);
 // CHECK-NEXT:    pipe_barrier(PIPE_ALL);
 func.func @parametric_relu() {
   %a = pto.alloc_tile : !t
   %slopes = pto.alloc_tile : !t
   %d = pto.alloc_tile : !t
-  pto.tprelu ins(%a, %slopes : !t, !t) outs(%d : !t)
+  %signs = pto.alloc_tile : !pto.tile_buf<vec, 9x32xi8>
+  pto.tprelu ins(%a, %slopes, %signs : !t, !t, !pto.tile_buf<vec, 9x32xi8>) outs(%d : !t)
   return
 }
 

@@ -235,8 +235,7 @@ def _skip_padding(emit: PtoBuilder, indices: Subtile, rows: Subtile, source: Sub
 
 
 def _gather_pattern(emit: PtoBuilder, dst: Subtile, src: Subtile, pattern: str, count: int) -> None:
-    """Gathers by a pattern: TGATHER writes the result's whole blocks, and the scalar unit the rest.
-    """
+    """Gathers by a pattern: TGATHER writes the result's whole blocks, and the scalar unit the rest."""
     first, step = MASK_PATTERNS[pattern]
 
     def gather_rows(dst: Subtile, src: Subtile, count: int) -> None:

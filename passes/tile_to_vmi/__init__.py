@@ -151,8 +151,7 @@ class _Scopes:
                 Builder.before(scope).insert(Discard(root))
 
     def erase_replaced(self) -> None:
-        """Erases the ops that loops have replaced, and the buffers and views that only they used.
-        """
+        """Erases the ops that loops have replaced, and the buffers and views that only they used."""
         pending = list(self._replaced)
         while pending:
             op = pending.pop()

@@ -202,8 +202,7 @@ class Fusion:
         return _loops(placement) == tuple(each for each in order if each in loops)
 
     def is_down(self, value: Value) -> bool:
-        """Whether a value is a reduction down the columns, of a kind that this fusion can compute.
-        """
+        """Whether a value is a reduction down the columns, of a kind that this fusion can compute."""
         op = value.owner
         return (
             self.is_two_way
@@ -218,8 +217,7 @@ class Fusion:
         return self.placements[canonical(value)] if is_tensor(value) else ()
 
     def extension(self, sink: array.Sink) -> Extension | None:
-        """What adding `sink` would bring in, or None if its shape is no output shape of the space.
-        """
+        """What adding `sink` would bring in, or None if its shape is no output shape of the space."""
         root = self._root(self.space, sink.value)
         found = None if root is None else self._spread(sink, root, is_for_rows=True)
         if self.is_two_way and (found is None or found.conflicts):
