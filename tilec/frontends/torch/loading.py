@@ -122,4 +122,9 @@ def _may_write(argument: Value[Any]) -> bool:
     """A buffer counts as written unless every use is known to read it."""
     if not is_buffer(argument.type) or isinstance(argument.type, TensorType):
         return False
-    return not all(isinstance(user, array.Load | Dim | tile.Load) for user in argument.users)
+    return any(
+        _may_write(user.result)
+        if isinstance(user, array.View)
+        else not isinstance(user, array.Read | Dim | tile.Load)
+        for user in argument.users
+    )
