@@ -140,7 +140,9 @@ def integer(op: arith.IntBinary, out: CppEmitter) -> str:
 def magnitude(op: math.AbsI, out: CppEmitter) -> str:
     """Negates in an unsigned type, because negating the lowest signed integer is undefined."""
     value = _integer(op.source, False, out)
-    bits = f"static_cast<uint{max(op.source.type.width, 32)}_t>({value})"
+    type = op.source.type
+    assert isinstance(type, IntegerLike)
+    bits = f"static_cast<uint{max(type.width, 32)}_t>({value})"
     return _converted(f"{value} < 0 ? 0 - {bits} : {bits}", op, out)
 
 
