@@ -168,7 +168,7 @@ def _mixed_bits(bits: Array) -> Array:
     """The finaliser of MurmurHash3, in which every bit of the input flips half of the output's."""
     bits = (bits ^ bits >> 16) * np.uint32(0x85EBCA6B)
     bits = (bits ^ bits >> 13) * np.uint32(0xC2B2AE35)
-    return bits ^ bits >> 16
+    return np.asarray(bits ^ bits >> 16)
 
 
 @executes
