@@ -138,7 +138,7 @@ def _resident_tiling(p: _Problem) -> _Tiling:
             warps = 8  # More programs share a multiprocessor, so more bytes are in flight.
     elif block <= 128 and p.aligned:
         rows, warps = 4096 // p.itemsize // block, 4 if p.is_large else 8
-    elif block <= 512 and p.is_large and not p.aligned and p.itemsize < 4:
+    elif block <= (256 if p.shared else 512) and p.is_large and not p.aligned and p.itemsize < 4:
         rows, warps = 1024 // block, 1  # More warps would share each row, and exchange its values.
     elif block == 1024 or (p.is_large and (block * p.itemsize < 2048 or not p.aligned)):
         rows, warps = 2048 // block, 4
