@@ -128,10 +128,10 @@ def _difference(calls: Calls, lhs: Buffer, rhs: Value[Any], predicate: str) -> t
 
 def _clear_spare_bits(calls: Calls, mask: Buffer, bits: int) -> None:
     whole, rest = divmod(bits, ui16.width)
-    keep = calls.piece("keep", ui16, whole + 1)
-    calls.fill(keep, calls.constant((1 << rest) - 1, ui16))
+    keep = calls.piece("keep", i16, whole + 1)
+    calls.fill(keep, calls.constant((1 << rest) - 1, i16))
     if whole:
-        calls.fill(calls.flat(keep, whole), calls.constant(0xFFFF, ui16))
+        calls.fill(calls.flat(keep, whole), calls.constant(-1, i16))
     calls.lanewise(asc.And, mask, mask, keep, viewed_as=ui16)
 
 
