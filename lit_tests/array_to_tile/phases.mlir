@@ -50,7 +50,7 @@ func.func @loop_of_phases(%x: memref<12xf32>, %y: memref<4xf32>) {
 }
 
 // CHECK-LABEL: func.func @computed_extent(
-// CHECK-SAME:    tile.formula = [["muli", ["arg", 1], 2]]
+// CHECK-SAME:    tile.formula = {{\[}}["muli", ["arg", 1], 2]]
 func.func @computed_extent(%x: memref<?xf32>) -> tensor<?xf32> {
   %v = mem.load %x : memref<?xf32> -> tensor<?xf32>
   %r = tensor.concat dim(0) %v, %v : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>

@@ -23,9 +23,9 @@ func.func @f() {
 
 // -----
 
-// CHECK: error: unknown op 'stablehlo.constant'; an op of another dialect needs the generic form and --allow-unregistered-dialect{{$}}
+// CHECK: error: unknown op 'linalg.generic'; an op of another dialect needs the generic form and --allow-unregistered-dialect{{$}}
 func.func @f() {
-  stablehlo.constant
+  linalg.generic
 }
 
 // -----

@@ -33,7 +33,7 @@ def test_a_failed_run_exits_1_and_leaves_the_output_file(words, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["tilec", "compile", "--emit=c"], "'c' is not source or ir"),
+        (["tilec", "compile", "--emit=c"], "'c' is not source, ir or python"),
         (["tilec", "compiel"], "No such command"),
         (["tilec-opt", "--split-input"], "did you mean '--split-input-file'?"),
         (["tilec-opt", "--pass=cse{x=1}"], "pass 'cse' has no option 'x'"),

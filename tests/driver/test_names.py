@@ -105,7 +105,7 @@ def test_random_names_compile_as_cpp(tmp_path):
     assert len(set(re.findall(r"__global__ AICORE void (\w+)\(", source))) == len(names)
     path = tmp_path / "kernels.cpp"
     path.write_text(re.sub("<<<.*>>>", "", source))
-    pto_isa._run_compiler([*pto_isa._command("cpu"), "-fsyntax-only", path], "the printed C++")
+    pto_isa._run_compiler([*pto_isa._command(), "-fsyntax-only", path], "the printed C++")
 
 
 @pytest.mark.parametrize("seed", range(3))

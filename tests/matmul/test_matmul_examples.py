@@ -58,9 +58,7 @@ def test_values(case, target, arch):
     agrees(case, lambda args: tilec.run(program, args, target=target, arch=arch, blocks=2))
 
 
-@pytest.mark.skipif(
-    pto_isa.is_pinned(), reason="the pinned CPU simulator's pipes have no lanes; set PTO_ISA_ROOT"
-)
+@pytest.mark.newer_headers
 @pytest.mark.parametrize("arch", ["a2a3", "a5"])
 def test_values_on_the_cpu_simulator(arch):
     executable = pto_isa.build(PROGRAMS, arch=arch)

@@ -34,9 +34,7 @@ def test_values_agree_with_numpy(kernel):
         np.testing.assert_array_equal(y.reshape(-1, 64), kernel.expected())
 
 
-@pytest.mark.skipif(
-    pto_isa.is_pinned(), reason="the pinned CPU simulator's pipes have no lanes; set PTO_ISA_ROOT"
-)
+@pytest.mark.newer_headers
 def test_values_agree_on_the_cpu_simulator():
     executable = pto_isa.build({each.name: str(each) for each in KERNELS})
     for kernel in KERNELS:

@@ -12,6 +12,7 @@ from tilec.ir.fields import (
     WRITE,
     Attribute,
     Constraint,
+    DenseIntegersAttribute,
     Effect,
     EnumAttribute,
     FlagAttribute,
@@ -36,11 +37,12 @@ from tilec.ir.verifier import require_same_type, verify
 
 __all__ = [
     "READ", "SCRATCH", "UNIT", "UNKNOWN", "UPDATE", "WRITE",
-    "Attr", "Attribute", "Block", "Builder", "CompileError", "Constraint", "Diagnostic", "Effect",
-    "EnumAttribute", "FlagAttribute", "FloatAttr", "IntAttr", "IntegersAttribute",
-    "KeywordAttribute", "Location", "Malformed", "Module", "NumberAttribute", "Op", "OpTable",
-    "Operand", "Operands", "OptionalOperand", "Parser", "Pattern", "Printer", "Region", "Result",
-    "Results", "Source", "Symbol", "Type", "Value", "Verbatim",
+    "Attr", "Attribute", "Block", "Builder", "CompileError", "Constraint",
+    "DenseIntegersAttribute", "Diagnostic", "Effect", "EnumAttribute", "FlagAttribute", "FloatAttr",
+    "IntAttr", "IntegersAttribute", "KeywordAttribute", "Location", "Malformed", "Module",
+    "NumberAttribute", "Op", "OpTable", "Operand", "Operands", "OptionalOperand", "Parser",
+    "Pattern", "Printer", "Region", "Result", "Results", "Source", "Symbol", "Type", "Value",
+    "Verbatim",
     "dialect_attribute", "erase_dead_ops", "function_pass", "module_pass", "print_ir",
     "require_same_type", "rewrite", "typed", "verify",
 ]  # fmt: skip

@@ -195,6 +195,9 @@ def did_you_mean(word: str, known: Iterable[str], *, loosely: bool = False) -> s
     return f"; did you mean {one_of(offered)}?" if 0 < len(offered) <= 3 else ""
 
 
+_FORMATS = re.compile("bf16|nd2|dn2")
+
+
 def _letters(word: str) -> str:
     return re.sub("[-_!]", "", word.lower())
 
@@ -203,7 +206,8 @@ def _is_slip(typed: str, name: str) -> bool:
     """Whether they are equal but for two swapped letters, a doubled one, a final s, or a letter
     that is missing or extra in the dialect or well inside a long word."""
     short, long = sorted((typed, name), key=len)
-    if len(long) - len(short) > 1:
+    # In a type or a layout each letter has a meaning, as in `f16` and `bf16` or `nd2nz` and `dn2nz`.
+    if len(long) - len(short) > 1 or _FORMATS.findall(typed) != _FORMATS.findall(name):
         return False
     at = next((n for n, letter in enumerate(short) if letter != long[n]), len(short))
     if len(short) == len(long):
@@ -216,6 +220,7 @@ def _is_slip(typed: str, name: str) -> bool:
     # In a register op's name each letter has a meaning: `vadds` is not `vaddcs`. Nor is `or` `xor`.
     is_inside &= not long.startswith(("pto.v", "pto.p")) and long[at:] not in ("xor", "sc")
     is_doubled = long[at - 1 : at] == long[at] and (long is typed or at < len(long) - 1)
+    is_doubled &= not long.endswith("vmull")  # The product of twice the width.
     return at < start or is_inside or is_doubled or long[at:] == "s"
 
 

@@ -338,6 +338,20 @@ class IntegersAttribute(AttributeField[tuple[int, ...]]):
         return tuple(value)
 
 
+class DenseIntegersAttribute(IntegersAttribute):
+    """Stored as `array<i64: 1, 2>`, which MLIR's own ops require. An op's syntax writes `[1, 2]`."""
+
+    def encode(self, value: Iterable[int]) -> Attr:
+        listed = ", ".join(map(str, value))
+        return Verbatim(f"array<i64: {listed}>" if listed else "array<i64>")
+
+    def parse_inline(self, parser: Cursor) -> Attr:
+        return self.encode(parser.enclosed("[", parser.integer, "]"))
+
+    def spell_inline(self, stored: Attr) -> str:
+        return str(list(self.decode(stored)))
+
+
 class FlagAttribute(AttributeField[bool]):
     """A unit attribute: true when present."""
 

@@ -77,14 +77,16 @@ def _operand(field: OperandField[Any]) -> _Piece:
     return _Piece(parse_one, lambda printer, op: printer.value(getattr(op, name)), field)
 
 
-def _mixed(field: Field) -> _Piece:
+def _mixed(field: Field, static: Field) -> _Piece:
+    assert isinstance(static, AttributeField)
+
     def parse(parser: Parser, parts: _Parts) -> None:
         def item() -> int | Value:
             return parser.operand() if parser.peek().startswith("%") else parser.integer()
 
         items = [] if parser.peek() == "]" else parser.separated(item)
         parts.groups[field.position], numbers = unmixed(items=items).values()
-        parts.attrs[f"static_{field.name}"] = tuple(numbers)
+        parts.attrs[static.key] = static.encode(numbers)
 
     def spell(printer: Printer, op: Op) -> str:
         items = mixed(op, field.name)
@@ -224,7 +226,7 @@ class Format:
                 return _types(field)
             case [field] if word.startswith("mixed("):
                 inline.add(f"static_{field.name}")
-                return _mixed(field)
+                return _mixed(field, self._definition.fields[f"static_{field.name}"])
             case [OperandField() as field]:
                 return _operand(field)
             case [AttributeField() as field]:

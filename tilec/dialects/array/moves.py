@@ -21,6 +21,7 @@ from tilec.dialects.array.indexing import (
 )
 from tilec.ir import (
     Attribute,
+    DenseIntegersAttribute,
     IntegersAttribute,
     Operand,
     Operands,
@@ -278,7 +279,7 @@ class _Regrouping(Reshaping):
 class ExpandShape(_Regrouping, name="tensor.expand_shape"):
     """Splits each axis into the axes of one list of `reassociation`."""
 
-    output_shape, static_output_shape = Operands(index), IntegersAttribute()
+    output_shape, static_output_shape = Operands(index), DenseIntegersAttribute()
     syntax = (
         "$source $reassociation output_shape [mixed($output_shape)] attr-dict"
         " : type($source) into type($result)"

@@ -18,7 +18,7 @@ from tilec.dialects.module import Level
 from tilec.ir import (
     Attribute,
     Block,
-    IntegersAttribute,
+    DenseIntegersAttribute,
     Op,
     Operand,
     Operands,
@@ -41,9 +41,9 @@ class _Window(ArrayOp):
     offsets: Operands[Any]
     sizes: Operands[Any]
     strides: Operands[Any]
-    static_offsets = IntegersAttribute()
-    static_sizes = IntegersAttribute()
-    static_strides = IntegersAttribute()
+    static_offsets = DenseIntegersAttribute()
+    static_sizes = DenseIntegersAttribute()
+    static_strides = DenseIntegersAttribute()
     pure = True
 
     @classmethod
@@ -210,8 +210,8 @@ class Pad(Join, name="tensor.pad"):
     count cuts. The region yields the number to fill with, which is the same everywhere."""
 
     source = Operand(TensorType)
-    low, static_low = Operands(index), IntegersAttribute()
-    high, static_high = Operands(index), IntegersAttribute()
+    low, static_low = Operands(index), DenseIntegersAttribute()
+    high, static_high = Operands(index), DenseIntegersAttribute()
     body = Region()
     syntax = "$source low[mixed($low)] high[mixed($high)] $body attr-dict : type($source) to type($result)"
 

@@ -11,7 +11,6 @@ from tilec.frontends.stablehlo.syntax import (
     GenericOp,
     HloOp,
     Ignored,
-    Integers,
     expect,
     parse_types,
 )
@@ -19,6 +18,7 @@ from tilec.ir import (
     Attr,
     Attribute,
     Block,
+    DenseIntegersAttribute,
     EnumAttribute,
     IntAttr,
     Op,
@@ -235,14 +235,14 @@ class GetDimensionSize(OfOne, name="stablehlo.get_dimension_size"):
 class Broadcast(OfOne, name="stablehlo.broadcast"):
     """Repeats a tensor along new leading axes."""
 
-    broadcast_sizes = Integers()
+    broadcast_sizes = DenseIntegersAttribute()
     keywords = {"sizes": "broadcast_sizes"}
 
 
 class BroadcastInDim(OfOne, name="stablehlo.broadcast_in_dim"):
     """Repeats a tensor along new axes and along its axes of 1."""
 
-    broadcast_dimensions = Integers()
+    broadcast_dimensions = DenseIntegersAttribute()
     keywords = {"dims": "broadcast_dimensions"}
 
 
@@ -267,14 +267,14 @@ class DynamicReshape(Reshape, name="stablehlo.dynamic_reshape"):
 class Transpose(OfOne, name="stablehlo.transpose"):
     """Reorders the axes."""
 
-    permutation = Integers()
+    permutation = DenseIntegersAttribute()
     keywords = {"dims": "permutation"}
 
 
 class Reverse(OfOne, name="stablehlo.reverse"):
     """Reverses the elements along some axes."""
 
-    dimensions = Integers()
+    dimensions = DenseIntegersAttribute()
     keywords = {"dims": "dimensions"}
     has_short_type = True
 
@@ -290,9 +290,9 @@ class Concatenate(OneResult, name="stablehlo.concatenate"):
 class Slice(OfOne, name="stablehlo.slice"):
     """The elements `start:limit:stride` along each axis."""
 
-    start_indices = Integers()
-    limit_indices = Integers()
-    strides = Integers()
+    start_indices = DenseIntegersAttribute()
+    limit_indices = DenseIntegersAttribute()
+    strides = DenseIntegersAttribute()
 
     def verify(self) -> None:
         if not len(self.start_indices) == len(self.limit_indices) == len(self.strides):
@@ -328,7 +328,7 @@ class DynamicSlice(OfOne, name="stablehlo.dynamic_slice"):
     """A window of a fixed size. Its start is moved so that the window lies inside."""
 
     start_indices = Operands(TensorType)
-    slice_sizes = Integers()
+    slice_sizes = DenseIntegersAttribute()
     keywords = {"sizes": "slice_sizes"}
 
 
@@ -343,9 +343,9 @@ class Pad(OfOne, name="stablehlo.pad"):
     """Puts a value around and between the elements. A negative amount cuts."""
 
     padding_value = Operand(TensorType)
-    edge_padding_low = Integers()
-    edge_padding_high = Integers()
-    interior_padding = Integers()
+    edge_padding_low = DenseIntegersAttribute()
+    edge_padding_high = DenseIntegersAttribute()
+    interior_padding = DenseIntegersAttribute()
     keywords = {
         "low": "edge_padding_low",
         "high": "edge_padding_high",
@@ -373,7 +373,7 @@ class Gathering(GenericOp, OfOne):
 class Gather(Gathering, name="stablehlo.gather"):
     """A window for each start index. A start is moved so that its window lies inside."""
 
-    slice_sizes = Integers()
+    slice_sizes = DenseIntegersAttribute()
 
 
 class DynamicGather(Gathering, name="stablehlo.dynamic_gather"):
@@ -413,7 +413,7 @@ class Return(Op, name="stablehlo.return"):
 class Reduce(Variadic, name="stablehlo.reduce"):
     """Combines the elements along some axes by the function in its body."""
 
-    dimensions = Integers()
+    dimensions = DenseIntegersAttribute()
     body = Region()
 
     def verify(self) -> None:
@@ -435,7 +435,9 @@ class Reduce(Variadic, name="stablehlo.reduce"):
         operands = [each for group in zip(*parser.separated(pair), strict=True) for each in group]
         body = _applied(parser, operands[-1]) if parser.accept("applies") else None
         expect(parser, "across", "dimensions", "=")
-        attrs = parser.optional_dictionary({"dimensions": Integers().parse_inline(parser)})
+        attrs = parser.optional_dictionary(
+            {"dimensions": DenseIntegersAttribute().parse_inline(parser)}
+        )
         parser.expect(":")
         types = parse_types(parser, operands)
         if body is None:
@@ -488,10 +490,10 @@ def only_op(body: Block) -> Binary | None:
 class ReduceWindow(GenericOp, Variadic, name="stablehlo.reduce_window"):
     """Combines the elements of a sliding window. JAX writes cumulative sums with it."""
 
-    window_dimensions = Integers()
-    window_strides = Integers(())
-    base_dilations = Integers(())
-    window_dilations = Integers(())
+    window_dimensions = DenseIntegersAttribute()
+    window_strides = DenseIntegersAttribute(())
+    base_dilations = DenseIntegersAttribute(())
+    window_dilations = DenseIntegersAttribute(())
     padding = DenseAttribute(None)
     body = Region()
 

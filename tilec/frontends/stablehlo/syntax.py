@@ -7,13 +7,12 @@ Attributes are stored as StableHLO's generic form spells them, so its own tools 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from tilec.dialects.module import Level
 from tilec.ir import (
     Attr,
-    IntegersAttribute,
     Malformed,
     Op,
     Parser,
@@ -24,22 +23,7 @@ from tilec.ir import (
 )
 from tilec.ir.fields import AttributeField
 from tilec.ir.parameters import parameters_of
-from tilec.ir.tokens import Cursor
 from tilec.ir.types import spell_signature, spell_types
-
-
-class Integers(IntegersAttribute):
-    """Stored as `array<i64: 1, 2>`, and written `[1, 2]` after a keyword."""
-
-    def encode(self, value: Iterable[int]) -> Attr:
-        listed = ", ".join(map(str, value))
-        return Verbatim(f"array<i64: {listed}>" if listed else "array<i64>")
-
-    def parse_inline(self, parser: Cursor) -> Attr:
-        return self.encode(parser.enclosed("[", parser.integer, "]"))
-
-    def spell_inline(self, stored: Attr) -> str:
-        return str(list(self.decode(stored)))
 
 
 class AxesAttribute(AttributeField[dict[str, tuple[int, ...]]]):

@@ -19,9 +19,8 @@ from tilec.dialects.pto.vmi.base import (
 )
 from tilec.dialects.pto.vmi.types import CONTIGUOUS, LogicalType, MaskType, VectorType
 from tilec.ir import (
-    Attr,
     Attribute,
-    IntegersAttribute,
+    DenseIntegersAttribute,
     Malformed,
     Operand,
     Operands,
@@ -29,10 +28,8 @@ from tilec.ir import (
     Results,
     Type,
     Value,
-    Verbatim,
 )
 from tilec.ir.dense import read_literal
-from tilec.ir.tokens import Cursor
 from tilec.ir.types import FloatType, ScalarType, ShapedType, spell_types
 
 
@@ -182,24 +179,11 @@ class VDintlv(_Pairwise, name="pto.vmi.vdintlv"):
         return [range(first, 2 * self.low.type.lanes, 2) for first in (0, 1)]
 
 
-class _Indices(IntegersAttribute):
-    """Written `[0, 2]`, and stored as MLIR's `array<i64: 0, 2>`."""
-
-    def encode(self, value: Any) -> Attr:
-        return Verbatim(f"array<i64: {', '.join(map(str, value))}>")
-
-    def parse_inline(self, parser: Cursor) -> Attr:
-        return self.encode(parser.enclosed("[", parser.integer, "]"))
-
-    def spell_inline(self, stored: Attr) -> str:
-        return str(list(map(int, self.decode(stored))))
-
-
 class Shuffle(Permute, name="pto.vmi.shuffle"):
     """source[indices[i]]"""
 
     source = Operand(VectorType)
-    indices = _Indices()
+    indices = DenseIntegersAttribute()
     result = Result(VectorType)
     syntax = "$source$indices attr-dict : type($source) -> type($result)"
 
