@@ -1,5 +1,7 @@
 """Compiles each variant of each array example for sm_90, and checks the PTX. Needs no GPU."""
 
+import re
+
 import torch
 from triton.backends.compiler import GPUTarget
 
@@ -119,7 +121,8 @@ def main():
             assert all(each.asm["cubin"] for each in kernels)
             ptx = kernels[0].asm["ptx"]
             assert ".target sm_90" in ptx
-            is_wide = "ld.global.v4.b32" in ptx or ("cp.async" in ptx and "0x10" in ptx)
+            # A hint about the cache may stand between `global` and the width.
+            is_wide = re.search(r"ld\.global\S*\.v4\.b32|cp\.async.*0x10", ptx)
             assert is_wide, f"{name} {variant} has no 16-byte loads"
             print(name, variant, "sm_90")
 
