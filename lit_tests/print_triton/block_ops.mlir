@@ -26,6 +26,8 @@ func.func @both_ways(%x: memref<6x32xf32>, %rows: memref<6xf32>, %cols: memref<3
 }
 
 // CHECK-LABEL: def _matmul_product(
+// CHECK:         = _load_tile(
+// CHECK:         = _load_tile(
 // CHECK:         = _dot(
 func.func @matmul(%x: memref<16x16xf32>, %y: memref<16x16xf32>) {
   %v = mem.load %x : memref<16x16xf32> -> tensor<16x16xf32>

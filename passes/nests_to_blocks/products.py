@@ -76,53 +76,67 @@ class ProductBuilder(KernelBuilder):
     streams: ProductStreams
 
     def product(self) -> None:
-        """Each program sums one tile of a matrix product, and finishes it."""
-        k, pid = self.k, self._program().named("pid")
+        """Each program sums a tile of a matrix product and finishes it: with TMA, one after another."""
+        k, program = self.k, self._program().named("program")
+        programs = k.add(block.ProgramCount()).named("programs")
+        left = (k["n_tiles"] * k["n_parts"]).named("tiles")
+        for number in range(self.streams.outer_count):
+            left *= k[f"n_outer{number}s"]
+        turns = k["LHS_TMA"].equals(0).select(1, k.apply(arith.CeilDivSI, left - program, programs))
+        self._begin()
+        k.loop(
+            (0, turns.named("turns"), 1),
+            [],
+            lambda turn, _: self._take((program + turn.named("turn") * programs).named("pid")),
+        )
+
+    def _take(self, pid: Number) -> None:
+        k = self.k
         down, across = k["n_tiles"], k["n_parts"]
         tile = (pid % (down * across)).named("tile") if self.streams.outer_count else pid
         first = (tile // (across * _GROUP) * _GROUP).named("first")
         height, within = (down - first).min(_GROUP).named("height"), tile % (across * _GROUP)
-        row_tile = first + within.named("within") % height
+        row_tile = (first + within.named("within") % height).named("row_tile")
+        row, col = (row_tile * k["ROWS"]).named("row"), (within // height * k["BLOCK"]).named("col")
         if self.streams.outer_count:
             row_tile += pid // (down * across) * down
         self._locate(row_tile)
-        piece = self._columns(within // height * k["BLOCK"], k["n_cols"])
-        self._begin()
-        sums = self._sum(piece)
+        sums = self._sum(row, col)
+        piece = self._columns(col, k["n_cols"])
         with self.body.over(piece):
             for load in self.streams.sums:
                 self.body.known[load.result, piece] = sums
             self.body.write(self.streams.sinks)
 
-    def _sum(self, piece: Piece) -> Number:
-        k, live = self.k, self.body.live
-        assert live is not None
-        across = piece.cols * k["1.col"]
-        if self.streams.product.rhs.type.rank > 2:
-            across += self._offset(1, k.number(0))
-        starts = (
-            self._offset(0, self.rows).named(f"{self.names[0]}_row"),
-            across.named(f"{self.names[1]}_col"),
-        )
+    def _sum(self, row: Number, col: Number) -> Number:
+        k, zero = self.k, self.k.number(0)
+        offsets = [
+            self._offset(number, zero).named(f"{self.names[number]}_start")
+            if factor.buffer.type.rank > 2
+            else zero
+            for number, factor in enumerate(self.streams.factors)
+        ]
+        sizes = {"row": "ROWS", "inner": "INNER", "col": "BLOCK"}
 
         def step(start: Number, carried: list[Number]) -> list[Number]:
-            factors = []
-            for number, exists in enumerate((live, piece.inside)):
-                inner = start.named("start") + k.arange("INNER", 1 - number)
-                offsets = starts[number], inner.named(f"inner{number}") * k[f"{number}.inner"]
+            starts, factors = {"row": row, "inner": start.named("start"), "col": col}, []
+            for number, axes in enumerate((("row", "inner"), ("inner", "col"))):
                 buffer = self.body.buffers[number]
-                load = block.Load(
+                load = block.LoadTile(
                     buffer,
-                    [each.value for each in offsets],
-                    (exists & (inner < k["n_inners"])).value,
-                    zeros=True,
+                    offsets[number].value,
+                    [k[f"n_{axis}s"].value for axis in axes],
+                    [k[f"{number}.{axis}"].value for axis in axes],
+                    [starts[axis].value for axis in axes],
+                    [k[sizes[axis]].value for axis in axes],
+                    k["RHS_TMA" if number else "LHS_TMA"].value,
                     result=BlockType.of(buffer.type.element),
                 )
                 factors.append(k.add(load).named(self.names[number]).value)
             return [k.add(block.Dot(*factors, carried[0].value))]
 
-        zero = k.number(0, self.streams.product.sums.type.element)
-        zeros = k.broadcast(zero, [k["ROWS"], k["BLOCK"]]).named("sums")
+        nothing = k.number(0, self.streams.product.sums.type.element)
+        zeros = k.broadcast(nothing, [k["ROWS"], k["BLOCK"]]).named("sums")
         loop, (sums,) = k.loop((0, k["n_inners"], k["INNER"]), [zeros], step)
         block.STAGES.set(loop.attrs, k["DEPTH"].named("DEPTH").value.hint)
         return sums

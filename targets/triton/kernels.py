@@ -144,6 +144,13 @@ def _load(op: block.Load, operands: list[str]) -> str:
 
 
 @expressions
+def _load_tile(op: block.LoadTile, operands: list[str]) -> str:
+    buffer, offset, *rest = operands
+    address = buffer if offset == "0" else binary(buffer, "+", offset)
+    return f"_load_tile({', '.join([address, *rest])})"
+
+
+@expressions
 def _dot(op: block.Dot, operands: list[str]) -> str:
     return f"_dot({', '.join(operands)})"
 

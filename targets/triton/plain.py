@@ -92,7 +92,7 @@ class PlainHost(Host):
             else str(tiling.block)
         )
         values |= {"ROWS": str(tiling.rows), "BLOCK": width, "DEPTH": str(tiling.depth), "RUN": "1"}
-        values["INNER"] = str(_USUAL_INNER)
+        values |= {"INNER": str(_USUAL_INNER), "LHS_TMA": "0", "RHS_TMA": "0"}
         values["n_tiles"] = _ceiling(values["n_rows"], tiling.rows)
         values["n_parts"] = _ceiling(values["n_cols"], tiling.chunk) if tiling.chunk else "1"
         outer = (kind for kind in loops if kind.startswith("outer"))

@@ -107,7 +107,19 @@ def check_64_bit_indices():
         assert all("int64" in str(each.src.constants) for each in module._COMPILED.values())
 
 
+def check_that_products_use_tma():
+    """Each program describes its factors once, before its loops."""
+    module = load_source(tilec.compile(EXAMPLES / "linear.mlir", target="triton"))
+    shapes = (512, 4544), (18176, 4544), (18176,), (512, 18176)
+    pairs = zip(shapes, module._linear_signature.buffers, strict=True)
+    module.linear(*(torch.empty(shape, dtype=each.dtype, device="meta") for shape, each in pairs))
+    (kernel,) = module._COMPILED.values()
+    assert "cp.async.bulk.tensor" in kernel.asm["ptx"] and "wgmma" in kernel.asm["ptx"]
+    assert kernel.asm["ttgir"].rindex("tensormap_create") < kernel.asm["ttgir"].index("scf.for")
+
+
 def main():
+    check_that_products_use_tma()
     check_64_bit_indices()
     check_that_indexed_kernels_compile()
     check_threads_on_amd()

@@ -88,6 +88,8 @@ PARAMETERS = {
     "DEPTH": "the blocks of a loop that are being loaded at one time",
     "PARTS": "n_parts, rounded up to a power of two",
     "INNER": "how much of that a program multiplies at one time",
+    "LHS_TMA": "the `tma` of block.load_tile for a product's first factor",
+    "RHS_TMA": "the same for its second factor",
     "MERGE": "whether this run only merges a row's partial results into the first, for the next run",
     "STAGE": "which run this is, of a kernel that hands on partial results",
     "OVERLAP": "whether the kernel starts while the one before it ends: see block.wait",
@@ -360,6 +362,35 @@ class Load(Access, name="block.load"):
         is_block = any(isinstance(each.type, BlockType) for each in self.operands)
         if is_block and not isinstance(self.result.type, BlockType):
             raise self.error("reads a block, so it cannot give a scalar")
+
+
+class LoadTile(KernelOp, name="block.load_tile"):
+    """Reads a block of that `shape`, from `start` on, out of a matrix that begins at `offset`.
+
+    Past the matrix's `extents` it gives zeros. A `tma` of 1 or 2 promises that the rows, or the
+    columns, are contiguous and aligned to 16 bytes, so that Hopper's copy engine can fetch the block.
+    """
+
+    buffer = Operand(MemRefType, READ)
+    offset = Operand(index)
+    extents = Operands(index)
+    strides = Operands(index)
+    start = Operands(index)
+    shape = Operands(index)
+    tma = Operand(index)
+    result = Result(BlockType)
+    syntax = (
+        "$buffer[$offset] [$extents] by [$strides] at [$start] to [$shape], $tma attr-dict"
+        " : type($result)"
+    )
+    removable = True
+
+    def verify(self) -> None:
+        super().verify()
+        if any(len(each) != 2 for each in (self.extents, self.strides, self.start, self.shape)):
+            raise self.error("needs two numbers in each list: one for rows, and one for columns")
+        if self.result.type.element is not self.buffer.type.element:
+            raise self.error(f"cannot give {self.result.type} of {self.buffer.type}")
 
 
 class Write(Access):

@@ -37,10 +37,13 @@ def _default_device() -> torch.device:
     )
 
 
-def _can_overlap() -> bool:
-    if _INTERPRETED or not _OVERLAP_LAUNCHES:
-        return False
+def _is_hopper() -> bool:
+    """Whether the GPU is NVIDIA's sm_90 or later."""
     return bool(_target().backend == "cuda" and _target().arch >= 90)
+
+
+def _can_overlap() -> bool:
+    return _OVERLAP_LAUNCHES and not _INTERPRETED and _is_hopper()
 
 
 def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> ASTSource:
@@ -84,6 +87,8 @@ def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> Any:
     options = {"num_warps": min(step.warps, 1024 // target.warp_size), "num_stages": 1}
     # A product that was fused into one sum would differ from itself at its other uses.
     options["enable_fp_fusion"] = False
+    if "most_registers" in step.values:
+        options["maxnreg"] = step.values["most_registers"]
     if step.values["OVERLAP"] and "OVERLAP" in step.kernel.arg_names:
         options["launch_pdl"] = True
     key = f"{source.hash()} {options} {(device := tensors[0].device)}"
@@ -126,7 +131,7 @@ def _overlapping(step: _Step) -> _Step:
 
 def _launcher(step: _Step, kernel: Any, tensors: int, scalars: int) -> Callable[..., Any]:
     """A function that runs a step on tensors and scalars."""
-    if not hasattr(kernel, "loaded") or kernel.metadata.global_scratch_size:
+    if not hasattr(kernel, "loaded"):
         run, arguments = kernel[step.programs, 1, 1], _arguments(step, tensors + scalars)
         return lambda tensors, scalars: run(*tensors, *scalars, *arguments)
     types = list(kernel.src.signature.items())[tensors:]

@@ -71,6 +71,24 @@ _fold = _reduce_in_pairs if _INTERPRETED else tl.reduce
 
 
 @triton.jit
+def _load_tile(
+    matrix: tl.tensor, height: tl.tensor, width: tl.tensor, down: tl.tensor, across: tl.tensor,
+    row: tl.tensor, col: tl.tensor, ROWS: tl.constexpr, COLS: tl.constexpr, TMA: tl.constexpr,
+) -> tl.tensor:  # fmt: skip
+    """A block of a matrix whose strides are `down` and `across`, with zeros past its edges."""
+    if TMA == 1:
+        whole = tl.make_tensor_descriptor(matrix, [height, width], [down, 1], [ROWS, COLS])
+        return whole.load([row, col])
+    elif TMA == 2:
+        whole = tl.make_tensor_descriptor(matrix, [width, height], [across, 1], [COLS, ROWS])
+        return whole.load([col, row]).T
+    else:
+        rows, cols = row + tl.arange(0, ROWS)[:, None], col + tl.arange(0, COLS)[None, :]
+        inside = (rows < height) & (cols < width)
+        return tl.load(matrix + rows * down + cols * across, inside, other=0)
+
+
+@triton.jit
 def _dot(a: tl.tensor, b: tl.tensor, start: tl.tensor) -> tl.tensor:
     """start + a @ b. Factors of f32 keep all their bits."""
     if _INTERPRETED and a.dtype.is_floating():  # It would multiply the bits of a bf16.

@@ -53,7 +53,8 @@ class _Loaded:
     def launcher(self, programs: int, given: str, fixed: Sequence[int]) -> Callable[..., None]:
         """A function of tensors and scalars, which have the `struct` formats in `given`.
 
-        The kernel's other arguments are `fixed`, and then two null pointers that Triton adds.
+        The kernel's other arguments are `fixed`, and then two pointers that Triton adds: to memory
+        for the programs' TMA descriptors, and a null one.
         """
         count = len(given) + len(fixed) + 2
         slots = (ctypes.c_int64 * count)(*[0] * len(given), *fixed)
@@ -70,8 +71,13 @@ class _Loaded:
             threading.Lock(),
         )
 
+        scratch_bytes = programs * self.metadata.global_scratch_size
+
         def run(tensors: Sequence[torch.Tensor], scalars: Any, _kept: Any = overlap) -> None:
             with lock:
+                if scratch_bytes:
+                    scratch = torch.empty(scratch_bytes, dtype=torch.uint8, device=self.gpu)
+                    slots[-2] = scratch.data_ptr()
                 fill(slots, 0, *[each.data_ptr() for each in tensors], *scalars)
                 config[4] = torch._C._cuda_getCurrentRawStream(self.gpu)
                 status = enter(self.context) or launch(config, self.function, places, None)

@@ -95,7 +95,7 @@ def _tile(variant: str, values: dict[str, int]) -> dict[str, int] | None:
             tile |= {"BLOCK": max(piece // 4, 1), "chunk": piece, "n_parts": _ceiling(cols, piece)}
         case Variant.PRODUCT:
             inner = _power_of_two(_ceiling(values.get("n_inners", 0), _PIECES))
-            tile |= {"n_parts": _ceiling(cols, piece), "INNER": inner}
+            tile |= {"n_parts": _ceiling(cols, piece), "INNER": inner, "LHS_TMA": 1, "RHS_TMA": 1}
         case Variant.ELEMENTWISE:
             tile["n_parts"] = _ceiling(cols, piece)
     tiles = _ceiling(values["n_rows"], tile["ROWS"] * tile["PEEL"]) * tile["PEEL"]
@@ -114,6 +114,8 @@ def launch(op: block.Launch, run: Run) -> None:
     values["all_tiles"] = tiles
     values["n_groups"] = groups = min(tiles, 2) if op.column_reductions else tiles
     grids, count = [groups * values["n_parts"]], op.column_reductions * groups * values["n_cols"]
+    if kernel.variant == Variant.PRODUCT:
+        grids = [min(grids[0], 2)]
     if kernel.variant == Variant.SPLIT:
         count += tiles * values["n_parts"] * values["ROWS"] * op.partials
         strips = _ceiling(values["n_cols"], values["BLOCK"])
@@ -200,6 +202,20 @@ def load(op: block.Load, run: Run) -> Any:
     values = np.full(mask.shape, 0 if op.zeros else spoiler, place.dtype)
     values[mask] = run.machine.read(place).values
     return values if isinstance(op.result.type, block.BlockType) else _scalar(values)
+
+
+@executes
+def load_tile(op: block.LoadTile, run: Run) -> Array:
+    window: Window = run[op.buffer]
+    rows, cols = np.ix_(
+        *(run[n] + np.arange(run[size]) for n, size in zip(op.start, op.shape, strict=True))
+    )
+    mask = (rows < run[op.extents[0]]) & (cols < run[op.extents[1]])
+    offsets = run[op.offset] + rows * run[op.strides[0]] + cols * run[op.strides[1]]
+    starts = window.address + offsets[mask] * window.dtype.itemsize
+    values = np.zeros(mask.shape, window.dtype)
+    values[mask] = run.machine.read(Scatter(window.memory, starts, window.dtype)).values
+    return values
 
 
 def _scalar(values: Array) -> Any:
