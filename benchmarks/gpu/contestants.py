@@ -123,7 +123,10 @@ def contestants(case: Case, *, peers: bool) -> dict[str, Contestant]:
         eager = case.operation.native or case.operation.formula
         found["eager"] = lambda inputs, _: eager(*inputs)
         found["compile"] = _compiled(case, descent=False)
-        found["compile+cd"] = _compiled(case, descent=True)
+        if (
+            case.op != "cumsum"
+        ):  # In torch 2.11, tuning a split scan ends in an illegal instruction.
+            found["compile+cd"] = _compiled(case, descent=True)
         if liger := _liger(case):
             found["liger"] = liger
     return found

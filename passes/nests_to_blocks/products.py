@@ -10,7 +10,6 @@ from tilec.dialects.block import BlockType
 from tilec.dialects.func import Func
 from tilec.dialects.shape import MemRefDim
 from tilec.ir import Builder
-from tilec.passes.nests_to_blocks.body import Piece
 from tilec.passes.nests_to_blocks.emitter import Number
 from tilec.passes.nests_to_blocks.streams import PlacedBuffer, Streams
 from tilec.passes.nests_to_blocks.variants import KernelBuilder
