@@ -296,3 +296,45 @@ def test_the_cache_is_used_and_damage_is_repaired(monkeypatch, tmp_path):
     monkeypatch.setenv("TILEC_CACHE_DIR", str(path))
     with pytest.warns(UserWarning, match=re.escape(f"cannot cache kernels in {path}")):
         assert cache.cached("a", lambda: "again") == "again"
+
+
+def _assigned(positions):
+    mask = positions[:, None] >= positions
+    mask[0] = True
+    return mask
+
+
+def _filled_through_a_view(positions):
+    mask = positions[:, None] >= positions
+    mask[0].fill_(True)
+    return mask
+
+
+@pytest.mark.parametrize(
+    ("mask_of", "kept", "is_causal"),
+    [
+        (lambda n: (n[:, None] >= 0).expand(2, 1, 4, 4), False, False),
+        (lambda n: n[:, None] >= n, False, True),
+        (lambda n: n[:, None] <= n, True, False),
+        (lambda n: (n[:, None] >= n) * 1.0, True, False),
+        (lambda n: (n[:, None] * 1.0).expand(4, 4), True, False),
+        (_assigned, True, False),
+        (_filled_through_a_view, True, False),
+    ],
+)
+def test_attention_gets_no_mask_that_it_can_do_without(monkeypatch, mask_of, kept, is_causal):
+    from tilec.frontends.torch import attention, library
+
+    def function(q):
+        return F.scaled_dot_product_attention(q, q, q, mask_of(torch.arange(4)))
+
+    def spy(module, _):
+        attention.simplify_masks(module)
+        (call,) = (each for each in module.graph.nodes if "dot_product" in str(each.target))
+        assert (call.kwargs["attn_mask"] is not None) == kept
+        assert call.kwargs.get("is_causal", False) == is_causal
+        return module.forward
+
+    monkeypatch.setattr(library, "TUNED_DEVICE", DEVICE)
+    run = torch.compile(function, backend=spy, fullgraph=True)
+    assert_as_eager(function, randn(2, 3, 4, 8, grad=True), run=run)

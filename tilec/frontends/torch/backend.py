@@ -12,6 +12,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule
 
 from tilec.frontends.torch import library
+from tilec.frontends.torch.attention import simplify_masks
 from tilec.frontends.torch.decompositions import decompositions
 from tilec.frontends.torch.graphs import Settings, compile_graph
 from tilec.ir.diagnostics import did_you_mean
@@ -41,6 +42,7 @@ def backend(
         run = compile_graph(graph, settings)
         return recorder.backward(graph, run, inputs) if recorder else run
 
+    simplify_masks(module)
     compiled: Callable[..., Any] = aot_autograd(
         fw_compiler=forward,
         bw_compiler=backward,
