@@ -4,6 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -22,6 +23,10 @@ _OVERLAP_LAUNCHES = True
 
 #: Every kernel compiled so far, by what it is specialised on.
 _COMPILED: dict[str, Any] = {}
+
+#: A caller that will repeat a call's launches sets two lists here. They get each scratch tensor, and
+#: each launcher with its arguments. A GPU's launcher also takes tensors as addresses among its scalars.
+_TAPE: ContextVar[Any] = ContextVar("tape", default=None)
 
 
 def _target() -> GPUTarget:
@@ -178,7 +183,10 @@ class _Call:
         self._plans: dict[object, list[tuple[_Step, Callable[..., Any]]]] = {}
 
     def empty(self, dtype: torch.dtype | None, *shape: int) -> torch.Tensor:
-        return torch.empty(shape, dtype=dtype, device=self.device)
+        scratch = torch.empty(shape, dtype=dtype, device=self.device)
+        if tape := _TAPE.get():
+            tape[0].append(scratch)
+        return scratch
 
     def run(self, launch: _Launch, sizes: Any, tensors: Sequence[Any], *scalars: Any) -> None:
         if self._gpu is not None and self._gpu != torch._C._cuda_getDevice():
@@ -200,6 +208,8 @@ class _Call:
             tensors = self._with_scratch(launch, plan[0][0], tensors)
         for _, function in plan:
             function(tensors, scalars)
+        if tape := _TAPE.get():
+            tape[1].extend((function, tensors, scalars) for _, function in plan)
 
     def _with_scratch(self, launch: _Launch, step: _Step, tensors: Sequence[Any]) -> Sequence[Any]:
         if step.copied:

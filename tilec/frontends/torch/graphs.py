@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any, NamedTuple
 
+import sympy
 import torch
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule, Node
@@ -224,6 +225,7 @@ class _CompiledRegion(Importer):
         self._region, self._device = region, device
         #: For each argument: a function that spells it for a host, and a value that stands for it.
         self._arguments: list[tuple[Any, Any]] = []
+        self._buffers: dict[Node, Any] = {}
         self._sizes: dict[Any, Array] = {}
         self._checks: dict[tuple[str, Array], Array] = {}
         self._kernel = self._import()
@@ -231,7 +233,7 @@ class _CompiledRegion(Importer):
             self._kernel.build(device, (_stand_in(each) for _, each in self._arguments))
 
     def _import(self) -> Kernel:
-        region, buffers = self._region, {}
+        region, buffers = self._region, self._buffers
         fresh = [each for each in region.outputs if not is_update(each)]
         for node in (*region.inputs, *fresh):
             value = example(node)
@@ -301,7 +303,12 @@ class _CompiledRegion(Importer):
                 host.allocate(node)
         if self._checks:
             host.emit(f"holds = torch.empty((), dtype=torch.bool, device='{self._device}')")
-        host.call(self._kernel.on(self._device), [spell(host) for spell, _ in self._arguments])
+        arguments = [spell(host) for spell, _ in self._arguments]
+        has_numbers = any(isinstance(each, int | sympy.Expr) for _, each in self._arguments)
+        if not has_numbers and (shortcut := self._kernel.shortcut(self._device)):
+            host.call(shortcut.call, [host.layout(self._buffers), *arguments])
+        else:
+            host.call(self._kernel.on(self._device), arguments)
         if self._checks:
             host.emit(f"torch._assert_async(holds, {next(iter(self._checks))[0]!r})")
 

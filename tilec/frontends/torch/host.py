@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import linecache
 import math
+import operator
 from collections.abc import Callable, Collection, Sequence
-from operator import attrgetter
 from typing import Any
 
 import sympy
@@ -20,11 +20,15 @@ from torch.utils._sympy.printers import PythonPrinter
 from tilec.frontends.torch.cache import digest
 from tilec.frontends.torch.importer import example, expression
 from tilec.frontends.torch.regions import base_of
+from tilec.frontends.torch.shortcut import allocator
 
 aten, guards = torch.ops.aten, torch._C._dynamo.guards
 
 #: These take a few microseconds less than the same calls through `torch.ops`.
-_DIRECT = {aten.mm.default: torch.mm, aten.addmm.default: torch.addmm, aten.bmm.default: torch.bmm}
+_DIRECT = {
+    getattr(aten, name).default: getattr(torch, name)
+    for name in ("mm", "addmm", "bmm", "convolution")
+}
 
 
 def _restrided(tensor: Any, strides: tuple[int, ...]) -> Any:
@@ -128,18 +132,22 @@ class Host:
         offset = self.size(made.storage_offset() - example(base).storage_offset())
         layout = f"{self._tuple(made.shape)}, {self._tuple(made.stride())}, {offset}"
         self.emit(f"{self._define(node)} = view({self.spell(base)}, {layout})")
+        self._laid_out.add(node)
         self._used = outer
 
     def allocate(self, node: Node) -> None:
         """Makes the tensor of a node, with the strides that eager gives it."""
         made = example(node)
         layout = f"{self._tuple(made.shape)}, {self._tuple(made.stride())}"
-        if made.device.type == "cuda":
-            call = f"{self.constant(guards._empty_strided_cuda)}({layout}, {made.dtype})"
-        else:
-            call = f"torch.empty_strided({layout}, dtype={made.dtype}, device='cpu')"
+        call = f"{self.constant(allocator(made.device))}({layout}, {self.constant(made.dtype)})"
         self.emit(f"{self._define(node)} = {call}")
         self._laid_out.add(node)
+
+    def layout(self, nodes: Collection[Node]) -> str:
+        """A tuple of all that may differ between runs in these tensors' shapes and strides."""
+        parts = [str(each) for each in self._sizes.values()]
+        parts += [f"{self.spell(each)}.stride()" for each in nodes if each not in self._laid_out]
+        return f"({''.join(f'{each}, ' for each in parts)})"
 
     def call(self, function: Callable[..., Any], arguments: Sequence[str]) -> None:
         self.emit(f"{self.constant(function)}({', '.join(arguments)})")
@@ -149,11 +157,13 @@ class Host:
         if node.op == "output":
             self.emit(f"return {self.spell(node.args[0])}")
         elif node.op == "get_attr":
-            attribute = self.constant(attrgetter(node.target)(self._module))
+            attribute = self.constant(operator.attrgetter(node.target)(self._module))
             self.emit(f"{self._define(node)} = {attribute}")
         elif node.op != "placeholder":
             arguments = [self.spell(each) for each in node.args]
             arguments += [f"**{self.spell(node.kwargs)}"] * bool(node.kwargs)
+            if node.target is operator.getitem:
+                return self.emit(f"{self._define(node)} = {arguments[0]}[{arguments[1]}]")
             function = self.constant(_DIRECT.get(node.target, node.target))
             self.emit(f"{self._define(node)} = {function}({', '.join(arguments)})")
 

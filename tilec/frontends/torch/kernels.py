@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from tilec.driver.arguments import convert_all
 from tilec.driver.compiling import compile
 from tilec.driver.launch import Launch
 from tilec.frontends.torch.cache import cached
+from tilec.frontends.torch.shortcut import Shortcut
 from tilec.ir import Module, print_ir
 from tilec.sim import Trap
 from tilec.targets.triton.library import SHARED_MODULE, shared_runtime
@@ -37,7 +39,7 @@ class Kernel:
     @cached_property
     def printed(self) -> Callable[..., Any]:
         # A file of that name beside the user's script may be of another version.
-        source = self.source.replace(f"from {SHARED_MODULE} ", f"from {_runtime()} ", 1)
+        source = self.source.replace(f"from {SHARED_MODULE} ", f"from {_runtime().__name__} ", 1)
         function: Callable[..., Any] = getattr(load_source(source), self.function.sym_name)
         return function
 
@@ -46,6 +48,10 @@ class Kernel:
         if device.type != "cpu":
             return self.printed
         return self._interpret if os.environ.get("TRITON_INTERPRET") == "1" else self._simulate
+
+    def shortcut(self, device: Any) -> Shortcut | None:
+        """A faster way for one place in a graph to call it on tensors, where there is one."""
+        return Shortcut(self.printed, _runtime()._TAPE, device) if device.type == "cuda" else None
 
     def build(self, device: Any, arguments: Iterable[Any]) -> None:
         """Compiles all that a call needs, so that a refusal comes before anything has run.
@@ -89,6 +95,6 @@ class Kernel:
 
 
 @cache
-def _runtime() -> str:
-    """Imports the launcher that all kernels share, and returns the name of its module."""
-    return load_source(shared_runtime()).__name__
+def _runtime() -> ModuleType:
+    """The launcher that all kernels share."""
+    return load_source(shared_runtime())
