@@ -1,5 +1,9 @@
 // tests/matmul/test_torch_npu.py runs such modules against stand-ins for torch_npu.
 // RUN: tilec compile --target=ascendc --emit=python %s | filecheck %s
+// RUN: tilec compile --target=ascendc --launcher=python %s | filecheck %s
+// RUN: tilec compile --target=pto --launcher python %s | filecheck %s
+// RUN: tilec compile --target=pto --launcher %s -o %t.py
+// RUN: filecheck %s < %t.py
 
 // The caller passes only tensors. The function works out the extent that the kernel takes.
 // CHECK-LABEL: def exponential(x, y, *, blocks=None):

@@ -132,3 +132,35 @@ func.func @a_large_accumulator_goes_in_pieces(%x: !x, %y: !y) {
   tile.store %s, %y[0, 0] : !tile.buf<128x100xf32, ub>, !y
   return
 }
+
+// The first copy's product runs early, so it stands ahead of the loop and inside it too.
+// CHECK-LABEL: func.func @two_factors_come_from_the_vector_cores_in_one_trip(
+// CHECK:       pto.section.cube
+// CHECK:         tile.receive
+// CHECK:         tile.matmul
+// CHECK:         scf.for
+// CHECK:           tile.receive
+// CHECK:           tile.receive
+func.func @two_factors_come_from_the_vector_cores_in_one_trip(%x: !x, %y: !y, %z: !y) {
+  %c0 = arith.constant 0 : index
+  %c32 = arith.constant 32 : index
+  %c128 = arith.constant 128 : index
+  %b = tile.alloc : !factor
+  %h = tile.alloc : !half
+  %p = tile.alloc : !factor
+  %first = tile.alloc : !sums
+  %second = tile.alloc : !sums
+  tile.load %x[0, 0], %b : !x, !factor
+  scf.for %i = %c0 to %c128 step %c32 {
+    tile.load %x[%i, 0], %h : !x, !half
+    tile.matmul ins(%h, %b : !half, !factor) outs(%first : !sums)
+    tile.store %first, %y[%i, 0] : !sums, !y
+    tile.load %x[%i, 0], %h : !x, !half
+    tile.copy ins(%h : !half) outs(%p : !factor)
+    tile.matmul ins(%b, %p : !factor, !factor) outs(%second : !sums)
+    %s = tile.alloc : !tile
+    tile.copy ins(%second : !sums) outs(%s : !tile)
+    tile.store %s, %z[%i, 0] : !tile, !y
+  }
+  return
+}

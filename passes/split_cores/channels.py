@@ -38,7 +38,8 @@ def open_channels(function: Func, halves: Halves | None) -> None:
         if op.channel >= tile.CHANNELS:
             raise op.error(
                 f"needs more than the {tile.CHANNELS} channels that the cores have flags for; "
-                "keep fewer tiles from the vector cores in L1 at one time"
+                "each element type takes one in each direction, and so does each further tile "
+                "from the vector cores that is in L1 at one time"
             )
 
 
@@ -86,33 +87,27 @@ def _give_slot(receive: tile.Receive) -> None:
     slot = allocate(Builder.before(receive), buffer.type, buffer, "slot")
     last: Op = receive
     receive.buffer, op = slot, receive.next
-    while op is not None and not _writes(op, buffer):
+    while op is not None and not any(_writes(each, buffer) for each in op.walk()):
         for user in op.walk():
-            if _writes(user, buffer):
-                break
             if buffer in user.operands:
                 user.set_operands([slot if each is buffer else each for each in user.operands])
                 last = op
-        else:
-            op = op.next
-            continue
-        raise _not_followed(user, buffer, receive)
+        op = op.next
     Builder.after(last).insert(tile.Release(slot, channel=receive.channel))
     others = [user for user in buffer.users if not isinstance(user, tile.Receive)]
     if others and len(others) == len(buffer.users):
-        raise _not_followed(others[0], buffer, receive)
+        raise (
+            others[0]
+            .error(
+                f"uses {buffer}, which the vector cores fill; such a buffer can only be read, by "
+                "products that follow the copy in its own region, so give this use another buffer"
+            )
+            .note(receive.loc, "the copy is here")
+        )
 
 
 def _writes(op: Op, buffer: Buffer) -> bool:
     return any(value is buffer and WRITE in effect for value, effect in op.effects())
-
-
-def _not_followed(user: Op, buffer: Buffer, receive: Op) -> Exception:
-    error = user.error(
-        f"uses {buffer}, which the vector cores fill; such a buffer can only be read, by products "
-        "that follow the copy in its own region, so give this use another buffer"
-    )
-    return error.note(receive.loc, "the copy is here")
 
 
 def _number_channels_to_cube(ops: list[tile.ChannelOp]) -> int:

@@ -86,7 +86,11 @@ def cli() -> None:
     default="source",
     help="`ir` stops before the printer. `python` wraps source and launcher for torch_npu.",
 )
-@click.option("--launcher", is_flag=True, help="Ascend: add a host function per kernel.")
+@click.option(
+    "--launcher",
+    is_flag=True,
+    help="Ascend: add a host function per kernel. With =python, or -o FILE.py, as --emit=python.",
+)
 @_route_options()
 def compile(
     file: str, output: str, target: str | None, arch: str | None, emit: str, **options: Any
@@ -100,6 +104,8 @@ def compile(
     from tilec.targets import Options
 
     source = terminal.read_input(file)
+    if options["launcher"] and emit == "source" and output.endswith(".py"):
+        emit = "python"
 
     def recreate() -> Any:
         module = tilec.parse(source, target=target, arch=arch)
@@ -199,8 +205,15 @@ def explain(
 
 
 def _arguments() -> list[str]:
-    """Click would take `-o=FILE` for a file whose name starts with `=`."""
-    return [f"--output{each[2:]}" if each.startswith("-o=") else each for each in sys.argv[1:]]
+    """Click would take `-o=FILE` for a file whose name starts with `=`, and gives a flag no value."""
+    arguments: list[str] = []
+    for each in sys.argv[1:]:
+        if each == "python" and arguments[-1:] == ["--launcher"]:
+            each = f"{arguments.pop()}={each}"
+        if each.startswith("-o="):
+            each = f"--output{each[2:]}"
+        arguments.append("--emit=python" if each == "--launcher=python" else each)
+    return arguments
 
 
 def main() -> None:

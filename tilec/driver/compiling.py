@@ -121,10 +121,12 @@ def compile(
     `emit="python"` gives a module that builds the source and launches it on torch_npu tensors.
 
     `options` are the flags of `tilec compile`: `schedule`, `num_warps`, `max_num_configs`,
-    `runtime` and `launcher`.
+    `runtime` and `launcher`. `launcher="python"` is another way to say `emit="python"`.
     """
     if emit not in ("source", "ir", "python"):
         raise CompileError(UNKNOWN, f"emit must be 'source', 'ir' or 'python', not '{emit}'")
+    if options.get("launcher") == "python" and emit == "source":
+        emit = "python"
     module, chosen = load_module(program, target=target, arch=arch), Options(**options)
     if emit == "python" and target_of(module) != "triton":
         from tilec.targets.torch_npu import print_module

@@ -35,6 +35,8 @@ class Memory:
         self.writes: dict[Unit, Array] = {}
         #: The bytes that only a pipe's own tiles may touch, each with the op that reserved them.
         self.reserved: list[tuple[range, Op]] = []
+        #: The loan that each slot among those bytes was last given out as.
+        self.tenants: dict[range, Memory] = {}
         #: Once a loan of this memory is over: why, and the op that ended it.
         self.expiry: tuple[str, Op] | None = None
 
@@ -43,6 +45,10 @@ class Memory:
         twin = copy(self)
         twin.reserved = []
         return twin
+
+    def tenant_at(self, address: int) -> Memory:
+        """What a bare address points into: the popped tile that lies there, or this memory."""
+        return next((loan for slot, loan in self.tenants.items() if address in slot), self)
 
     @classmethod
     def on_chip(cls, name: str, space: Space, size: int) -> Self:

@@ -62,8 +62,6 @@ class _End:
     popped: int = 0
     #: The pops that have not been freed, oldest first, each with its loan if it gave a tile.
     held: deque[tuple[Op, Memory | None]] = field(default_factory=deque)
-    #: The loan that each local slot was last given out as.
-    tenants: dict[int, Memory] = field(default_factory=dict)
 
     def route(self, run: Run, producer: Machine, consumer: Machine) -> _Route:
         route: _Route = Cluster.of(run).shared.setdefault((self.link, producer, consumer), _Route())
@@ -355,12 +353,13 @@ def pop(op: pipes.Pop, run: Run) -> Any:
 
 
 def _borrow(op: pipes.Pop, value: Value[TileType], run: Run, end: _End, number: int) -> Tile:
-    slot, loan = number % end.op.local_slots, run.machine.memory(_space(op.direction)).loan()
-    if (last := end.tenants.get(slot)) and not last.expiry:
+    memory = run.machine.memory(_space(op.direction))
+    address = end.local_starts[op.direction] + number % end.op.local_slots * end.op.slot_size
+    slot, loan = range(address, address + end.op.slot_size), memory.loan()
+    if (last := memory.tenants.get(slot)) and not last.expiry:
         last.expiry = "a later pop has taken its slot", op
-    end.tenants[slot] = loan
+    memory.tenants[slot] = loan
     end.held.append((op, loan))
-    address = end.local_starts[op.direction] + slot * end.op.slot_size
     tile = Tile.whole(Pointer(loan, address), value.type)
     if op.valid_row:
         tile.valid = run[op.valid_row], run[op.valid_col]

@@ -39,7 +39,7 @@ def cast_pointer(op: vpto.CastPtr | AddressCast, run: Run) -> Any:
         return Pointer(arguments[number - 1], address)
     if result.space is Space.GM:
         raise run.machine.trap(f"makes a pointer to address {source} of GM, where no argument lies")
-    return Pointer(run.machine.memory(result.space), source)
+    return Pointer(run.machine.memory(result.space).tenant_at(source), source)
 
 
 @executes
