@@ -11,11 +11,10 @@
 // CHECK-NEXT:    %[[C64:.+]] = arith.constant 64{{.*}}
 // CHECK:         scf.for %[[ROW:[^ ,:)]+]] = %[[C0]] to %[[C8]] step %[[C1]] {
 // CHECK-NEXT:      %[[ROW_START:.+]] = arith.muli %[[ROW]], %[[C1073741824]]{{.*}}
-// CHECK-NEXT:      %[[ROW_START_0:.+]] = arith.addi %[[C64]], %[[ROW_START]]{{.*}}
 // CHECK-NEXT:      %[[A_0:.+]] = pto.subview %[[A:[^ ,:)]+]][%[[ROW]], %[[C0]]] sizes [1, 64]{{.*}}
-// CHECK-NEXT:      %[[X_0:.+]] = pto.addptr %[[X]], %[[ROW_START_0]]{{.*}}
-// CHECK-NEXT:      %[[X_VIEW:.+]] = pto.make_tensor_view %[[X_0]], shape = [%[[C1]], %[[C64]]], strides = [%[[C64]], %[[C1]]]{{.*}}
-// CHECK-NEXT:      %[[X_WINDOW:.+]] = pto.partition_view %[[X_VIEW]], offsets = [%[[C0]], %[[C0]]], sizes = [%[[C1]], %[[C64]]]{{.*}}
+// CHECK-NEXT:      %[[X_0:.+]] = pto.addptr %[[X]], %[[ROW_START]]{{.*}}
+// CHECK-NEXT:      %[[X_VIEW:.+]] = pto.make_tensor_view %[[X_0]], shape = [%[[C1]], %[[C1073741824]]], strides = [%[[C64]], %[[C1]]]{{.*}}
+// CHECK-NEXT:      %[[X_WINDOW:.+]] = pto.partition_view %[[X_VIEW]], offsets = [%[[C0]], %[[C64]]], sizes = [%[[C1]], %[[C64]]]{{.*}}
 // CHECK-NEXT:      pto.tload ins(%[[X_WINDOW]]{{.*}}
 // CHECK-NEXT:    }
 // CHECK:       }
@@ -54,7 +53,7 @@ func.func @rows_just_under_4_gib_apart_move_together(%x: memref<8x1073741823xf32
 // CHECK-NEXT:      %[[ROW_START:.+]] = arith.muli %[[ROW]], %[[C2147483648]]{{.*}}
 // CHECK-NEXT:      %[[A_0:.+]] = pto.subview %[[A:[^ ,:)]+]][%[[ROW]], %[[C0]]] sizes [1, 64]{{.*}}
 // CHECK-NEXT:      %[[X_0:.+]] = pto.addptr %[[X]], %[[ROW_START]]{{.*}}
-// CHECK-NEXT:      %[[X_VIEW:.+]] = pto.make_tensor_view %[[X_0]], shape = [%[[C1]], %[[C64]]], strides = [%[[C64]], %[[C1]]]{{.*}}
+// CHECK-NEXT:      %[[X_VIEW:.+]] = pto.make_tensor_view %[[X_0]], shape = [%[[C1]], %[[C2147483648]]], strides = [%[[C64]], %[[C1]]]{{.*}}
 // CHECK-NEXT:      %[[X_WINDOW:.+]] = pto.partition_view %[[X_VIEW]], offsets = [%[[C0]], %[[C0]]], sizes = [%[[C1]], %[[C64]]]{{.*}}
 // CHECK-NEXT:      pto.tstore ins(%[[A_0]]{{.*}}
 // CHECK-NEXT:    }
@@ -86,7 +85,7 @@ func.func @rows_of_bytes_2_gib_apart_move_one_at_a_time(%x: memref<8x2147483648x
 // CHECK-NEXT:          %[[ROW_START:.+]] = arith.muli %[[ROW]], %[[X_DIM1]]{{.*}}
 // CHECK-NEXT:          %[[A_1:.+]] = pto.subview %[[A]][%[[ROW]], %[[C0]]] sizes [1, 64] valid [%[[C1]], %[[X_COLS]]]{{.*}}
 // CHECK-NEXT:          %[[X_0:.+]] = pto.addptr %[[X]], %[[ROW_START]]{{.*}}
-// CHECK-NEXT:          %[[X_VIEW:.+]] = pto.make_tensor_view %[[X_0]], shape = [%[[C1]], %[[X_COLS]]], strides = [%[[X_COLS]], %[[C1]]]{{.*}}
+// CHECK-NEXT:          %[[X_VIEW:.+]] = pto.make_tensor_view %[[X_0]], shape = [%[[C1]], %[[X_DIM1]]], strides = [%[[X_COLS]], %[[C1]]]{{.*}}
 // CHECK-NEXT:          %[[X_WINDOW:.+]] = pto.partition_view %[[X_VIEW]], offsets = [%[[C0]], %[[C0]]], sizes = [%[[C1]], %[[X_COLS]]]{{.*}}
 // CHECK-NEXT:          pto.tstore ins(%[[A_1]]{{.*}}
 // CHECK-NEXT:        }

@@ -171,9 +171,11 @@ def reachable_rows(
     """
 
     def one_row(row: Index) -> TransferWindow:
-        start = indices.add(window.offset(indices), indices.mul(row, window.stride))
+        """It keeps its columns, so that `insert-sync` can still tell windows apart by them."""
+        (first, column), width = window.origin, window.shape[1]
+        start = indices.add(window.base, indices.mul(indices.add(first, row), window.stride))
         named(start, "row_start")
-        return TransferWindow(start, (1, window.cols), window.cols, (0, 0), 1, window.cols, ())
+        return TransferWindow(start, (1, width), window.cols, (0, column), 1, window.cols, ())
 
     def row_by_row() -> Iterator[tuple[Index, TransferWindow]]:
         bounds = indices.value(0), indices.value(window.rows), indices.value(1)

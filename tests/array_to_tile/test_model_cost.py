@@ -49,3 +49,10 @@ def test_few_long_rows_are_shared_among_the_blocks():
         return entry["cost"]["cycles"]
 
     assert cycles(40) < cycles(1) / 5
+
+
+def test_the_fallback_for_distant_rows_costs_near_ones_no_flag():
+    """The residual is updated in place, and its next columns are loaded while these are stored."""
+    text = tilec.compile(EXAMPLES / "add_rmsnorm.mlir", "pto", emit="ir")
+    walking = text[text.index("%rows_are_near") :]
+    assert "set_flag[<PIPE_MTE3>, <PIPE_MTE2>" not in walking

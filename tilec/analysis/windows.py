@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from tilec.analysis.affine import ZERO, Affine, Arithmetic, Unknown
 from tilec.analysis.effects import SOMEWHERE, Effects
+from tilec.dialects.arith import MulI
 from tilec.dialects.interfaces import (
     Allocation,
     Box,
@@ -17,7 +18,7 @@ from tilec.dialects.interfaces import (
     bindings_of,
     root_of,
 )
-from tilec.dialects.pto.common import PtrType
+from tilec.dialects.pto.common import AddPtr, PtrType
 from tilec.dialects.scf import For
 from tilec.ir import Value
 from tilec.ir.types import MemRefType
@@ -51,7 +52,12 @@ def window_of(effects: Effects, op: PipeOp, operand: Value[Any]) -> Window | Non
     if isinstance(root.type, MemRefType) and box and box.strides is None:
         return _by_axis(arithmetic, operand, box) if operand is root else None
     size = root.type.element.size
-    return _flat(arithmetic, operand, box, size) or (None if box else _dense(arithmetic, operand))
+    row = None if box else _one_row(arithmetic, operand)
+    return (
+        row
+        or _flat(arithmetic, operand, box, size)
+        or (None if box else _dense(arithmetic, operand))
+    )
 
 
 def _by_axis(arithmetic: Arithmetic, frame: Hashable, box: Box) -> Window:
@@ -93,18 +99,43 @@ def _flat(arithmetic: Arithmetic, value: Value[Any], box: Box | None, size: int)
     return None if reach is None else Window(value, (Axis(start, tuple(reach)),))
 
 
-def _dense(arithmetic: Arithmetic, value: Value[Any]) -> Window | None:
-    """A window of a matrix whose rows follow each other, however long they are."""
+def _matrix_of(value: Value[Any]) -> tuple[Value[Any], Box, Sequence[Any]] | None:
+    """For a window of a matrix: the matrix's start, the window's box, and each axis's size and step."""
     window = value.owner
     if not isinstance(window, View) or not isinstance(matrix := window.viewed.owner, View):
         return None
     box, axes = window.box(), matrix.axes()
-    if not box or not axes or len(axes) != 2 or matrix.viewed is not root_of(value):
-        return None
-    (_, pitch), (width, unit) = axes
-    if arithmetic.of(pitch) != arithmetic.of(width) or arithmetic.of(unit) != arithmetic.of(1):
-        return None
-    return _by_axis(arithmetic, (matrix.viewed, width), box)
+    return (matrix.viewed, box, axes) if box and axes and len(axes) == 2 else None
+
+
+def _dense(arithmetic: Arithmetic, value: Value[Any]) -> Window | None:
+    """A window of a matrix whose rows follow each other, however long they are."""
+    match _matrix_of(value):
+        case start, box, [(_, pitch), (width, unit)] if start is root_of(value):
+            if arithmetic.of(pitch) == arithmetic.of(width) and arithmetic.of(
+                unit
+            ) == arithmetic.of(1):
+                return _by_axis(arithmetic, (start, width), box)
+    return None
+
+
+def _one_row(arithmetic: Arithmetic, value: Value[Any]) -> Window | None:
+    """As `_dense`, for a matrix of one row that starts at `row * width` of such a matrix."""
+    match _matrix_of(value):
+        case start, box, [(height, _), (width, unit)] if isinstance(step := start.owner, AddPtr):
+            product, one = step.elements.owner, arithmetic.of(1)
+            is_row = (
+                arithmetic.of(height) == arithmetic.of(unit) == one and arithmetic.of(width).terms
+            )
+            if (
+                is_row
+                and step.pointer is root_of(value)
+                and isinstance(product, MulI)
+                and product.rhs is width
+            ):
+                moved = box._replace(offsets=(product.lhs, box.offsets[1]))
+                return _by_axis(arithmetic, (step.pointer, width), moved)
+    return None
 
 
 def _on_chip(effects: Effects, value: Value[Any]) -> Window | None:
