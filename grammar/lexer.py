@@ -1,7 +1,7 @@
 """A lexer for the grammar's terminals that is several times faster than Lark's own.
 
 It joins the terminals into one regular expression, and hands the parser a whole run of plain
-tokens at once. The grammar allows such a run wherever it allows one of them.
+tokens at once, as the token RUN.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ _SPACES_TO_BRACKET = r"\s*+(?=<)"
 
 
 class Run:
-    """What Lark sees as one token. `type` is the kind of the first of `tokens`."""
+    """What Lark sees as one token. `type` is RUN for plain tokens, and else the kind of the first."""
 
     __slots__ = ("tokens", "type")
 
@@ -78,7 +78,7 @@ class Scanner:
                         raise _too_many(run)
                     break
                 if run:
-                    yield Run(run[0][0], run)
+                    yield Run("RUN", run)
                     run = []
                 if kind is None:
                     return

@@ -62,6 +62,8 @@ class MemoryFacts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Arch:
+    """One generation of chips."""
+
     name: str
     #: What Huawei's compiler calls it.
     npu_arch: str

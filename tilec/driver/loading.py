@@ -8,11 +8,8 @@ import math
 import os
 from typing import BinaryIO
 
-import charset_normalizer
-
 from tilec.dialects import is_foreign
 from tilec.dialects.module import ARCH, TARGET, modules_in
-from tilec.grammar import read
 from tilec.ir import UNKNOWN, CompileError, Location, Malformed, Module, Source, verify
 from tilec.ir.pass_manager import run_pipeline
 from tilec.passes import parse_pipeline
@@ -37,6 +34,8 @@ def parse(
     if isinstance(program, Module):
         module = program.clone()
     else:
+        from tilec.grammar import read  # Lark is slow to import, and `--help` has no use for it.
+
         module = read(as_source(program), allow_unregistered=allow_unregistered)
     for what, attribute, value in (("target", TARGET, target), ("arch", ARCH, arch)):
         if value is not None:
@@ -105,6 +104,8 @@ def _decode(data: bytes) -> str:
     The library's statistics are for prose, and take some code for another encoding. A sample of two
     bytes and thresholds out of reach turn them off, so that it judges by validity.
     """
+    import charset_normalizer
+
     return str(
         charset_normalizer.from_bytes(
             data,

@@ -69,6 +69,8 @@ class Type(metaclass=_Interned):
     def __str__(self) -> str:
         return self.text
 
+    __repr__ = __str__
+
 
 class ScalarType(Type):
     """What an element of a tensor, buffer or register may be."""
@@ -104,8 +106,10 @@ class IntegerLike(ScalarType):
         return self.unsigned(number + half) - half
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class IntegerType(IntegerLike):
+    """`i32`, whose ops choose how to read the sign, or `si32` or `ui32`, which say it."""
+
     noun = "an integer"
     width: int
     sign: Literal["", "s", "u"] = ""
@@ -130,8 +134,10 @@ class IndexType(IntegerLike):
         return "index"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FloatType(ScalarType):
+    """A binary float: a sign bit, an exponent and `mantissa_bits` bits of fraction."""
+
     noun = "a float"
     name: str
     width: int
@@ -185,8 +191,10 @@ class FloatType(ScalarType):
         return self.from_bits(self.to_bits(number))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ShapedType(Type):
+    """Elements of one scalar type along some axes. An extent of None is `?`."""
+
     noun = "a tensor or memref"
     shape: Shape
     element: ScalarType
@@ -234,7 +242,7 @@ class Strided(NamedTuple):
 _GLOBAL = "#pto.address_space<gm>"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class MemRefType(ShapedType, name="memref"):
     """A buffer in global memory. With no layout it is contiguous, in row-major order."""
 
@@ -270,8 +278,10 @@ class VectorType(ShapedType, name="vector"):
     """A few scalars as one value. Only the counters of `pto.tmrgsort` have this type."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FunctionType(Type):
+    """`(inputs) -> outputs`"""
+
     noun = "a function type"
     inputs: tuple[Type, ...]
     outputs: tuple[Type, ...]
@@ -280,7 +290,7 @@ class FunctionType(Type):
         return spell_signature(self.inputs, self.outputs)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class OpaqueType(Type):
     """A type of a dialect that tilec does not know, kept as text."""
 

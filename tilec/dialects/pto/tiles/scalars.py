@@ -14,7 +14,6 @@ from tilec.dialects.pto.tiles.elements import (
     FP8,
 )
 from tilec.dialects.pto.tiles.types import Loc, LocalArrayType, TileType
-from tilec.dialects.tile import BufType, ElementLoad
 from tilec.ir import READ, UPDATE, WRITE, Op, Operand, Operands, Parser, Result, Value, typed
 from tilec.ir.diagnostics import count
 from tilec.ir.types import (
@@ -79,8 +78,10 @@ class TGetVal(TileOp, name="pto.tgetval"):
     def parse(cls, parser: Parser) -> Op:
         op = super().parse(parser)
         buffer, offset = op.operands
-        if not (isinstance(buffer.type, BufType) and buffer.type.rank == 1):
+        if buffer.type.mnemonic != "!tile.buf" or buffer.type.rank != 1:
             return op
+        from tilec.dialects.tile import ElementLoad  # Most `pto` files need no tile op loaded.
+
         op.erase()
         return ElementLoad(buffer, [offset], result=op.results[0].type, loc=op.loc)
 
