@@ -44,7 +44,10 @@ class Run:
 
 
 class LexError(Exception):
-    """With no message, no token starts with the character at `offset`."""
+    """Text that cannot be cut into tokens.
+
+    An empty `message` means that no token starts with the character at `offset`.
+    """
 
     def __init__(self, offset: int, message: str = "") -> None:
         self.offset = offset

@@ -19,7 +19,15 @@ from lark import Token as LarkToken
 from tilec.grammar.lexer import LexError, Run, RunLexer, Scanner
 from tilec.ir.trees import MAX_NESTING, Malformed, Mismatch, Node, Token
 
-_START_SYMBOLS = ["start", "plain", "generic_op", "attribute", "dictionary", "function_type", "bracketed"]
+_START_SYMBOLS = [
+    "start",
+    "plain",
+    "generic_op",
+    "attribute",
+    "dictionary",
+    "function_type",
+    "bracketed",
+]
 #: The trees that are kept, and the tokens that such a tree may have.
 _MAX_TREES, _MAX_KEPT_TOKENS = 10_000, 256
 _DEPTH = {"(": 1, "[": 1, "<": 1, "DICT": 1, ")": -1, "]": -1, ">": -1, "CLOSE": -1}

@@ -133,7 +133,7 @@ def _name_the_pad(builder: Builder, op: pto.TFillPad) -> None:
 
 
 def _respell_assertion(op: cf.Assert) -> None:
-    """`ptoas` reads a `cf.assert`, but has no C++ for it."""
+    """Replaces a `cf.assert` by a branch to `pto.trap`, because `ptoas` has no C++ for it."""
     builder = Builder.before(op)
     fails = builder.value(arith.XOrI(op.condition, arith.constant(builder, 1, i1)), "fails")
     Builder.at_end(builder.insert(scf.If.build(fails, [])).then, op.loc).insert(pto.Trap())

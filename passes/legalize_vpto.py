@@ -52,7 +52,7 @@ def _remade(op: Op, operands: list[Value[Any]], element: ScalarType) -> Value[An
 
 
 def _is_number(element: ScalarType) -> bool:
-    """False for FP8 and the packed types, which PTOAS lets few instructions touch."""
+    """Whether it is a plain integer or float. PTOAS lets few instructions touch FP8 or packed types."""
     return vpto.kind_of(element) in NUMBERS
 
 

@@ -63,7 +63,7 @@ def shifted_left(a: Tile, count: Tile) -> Tile:
 
 
 def shifted_right(a: Tile, count: Tile, *, unsigned: bool) -> Tile:
-    """A count is taken modulo 32, so that no element is undefined."""
+    """a >> count. The count is taken modulo 32, so that no element is undefined."""
     count = count & 31
     if count.constant == 0:
         return a

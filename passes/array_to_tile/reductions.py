@@ -304,7 +304,11 @@ def _has_integer_reduce(kind: type[tile.Reduce], x: Tile, is_last: bool) -> bool
 
 
 def _extreme_halves(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
-    """f32 holds each half of an i32 exactly. The low halves decide among the best high ones."""
+    """The maximum or minimum of i32 elements, computed in f32.
+
+    An f32 holds each half of an i32 exactly. The best high half is found first, and the low halves
+    decide among the elements that have it.
+    """
     low = x & 0xFFFF
     high = (x - low).cast(f32)
     best = _reduce(kind, high, is_last)
@@ -314,7 +318,10 @@ def _extreme_halves(kind: type[tile.Reduce], x: Tile, is_last: bool) -> Tile:
 
 
 def _sum_bytes(x: Tile, is_last: bool) -> Tile:
-    """f32 holds the sum of one byte of each element exactly, for any tile that fits UB."""
+    """The sum of i32 elements, computed in f32 one byte at a time.
+
+    For any tile that fits UB, an f32 holds the sum of one byte of each element exactly.
+    """
 
     def byte_sum(weight: int) -> Tile:
         total = _reduce(tile.ReduceSum, (x & i32.wrap(0xFF * weight)).cast(f32), is_last)

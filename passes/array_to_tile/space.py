@@ -103,7 +103,7 @@ class TilingSpace:
         self.parallel = [a for a in self.axes if a in parallel and not (a.scans or self.is_serial)]
 
     def of(self, value: Value) -> Layout:
-        """A scalar has no axes."""
+        """The loop that runs along each axis of `value`. A scalar has none."""
         return tuple(self._loops[loop or 0] for loop in self._placements.get(value, ()))
 
     def _choose_tiled(self) -> None:

@@ -221,7 +221,11 @@ class NestLowering:
     def _require_own_tiles(
         self, sinks: list[array.Sink], position: Position, swept: list[Span]
     ) -> None:
-        """While a sweep overwrites a buffer, it may read only the tile that it is about to store."""
+        """Checks that a sweep which overwrites a buffer reads only the tile that it is about to
+        store.
+
+        Any other tile of that buffer may have been overwritten already.
+        """
         written = {sink.buffer: sink for sink in sinks}
         for read in self.values.reads:
             pairs = zip(position, read.position, strict=False)

@@ -71,7 +71,10 @@ class Tile:
         return self
 
     def transposed(self) -> Tile:
-        """Rows for columns. A single row and a single column are held in one kind of buffer."""
+        """This tile with its rows and columns swapped.
+
+        That is free for a single row or column, since both are held in the same kind of buffer.
+        """
         rows, cols = self.form
         high = self.high and self.high.transposed()
         if rows and cols:

@@ -145,7 +145,11 @@ class Detoured:
                     self.add(tile.GatherMask(emit.part(runs, rows=(row, 1)), indices, dst=kept))
 
     def reversed(self) -> None:
-        """Column j is element `cols - 1 - j` of the run, which starts at the last column."""
+        """Loads rows whose column stride is -1: it loads them forwards, then gathers them
+        backwards.
+
+        Column j is element `cols - 1 - j` of the run in memory, which starts at the last column.
+        """
         emit, type = self.emit, self.buffer.type
         forward, last = self.fresh(type, "forward"), emit.sub(self.cols, 1)
         self.move(forward, emit.sub(self.start, last), (self.rows, self.cols), self.row_stride)

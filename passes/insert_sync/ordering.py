@@ -31,7 +31,10 @@ from tilec.passes.insert_sync.written import WrittenSync
 
 
 def order_pipes(effects: Effects, written: WrittenSync, *, drain: bool) -> None:
-    """With `drain`, the scalar pipe waits for every access before the function ends."""
+    """Inserts the flags and barriers that a function needs beyond those that are `written`.
+
+    With `drain`, the scalar pipe waits for every access before the function ends.
+    """
     _Ordering(effects, written).order(effects.function.body, None, repeats=False, drain=drain)
 
 
@@ -46,7 +49,8 @@ class _Ordering:
         self._contested = self._contested_memories()
 
     def _contested_memories(self) -> set[Memory]:
-        """Those that are written, and that more than a self-ordering pipe uses."""
+        """The memories that can have a race: those that are written, unless their only user is one
+        pipe that orders its own ops."""
         written: set[Memory] = set()
         users: dict[Memory, set[Pipe]] = {}
         for op, accesses in self._effects.accesses.items():

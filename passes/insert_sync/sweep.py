@@ -38,8 +38,11 @@ class SyncPoint:
 
 
 class Sweep:
-    """`ids` gives the flags that are free for a pair of pipes. `meet` says whether an earlier and a
-    later access to overlapping extents may share a byte, in one iteration or in two."""
+    """One walk over a list of nodes, which decides the sync that goes between them.
+
+    `ids` gives the flags that are free for a pair of pipes. `meet` says whether an earlier and a
+    later access to overlapping extents may share a byte, in one iteration or in two.
+    """
 
     def __init__(
         self,

@@ -209,7 +209,10 @@ def _warn_of_unknown_addresses(effects: Effects, spaces: Container[Space]) -> No
 
 
 def _check_carried(loop: For | While) -> None:
-    """One address cannot hold both this iteration's buffer and the last one's."""
+    """Refuses a loop that allocates a buffer and carries it into its next iteration.
+
+    One address cannot hold both this iteration's buffer and the last one's.
+    """
     for value in yielded(loop.regions[-1]):
         if isinstance(value.type, BufferType):
             for origin, _ in origins(value, loop.regions[0].args):

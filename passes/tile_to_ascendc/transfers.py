@@ -135,7 +135,10 @@ def _pad_columns(calls: Calls, buffer: Buffer, start: Index, pad: Value[Any]) ->
 
 
 def take_pointers_as_memrefs(kernel: Func) -> None:
-    """A tile kernel may read scalars through a `!pto.ptr` argument, which AscendC lacks."""
+    """Turns each `!pto.ptr` argument that is only read as scalars into a memref.
+
+    A tile kernel may have such an argument, and the AscendC route has no pointer type.
+    """
     for pointer in (each for each in kernel.args if isinstance(each.type, PtrType)):
         loads: list[Any] = list(pointer.users)
         if all(op.name == "pto.load_scalar" for op in loads):

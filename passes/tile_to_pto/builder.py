@@ -92,7 +92,8 @@ class PtoBuilder(Lowering, target="pto"):
         return self.subtile(value) if isinstance(value.type, tile.BufType) else value
 
     def scalar(self, number: float, element: ScalarType) -> Value[Any]:
-        """MLIR's integer constants are signless."""
+        """A constant for an op on such elements. An integer is signless, as MLIR's constants must
+        be."""
         if isinstance(element, IntegerType):
             signless = IntegerType(element.width)
             return self.constant(signless.wrap(int(number)), signless)

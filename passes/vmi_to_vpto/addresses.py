@@ -20,7 +20,7 @@ from tilec.passes.vmi_to_vpto.lowering import VectorLowering
 
 
 def make_offsets_indices(function: Func) -> None:
-    """Logical offsets may also be i32 or i64, but those of instructions may not."""
+    """Casts each i32 or i64 offset to `index`, the only type that instructions take for one."""
     for op in function.find(memory.Access):
         offset = op.optional("offset")
         if offset and offset.type is not index:

@@ -132,7 +132,8 @@ class BroadcastPlan:
         return self.emit.compute(arith.AddI, self.site.load.offset, elements)
 
     def aligned_load(self, dist: str, offset: Value[Any], used: int) -> Register:
-        """`used` counts bytes, and may be more than the load covers."""
+        """Emits a `vlds` of which only the first `used` bytes matter. That may be more than it
+        loads."""
         fewer = used if used < vpto.LOAD_DISTS[dist].span else None
         fields = {"dist": dist, "used_bytes": fewer, "result": self.type}
         return self.instruction(vpto.Vlds, self.site.load.pointer, offset, **fields)[0]

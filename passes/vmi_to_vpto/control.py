@@ -50,7 +50,10 @@ def _import(lowering: VectorLowering, value: Value[Any], held: Sequence[Register
 def _split_operands(
     lowering: VectorLowering, op: Op, registers: Callable[[int, Value[Any]], Sequence[Register]]
 ) -> None:
-    """`registers` gets each logical operand, with its number among all operands."""
+    """Replaces each logical operand of `op` by the registers that hold it.
+
+    `registers` gives those, from the operand's position among all operands and its value.
+    """
     split = {n: registers(n, each) for n, each in enumerate(op.operands) if _is_logical(each)}
 
     def rewrite() -> None:

@@ -40,7 +40,10 @@ class Converter(NamedTuple):
     saturates: bool = False
 
     def convert(self, vector: Vector, source: ScalarType, result: ScalarType) -> Vector:
-        """Integers in `source` and `result` have a sign. The registers may have another."""
+        """Converts the lanes of `vector` from the type `source` to `result`.
+
+        Those two types say whether an integer is signed, whatever the registers' own type says.
+        """
         if source is result:
             return vector
         if isinstance(source, IntegerType) and isinstance(result, IntegerType):

@@ -73,7 +73,10 @@ def reaches(address: Address, offsets: Sequence[int]) -> bool:
 def at_offsets(
     address: Address, offsets: Sequence[int], spread: Spread, mask: MaskSource | None = None
 ) -> Requests:
-    """Lane i is at the constant `offsets[i]`. The index vectors are loop-invariant."""
+    """The operands of gathers or scatters whose lane i is at the constant `offsets[i]`.
+
+    The index vectors are constants too, so they can leave loops.
+    """
     emit = address.emit
     spread, form = _index_form(address, spread, len(offsets))
     element, block = IntegerType(8 * form.size, "u"), BLOCK_BYTES // address.element.size
@@ -119,7 +122,10 @@ def at_indices(op: memory.Access, lowering: VectorLowering, address: Address) ->
 def _by_window(
     emit: RegisterBuilder, base: Value[Any], low: Register, high: Register, mask: Register
 ) -> Iterator[IndexedOperands]:
-    """UB has more elements than 16 bits count, so 32-bit indices take a request per window."""
+    """The operands of one gather or scatter for each window of UB that 16-bit indices can reach.
+
+    A 32-bit index is cut in two: its `high` half picks the window, and its `low` half the element.
+    """
     for window in range(A5.memories[Space.UB].size // base.type.element.size // _REACH):
         inside = emit.op(vpto.Vcmps, high, emit.scalar(window, i16), mask, cmp_mode="eq")
         start = emit.op(AddPtr, base, emit.scalar(window * _REACH)) if window else base

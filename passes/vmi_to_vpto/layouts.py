@@ -89,7 +89,10 @@ def _sizes(web: Web) -> set[int]:
 
 
 def choose_spreads(function: Func, lowering: VectorLowering) -> None:
-    """Long vectors choose first, because the short ones that they reduce to cost less to move."""
+    """Gives each web of values the spread that costs its ops least.
+
+    Long vectors choose first, because the short ones that they reduce to cost less to move.
+    """
     users: dict[Web, dict[Op, int]] = {}
     for op, weight in [(function, 1), *_weighted(function.body, 1)]:
         if not isinstance(op, scf.For | scf.If | scf.Yield | vpto.StrictVecScope):

@@ -46,7 +46,7 @@ def lower_store(op: memory.Write, lowering: VectorLowering) -> None:
 
 
 def _store_interleaved(op: memory.Write, lowering: VectorLowering, address: Address) -> None:
-    """The two vectors are the parts of one that is deinterleaved."""
+    """Stores two vectors as the even and the odd elements of one."""
     even, odd = (lowering.vector(value, CONTIGUOUS) for value in op.vectors)
     size, mask = even.element.size, lowering.mask(op.optional("mask"))
     if mask is None:

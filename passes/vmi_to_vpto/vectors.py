@@ -80,7 +80,10 @@ def _occupied(form: RegisterForm) -> Sequence[Iterable[bool]]:
 
 
 class Vector(NamedTuple):
-    """Lanes of the registers that hold no logical lane are padding, and hold anything."""
+    """A logical vector, as the registers that hold it and the layout of its lanes in them.
+
+    A lane of a register that holds no logical lane is padding, and may hold anything.
+    """
 
     registers: Sequence[Register]
     layout: Layout

@@ -87,7 +87,10 @@ def arguments(op: vpto.Instruction, out: VectorEmitter) -> dict[str, str]:
 
 
 def _addresses(op: vpto.Access, out: VectorEmitter, lanes: ScalarType | None) -> dict[str, str]:
-    """`address` is where the op accesses memory, and so is `base` moved by `offset` elements."""
+    """The C++ that a call's template may use for the place that `op` accesses.
+
+    It comes in two forms: as one `address`, and as a `base` with an `offset` in elements.
+    """
     own = op.base.type.element
     if lanes is None or isinstance(op, vpto.Indexed):
         lanes = vpto.bits_of(own)
@@ -151,7 +154,10 @@ def constant_half(op: vpto.Unpack | vpto.Histogram) -> int:
 
 
 def print_prefix(op: vpto.Plt, out: VectorEmitter, template: str) -> None:
-    """`template` is a call that lowers its argument by the lanes of one register."""
+    """Prints the mask of the first `count` lanes, and the count that is left after them.
+
+    `template` is the call that makes the mask. It lowers its argument by the lanes of one register.
+    """
     left = out.temporary("uint32_t", "left", out[op.count])
     out.declare(op.mask, template.format(left))
     if op.results[1].users:

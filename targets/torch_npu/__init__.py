@@ -32,7 +32,10 @@ _FP8 = {"f8E4M3FN": "torch.float8_e4m3fn", "f8E5M2": "torch.float8_e5m2"}
 
 
 def print_module(written: Module, lowered: Module, source: str) -> str:
-    """`source` is what the target printed for `lowered`, with launchers."""
+    """A Python module with a torch function for each kernel.
+
+    `source` is what the target printed for `lowered`, with launchers.
+    """
     originals = {each.sym_name: each for each in written.find(Func)}
     taken = global_names(_RUNTIME) | {"float", "int", "max", "min", "ValueError"}
     names, out = Namer(lambda name: keyword.iskeyword(name) or name in taken), Lines()

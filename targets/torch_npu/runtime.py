@@ -22,7 +22,10 @@ _DEVICE_TYPE = "npu"
 
 
 class _Library:
-    """It is built at the first launch, and kept under `$TILEC_NPU_CACHE` or `~/.cache/tilec/npu`."""
+    """The kernels as a shared library.
+
+    It is built at the first launch, and kept under `$TILEC_NPU_CACHE` or `~/.cache/tilec/npu`.
+    """
 
     def __init__(self, file: str, command: str, source: str) -> None:
         self.file, self.command, self.source = file, command, source
@@ -64,7 +67,12 @@ class _NpuCall:
         self._tables: dict[int, torch.Tensor] = {}
 
     def blocks(self, given: int | None, cores: str, fixed: int | None, meet: bool) -> int:
-        """By default one for each core. Blocks that `meet` would hang if they had to take turns."""
+        """The number of blocks to launch: `given`, or the kernel's `fixed` one, or one for each
+        core.
+
+        Blocks that `meet` may not outnumber the cores, since they would hang if they had to take
+        turns.
+        """
         most = int(getattr(torch_npu.npu.get_device_properties(self.device), cores))
         blocks = (fixed or most) if given is None else given
         if blocks != (fixed or blocks) or not 0 < blocks <= (most if meet else 65535):
@@ -90,14 +98,20 @@ class _NpuCall:
         return address.value
 
     def launch(self, *arguments: Any) -> None:
-        """torch keeps a freed tensor for its stream, so scratch may be dropped once this is queued."""
+        """Queues the kernel on torch's current stream.
+
+        torch keeps a freed tensor for its stream, so scratch may be dropped once this is queued.
+        """
         values = [x.data_ptr() if isinstance(x, torch.Tensor) else x for x in arguments]
         with torch_npu.npu.device(self.device):
             self.kernel.function(*values, torch_npu.npu.current_stream().npu_stream)
 
 
 class _Kernel(_Checks):
-    """`strides` has those of each buffer that need not be contiguous, with None for any stride."""
+    """One kernel of the library, with the checks of its arguments.
+
+    `strides` has those of each buffer that need not be contiguous, with None for any stride.
+    """
 
     def __init__(
         self,
@@ -133,7 +147,7 @@ class _Kernel(_Checks):
 
 
 def _flat(tensor: Any) -> Any:
-    """A pointer takes a tensor of any shape."""
+    """A contiguous tensor as one axis, so that a pointer argument takes any shape."""
     return (
         tensor.view(-1) if isinstance(tensor, torch.Tensor) and tensor.is_contiguous() else tensor
     )

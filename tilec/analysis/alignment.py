@@ -301,7 +301,10 @@ def _floor_divided(fact: Congruence, power: int) -> Congruence:
 
 
 def _bitwise(op: arith.IntBinary, lhs: Congruence, rhs: Congruence) -> Congruence:
-    """A bit is known if both operands' are, or if one of them decides it."""
+    """The low bits that are known of an and, an or or an xor.
+
+    A bit is known if it is known in both operands, or if one operand alone decides it.
+    """
     known = min(lhs.modulus, rhs.modulus) - 1
     for each in (lhs, rhs):
         if isinstance(op, arith.AndI | arith.OrI):

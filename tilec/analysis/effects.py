@@ -82,7 +82,10 @@ class Placement(NamedTuple):
 
 
 class Effects:
-    """`body` is code for `function` that is not yet in it. By default it is the function's own."""
+    """Which bytes each op of a function reads and writes.
+
+    `body` is code for `function` that is not yet in it. By default it is the function's own.
+    """
 
     def __init__(self, function: Func, body: Block | None = None) -> None:
         self.function = function

@@ -19,7 +19,7 @@ _HUGE = 1 << 40
 
 
 class Range(NamedTuple):
-    """Both ends are included."""
+    """The integers from `low` to `high`, both included."""
 
     low: int
     high: int
@@ -36,7 +36,10 @@ _MONOTONIC: dict[type[Op], Callable[[int, int], int]] = {
 
 
 class Ranges:
-    """Values are read as signed. Those that are made later are analysed when they are asked for."""
+    """The least and the greatest value that each integer of a function can have, read as signed.
+
+    A value that a pass adds later is analysed when it is first asked for.
+    """
 
     def __init__(self, function: Func) -> None:
         self._blocks = BLOCKS.get(function.attrs) if BLOCKS.key in function.attrs else _HUGE

@@ -70,7 +70,7 @@ def _counts(arithmetic: Arithmetic, box: Box) -> list[int]:
 
 
 def _flat(arithmetic: Arithmetic, value: Value[Any], box: Box | None, size: int) -> Window | None:
-    """In bytes from the argument's start, which takes constant strides."""
+    """The window that `value` views, in bytes from the argument's start. It needs constant strides."""
     steps: list[View | Box] = [box] if box else []
     while isinstance(value.owner, View):
         steps.append(value.owner)

@@ -15,7 +15,9 @@ from tilec.ir.pass_manager import Step
 def leaving_reproducer(
     recreate: Callable[[], tuple[Module, Sequence[Step]]], path: str | None = None
 ) -> Iterator[None]:
-    """`recreate` gives the input and the pipeline again, so a run that succeeds pays nothing.
+    """Writes a reproducer file if the passes that run inside it fail.
+
+    `recreate` gives the input and the pipeline again, so a run that succeeds pays nothing.
 
     With a `path`, any failure is recorded there. Without one, a crash goes to a temporary file.
     """

@@ -25,7 +25,8 @@ def show(sections: Iterable[Section], output: str = "-") -> None:
 
 
 def _printable(section: Section) -> Section:
-    """A name from the IR may hold any character."""
+    """`section` without the characters that a terminal would not draw, which a name in the IR may
+    hold."""
     rows = [[printable(str(cell)) for cell in row] for row in section.rows]
     return Section(printable(section.title), section.lines, section.columns, rows)
 

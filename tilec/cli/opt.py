@@ -184,7 +184,7 @@ def as_click_arguments(arguments: list[str]) -> list[str]:
 
 
 def _pass_as_flag(argument: str, pending: list[str]) -> list[str]:
-    """As with mlir-opt, `--NAME` runs a pass."""
+    """Turns `--NAME` into `--pass NAME`, so that a pass can be given as a flag, as to mlir-opt."""
     name, _, value = argument.partition("=")
     bare = name.lstrip("-")
     if not is_pass(bare.partition("{")[0]):
@@ -197,7 +197,7 @@ def _pass_as_flag(argument: str, pending: list[str]) -> list[str]:
 
 
 def _load_plugins_first(arguments: list[str]) -> None:
-    """A plugin may define a pass that is named as a flag."""
+    """Loads each `--load` before the flags are read, since a plugin's pass may be one of them."""
     for argument, following in pairwise([*arguments, ""]):
         name, equals, value = argument.partition("=")
         if name in ("--load", "-load") and (plugin := value if equals else following):

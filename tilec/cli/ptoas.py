@@ -140,7 +140,10 @@ def _dumps_into(folder: Path) -> Instrument:
 
 
 def _link(folder: Path) -> None:
-    """PyPTO takes the first of three names in the folder, so a real ptoas under any is left alone."""
+    """Writes a script named `ptoas` into `folder`, which runs this command.
+
+    PyPTO looks for ptoas under three names there, so a folder with a real one under any is refused.
+    """
     path = folder / "ptoas"
     script = (
         f'#!/bin/sh\n{_LINK_MARK}\nexec {shlex.quote(sys.executable)} -P -m {__spec__.name} "$@"\n'

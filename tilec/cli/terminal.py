@@ -206,7 +206,7 @@ def _interruptible() -> Iterator[None]:
 
 
 def _replace_closed_streams() -> None:
-    """Python leaves a closed stream as None. Each gets one that fails when it is used."""
+    """Gives each closed standard stream, which Python leaves as None, a file that fails when used."""
     for name, mode, flags in (
         ("stdin", "r", os.O_WRONLY),
         ("stdout", "w", os.O_RDONLY),

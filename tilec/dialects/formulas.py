@@ -30,7 +30,7 @@ _KINDS = {kind.name.removeprefix("arith."): kind for kind in _SPELLINGS}
 
 
 def formula_of(value: Value[Any], kernel: Func) -> Formula | None:
-    """None unless integer arithmetic on the arguments gives the value."""
+    """`value` as integer arithmetic on the kernel's arguments, or None if it is anything else."""
     op = value.owner
     if op is kernel.body:
         return "arg", value.index

@@ -217,7 +217,7 @@ class Footprint(NamedTuple):
 
 
 class View(Op):
-    """Its one result names some of the bytes that its first operand names."""
+    """An op whose one result names some of the bytes that its first operand names."""
 
     removable = True
 

@@ -147,7 +147,10 @@ def simulated_strides(type: Type, shape: Sequence[int]) -> list[int]:
 
 
 def random_array(shape: tuple[int, ...], element: ScalarType, random: np.random.Generator) -> Array:
-    """Floats are standard normal. Integers are small and not negative, so that sums fit."""
+    """Made-up data.
+
+    Floats are standard normal. Integers are small and not negative, so that sums fit.
+    """
     dtype = dtype_of(element)
     if is_float(dtype):
         return np.asarray(random.standard_normal(shape, np.float32)).astype(dtype)
@@ -235,7 +238,7 @@ def _load_npy(path: str, element: ScalarType) -> Array:
 
 
 def _copied(given: Any, element: ScalarType) -> Array:
-    """An array keeps its bits, but the numbers of a Python list are converted."""
+    """A copy of an argument. An array keeps its bits, but the numbers of a list are converted."""
     try:
         array = np.array(given, dtype_of(element) if isinstance(given, list) else None, order="C")
     except (ValueError, TypeError, OverflowError) as problem:

@@ -72,7 +72,10 @@ def _refuse_open_loops_of_arrays(module: Module) -> None:
 
 
 def _share_settings(module: Module) -> None:
-    """One file is printed, so what a nested module says of the target or the arch holds for all."""
+    """Makes the target and the arch that a nested module states hold for the whole file.
+
+    All the modules are printed as one file, so two that disagree are an error.
+    """
     for attribute in (TARGET, ARCH):
         for nested in modules_in(module)[1:]:
             outer, inner = attribute.get(module.attrs), attribute.get(nested.attrs)

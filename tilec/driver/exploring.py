@@ -53,8 +53,11 @@ _DOMAINS = (Uniform(0.1, 0.9), Uniform(1.1, 2.0), Uniform(-0.9, -0.1), Uniform(0
 
 
 class Explorer:
-    """Its generators yield launches on which the kernel as written ran, with their outcomes. They
-    raise a trap that is the kernel's own fault."""
+    """Looks for further arguments to run a kernel on, so that `check` reaches each of its paths.
+
+    Its generators yield launches on which the kernel as written ran, with their outcomes. They
+    raise a trap that is the kernel's own fault.
+    """
 
     def __init__(self, inventor: Inventor, first: Trial, written: Coverage) -> None:
         self._inventor = inventor

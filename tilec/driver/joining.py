@@ -41,7 +41,11 @@ def entry_of(function: Func) -> Func:
 
 
 def _pairs(module: Module) -> list[tuple[Func, Func]]:
-    """Two halves share a reserved buffer, or else their names, or else are the only ones left."""
+    """Pairs the cube function of each mixed kernel with its vector function.
+
+    Two halves belong together if they share a reserved buffer, or else by their names, or else if
+    they are the only ones left.
+    """
     halves = [
         each
         for each in kernels(module)

@@ -60,7 +60,10 @@ def load_module(program: Program, *, target: str | None = None, arch: str | None
 
 
 def _warn_of_misspelt_arch(module: Module) -> None:
-    """PTOAS has more `pto.` attributes than tilec knows, so the verifier lets them all pass."""
+    """Warns of a module attribute that looks like `pto.target_arch`.
+
+    PTOAS has more `pto.` attributes than tilec knows, so the verifier lets them all pass.
+    """
     for key in module.attrs if ARCH.key not in module.attrs else ():
         if key.startswith("pto.") and "arc" in key:
             module.warn(f"has an attribute '{key}' that tilec ignores; did you mean '{ARCH.key}'?")

@@ -52,7 +52,10 @@ def run(
 
 
 def record_blocks(kernel: Func, blocks: int | None) -> None:
-    """A lowering may rely on the number of blocks that a kernel states, so a launch corrects it."""
+    """Sets the kernel's `tile.blocks`, if it has one, to the number that will really run.
+
+    A lowering may rely on that attribute, for instance to leave out the clipping of a window.
+    """
     if blocks is not None and blocks > 0 and BLOCKS.key in kernel.attrs:
         BLOCKS.set(kernel.attrs, blocks)
 

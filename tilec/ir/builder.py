@@ -32,7 +32,7 @@ class Builder:
 
     @classmethod
     def at_end(cls, block: Block, loc: Location = UNKNOWN) -> Self:
-        """Ahead of the block's terminator, if it has one."""
+        """A builder that inserts at the end of `block`, but ahead of its terminator."""
         return cls(block, block.last if block.last and block.last.terminator else None, loc)
 
     def insert(self, op: OpT) -> OpT:

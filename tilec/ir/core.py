@@ -94,7 +94,11 @@ class Block:
         self.parent: Op | None = None
 
     def __iter__(self) -> Iterator[Op]:
-        """The loop may erase or move the current op. It skips ops inserted right after that op."""
+        """Yields the ops in order.
+
+        The caller may erase or move the current op. Ops that it inserts right after that op are
+        skipped.
+        """
         op = self.first
         while op is not None:
             following = op.next

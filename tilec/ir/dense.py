@@ -37,7 +37,7 @@ class Dense(NamedTuple):
 
     @classmethod
     def of(cls, type: ShapedType, numbers: Iterable[float]) -> Dense:
-        """Of all its elements, or of the one that it repeats."""
+        """The constant with these numbers: all its elements, or the one that it repeats."""
         return cls.of_bytes(type, b"".join([_encoded(each, type.element) for each in numbers]))
 
     @classmethod
@@ -155,7 +155,7 @@ def _read(stored: Verbatim) -> Dense:
 
 
 def _booleans(data: bytes, total: int) -> bytes:
-    """Older releases of MLIR pack eight to a byte, and newer ones give each a byte."""
+    """One byte for each of `total` booleans. Older releases of MLIR pack eight into a byte."""
     if len(data) == (total + 7) // 8:
         return bytes([data[n >> 3] >> (n & 7) & 1 for n in range(total)])
     return bytes(map(bool, data))

@@ -162,7 +162,10 @@ def unmixed(**lists: Mixed) -> dict[str, Any]:
 
 
 class ResultField(ValueField, Generic[T]):
-    """Its type need not be given if `accepted` is one type, or if `like` names an operand."""
+    """Declares a result of an op.
+
+    Its type need not be given if `accepted` is one type, or if `like` names an operand.
+    """
 
     role = "result"
 

@@ -118,7 +118,10 @@ class Parser(Cursor):
         return signature
 
     def _signature(self) -> FunctionType:
-        """Most signatures end their op and are spelled as an earlier one was, so they are cached."""
+        """Reads the function type that ends a generic op.
+
+        Most signatures end their op and are spelled as an earlier one was, so they are cached.
+        """
         if self.peek() != "(":
             raise self.expected("a function type such as (f32) -> f32")
         end = len(self.tokens) - 1

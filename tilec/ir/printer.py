@@ -99,7 +99,10 @@ class Printer:
 
     @staticmethod
     def _is_body(block: Block) -> bool:
-        """MLIR tells an empty block from an empty region, and a module has the former."""
+        """Whether `block` is a module's body.
+
+        MLIR tells an empty block from an empty region, and an empty module has the former.
+        """
         return block.parent is not None and block.parent.name == "builtin.module"
 
     def formatted(self, op: Op) -> str:

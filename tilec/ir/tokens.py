@@ -345,7 +345,10 @@ class Cursor:
     def optional_dictionary(
         self, attrs: dict[str, Attr] | None = None, may_be_region: bool = False
     ) -> dict[str, Attr]:
-        """`may_be_region` says that `{}` here is the op's region, and no dictionary."""
+        """Reads an attribute dictionary into `attrs`, if one comes next.
+
+        `may_be_region` says that `{}` here is the op's region, and no dictionary.
+        """
         token = self.tokens[self.position]
         is_empty = token[0] == "REGION" and not token[3] and not may_be_region
         if token[0] == "DICT" or is_empty:

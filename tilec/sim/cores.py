@@ -59,7 +59,7 @@ class Core:
             raise _Cancelled
 
     def suspend(self, is_ready: Callable[[], object], reason: str) -> None:
-        """Called by the core's own run. It returns once `is_ready` holds."""
+        """Pauses this core, from inside its own run, and lets the others run until `is_ready` holds."""
         self.is_ready, self.reason = is_ready, reason
         self._paused.release()
         self._await_turn()

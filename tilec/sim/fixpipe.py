@@ -12,7 +12,11 @@ _FACTOR_BITS = np.uint64(0xFFFFE000)
 
 
 def convert_out(sums: Array, result: ScalarType, relu: bool, scales: Array | None = None) -> Array:
-    """`scales` holds 64 bits for each column, or for all of them."""
+    """The sums as a copy out of L0C delivers them: quantised, after a ReLU, and in the result's
+    type.
+
+    `scales` holds 64 bits for each column, or for all of them.
+    """
     dtype = dtype_of(result)
     if scales is not None:
         sums = _quantised(sums, result, np.asarray(scales).astype(np.uint64))

@@ -108,7 +108,10 @@ def _seats_of_a_block(ops: list[Op]) -> list[Seat]:
 
 
 def _forget_accesses(arguments: Sequence[Any]) -> None:
-    """The next block has cores of its own, and `BlockLog` compares it with this one."""
+    """Clears the record of which pipe touched each byte of the arguments, when a block ends.
+
+    The next block has cores of its own, and `BlockLog` finds the races between the two.
+    """
     for each in arguments:
         if isinstance(each, Pointer | Window):
             each.memory.reads.clear()

@@ -63,7 +63,10 @@ _ALONE = Seat()
 
 
 class Machine:
-    """`ordered` makes every op wait for the one before it, so that only other cores can race it."""
+    """One simulated core: its memories, its flags, and the clocks with which it finds races.
+
+    `ordered` makes every op wait for the one before it, so that only other cores can race it.
+    """
 
     def __init__(self, arch: Arch, kernel: Op, *, ordered: bool, seat: Seat = _ALONE) -> None:
         self.arch = arch
@@ -350,7 +353,10 @@ class Machine:
         did: str,
         changed: Array | None = None,
     ) -> None:
-        """As between blocks, two atomic adds do not race, nor does a write that changes nothing."""
+        """Traps if an access to `place` races with one that another core has made.
+
+        As between blocks, two atomic adds do not race, nor does a write that changes nothing.
+        """
         assert self._unit is not None
         is_atomic = self._unit.issued in self._unit.atomic_steps
         for unit, per_byte in history.items():

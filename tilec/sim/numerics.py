@@ -93,7 +93,10 @@ def _to_fp4(exact: Array, type: ScalarType, rnd: str) -> Array:
 
 @cache
 def _hif8_magnitudes() -> Array:
-    """By code. A prefix says how many bits the exponent has, and the mantissa gets the rest."""
+    """The magnitude of each HiFloat8 code.
+
+    A code's prefix says how many bits the exponent has, and the mantissa gets the rest.
+    """
     magnitudes = [0.0, *(2.0 ** (code - 23) for code in range(1, 8))]
     for exponent_bits, mantissa_bits in ((0, 3), (1, 3), (2, 3), (3, 2), (4, 1)):
         sizes = range(1 << exponent_bits >> 1, 1 << exponent_bits)
@@ -104,7 +107,7 @@ def _hif8_magnitudes() -> Array:
 
 
 def _hybrid_threshold(values: Array) -> Array:
-    """Hybrid rounding goes up from a fraction that the source's own lowest bits give."""
+    """The fraction from which hybrid rounding goes up. The source's own lowest bits give it."""
     bits = values.view(f"u{values.itemsize}")
     return np.asarray((bits & 0x3FFF) / 0x4000 if values.itemsize == 4 else (bits & 1) / 2 + 0.25)
 
@@ -164,7 +167,7 @@ def fused_multiply_add(accumulator: Array, lhs: Array, rhs: Array) -> Array:
 
 
 def _fused_in_f64(addend: float, lhs: float, rhs: float) -> float:
-    """No wider float holds the product, so it is computed with fractions."""
+    """addend + lhs * rhs, rounded once. No wider float holds the product, so it uses fractions."""
     if not (math.isfinite(lhs) and math.isfinite(rhs) and lhs and rhs):
         return addend + lhs * rhs
     if not math.isfinite(addend):
@@ -288,7 +291,7 @@ def has_meaning(mnemonic: str, rhs: Array) -> Array | bool:
 
 
 def compare(mode: str, lhs: Array, rhs: Array) -> Array:
-    """`mode` is eq, ne, lt, le, gt or ge."""
+    """Compares lane by lane. `mode` is eq, ne, lt, le, gt or ge."""
     return np.asarray(getattr(operator, mode)(lhs, rhs))
 
 

@@ -40,7 +40,7 @@ class Register(Dependent):
         return Data(self.data.reshape(-1, size), self.defined.reshape(-1, size))
 
     def active(self, size: int) -> Data:
-        """As a mask: the bit of each lane of that size."""
+        """Reads this register as a mask, and gives the bit of each lane of `size` bytes."""
         return Data(self.data[::size].view(np.bool_), self.defined[::size])
 
 
@@ -65,14 +65,14 @@ def dependencies(op: Op, run: Run) -> int:
 
 
 def register_of(values: Array, defined: Any, after: int) -> Register:
-    """From lanes of any dtype. `defined` has an entry for each lane, or for each byte."""
+    """The register that holds these lanes. `defined` has an entry for each lane, or for each byte."""
     data = np.ascontiguousarray(values).view(np.uint8).reshape(REGISTER_BYTES)
     defined = np.asarray(defined, np.bool_).reshape(-1)
     return Register(after, data, defined.repeat(REGISTER_BYTES // defined.size))
 
 
 def mask_of(bits: Array, defined: Any, after: int) -> Register:
-    """From one bit for each lane. The bits between are 0."""
+    """The mask register with one of `bits` for each lane. The bits between them are 0."""
     data, known = np.zeros(REGISTER_BYTES, np.uint8), np.ones(REGISTER_BYTES, np.bool_)
     size = REGISTER_BYTES // bits.size
     data[::size], known[::size] = bits, defined

@@ -23,7 +23,10 @@ Extents = tuple[int, int]
 
 @dataclass(eq=False)
 class Tile:
-    """`storage` gives the strides and `shape` the bounds. They differ for a subview."""
+    """A `pto` tile in a simulated memory.
+
+    `storage` gives the strides and `shape` the bounds. They differ for a subview.
+    """
 
     memory: Memory
     address: int

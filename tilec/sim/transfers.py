@@ -140,7 +140,11 @@ def copy_rows(
     padding: Padding | None = None,
     route: Space | None = None,
 ) -> None:
-    """`route` is the destination's space, if the other side or that one is GM."""
+    """Copies runs of `length` bytes, in the loops that `steps` gives.
+
+    For a copy between GM and UB, `route` is the destination's space, which picks the loop registers
+    that also apply.
+    """
     if route:
         steps = [steps[0], *_set_loops(run, route), *steps[1:]]
     values, defined = run.machine.read(rows_at(run, source, length, [x[:2] for x in steps]))

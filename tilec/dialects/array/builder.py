@@ -343,7 +343,10 @@ def _window(axes: Sequence[int], shape: Extents, axis: int, start: Extent, step:
 
 
 def _key(field: Any) -> object:
-    """Unlike `==`, it tells the two zeros apart, and numbers of different types."""
+    """A key under which equal fields meet.
+
+    Unlike `==`, it tells 0.0 from -0.0, and numbers of different types from each other.
+    """
     if isinstance(field, int | float):
         return repr(field), getattr(field, "type", None)
     return tuple(field) if isinstance(field, list) else field

@@ -98,7 +98,8 @@ class Fold(Combiner):
         return (self.unsigned if element.is_unsigned or element is i1 else None) or self.integers
 
     def fields(self, element: ScalarType) -> Sequence[StateField]:
-        """Floats of fewer than 32 bits are combined in f32, and rounded once at the end."""
+        """The one running value. Floats of fewer than 32 bits are kept in f32, and rounded at the
+        end."""
         type = f32 if isinstance(element, FloatType) and element.width < 32 else element
         return [StateField("so_far", type, self.identity_for(element))]
 
@@ -118,7 +119,10 @@ ALL = Fold("all", 1, None, arith.AndI)
 
 
 def _exp(lanes: Lanes, gap: Number) -> Number:
-    """Beside the maximum's own term of 1, a subnormal term may be flushed to 0."""
+    """exp(gap), in the fast form.
+
+    That may flush a subnormal term to 0, which is harmless beside the maximum's own term of 1.
+    """
     return lanes.apply(Exp, gap, fastmath="afn")
 
 
@@ -146,7 +150,11 @@ class Rescale(Combiner):
         return top, lanes.fold(SUM, totals * _exp(lanes, tops - top)).named("total")
 
     def finish(self, lanes: Lanes, state: State) -> State:
-        """The sum is 0 only if no element is above -inf. As written, each of those gives NaN."""
+        """The maximum and the sum.
+
+        The running sum is 0 only if no element is above -inf. As the program is written, each such
+        element gives NaN, so the sum is then NaN unless the row is empty.
+        """
         top, total = state
         undefined = lanes.where(lanes.count(total), 0, 0, math.nan).named("undefined")
         return lanes.where(total, 0, -math.inf, top), lanes.where(total, 0, undefined, total)

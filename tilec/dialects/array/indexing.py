@@ -35,7 +35,7 @@ class Precondition(NamedTuple):
 
     @property
     def holds(self) -> bool | None:
-        """None if only the run can tell."""
+        """Whether the condition is true, or None if only the run can tell."""
         gap = (self.rhs - self.lhs).constant
         return None if gap is None else gap == 0 if self.relation == "==" else gap >= 0
 
@@ -97,7 +97,7 @@ class ArrayOp(Op):
             raise self.error(f"must give {TensorType(wanted, type.element)}, not {type}")
 
     def result_shape(self) -> Shape:
-        """As far as the operands give it."""
+        """The result's shape, with None for each extent that the operands' types leave open."""
         indexing, known = self.indexing(), dict[int, int]()
         for operand, indices in zip(self.operands, indexing.operands, strict=True):
             for axis, each in enumerate(indices):
@@ -125,7 +125,7 @@ def aligned(*ranks: int) -> Indexing:
 
 
 def indexing_of(op: object) -> Indexing | None:
-    """None for what is no loop nest: control flow, calls, and the ops of other levels."""
+    """How `op` indexes its tensors, or None for control flow, calls and the ops of other levels."""
     if isinstance(op, Elementwise):
         return aligned(*map(rank_of, op.operands))
     return op.indexing() if isinstance(op, ArrayOp) else None

@@ -98,7 +98,8 @@ class Call(PipeOp):
         return False
 
     def may_overwrite(self, source: Value[Any], arch: Arch) -> bool:
-        """With gaps, the operands may advance at different rates."""
+        """Whether the result may lie on `source`. Not with gaps: the two may advance at different
+        rates."""
         return self.in_place and not self.has_gaps() and source in self.data.values()
 
     def step_of(self, buffer: Value[BufType]) -> int:

@@ -38,8 +38,11 @@ def _folded(extent: int) -> int:
 def reduce(
     is_sum: bool, is_last_axis: bool, shape: tuple[int, ...], element: ScalarType, arch: Arch
 ) -> Need:
-    """The published sizes are those of a2a3. The code for a5 can write more: it folds a row as a
-    tree for a maximum too, and ends a fold of columns with a whole register."""
+    """The workspace of `ReduceSum`, `ReduceMax` or `ReduceMin`.
+
+    The published sizes are those of a2a3. The code for a5 can write more: it folds a row as a tree
+    for a maximum too, and ends a fold of columns with a whole register.
+    """
     rows, cols = shape
     row_bytes = cols * element.size
     if not is_last_axis:
@@ -93,7 +96,7 @@ _ELEMENTWISE = {
 
 
 def elementwise(callee: str, count: int, element: ScalarType, arch: Arch) -> Need:
-    """On a5 these functions work in registers."""
+    """The workspace of a function such as `Sigmoid`. On a5 they work in registers, and need none."""
     if arch is A5:
         return Need()
     floor, minimum, per_element, extra = _ELEMENTWISE[callee, element.text]

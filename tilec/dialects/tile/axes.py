@@ -30,7 +30,10 @@ class AlongAxis(Compute):
 
 
 class Collapsing(AlongAxis):
-    """Its result has rank 1, with an element for each row or column. A source of rank 1 gives one."""
+    """An op that removes an axis.
+
+    Its result has rank 1, with an element for each row or column. A source of rank 1 gives one.
+    """
 
     def spans(self) -> dict[str, str]:
         return {"src": "rc", "dst": ".r" if self.is_last_axis else ".c"}
@@ -85,8 +88,10 @@ class ReduceProd(Reduce, name="tile.reduce_prod"):
 
 
 class Search(Collapsing):
-    """It gives positions as i32. Of equal elements the first wins, and so does the first NaN. An
-    empty slice gives 0."""
+    """An op that finds the position of an extreme, as an i32.
+
+    Of equal elements the first wins, and so does the first NaN. An empty slice gives 0.
+    """
 
     def verify_operands(self) -> None:
         if self.element is not i32:
@@ -162,7 +167,7 @@ class Transpose(Compute, name="tile.transpose"):
 
 
 class FlatSum(Compute):
-    """It writes dst[0] alone, and counts the elements of `src` in row-major order."""
+    """A sum into dst[0] alone, which counts the elements of `src` in row-major order."""
 
     src = Operand(BufType, READ)
     elements = FloatType

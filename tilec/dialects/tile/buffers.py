@@ -307,7 +307,10 @@ class Geometry(NamedTuple):
 
 
 def geometry(value: Value[Any]) -> Geometry:
-    """A slice has the pitch of the buffer that it is cut from. Any other value has its type's."""
+    """How the rows of a buffer or a slice lie in memory.
+
+    A slice has the pitch of the buffer that it is cut from. Any other value has its type's.
+    """
     type: BufType = value.type
     ends_row = True
     while isinstance(piece := value.owner, Slice):

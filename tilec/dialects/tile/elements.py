@@ -15,7 +15,10 @@ from tilec.ir.types import MemRefType, ScalarType, index
 
 
 class ElementAccess(PipeOp):
-    """It has one index for each axis. Nothing is clipped: an index outside its axis is a fault."""
+    """A load or a store of one element, with one index for each axis.
+
+    Nothing is clipped: an index outside its axis is a fault.
+    """
 
     memory: Operand[Any]
     indices: Operands[Any]

@@ -27,7 +27,7 @@ def mask_type(data: BufType) -> BufType:
 
 
 class Elementwise(Compute):
-    """Its buffers have one shape, and all its operands one element type."""
+    """An op whose buffers have one shape, and whose operands all have one element type."""
 
     in_place = True
 
@@ -64,7 +64,7 @@ class Unary(Elementwise):
 
 
 class Move(Unary):
-    """It can also read sums from L0C, and write a factor to L1."""
+    """A copy or a cast. Beside UB, it can read sums from L0C, and write a factor to L1."""
 
     spaces = {"src": (Space.UB, Space.L0C), "dst": (Space.UB, Space.L1)}
 
@@ -135,7 +135,7 @@ class Cos(FloatUnary, name="tile.cos"):
 
 
 class Binary(Elementwise):
-    """`rhs` is a buffer or a scalar."""
+    """An elementwise op of two operands, of which `rhs` is a buffer or a scalar."""
 
     lhs = Operand(BufType, READ)
     rhs = _buffer_or_scalar()
@@ -221,7 +221,7 @@ class BitwiseXor(Bitwise, name="tile.bitwise_xor"):
 
 
 class Counted(Unary):
-    """It works on the first `count` elements, by default all. The rest of `dst` is unchanged."""
+    """An op on the first `count` elements, by default all. The rest of `dst` is unchanged."""
 
     count = Attribute(int, None)
 

@@ -16,7 +16,7 @@ SORT_GROUP = 32
 
 
 class Sorting(Compute):
-    """Each row of its result is a list of pairs: value, index, value, ..."""
+    """An op whose result has a list of pairs in each row: value, index, value, ..."""
 
     elements = FloatType
 
@@ -25,7 +25,7 @@ class Sorting(Compute):
 
 
 class SortValues(Sorting):
-    """It sorts each row of `src` into that row of `dst`. Its counts are those of one row."""
+    """An op that sorts each row of `src` into that row of `dst`. Its counts are those of one row."""
 
     src = Operand(BufType, READ)
     n = Attribute(int, None).also("count")

@@ -195,7 +195,10 @@ class Load(Transfer, name="tile.load"):
 
 
 class Write(Transfer):
-    """From L0C it can apply a `relu`, and then round f32 to the memref's f16 or bf16."""
+    """A transfer to global memory.
+
+    From L0C it can apply a `relu`, and then round f32 to the memref's f16 or bf16.
+    """
 
     buffer = Operand(BufType, READ)
     memref = Operand(MemRefType, WRITE)

@@ -19,7 +19,7 @@ class Overlap(IntEnum):
 
 
 def may_overlap(first: Value[Any], second: Value[Any]) -> bool:
-    """False if either is a scalar."""
+    """Whether two operands could share a byte. A scalar shares none."""
     return overlap(first, second) is not Overlap.NONE
 
 

@@ -130,8 +130,10 @@ class ExtentBuilder(ArrayBuilder):
         return None
 
     def _is_sign_correction(self, op: arith.AndI) -> bool:
-        """JAX's floor division asks whether `sign(n) != 1 and n % d != 0`. An extent that is not
-        positive is 0, and so the answer is no."""
+        """Whether `op` is the test `sign(n) != 1 and n % d != 0` of JAX's floor division.
+
+        That test is always false for an extent n, since one that is not positive is 0.
+        """
         tests = []
         for test in (each.owner for each in op.operands):
             if not isinstance(test, arith.CmpI) or test.predicate != "ne":
@@ -163,7 +165,10 @@ class ExtentBuilder(ArrayBuilder):
         return sum(f * math.prod(self._least[n] for n in term) for term, f in terms) >= bound
 
     def _spelled(self, polynomial: Polynomial, type: IntegerLike) -> Value[Any]:
-        """Equal polynomials give the same ops, which the builder then makes only once."""
+        """The ops that compute a polynomial.
+
+        Equal polynomials give the same ops, which the builder then makes only once.
+        """
         if not any(polynomial):
             return self.constant(polynomial.get((), 0), type).value
         plain, total = super().make, self._spellings.get(frozenset(polynomial.items()))

@@ -89,7 +89,7 @@ class Importer:
             self.values[value] = result
 
     def require_alike(self, op: Op, *arrays: Array) -> None:
-        """They need one element type and one shape."""
+        """Raises an error at `op` unless the arrays have one element type and one shape."""
         for each in arrays[1:]:
             is_fit = self._is_spread or fits(each.shape, static(arrays[0].shape))
             if not is_fit or each.element is not arrays[0].element:
@@ -139,7 +139,11 @@ class Importer:
 
 
 def _name(made: Value, written: Value) -> None:
-    """JAX numbers its values. The op that made one is a better name in printed code."""
+    """Names the value `made` after the one that it replaces.
+
+    Where that has only a number, as JAX's values do, the name of the op reads better in printed
+    code.
+    """
     if written.name and not written.name[0].isdigit():
         made.name = made.name or written.name
     elif isinstance(op := made.owner, Op) and isinstance(written.owner, Op):

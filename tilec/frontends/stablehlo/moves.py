@@ -108,7 +108,7 @@ def concatenate(op: ops.Concatenate, importer: Importer, *parts: Array) -> Array
 
 
 def sliced(op: Op, importer: Importer, x: Array, *bounds: Sequence[Extent]) -> Array:
-    """`bounds` are the starts, the limits and the strides."""
+    """A slice of `x`. `bounds` are the starts, the limits and the strides."""
     require_each_axis(op, x.rank, *bounds)
     for axis, (start, limit, stride) in enumerate(zip(*bounds, strict=True)):
         if not isinstance(stride, int) or stride < 1:
@@ -144,7 +144,7 @@ def real_dynamic_slice(
 
 
 def padded(op: Op, importer: Importer, x: Array, value: Array, *amounts: Sequence[Extent]) -> Array:
-    """`amounts` are those below, above and between the elements."""
+    """`x` padded with `value`. `amounts` are those below, above and between the elements."""
     require_each_axis(op, x.rank, *amounts)
     require_scalar(op, value, x)
     builder = importer.builder

@@ -284,7 +284,10 @@ def dot_general(op: ops.DotGeneral, importer: Importer, a: Array, b: Array) -> A
 def _product(
     op: ops.Product, importer: Importer, a: Array, b: Array, *axes: Sequence[int]
 ) -> Array:
-    """`axes` are the batch axes of a and of b, then the contracted axes of each."""
+    """The general matrix product of `a` and `b`.
+
+    `axes` are the batch axes of a and of b, then the contracted axes of each.
+    """
     element, builder = op.result.type.element, importer.builder
     batch, depth = len(axes[0]), len(axes[2])
     # Each factor gets the order batch, free, contracted.

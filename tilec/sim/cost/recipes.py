@@ -217,7 +217,7 @@ def column_search(op: pto.ColumnSearch, traffic: Traffic) -> list[Instruction]:
 
 @recipes
 def row_product(op: pto.TRowProd, traffic: Traffic) -> list[Instruction]:
-    """It multiplies one block at a time."""
+    """The instructions of a row product, which the library computes one block at a time."""
     source = traffic.largest
     blocks = math.ceil(source.columns * source.element_bytes / BLOCK_BYTES)
     return _sequence(["vector_dup", *instruction_names(op) * blocks], 1) * source.rows
@@ -225,7 +225,8 @@ def row_product(op: pto.TRowProd, traffic: Traffic) -> list[Instruction]:
 
 @recipes
 def scatter(op: pto.TScatter, traffic: Traffic) -> Iterator[Instruction]:
-    """It clears the result. Then a scalar loop reads an index and an element, and writes."""
+    """The instructions of a scatter: it clears the result, and a scalar loop then moves each
+    element."""
     yield from whole_tile(op, traffic)
     for source in traffic.reads[:1]:
         yield Instruction(Figure(0, figures.SYNC_CYCLES, 0), 3 * source.rows * source.columns, True)

@@ -37,7 +37,7 @@ def mark_written(window: Window, run: Run) -> None:
 
 
 def widened(values: Array) -> Array:
-    """Floats are combined in float64, so that the result does not depend on an order."""
+    """`values` in float64 if they are floats, so that a sum hardly depends on its order."""
     return values.astype(np.float64) if is_float(values.dtype) else values
 
 

@@ -17,7 +17,7 @@ _SUMS_PER_STEP = 16
 
 
 def product(op: Product, run: Run, lhs: Array, rhs: Array, element: ScalarType) -> Array:
-    """f64 holds every sum of i8 products exactly, and NumPy multiplies it fastest."""
+    """lhs @ rhs. It is computed in f64, which holds every sum of i8 products and is NumPy's fastest."""
     first = lhs.swapaxes(-1, -2) if op.transpose_a else lhs
     second = rhs.swapaxes(-1, -2) if op.transpose_b else rhs
     batches = {each.shape[:-2] for each in (lhs, rhs) if each.ndim > 2}

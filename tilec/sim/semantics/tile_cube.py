@@ -64,7 +64,7 @@ def _queue(op: tile.ChannelOp, run: Run, sender: Machine, receiver: Machine) -> 
 
 @executes
 def send(op: tile.Send, run: Run) -> None:
-    """The queue has no bound. It orders nothing but the tile itself."""
+    """Queues a tile for the other kind of core. The queue has no bound, and orders only that tile."""
     if peers := _peers(op, run):
         type, first = op.buffer.type, int(run[op.column]) if op.column else 0
         if first not in range(0, type.padded[1] - op.tile.cols + 1, type.granule):

@@ -28,7 +28,7 @@ def number(run: Run, offset: tile.Index) -> int:
 
 
 def clobber_padding(run: Run, buffer: Value[Any]) -> None:
-    """Whatever writes a buffer may also write the padding of its rows."""
+    """Makes the padding of a buffer's rows undefined, since whatever writes the buffer may write it."""
     window: Window = run[buffer]
     used, owned = buffer.type.row_bytes, tile.geometry(buffer).footprint.row_bytes
     if owned > used:
