@@ -129,3 +129,26 @@ func.func @a_branch_becomes_a_select(%x: memref<?x?xf32>, %y: memref<?xf32>, %fl
   mem.store %b, %x : tensor<?x?xf32>, memref<?x?xf32>
   return
 }
+
+// The last launch loads the maxima that the first has saved, and does not read the rows again.
+// CHECK-LABEL: func.func @a_saved_result_is_not_reduced_again(
+// CHECK-NEXT:    %[[TOPS_BUFFER:.+]] = mem.alloc(){{.*}}
+// CHECK:         array.nest(%[[C8:[^ ,:)]+]], %[[C40:[^ ,:)]+]]) {reduced = [1], variants = ["two_pieces", "resident"]} {
+// CHECK-NEXT:      %[[V:.+]] = mem.load %[[X:[^ ,:)]+]] {array.at = [0, 1]}{{.*}}
+// CHECK-NEXT:      %[[TOPS:.+]] = array.max %[[V]] {array.sweep = 0, axis = 1}{{.*}}
+// CHECK-NEXT:      mem.store %[[TOPS]], %[[TOPS_BUFFER]]{{.*}}
+// CHECK:         array.nest(%[[C8]]) {reduced = [0], variants = ["resident"]} {
+// CHECK-NEXT:      %[[TOPS_AGAIN:.+]] = mem.load %[[TOPS_BUFFER]] {array.at = [0]}{{.*}}
+// CHECK-NEXT:      %[[SUM:.+]] = array.sum %[[TOPS_AGAIN]] {array.sweep = 0, axis = 0}{{.*}}
+// CHECK-NEXT:      mem.store %[[SUM]], %[[TOTAL:[^ ,:)]+]]{{.*}}
+// CHECK-NEXT:      %[[TOPS_AGAIN_0:.+]] = mem.load %[[TOPS_BUFFER]] {array.at = [0]}{{.*}}
+// CHECK-NEXT:      mem.store %[[TOPS_AGAIN_0]], %[[Y:[^ ,:)]+]]{{.*}}
+func.func @a_saved_result_is_not_reduced_again(
+    %x: memref<8x40xf32>, %total: memref<f32>, %y: memref<8xf32>) {
+  %v = mem.load %x : memref<8x40xf32> -> tensor<8x40xf32>
+  %tops = array.max %v {axis = 1} : tensor<8x40xf32> -> tensor<8xf32>
+  %sum = array.sum %tops {axis = 0} : tensor<8xf32> -> tensor<f32>
+  mem.store %sum, %total : tensor<f32>, memref<f32>
+  mem.store %tops, %y : tensor<8xf32>, memref<8xf32>
+  return
+}

@@ -21,6 +21,7 @@ from tilec.ir import Op, erase_dead_ops, function_pass
 from tilec.passes._extents import Extents
 from tilec.passes.compose_indices import rules  # noqa: F401 (it fills the table of rules)
 from tilec.passes.compose_indices.composer import Composer
+from tilec.passes.compose_indices.reading_back import read_outputs_back
 from tilec.passes.form_nests.outlining import dissolve_nests
 from tilec.passes.form_nests.policy import Policy, policy_of
 
@@ -36,6 +37,8 @@ def compose(function: Func, policy: Policy) -> None:
         return
     dissolve_nests(function)
     erase_dead_ops(function.body)
+    if policy.reads_back:
+        read_outputs_back(function)
     queries, extents = function.find(Dim), Extents(function, Shapes(function))
     extents.answer_queries(queries)
     extents.assert_agreements()

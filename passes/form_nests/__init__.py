@@ -150,4 +150,6 @@ def _cut(
     if not spiller.changed:
         for load in overwritten_loads(function, fusions):
             spiller.cut_all(load.result)
+    if not spiller.changed:
+        spiller.reuse_reductions(fusions)
     return None if spiller.changed else fusions

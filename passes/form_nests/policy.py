@@ -48,7 +48,7 @@ class AscendPolicy:
     online_rules = ("rescale",)
     #: For `compose-indices`. A view is one transfer and a gather many, so stores are cut freely.
     most_parts, cuts_beside_reductions = 24, True
-    reduces_several_axes, has_narrow_indices = False, True
+    reduces_several_axes, has_narrow_indices, reads_back = False, True, False
 
     def flattens(self, op: scf.If, shapes: Shapes) -> bool:
         return has_tensors(op)
@@ -60,7 +60,7 @@ class GpuPolicy:
     chains = ChainLimit(128, reduction=20, other=1)
     #: For `compose-indices`. Parts of different shapes are launches of their own.
     most_parts, cuts_beside_reductions = 8, False
-    reduces_several_axes, has_narrow_indices = True, False
+    reduces_several_axes, has_narrow_indices, reads_back = True, False, True
 
     def __init__(self, function: Func) -> None:
         self.schedule = Schedule(SCHEDULE.get(function.attrs) or Schedule.AUTO)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tilec.analysis.dataflow import Use, inputs_of, is_tensor
+from tilec.analysis.fusion import Fusion
 from tilec.dialects import array, scf
 from tilec.ir import Block, Builder, Op, Value
 from tilec.passes._extents import Extents
@@ -16,6 +17,8 @@ class Spiller:
     def __init__(self, extents: Extents) -> None:
         self._extents, self._shapes = extents, extents.shapes
         self._saved: dict[Value, Value] = {}
+        #: The store of each reduction's result that has been saved, in any round.
+        self._results: dict[Value, array.Store] = {}
         #: Whether any rewrite has been made.
         self.changed = False
 
@@ -41,6 +44,20 @@ class Spiller:
         value.replace_uses_with(loaded := self._load(Builder.after(store), buffer, value))
         store.value = value
         return loaded
+
+    def reuse_reductions(self, fusions: Sequence[Fusion]) -> None:
+        """Makes a launch load a result that an earlier one has saved, in place of reducing again."""
+        places = {sink: number for number, each in enumerate(fusions) for sink in each.sinks}
+        for value, store in self._results.items():
+            if store not in places or store.value is not value:
+                continue
+            earlier = fusions[: places[store] + 1]
+            for fusion in fusions[len(earlier) :]:
+                users = [user for user in value.users if _computes(fusion, user)]
+                if users and not any(_computes(each, op) for each in earlier for op in users):
+                    for user in users:
+                        loaded = self._load(Builder.before(user), store.buffer, value)
+                        user.set_operands([loaded if v is value else v for v in user.operands])
 
     def route_results(self, op: scf.If | scf.For, buffers: Mapping[Value, Value | None]) -> None:
         """Makes an op hand some results over in buffers. One that is given as None gets a new one."""
@@ -127,13 +144,15 @@ class Spiller:
             owner = value.owner
             builder = Builder.at_start(owner) if isinstance(owner, Block) else Builder.after(owner)
             self._saved[value] = self._allocate(value)
-            self._store(builder, value, self._saved[value])
+            store = self._store(builder, value, self._saved[value])
+            if isinstance(owner, array.Reduce):
+                self._results[value] = store
         return self._saved[value]
 
     def _allocate(self, like: Value[Any]) -> Value:
         return self._extents.allocate(like, f"{_stem(like)}_buffer")
 
-    def _store(self, builder: Builder, value: Value, buffer: Value) -> Op:
+    def _store(self, builder: Builder, value: Value, buffer: Value) -> array.Store:
         self._shapes.include(store := builder.insert(array.Store(value, buffer)))
         self.changed = True
         return store
@@ -143,6 +162,10 @@ class Spiller:
         self._shapes.include(load)
         self.changed = True
         return builder.value(load, f"{_stem(like)}_again")
+
+
+def _computes(fusion: Fusion, op: Op) -> bool:
+    return op in fusion.sinks or any(each in fusion.placements for each in op.results)
 
 
 def keep_results(op: scf.If | scf.For, results: list[Value[Any]]) -> None:
