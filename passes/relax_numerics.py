@@ -35,7 +35,7 @@ _relaxations: OpTable[Callable[[Any], str | None]] = OpTable()
 
 @function_pass("relax-numerics")
 def relax_numerics(function: Func) -> None:
-    """Lets divisions, roots, tanh and softmax's exponential be fast, unless their last bit matters."""
+    """Lets divisions, roots, tanh, erf and softmax's exponential be fast, unless their last bit matters."""
     if function.find(Nest):
         return  # A function with nests has been through this pass already.
     ops = function.body.walk()
@@ -47,7 +47,7 @@ def relax_numerics(function: Func) -> None:
         elif isinstance(op, arith.FloatOp) and (relax := _relaxations.find(op)):
             (result,) = op.results
             is_fine = result in fine and element_of(result.type) in (f32, f64)
-            is_kept = result in exact or (isinstance(op, math.Tanh) and is_fine)
+            is_kept = result in exact or (isinstance(op, math.Tanh | math.Erf) and is_fine)
             op.fastmath = None if is_kept else relax(op)
 
 
@@ -102,6 +102,12 @@ def fast_root(op: math.Sqrt) -> str:
 @_relaxations
 def fast_tanh(op: math.Tanh) -> str:
     """tanh(x)  ->  1 - 2 / (exp(2x) + 1), which is good to 15 bits, if it ends in a 16-bit type"""
+    return "afn"
+
+
+@_relaxations
+def fast_erf(op: math.Erf) -> str:
+    """erf(x)  ->  1 - 2^polynomial(x), which is good to 15 bits, if it ends in a 16-bit type"""
     return "afn"
 
 

@@ -1,4 +1,4 @@
-// NOTE: The checks are written by scripts/update_checks.py --filter='divf|sqrt|exp|tanh'
+// NOTE: The checks are written by scripts/update_checks.py --filter='divf|sqrt|exp|tanh|erf'
 // RUN: tilec-opt --pass=relax-numerics %s | filecheck %s
 // RUN: tilec check --target=triton %s
 
@@ -51,5 +51,18 @@ func.func @tanh_is_fast_only_if_it_ends_in_16_bits(%x: memref<8xf32>, %y: memref
   %coarse = math.tanh %fine : tensor<8xf32>
   %half = arith.truncf %coarse : tensor<8xf32> to tensor<8xf16>
   mem.store %half, %y : tensor<8xf16>, memref<8xf16>
+  return
+}
+
+// CHECK-LABEL: func.func @erf_is_fast_only_if_it_ends_in_16_bits(
+// CHECK:         %[[FINE:.+]] = math.erf %[[V:[^ ,:)]+]] : tensor<8xf32>
+// CHECK:         %[[COARSE:.+]] = math.erf %[[FINE]] fastmath<afn> : tensor<8xf32>
+func.func @erf_is_fast_only_if_it_ends_in_16_bits(%x: memref<8xf32>, %y: memref<8xbf16>) {
+  %v = mem.load %x : memref<8xf32> -> tensor<8xf32>
+  %fine = math.erf %v : tensor<8xf32>
+  mem.store %fine, %x : tensor<8xf32>, memref<8xf32>
+  %coarse = math.erf %fine : tensor<8xf32>
+  %half = arith.truncf %coarse : tensor<8xf32> to tensor<8xbf16>
+  mem.store %half, %y : tensor<8xbf16>, memref<8xbf16>
   return
 }

@@ -20,6 +20,7 @@ from tilec.ir.types import (
     IntegerLike,
     MemRefType,
     ScalarType,
+    bf16,
     element_of,
     f32,
     i1,
@@ -400,6 +401,20 @@ def _round_by_adding(op: arith.FloatToInt, body: Body, piece: Piece | None) -> N
         return _elementwise(op, body, piece)
     bits = (number + 1.5 * 2**23).cast(arith.Bitcast, i32)
     return bits.min(0x7F000000).cast(arith.TruncI, result)
+
+
+@_rules
+def _round_in_place(op: arith.ExtF, body: Body, piece: Piece | None) -> Number:
+    """extf(truncf(x))  ->  round_as_bf16(x), from f32 to bf16 and back, which is one instruction"""
+    narrowing = body.get(op.source, piece).value.owner
+    is_back = piece is not None and op.elements == (bf16, f32)
+    if (
+        is_back
+        and isinstance(narrowing, arith.TruncF)
+        and narrowing.source.type is BlockType.of(f32)
+    ):
+        return body.emitter.add(block.RoundAsBF16(narrowing.source))
+    return _elementwise(op, body, piece)
 
 
 @_rules

@@ -228,8 +228,8 @@ def _float(op: arith.FloatOp, operands: list[str]) -> str:
         text = f"_fma_to_odd({', '.join(operands)})"
     elif isinstance(op, math.Exp) and is_fast and working is f32:
         text = f"tl.exp2({binary(operands[0], '*', '1.44269504')})"
-    elif isinstance(op, math.Tanh) and is_fast and working is f32:
-        text = f"_fast_tanh({operands[0]})"
+    elif isinstance(op, math.Tanh | math.Erf) and is_fast and working is f32:
+        text = f"_fast_{op.name.removeprefix('math.')}({operands[0]})"
     elif isinstance(op, arith.DivF) and "arcp" in op.fastmath and working is f32:
         text = f"_divide_by_reciprocal({', '.join(operands)})"
     elif template := (

@@ -127,6 +127,11 @@ def _repeat(op: block.Repeat, operands: list[str]) -> str:
     return f"_repeat_columns({', '.join(operands)})"
 
 
+@expressions
+def _round_as_bf16(op: block.RoundAsBF16, operands: list[str]) -> str:
+    return f"_round_as_bf16({operands[0]})"
+
+
 def _access(op: block.Access, operands: list[str]) -> tuple[str, list[str]]:
     """The address expression of a load or a store, and its last arguments: the mask and the hint."""
     address = operands[0]

@@ -118,7 +118,28 @@ def check_that_products_use_tma():
     assert kernel.asm["ttgir"].rindex("tensormap_create") < kernel.asm["ttgir"].index("scf.for")
 
 
+def check_cheap_16_bit_forms():
+    """Neither the inline PTX nor the fast erf is what the interpreter runs."""
+    text = """func.func @f(%x: memref<?xbf16>) {
+      %h = mem.load %x : memref<?xbf16> -> tensor<?xbf16>
+      %v = arith.extf %h : tensor<?xbf16> to tensor<?xf32>
+      %e = math.erf %v : tensor<?xf32>
+      %r = arith.truncf %e : tensor<?xf32> to tensor<?xbf16>
+      %w = arith.extf %r : tensor<?xbf16> to tensor<?xf32>
+      %p = arith.mulf %w, %e : tensor<?xf32>
+      %y = arith.truncf %p : tensor<?xf32> to tensor<?xbf16>
+      mem.store %y, %x : tensor<?xbf16>, memref<?xbf16>
+      return
+    }"""
+    module = load_source(tilec.compile(text, target="triton"))
+    module.f(torch.empty(4096, dtype=torch.bfloat16, device="meta"))
+    (ptx,) = (each.asm["ptx"] for each in module._COMPILED.values())
+    assert re.search(r"cvt.rn.bf16x2.f32 .*, 0f00000000;", ptx) and "ex2.approx.ftz" in ptx
+    assert " bra" not in ptx
+
+
 def main():
+    check_cheap_16_bit_forms()
     check_that_products_use_tma()
     check_64_bit_indices()
     check_that_indexed_kernels_compile()

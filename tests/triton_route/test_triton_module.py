@@ -204,7 +204,9 @@ def test_every_plan_covers_its_rows_exactly(torch, name):
                     assert v["REST"] >= 2 * v["PEEL"] - 2 if v["PEEL"] > 1 else v["BLOCK"] <= cols
                 elif kind.endswith("split"):
                     assert v["n_parts"] * v["chunk"] >= cols > (v["n_parts"] - 1) * v["chunk"]
-                    assert v["ROWS"] * v["PARTS"] <= 4096
+                    assert v["ROWS"] * v["PARTS"] <= 8192
+                    is_merged = v["STAGE"] == 0 or (v["PARTS"] == 1 and v["ROWS"] > 1)
+                    assert is_merged or v["PARTS"] >= v["n_parts"]
                 else:
                     assert cols > 0 and (v["PEEL"] == 1 or v["REST"] >= 2 * v["PEEL"] - 2)
 

@@ -39,6 +39,7 @@ from tilec.ir.types import (
     ScalarType,
     TensorType,
     element_of,
+    f32,
     i1,
     i64,
     index,
@@ -328,6 +329,15 @@ class Repeat(KernelOp, name="block.repeat"):
     count = Operand(index)
     result = Result(BlockType, like="source")
     syntax = "$source, $count attr-dict : type($result)"
+    pure = True
+
+
+class RoundAsBF16(KernelOp, name="block.round_as_bf16"):
+    """Rounds each f32 to the nearest bf16, and keeps it as an f32."""
+
+    source = Operand(BlockType.of(f32))
+    result = Result(BlockType, like="source")
+    syntax = "$source attr-dict : type($result)"
     pure = True
 
 

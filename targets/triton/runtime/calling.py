@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import os
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -64,8 +65,7 @@ def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> 
     for number, name in enumerate(kernel.arg_names):
         if number < len(tensors):
             types[name] = triton.runtime.jit.mangle_type(tensors[number])
-            most = tensors[number].element_size() if number in step.narrow else 16
-            divisors[number] = math.gcd(tensors[number].data_ptr(), most)
+            divisors[number] = math.gcd(tensors[number].data_ptr(), step.narrow.get(number, 16))
         elif number < len(tensors) + scalars:
             types[name] = kernel.params[number].annotation_type
             if step.multiples and types[name] == "i64":
@@ -86,30 +86,43 @@ def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> 
     return ASTSource(kernel, types, constants, hints)
 
 
+def _binary(source: ASTSource, target: GPUTarget, options: dict[str, Any]) -> Any:
+    """Leaves out line numbers, which are slow to compile, unless TRITON_DISABLE_LINE_INFO is 0."""
+    with triton.knobs.compilation.scope():
+        if "TRITON_DISABLE_LINE_INFO" not in os.environ:
+            triton.knobs.compilation.disable_line_info = True
+        return triton.compile(source, target, options)
+
+
 def _compile(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> Any:
     source, target = _specialised(step, tensors, scalars), _target()
     # A program has at most 1024 threads, and a warp of an AMD card may have 64.
     options = {"num_warps": min(step.warps, 1024 // target.warp_size), "num_stages": 1}
     # A product that was fused into one sum would differ from itself at its other uses.
     options["enable_fp_fusion"] = False
+    # Checks that only a debug build would keep take a third of the time of Triton's front end.
+    options["sanitize_overflow"] = False
     if "most_registers" in step.values:
         options["maxnreg"] = step.values["most_registers"]
     if step.values["OVERLAP"] and "OVERLAP" in step.kernel.arg_names:
         options["launch_pdl"] = True
-    key = f"{source.hash()} {options} {(device := tensors[0].device)}"
+    # With 64 registers a thread, 32 warps fit a multiprocessor. For two large programs in place of
+    # one, that is worth a few spills, if there are so many programs.
+    is_capped = step.programs > _PROCESSORS and "all_tiles" not in source.signature
+    most, spills = {16: (255, 12), 1: (72, 0)}.get(step.warps * is_capped, (0, 0))
+    # Triton's own key has the kernel's line too, so modules that share a runtime would differ.
+    facts, device = (source.signature, source.constants, source.attrs), tensors[0].device
+    key = f"{step.kernel.src} {facts} {options} {most} {device}"
     if key not in _COMPILED:
-        kernel = triton.compile(source, target, options)
+        kernel = _binary(source, target, options)
         if target.backend == "cuda" and tensors[0].is_cuda:
             limit = torch.cuda.get_device_properties(device).shared_memory_per_block_optin
             if kernel.metadata.shared > limit and step.values["DEPTH"] > 1:
                 shallower = step.values | {"DEPTH": step.values["DEPTH"] - 1}
                 return _compile(step._replace(values=shallower), tensors, scalars)
             kernel.loaded = _Loaded(kernel, device.index)
-            # With 64 registers a thread, 32 warps fit a multiprocessor. For two large programs in
-            # place of one, that is worth a few spills.
-            most, spills = {16: (255, 12), 1: (72, 0)}.get(step.warps, (0, 0))
-            if 64 < kernel.loaded.registers <= most and "all_tiles" not in source.signature:
-                capped = triton.compile(source, target, options | {"maxnreg": 64})
+            if 64 < kernel.loaded.registers <= most:
+                capped = _binary(source, target, options | {"maxnreg": 64})
                 capped.loaded = _Loaded(capped, device.index)
                 kernel = capped if capped.loaded.spills <= spills else kernel
         _COMPILED[key] = kernel

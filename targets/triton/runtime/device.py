@@ -3,12 +3,14 @@
 from types import SimpleNamespace
 from typing import Any
 
+import torch
 import triton
 import triton.language as tl
 from triton.language.extra import cuda
 from triton.language.extra import libdevice as gpu_libdevice
 
 _INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
+_HAS_PTX = tl.constexpr(not _INTERPRETED and torch.version.hip is None)
 
 
 @triton.jit
@@ -131,6 +133,20 @@ def _fast_tanh(x: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def _fast_erf(x: tl.tensor) -> tl.tensor:
+    """Within 3e-5 of the result and 3e-7 of erf, so that 1 + erf(x) is as good as it is in f32."""
+    size = tl.abs(x)  # The polynomial is a minimax fit of log2(erfc(x)) / x.
+    fit = tl.fma(size, -4.09061176e-05, 0.000414345035)
+    fit = tl.fma(
+        tl.fma(tl.fma(fit, size, -0.00141164265), size, -0.000852060912), size, 0.0282652564
+    )
+    fit = tl.fma(tl.fma(tl.fma(fit, size, -0.148455337), size, -0.918429196), size, -1.6279074)
+    far = (1.0 - tl.exp2(fit * size)).to(tl.uint32, bitcast=True)
+    far = (far | x.to(tl.uint32, bitcast=True) & 0x80000000).to(tl.float32, bitcast=True)
+    return tl.where(size >= 0.0078125, far, x * 1.12837917)
+
+
+@triton.jit
 def _floor_div(a: tl.tensor, b: tl.tensor) -> tl.tensor:
     return a // b - ((a % b != 0) & ((a < 0) != (b < 0))).to(a.dtype)
 
@@ -173,6 +189,19 @@ def _to_bf16(values: tl.tensor) -> tl.tensor:
         return rounded.to(tl.uint16).to(tl.bfloat16, bitcast=True)
     else:
         return values.to(tl.bfloat16)
+
+
+@triton.jit
+def _round_as_bf16(values: tl.tensor) -> tl.tensor:
+    """The nearest bf16, as an f32. That is a pair of them whose low half is 0.
+
+    NVIDIA's cards convert a pair four times as fast as one number.
+    """
+    if _HAS_PTX:
+        pair: tl.constexpr = "cvt.rn.bf16x2.f32 $0, $1, 0f00000000;"
+        return tl.inline_asm_elementwise(pair, "=r,r", [values], tl.float32, True, 1)
+    else:
+        return _to_bf16(values).to(tl.float32)
 
 
 @triton.jit

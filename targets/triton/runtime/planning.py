@@ -1,7 +1,7 @@
 """From a launch and its tensors to kernels, grids and arguments."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -114,8 +114,10 @@ class _Layout:
         along = [loops.pop(axis) for axis in launch.columns]
         self.along = (_merged(along, lead) if len(along) > 1 else along) or [single]
         merged = _merged(loops.values(), lead)
-        if not launch.reductions and merged and merged[0].continues(self.along[0]):
-            self.along[0] = self.along[0]._replace(size=self.along[0].size * merged.pop(0).size)
+        following = next((each for each in merged if each.continues(self.along[0])), None)
+        if following and not launch.reductions:
+            merged.remove(following)
+            self.along[0] = self.along[0]._replace(size=self.along[0].size * following.size)
         self.cols, self.length = self.along[0], math.prod(loop.size for loop in self.along)
         self.across = bool(merged) and 0 < merged[0].strides[lead] < self.cols.strides[lead]
         # A tile's rows are those along which some operand is contiguous, if its columns are not.
@@ -176,7 +178,25 @@ class _Layout:
             has_gaps=len(self.along) > 1,
             partials=self.launch.partials,
             column_reductions=self.launch.column_reductions,
+            gathers=sum(bool(each.indexed) and not each.written for each in self.launch.operands),
         )
+
+    def ragged(self) -> dict[int, int]:
+        """The operands whose rows start more aligned than they end, with the alignment of the end.
+
+        Triton would give each thread 16 neighbouring bytes, and then mask and move them one by one,
+        so that every access of a warp touched a little of many cache lines.
+        """
+        inner, other = (self.rows, self.cols) if self.across else (self.cols, self.rows)
+        others = [other, *self.outer, *self.along[1:]]
+        found = {}
+        for n in self.wide:
+            size = self.tensors[n].element_size()
+            start = math.gcd(16, *(size * loop.strides[n] for loop in others))
+            end = math.gcd(16, size * inner.size)
+            if inner.strides[n] == 1 and end < start:
+                found[n] = end
+        return found
 
     def run(self) -> int:
         """So many neighbouring columns, which one thread holds, share their element of `in_runs`."""
@@ -220,8 +240,8 @@ class _Step(NamedTuple):
     partials: int = 0
     #: The operands that the kernel gets as `_shifted_copies`.
     copied: Sequence[int] = ()
-    #: Those whose alignment it is not told.
-    narrow: Sequence[int] = ()
+    #: Those that it is told are less aligned than they are, each with that many bytes.
+    narrow: Mapping[int, int] = {}
     #: What each scalar is known to be a multiple of.
     multiples: Sequence[int] = ()
 
@@ -260,19 +280,22 @@ def _plan(
     values |= {"ROWS": tiling.rows, "BLOCK": tiling.block, "REST": tiling.rest, "PEEL": tiling.peel}
     values |= {"all_tiles": p.outer * tiles, "n_groups": groups, "DEPTH": tiling.depth}
     values |= {"RUN": min(layout.run(), tiling.block) if tiling.peel == 1 else 1}
-    values |= {"STAGE": 0, "MERGE": 0, "PARTS": _power_of_two(parts)}
+    values |= {"STAGE": 0, "MERGE": 0, "PARTS": tiling.most_parts or _power_of_two(parts)}
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")
     # Letting the next kernel start early costs each program about as much as loading 2 KB, and
     # spreads long programs unevenly over the multiprocessors.
     loaded = tiling.rows * p.cols // parts * p.itemsize * max(p.streams, 1)
     is_worthwhile = loaded <= 65536 and (programs <= 2048 or loaded >= 3072)
-    values["OVERLAP"] = 2 if is_worthwhile and not tiling.programs else 1
+    values["OVERLAP"] = 2 if is_worthwhile and not (tiling.programs or tiling.most_parts) else 1
     copied = layout.shared if tiling.copies and len(launch.columns) == 1 else []
     for name in (launch.operands[n].name for n in copied):
         values |= {f"{name}_col_stride": 1, f"{name}_head_stride": _pitch(p.cols)}
+    # The body of a row in two pieces, or of one that is peeled, ends where it is aligned.
+    has_body = tiling.peel > 1 or (tiling.rest and "DEPTH" not in kernel.arg_names)
+    narrow = {} if has_body else layout.ragged()
     if "STAGE" not in kernel.arg_names:
-        narrow = layout.shared if tiling.narrow else []
+        narrow |= {n: tensors[n].element_size() for n in layout.shared if tiling.narrow}
         return [_Step(kernel, programs, warps, values, 0, copied, narrow)]
     grids = [groups * (strips if tiling.programs else parts if launch.rereads else 1)]
     slots = launch.column_reductions * groups * p.cols
@@ -282,9 +305,10 @@ def _plan(
     if slots >= 1 << 30:
         values["INDEX"] = tl.int64
     steps = [
-        _Step(kernel, grid, warps, values | {"STAGE": stage}, max(slots, 1))
+        _Step(kernel, grid, warps, values | {"STAGE": stage}, max(slots, 1), (), narrow)
         for stage, grid in enumerate(grids)
     ]
+    steps[0].values["PARTS"] = 1  # The first run merges nothing, so one kernel serves any number.
     if tiling.merges and "MERGE" in kernel.arg_names:
         sweep, write = steps
         merge = write._replace(programs=groups, values=write.values | {"MERGE": 1})

@@ -37,6 +37,8 @@ class _Problem(NamedTuple):
     has_gaps: bool = False
     #: The numbers that a row keeps while it is walked.
     partials: int = 0
+    #: How many buffers are loaded at addresses that the kernel computes.
+    gathers: int = 0
     #: Whether a kernel that holds such rows whole has turned out to need too many registers.
     crowded: bool = False
 
@@ -83,6 +85,8 @@ class _Tiling(NamedTuple):
     programs: int = 0
     #: Whether a run of its own merges the parts of each row, and not every program that writes.
     merges: bool = False
+    #: If all programs run at once: a bound on the parts of a row, which serves many shapes.
+    most_parts: int = 0
 
 
 class _Rule(NamedTuple):
@@ -219,22 +223,40 @@ def _split_suits(p: _Problem) -> bool:
 
 def _split_across(p: _Problem) -> tuple[_Tiling, int]:
     """The tile, and how many programs there should be."""
-    if p.streams > 1 or p.scans or p.column_reductions:
-        rows, elements, depth, programs = 64 if p.rereads else 128, 4096, 1, 528
-    elif p.partials == 3:  # The `recentre` rule keeps two numbers in each lane.
-        rows, elements, depth, programs = 64, 2048, 4, 528
+    if p.scans or p.column_reductions:
+        rows, elements, programs = 64 if p.rereads else 128, 4096, 528
     else:
-        rows, elements, depth, programs = (
-            32,
-            (16384 if p.writes_rows else 8192) // p.itemsize,
-            1,
-            1024,
-        )
+        rows, elements, programs = 32, (16384 if p.writes_rows else 8192) // p.itemsize, 1024
     rows = min(rows, _power_of_two(p.rows), max(32, _power_of_two(p.all_rows) // 2))
-    return _Tiling(rows, elements // rows, 4, depth=depth), programs
+    return _Tiling(rows, elements // rows, 4), programs
+
+
+def _split_in_one_wave(p: _Problem) -> _Tiling:
+    """For sweeps that take many registers: 16 warps on each multiprocessor, which load ahead.
+
+    A thread takes 16 elements at a time, so that they all fit. Each program that writes merges the
+    parts of its rows again, so then the programs are few and large.
+    """
+    rows = min(64, _power_of_two(p.rows))
+    tiles = p.tiles(rows)
+    together = 1 if tiles == 1 or (p.rereads and tiles <= 33) else 2 if tiles == 2 else 4
+    block, parts = 8192 // together // rows, _clamp(together * _PROCESSORS // tiles, 1, 128)
+    step = 8192 * p.itemsize * max(p.streams + p.gathers, 1)
+    return _Tiling(
+        rows,
+        block,
+        16 // together,
+        chunk=max(block, _cdiv(p.cols, 16 * parts) * 16),
+        depth=_clamp(1 + 131072 // step, 1, 4),
+        most_parts=128 if together == 1 else max(32, _power_of_two(parts)),
+    )
 
 
 def _split_tiling(p: _Problem) -> _Tiling:
+    # The `recentre` rule has three partial results, and keeps two of them in each lane.
+    takes_registers = p.streams + p.gathers > 1 or p.partials >= 3
+    if p.across and takes_registers and not (p.scans or p.column_reductions):
+        return _split_in_one_wave(p)
     if p.across:
         tiling, programs = _split_across(p)
     elif p.column_reductions:
@@ -261,7 +283,7 @@ def _looped_across(p: _Problem) -> _Tiling:
         rows, warps, block = 32, 8, 1024 // p.itemsize
     else:
         rows = 64 if p.itemsize < 4 and p.tiles(64) >= 256 else 32
-        warps = _clamp(_power_of_two(768 // p.tiles(rows)), 1, 8)
+        warps = _clamp(_power_of_two((768 if p.aligned else 1536) // p.tiles(rows)), 1, 8)
         block = 32 * warps
     # Where few programs run at once, each keeps several loads in flight, through shared memory.
     is_starved = not p.writes_rows or p.tiles(rows) <= 256
@@ -298,7 +320,10 @@ def _elementwise_tiling(p: _Problem) -> _Tiling:
     if p.across or p.crossed:
         rows = min(64, _power_of_two(p.rows))
         block = min(max(1, elements // rows), _power_of_two(p.cols))
-        rows = min(elements // block, _power_of_two(p.rows))
+        if (
+            p.elements > 1 << 22
+        ):  # Fewer gain too little from a tile, and so a kernel, of their own.
+            rows = min(elements // block, _power_of_two(p.rows))
     else:
         block = min(elements, _power_of_two(p.cols))
         while p.rows > 1 and block > 128 and -p.cols % block > p.cols // 16:  # Pads too much.

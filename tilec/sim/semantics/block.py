@@ -16,10 +16,12 @@ from tilec.arch import Space
 from tilec.dialects import block, cf
 from tilec.dialects.array.schedule import Variant
 from tilec.ir import Block
+from tilec.ir.types import bf16
 from tilec.sim.blocks import BlockLog
 from tilec.sim.dtypes import Array, dtype_of, is_float
 from tilec.sim.interpreter import Run, executes
 from tilec.sim.memory import Memory, Scatter, Window
+from tilec.sim.rounding import convert
 from tilec.sim.semantics.array import mark_written
 
 #: Rows and columns are each cut into about this many pieces.
@@ -183,6 +185,12 @@ def broadcast(op: block.Broadcast, run: Run) -> Array:
 @executes
 def repeat(op: block.Repeat, run: Run) -> Array:
     return np.repeat(run[op.source], run[op.count], axis=1)
+
+
+@executes
+def round_as_bf16(op: block.RoundAsBF16, run: Run) -> Array:
+    values: Array = np.asarray(run[op.source])
+    return convert(values, dtype_of(bf16)).astype(values.dtype)
 
 
 def _lanes(op: block.Access, run: Run) -> tuple[Scatter, Array]:

@@ -1,0 +1,114 @@
+"""Tiles and plans that keep a GPU busy, and that let many shapes share few compiled kernels."""
+
+import math
+
+import numpy as np
+import pytest
+
+import tilec
+from support.triton_modules import call, launches, load, needs_gpu
+
+COLUMN_SUMS = """
+func.func @f(%a: memref<?x?xf32>, %b: memref<?x?xf32>, %y: memref<?x?xf32>, %sums: memref<?xf32>) {
+  %u = mem.load %a : memref<?x?xf32> -> tensor<?x?xf32>
+  %v = mem.load %b : memref<?x?xf32> -> tensor<?x?xf32>
+  %p = arith.mulf %u, %v : tensor<?x?xf32>
+  %sum = array.sum %p {axis = 0} : tensor<?x?xf32> -> tensor<?xf32>
+  %all = array.broadcast %sum, %p {axes = [0]} : tensor<?xf32>, tensor<?x?xf32> -> tensor<?x?xf32>
+  %centred = arith.subf %p, %all : tensor<?x?xf32>
+  mem.store WRITTEN, %y : tensor<?x?xf32>, memref<?x?xf32>
+  mem.store %sum, %sums : tensor<?xf32>, memref<?xf32>
+  return
+}"""
+
+UNARY = """
+func.func @f(%x: memref<?x?xf32>, %y: memref<?x?xf32>) {
+  %v = mem.load %x : memref<?x?xf32> -> tensor<?x?xf32>
+  BODY
+  mem.store %r, %y : tensor<?x?xf32>, memref<?x?xf32>
+  return
+}"""
+
+
+def plan(module, sizes, *strides):
+    """The steps for operands without data, which are contiguous unless they have `strides`."""
+    import torch
+
+    (launch,) = launches(module)
+    shapes = [[sizes[axis] for axis in each.axes] for each in launch.operands]
+    tensors = [torch.empty(shape, device="meta") for shape in shapes]
+    tensors[: len(strides)] = (
+        torch.empty_strided(shape, each, device="meta")
+        for shape, each in zip(shapes, strides, strict=False)
+    )
+    return module._plan(launch, sizes, tensors)
+
+
+def check_column_sums(written, shape):
+    a, b = np.random.default_rng(0).integers(-3, 4, (2, *shape)).astype(np.float32)
+    module = load(COLUMN_SUMS.replace("WRITTEN", written))
+    *_, y, sums = call(module.f, [a, b, a, a[0]])
+    np.testing.assert_array_equal(sums, (a * b).sum(0))
+    np.testing.assert_array_equal(y, a * b - (written == "%centred") * sums)
+
+
+@pytest.mark.parametrize("written", ["%p", "%centred"])
+def test_column_sums_in_one_wave(written):
+    check_column_sums(written, (1100, 40))
+
+
+@needs_gpu
+@pytest.mark.parametrize("written", ["%p", "%centred"])
+@pytest.mark.parametrize("shape", [(50177, 64), (20000, 96), (12544, 1024), (3136, 3072)])
+def test_column_sums_at_size(written, shape):
+    check_column_sums(written, shape)
+
+
+@pytest.mark.parametrize("written", ["%p", "%centred"])
+def test_few_long_columns_fill_the_gpu_in_two_runs(written):
+    module = load(COLUMN_SUMS.replace("WRITTEN", written))
+    for width in (64, 96, 256, 384, 1024, 1536, 2048, 3072):
+        sweep, last = plan(module, (200704, width))
+        assert 0.7 < sweep.programs * sweep.warps / (132 * 16) <= 1
+        assert last.values["PARTS"] >= last.values["n_parts"]
+
+
+def test_the_layers_of_a_network_share_two_kernels():
+    module = load(COLUMN_SUMS.replace("WRITTEN", "%centred"))
+    shapes = (802816, 64), (200704, 256), (12544, 1024), (3136, 512), (3136, 2048)
+    steps = [step for shape in shapes for step in plan(module, shape)]
+    assert len({(s.warps, *(v for n, v in s.values.items() if n.isupper())) for s in steps}) == 2
+
+
+def test_rows_that_end_misaligned_are_not_taken_in_vectors():
+    module = load(UNARY.replace("BODY", "%r = arith.negf %v : tensor<?x?xf32>"))
+    assert plan(module, (64, 50257), (50257, 1), (50264, 1))[0].narrow == {1: 4}
+    assert plan(module, (64, 50256), (50256, 1), (50264, 1))[0].narrow == {}
+
+
+def test_the_positions_of_a_channels_last_tensor_are_one_loop():
+    text = UNARY.replace("?x?", "?x?x?x?").replace(
+        "BODY", "%r = arith.negf %v : tensor<?x?x?x?xf32>"
+    )
+    strides = 14 * 14 * 104, 1, 14 * 104, 104
+    (step,) = plan(load(text), (8, 96, 14, 14), strides, strides)
+    assert (step.values["n_rows"], step.values["n_cols"]) == (96, 8 * 14 * 14)
+
+
+def test_the_fast_erf_keeps_its_bounds():
+    text = UNARY.replace("BODY", "%r = math.erf %v fastmath<afn> : tensor<?x?xf32>")
+    program = tilec.optimize(text, "nests-to-blocks")  # No later pass takes the flag away.
+    sizes = np.concatenate([np.geomspace(1e-30, 1e30, 2000), np.linspace(0, 5, 4000), [np.inf]])
+    x = np.array([[*sizes, np.nan], [*-sizes, np.nan]], np.float32)
+    got, wanted = call(load(program).f, [x, x])[1], np.vectorize(math.erf)(x.astype(float))
+    np.testing.assert_allclose(got, wanted, rtol=3e-5)
+    np.testing.assert_allclose(got, wanted, rtol=0, atol=3e-7)
+    assert np.signbit(got[1, :-1]).all() and not np.signbit(got[0, :-1]).any()
+
+
+def test_a_round_trip_through_bf16_rounds_ties_to_even():
+    body = """%half = arith.truncf %v : tensor<?x?xf32> to tensor<?x?xbf16>
+      %r = arith.extf %half : tensor<?x?xbf16> to tensor<?x?xf32>"""
+    text = UNARY.replace("BODY", body)
+    x = np.array([[1 + 2**-8, 1 + 3 * 2**-8, -0.0, 2e-38, 3.4e38, -np.inf, np.nan]], np.float32)
+    np.testing.assert_array_equal(call(load(text).f, [x, x])[1], tilec.run(text, [x, x.copy()])[1])
