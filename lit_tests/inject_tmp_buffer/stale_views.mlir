@@ -1,5 +1,6 @@
 // NOTE: The checks are written by scripts/update_checks.py --no-types
 // RUN: tilec-opt --pass=inject-tmp-buffer %s | filecheck %s
+// RUN: tilec check --target=pto %s
 
 // Views that were made for another target or arch, or by an earlier release, are made again.
 

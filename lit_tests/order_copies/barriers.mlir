@@ -1,4 +1,5 @@
 // RUN: tilec-opt --pass=order-copies --pass=order-copies %s | filecheck %s
+// RUN: tilec check --target=pto %s
 
 !g = !pto.ptr<f32, gm>
 !p = !pto.ptr<f32, ub>

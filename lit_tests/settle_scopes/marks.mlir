@@ -1,4 +1,5 @@
 // RUN: tilec-opt --pass=settle-scopes --pass=settle-scopes %s | tilec-opt | filecheck %s
+// RUN: tilec check --target=pto %s
 
 // CHECK-LABEL: func.func private @doubled(
 // CHECK-SAME:  tile.in_scope

@@ -1,4 +1,6 @@
 // RUN: tilec-opt --pass=vmi-to-vpto %s | filecheck %s
+// RUN: tilec check --target=pto --entry=a_second_pass_waits_once %s
+// RUN: tilec check --target=pto --entry=an_iteration_reads_what_the_last_one_wrote %s
 
 !v = !pto.vmi.vreg<64xf32>
 !p = !pto.ptr<f32, ub>

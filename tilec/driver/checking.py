@@ -11,7 +11,7 @@ from typing import Any
 
 from tilec.dialects import block
 from tilec.dialects.func import Func, functions, kernels, reachable_ops
-from tilec.driver.comparing import finite_shares, first_difference
+from tilec.driver.comparing import finite_shares, first_difference, require_comparable
 from tilec.driver.compiling import lower_in_place, prepare
 from tilec.driver.coverage import Coverage, Path
 from tilec.driver.exploring import Explorer
@@ -279,6 +279,7 @@ class _Lowering:
 
     def _require_equal(self, launch: Launch, got: Outcome) -> None:
         assert launch.expected is not None
+        require_comparable(self.kernel, got.returned)
         sides = [[*each, *each.returned] for each in (launch.expected, got)]
         if difference := first_difference(self.kernel, *sides):
             raise Mismatch(self.kernel.loc, f"lowered for {self.target}, {difference}")

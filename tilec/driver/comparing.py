@@ -34,6 +34,13 @@ def _coarsest_step(kernel: Func, output: Value[Any]) -> float:
     return max(steps, default=0.0)
 
 
+def require_comparable(kernel: Func, returned: Sequence[Any]) -> None:
+    """Refuses a function that returns what is no number or array, such as a register."""
+    for type, value in zip(kernel.function_type.outputs, returned, strict=False):
+        if not isinstance(value, np.ndarray | np.generic | int | float):
+            raise kernel.error(f"returns a {type}, which cannot be compared; store it to a buffer")
+
+
 def first_difference(kernel: Func, wanted: Sequence[Any], got: Sequence[Any]) -> str | None:
     """Describes the first argument or result that differs by more than rounding explains."""
     levels, outputs = levels_in(kernel), (*kernel.args, *yielded(kernel.body))
