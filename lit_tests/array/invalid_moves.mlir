@@ -56,6 +56,12 @@ func.func @a_reshape_with_a_remainder(%v: !t) {
   return
 }
 
+func.func @a_reshape_that_no_extent_satisfies(%v: tensor<?x6xf32>) {
+  // expected-error @below {{needs the same number of elements (6 * %v[0] == 25)}}
+  %r = array.reshape %v : tensor<?x6xf32> -> tensor<25xf32>
+  return
+}
+
 func.func @a_reshape_with_two_unknowns(%v: !t) {
   // expected-error @below {{needs 2 extents for tensor<?x?xf32>}}
   %r = array.reshape %v : !t -> tensor<?x?xf32>

@@ -9,6 +9,7 @@ An expression is kept as a sum of products, so two that are equal as polynomials
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
@@ -100,6 +101,12 @@ class Expr:
     def constant(self) -> int | None:
         """Its value, if it has no unknowns."""
         return self._terms.get(_ONE, 0) if self._terms.keys() <= {_ONE} else None
+
+    @property
+    def is_never_zero(self) -> bool:
+        """Whether divisibility shows that no whole numbers make it 0, as for `6 * n - 25`."""
+        step = math.gcd(*(factor for product, factor in self._terms.items() if product))
+        return step > 0 and self._terms.get(_ONE, 0) % step != 0
 
     @property
     def is_growing(self) -> bool:

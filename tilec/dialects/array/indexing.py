@@ -36,7 +36,10 @@ class Precondition(NamedTuple):
     @property
     def holds(self) -> bool | None:
         """Whether the condition is true, or None if only the run can tell."""
-        gap = (self.rhs - self.lhs).constant
+        difference = self.rhs - self.lhs
+        if self.relation == "==" and difference.is_never_zero:
+            return False
+        gap = difference.constant
         return None if gap is None else gap == 0 if self.relation == "==" else gap >= 0
 
     def __str__(self) -> str:
