@@ -25,9 +25,13 @@ from tilec.ir import CompileError, Module
 from tilec.ir.diagnostics import count
 from tilec.ir.pass_manager import run_pipeline
 from tilec.sim import Trap
+from tilec.sim.interpreter import TooLong
 from tilec.targets import Options, level_of, targets_for
 
 AS_WRITTEN = "as written"
+#: The ops that lowered code may execute in a run that looks for a path. Triton's interpreter is far
+#: slower than the simulator, so a run that is meant for it may take fewer.
+_SEARCH_STEPS, _BLIND_STEPS = 300_000, 30_000
 
 
 class Status(StrEnum):
@@ -155,22 +159,27 @@ class _Check:
             for launch in chain(explorer.variations(), explorer.launches_for(self.coverage)):
                 self._compare(launch, lowerings)
             for each in lowerings:
-                for launch in self._launches_for(each, explorer):
-                    self._compare(launch, [each])
+                for launch, most_steps in self._launches_for(each, explorer):
+                    try:
+                        self._compare(launch, [each], most_steps)
+                    except TooLong:
+                        explorer.spend(most_steps)
                     if each.failure is not None:
                         break
         written = Verdict(self.kernel.sym_name, AS_WRITTEN, Status.OK, self._remarks())
         lowered = (each.verdict(self._remark_on(each)) for each in lowerings)
         return [replace(written, arguments=self.described), *lowered]
 
-    def _launches_for(self, lowering: _Lowering, explorer: Explorer) -> Iterator[Launch]:
+    def _launches_for(
+        self, lowering: _Lowering, explorer: Explorer
+    ) -> Iterator[tuple[Launch, int]]:
         if lowering.failure is None:
             for coverage in lowering.coverages.values():
-                yield from explorer.launches_for(coverage)
+                yield from ((each, _SEARCH_STEPS) for each in explorer.launches_for(coverage))
             if lowering.runs_printed_code:
-                yield from explorer.blind_launches()
+                yield from ((each, _BLIND_STEPS) for each in explorer.blind_launches())
 
-    def _compare(self, launch: Launch, lowerings: list[_Lowering]) -> None:
+    def _compare(self, launch: Launch, lowerings: list[_Lowering], most_steps: int = 0) -> None:
         wanted = launch.expected
         assert wanted is not None
         self.coverage.add(wanted.trace)
@@ -178,7 +187,10 @@ class _Check:
         self.has_output |= wanted.written or bool(wanted.returned)
         for number, share in finite_shares(launch.values, wanted).items():
             self.is_finite[number] = self.is_finite.get(number, False) or share > 0
-        outcomes = [wanted, *(got for each in lowerings for got in each.compare(launch))]
+        outcomes = [
+            wanted,
+            *(got for each in lowerings for got in each.compare(launch, most_steps)),
+        ]
         if self.explorer:
             for outcome in outcomes:
                 self.explorer.record(launch, outcome.trace)
@@ -221,6 +233,7 @@ class _Lowering:
     failure: Verdict | None = None
     #: What has run of each variant that the simulator runs, by its name, and of the whole under "".
     coverages: dict[str, Coverage] = field(default_factory=dict)
+    _first_steps: int = 0
 
     def start(self) -> None:
         name = self.kernel.sym_name
@@ -244,8 +257,14 @@ class _Lowering:
     def runs_printed_code(self) -> bool:
         return self._route.execute is not None and not self._lacks_torch
 
-    def compare(self, launch: Launch) -> Iterator[Outcome]:
-        """Runs each variant, and yields the outcomes that agree with the kernel as written."""
+    def compare(self, launch: Launch, most_steps: int) -> Iterator[Outcome]:
+        """Runs each variant, and yields the outcomes that agree with the kernel as written.
+
+        With `most_steps`, a run that is longer than that, and far longer than the first, raises
+        `TooLong` and is no failure.
+        """
+        if most_steps:
+            launch = replace(launch, max_steps=max(most_steps, 4 * self._first_steps))
         for variant, coverage in self.coverages.items():
             if self.failure is not None:
                 return
@@ -258,11 +277,14 @@ class _Lowering:
                 )
                 self._require_equal(launch, got)
             except (Trap, Mismatch) as error:
+                if most_steps and isinstance(error, TooLong):
+                    raise
                 self.failure = self._blame(launch, variant, error)
             except CompileError as error:
                 self.failure = _failed(self.kernel.sym_name, self.target, error)
             else:
                 coverage.add(got.trace)
+                self._first_steps = self._first_steps or len(got.trace)
                 yield got
 
     def verdict(self, remark: str) -> Verdict:

@@ -76,6 +76,10 @@ class Explorer:
         self._ways_to = dict.fromkeys(trace, launch.choices) | self._ways_to
         self._budget -= len(trace) if launch is not self._first.launch else 0
 
+    def spend(self, steps: int) -> None:
+        """Counts the work of a lowered run that was given up."""
+        self._budget -= steps
+
     def changes_in(self, launch: Launch) -> str:
         """How a launch differs from the first, in words."""
         first = self._first.launch

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from tilec.analysis.shapes import Extent, Shapes
@@ -77,8 +78,11 @@ class Extents:
 
         def gap(condition: Precondition, changes: Mapping[Axis, int]) -> int:
             tried = sizes | dict(changes)
-            difference = condition.rhs - condition.lhs
-            return difference.substitute(lambda n: tried[self.leaders[n.sources[0]]]).constant or 0
+            more, less = (
+                side.evaluate(lambda n: tried[self.leaders[n.sources[0]]], _computed)
+                for side in (condition.rhs, condition.lhs)
+            )
+            return more - less
 
         def holds(condition: Precondition, changes: Mapping[Axis, int]) -> bool:
             return (found := gap(condition, changes)) == 0 or (
@@ -87,15 +91,15 @@ class Extents:
 
         def remedies(condition: Precondition) -> Iterator[dict[Axis, int]]:
             unknowns = (n for side in (condition.lhs, condition.rhs) for n in side.unknowns())
-            axes = list(dict.fromkeys(self.leaders[each.sources[0]] for each in unknowns))
-            for axis in sorted(axes, key=lambda axis: axis in settled):
+            roots = {}
+            for axis in (self.leaders[each.sources[0]] for each in unknowns):
                 at_zero = gap(condition, {axis: 0})
                 slope = gap(condition, {axis: _LARGE}) - at_zero
-                root = -at_zero * _LARGE // slope if slope else sizes[axis]
-                for size in range(root, root + _MOST_CHANGE):
-                    if size > 0 and holds(condition, {axis: size}):
+                roots[axis] = -at_zero * _LARGE // slope if slope else sizes[axis]
+            for axes in ([each for each in roots if each not in settled], roots):
+                for change, axis in product(range(_MOST_CHANGE), axes):
+                    if (size := roots[axis] + change) > 0 and holds(condition, {axis: size}):
                         yield {axis: size}
-                        break
 
         settled: set[Axis] = set()
         for _ in range(4 * len(self._conditions)):
@@ -104,6 +108,14 @@ class Extents:
                 break
             sizes, settled = sizes | change, settled | set(change)
         return sizes
+
+
+def _computed(kind: type[arith.IntBinary], lhs: int, rhs: int) -> int:
+    """One step of an extent's formula. A size that is tried may be 0, and a quotient by it is 0."""
+    try:
+        return int(kind.function(lhs, rhs))
+    except ZeroDivisionError:
+        return 0
 
 
 def _asserted(kernel: Func, shapes: Shapes) -> Iterator[Precondition]:
