@@ -75,6 +75,18 @@ def test_explain_gives_the_domain_the_schedule_and_the_reasons():
     assert entry["launches"][0]["rejected"]["looped"] == "a row of 64 always fits the registers"
 
 
+@pytest.mark.parametrize("target", ["triton", "pto"])
+def test_explain_takes_a_returned_tensor_for_an_output(target):
+    text = """func.func @f(%x: tensor<4x64xf32>) -> tensor<4xf32> {
+      %sum = array.sum %x {axis = 1} : tensor<4x64xf32> -> tensor<4xf32>
+      return %sum : tensor<4xf32>
+    }"""
+    (entry,) = tilec.explain(text, target)["functions"]
+    (domain,) = entry["domains"]
+    assert "reason" not in domain and domain["outputs"] == [["mem.store", [4]]]
+    assert target == "triton" or entry["tiling"]["scratch"] == []
+
+
 LOAD = "%v = mem.load %x : memref<4xT> -> tensor<4xT>"
 STORE = "mem.store %v, %x : tensor<4xT>, memref<4xT>"
 

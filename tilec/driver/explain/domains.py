@@ -11,10 +11,13 @@ from tilec.dialects import array
 from tilec.dialects.array.matmul import FusedMatmul
 from tilec.dialects.array.nest import Nest
 from tilec.dialects.array.schedule import NUM_WARPS, ONLINE, SCHEDULE, SWEEP, Variant
+from tilec.dialects.func import Func, functions
 from tilec.dialects.module import Level, levels_in
 from tilec.driver.explain.topic import Entry, Section, Stages
+from tilec.ir import Module
 from tilec.passes import schedule_reductions
 from tilec.passes.form_nests.policy import GpuPolicy
+from tilec.passes.results_to_buffers import results_to_buffers
 
 _USES = {
     "elementwise": "each program takes one tile",
@@ -34,6 +37,8 @@ def describe(stages: Stages) -> Entry:
     (function,) = stages.after("schedule-reductions") or [stages.written]
     if levels_in(function) != {Level.ARRAY}:
         return {}
+    if function is stages.written and function.function_type.outputs:
+        function = _with_stored_results(function)
     shapes = Shapes(function)
     entry: Entry = {
         "extents": {
@@ -49,6 +54,14 @@ def describe(stages: Stages) -> Entry:
         shapes, policy = Shapes(planned), GpuPolicy(planned)
         entry["launches"] = [_launch(nest, shapes, policy) for nest in planned.find(Nest)]
     return entry
+
+
+def _with_stored_results(function: Func) -> Func:
+    """A copy that stores what it returns, as every route makes it do."""
+    module = function.enclosing(Module)
+    assert module is not None
+    results_to_buffers(module := module.clone())
+    return next(each for each in functions(module) if each.sym_name == function.sym_name)
 
 
 def _as_lists(value: object) -> object:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tilec.dialects.module import TILING
+from tilec.dialects.module import RESULT, TILING
 from tilec.driver.explain.topic import Entry, Section, Stages
 
 _WALKS = {
@@ -21,6 +21,7 @@ def describe(stages: Stages) -> Entry:
         {"argument": number, "type": argument.type.text}
         for number, argument in enumerate(function.args)
         if function.scratch_shape(number) is not None
+        and RESULT.get(function.attrs_of(number)) is None
     ]
     versions = [version | {"axes": list(version["axes"])} for version in versions]
     return {"tiling": {"versions": versions, "scratch": scratch}}
