@@ -192,6 +192,14 @@ def test_the_gradient_of_cross_entropy_with_weights_and_ignored_labels():
     assert_as_eager(loss, randn(6, 7, grad=True), torch.tensor([0, 1, 6, 3, 1, 3]), randn(7).abs())
 
 
+def test_the_gradient_of_cross_entropy_in_16_bits():
+    logits, labels = (
+        randn(6, 7, dtype=torch.float16, grad=True),
+        torch.tensor([0, -100, 6, 3, 1, 3]),
+    )
+    assert_as_eager(F.cross_entropy, logits, labels, rtol=0.01, atol=1e-3)
+
+
 @needs_cpu
 def test_special_functions_reach_f64():
     def function(x):
@@ -338,3 +346,37 @@ def test_attention_gets_no_mask_that_it_can_do_without(monkeypatch, mask_of, kep
     monkeypatch.setattr(library, "TUNED_DEVICE", DEVICE)
     run = torch.compile(function, backend=spy, fullgraph=True)
     assert_as_eager(function, randn(2, 3, 4, 8, grad=True), run=run)
+
+
+def test_an_optimisers_step_on_lists_of_tensors_is_compiled():
+    def steps(wrap):
+        torch.manual_seed(0)
+        weights = [randn(3, 4, grad=True), randn(5, grad=True)]
+        step = wrap(torch.optim.AdamW(weights, lr=0.1, foreach=True).step)
+        for _ in range(2):
+            for each in weights:
+                each.grad = torch.randn_like(each)
+            step()
+        return weights
+
+    got = steps(lambda step: torch.compile(step, backend=backend, options={"fallback": False}))
+    torch.testing.assert_close(got, steps(lambda step: step), rtol=1e-4, atol=1e-5)
+
+
+def test_global_pooling_with_channels_last_needs_no_fallback():
+    x = randn(2, 4, 3, 3).contiguous(memory_format=torch.channels_last).requires_grad_()
+    assert_as_eager(lambda x: F.adaptive_avg_pool2d(x * 2, 1).sin(), x)
+
+
+def test_a_checkpoint_under_autocast_has_the_gradient_of_its_own_dropout():
+    def block(x):
+        return F.dropout(x @ torch.eye(16), 0.5).square()
+
+    def function(x):
+        with torch.autocast(DEVICE, torch.bfloat16):
+            return torch.utils.checkpoint.checkpoint(block, x, use_reentrant=False).float()
+
+    x = torch.ones(16, 16, requires_grad=True)
+    (y := compiled(function)(x)).sum().backward()
+    assert set(y.flatten().tolist()) == {0, 4}
+    torch.testing.assert_close(x.grad, 2 * y)

@@ -15,9 +15,11 @@ from tilec.frontends.torch import library
 from tilec.frontends.torch.attention import simplify_masks
 from tilec.frontends.torch.decompositions import decompositions
 from tilec.frontends.torch.graphs import Settings, compile_graph
+from tilec.ir.collector import collecting_rarely
 from tilec.ir.diagnostics import did_you_mean
 
 
+@collecting_rarely()
 def backend(
     module: GraphModule,
     example_inputs: Sequence[Any],
@@ -38,6 +40,7 @@ def backend(
         run = compile_graph(graph if trains else library.tuned(graph), settings)
         return recorder.forward(graph, run, inputs, trains=trains) if recorder else run
 
+    @collecting_rarely()  # It may be compiled later, when it first runs.
     def backward(graph: GraphModule, inputs: Sequence[Any]) -> Any:
         run = compile_graph(graph, settings)
         return recorder.backward(graph, run, inputs) if recorder else run

@@ -66,10 +66,11 @@ class Kernel:
     def _build_binaries(self, arguments: Sequence[Any]) -> None:
         import triton
 
-        try:
-            self.printed(*arguments)
-        except Exception:  # Triton does not check its own cache, so damage there raises anything.
-            with triton.knobs.compilation.scope():
+        with triton.knobs.compilation.scope():
+            triton.knobs.compilation.store_binary_only = True  # Printing each stage takes time.
+            try:
+                self.printed(*arguments)
+            except Exception:  # Triton does not check its cache, so damage there raises anything.
                 triton.knobs.compilation.always_compile = True
                 self.printed(*arguments)
 

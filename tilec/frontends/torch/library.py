@@ -175,7 +175,8 @@ class _Rewriter:
         operands = self._padded(a, *more[:2]), self._padded(b, *more[1:])
         result = self._add(node.target, *bias, *operands, **node.kwargs)
         for axis, size in enumerate((rows, columns)):
-            result = self._add(aten.slice.Tensor, result, axis, 0, size)
+            if example(result).shape[axis] != size:
+                result = self._add(aten.slice.Tensor, result, axis, 0, size)
         if not _alike(example(node), example(result)):
             self._before[result] = example(node)
         node.replace_all_uses_with(result)

@@ -35,7 +35,7 @@ class _Recording(NamedTuple):
 class Shortcut:
     """One call in a graph. `tape` is where the printed function's launcher notes what it does."""
 
-    def __init__(self, printed: Callable[..., Any], tape: ContextVar[Any], device: Any) -> None:
+    def __init__(self, printed: Callable[..., None], tape: ContextVar[Any], device: Any) -> None:
         self._printed, self._tape = printed, tape
         self._allocate = allocator(device)
         self._recordings: dict[Hashable, _Recording | None] = {}
@@ -45,10 +45,10 @@ class Shortcut:
         starts = [*map(_address, tensors)]
         key = layout, *[start & 15 for start in starts]
         recording = self._recordings.get(key)
+        if recording is None and key in self._recordings:
+            return self._printed(*tensors)
         if recording is None:
-            return (
-                self._printed(*tensors) if key in self._recordings else self._record(key, tensors)
-            )
+            return self._record(key, tensors)
         launches, scratch_bytes, ties = recording
         for number, other, distance in ties:
             if starts[number] - starts[other] != distance:

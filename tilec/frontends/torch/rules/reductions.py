@@ -61,13 +61,17 @@ def sum_(op: Call, x: Array, dim: _Dims = None, keepdim: bool = False, **_: Any)
     """sum(one_hot(labels) * weights) along the classes is `weights`. Cross-entropy's gradient has
     this sum, which would cost a sweep over the whole vocabulary."""
     product, axes, values = op.node.args[0], axes_of(x, dim), op.importer.values
-    if keepdim and product.target is aten.mul.Tensor and all(n in values for n in product.args):
+    if product.target is aten._to_copy.default and x.is_float and x.element is op.element:
+        product = product.args[0]
+    if keepdim and product.target is aten.mul.Tensor and {product, *product.args} <= values.keys():
         hot, weights = product.args
         if hot.target is aten.scatter.value and hot.args[0] in values and hot.args[2] in values:
             zeros, scale = values[hot.args[0]], values[weights].expand(x.shape)
             is_one_hot = zeros.number == 0 and axes == axes_of(zeros, hot.args[1])
             if is_one_hot and zeros.shape == x.shape and set(axes).isdisjoint(scale.axes):
-                return op.operand(values[weights]) * op.operand(hot.args[3])
+                narrow = values[product].element
+                term = op.operand(values[weights], narrow) * op.operand(hot.args[3], narrow)
+                return term.to(narrow)
     if (
         len(axes) == 1
         and isinstance(count := x.shape[axes[0]], int)
