@@ -36,7 +36,11 @@ def plan(module, sizes, *strides):
 
     (launch,) = launches(module)
     shapes = [[sizes[axis] for axis in each.axes] for each in launch.operands]
-    tensors = [torch.empty(shape, device="meta") for shape in shapes]
+    types = {each.name: each.dtype for each in module._f_signature.buffers}
+    tensors = [
+        torch.empty(shape, dtype=types[each.name], device="meta")
+        for shape, each in zip(shapes, launch.operands, strict=True)
+    ]
     tensors[: len(strides)] = (
         torch.empty_strided(shape, each, device="meta")
         for shape, each in zip(shapes, strides, strict=False)
@@ -84,6 +88,20 @@ def test_rows_that_end_misaligned_are_not_taken_in_vectors():
     module = load(UNARY.replace("BODY", "%r = arith.negf %v : tensor<?x?xf32>"))
     assert plan(module, (64, 50257), (50257, 1), (50264, 1))[0].narrow == {1: 4}
     assert plan(module, (64, 50256), (50256, 1), (50264, 1))[0].narrow == {}
+
+
+@pytest.mark.parametrize(
+    ("source", "cast", "result", "wanted"),
+    [("i8", "sitofp", "f16", {0: 8}), ("f16", "fptosi", "i8", {})],
+)
+def test_bytes_take_the_layout_of_a_wider_store(source, cast, result, wanted):
+    module = load(f"""func.func @f(%x: memref<?x{source}>, %y: memref<?x{result}>) {{
+      %v = mem.load %x : memref<?x{source}> -> tensor<?x{source}>
+      %r = arith.{cast} %v : tensor<?x{source}> to tensor<?x{result}>
+      mem.store %r, %y : tensor<?x{result}>, memref<?x{result}>
+      return
+    }}""")
+    assert plan(module, (1 << 20,))[0].narrow == wanted
 
 
 def test_the_positions_of_a_channels_last_tensor_are_one_loop():

@@ -181,21 +181,24 @@ class _Layout:
             gathers=sum(bool(each.indexed) and not each.written for each in self.launch.operands),
         )
 
-    def ragged(self) -> dict[int, int]:
-        """The operands whose rows start more aligned than they end, with the alignment of the end.
+    def narrowed(self) -> dict[int, int]:
+        """The operands whose alignment would mislead Triton, each with the bytes to tell it instead.
 
-        Triton would give each thread 16 neighbouring bytes, and then mask and move them one by one,
-        so that every access of a warp touched a little of many cache lines.
+        It gives each thread as many neighbouring elements as the alignment allows. If a row ends
+        less aligned than it starts, those are then moved one by one, and every access of a warp
+        touches a little of many cache lines. And 16 single bytes are more elements than a store of
+        a wider type takes, so whole tiles would change layout through shared memory.
         """
         inner, other = (self.rows, self.cols) if self.across else (self.cols, self.rows)
         others = [other, *self.outer, *self.along[1:]]
+        sizes = {n: self.tensors[n].element_size() for n in self.wide}
+        writes_wider = any(self.launch.operands[n].written and sizes[n] > 1 for n in sizes)
         found = {}
-        for n in self.wide:
-            size = self.tensors[n].element_size()
+        for n, size in sizes.items():
             start = math.gcd(16, *(size * loop.strides[n] for loop in others))
-            end = math.gcd(16, size * inner.size)
-            if inner.strides[n] == 1 and end < start:
-                found[n] = end
+            useful = math.gcd(8 if size == 1 and writes_wider else 16, size * inner.size)
+            if inner.strides[n] == 1 and useful < start:
+                found[n] = useful
         return found
 
     def run(self) -> int:
@@ -293,7 +296,7 @@ def _plan(
         values |= {f"{name}_col_stride": 1, f"{name}_head_stride": _pitch(p.cols)}
     # The body of a row in two pieces, or of one that is peeled, ends where it is aligned.
     has_body = tiling.peel > 1 or (tiling.rest and "DEPTH" not in kernel.arg_names)
-    narrow = {} if has_body else layout.ragged()
+    narrow = {} if has_body else layout.narrowed()
     if "STAGE" not in kernel.arg_names:
         narrow |= {n: tensors[n].element_size() for n in layout.shared if tiling.narrow}
         return [_Step(kernel, programs, warps, values, 0, copied, narrow)]

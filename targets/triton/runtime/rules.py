@@ -134,7 +134,8 @@ def _resident_suits(p: _Problem) -> bool:
 def _resident_tiling(p: _Problem) -> _Tiling:
     block = _power_of_two(p.cols)
     if p.across:  # Warps exchange a value for every row of the tile, so there are few of them.
-        rows = _clamp(4096 // block, 32, 128) if block <= 512 else max(1, 16384 // block)
+        elements = 4096 if p.streams < 3 else 512
+        rows = _clamp(elements // block, 32, 128) if block <= 512 else max(1, 16384 // block)
         return _Tiling(min(rows, _power_of_two(p.rows)), block, _clamp(block // 64, 1, 8))
     if block > 1024:
         rows, warps = 1, 32 if block > 16384 else min(block // 512, 16)
@@ -234,20 +235,21 @@ def _split_across(p: _Problem) -> tuple[_Tiling, int]:
 def _split_in_one_wave(p: _Problem) -> _Tiling:
     """For sweeps that take many registers: 16 warps on each multiprocessor, which load ahead.
 
-    A thread takes 16 elements at a time, so that they all fit. Each program that writes merges the
-    parts of its rows again, so then the programs are few and large.
+    A thread takes 16 elements at a time, or 8 of many buffers, so that they all fit. Each program
+    that writes merges the parts of its rows again, so then the programs are few and large.
     """
     rows = min(64, _power_of_two(p.rows))
     tiles = p.tiles(rows)
     together = 1 if tiles == 1 or (p.rereads and tiles <= 33) else 2 if tiles == 2 else 4
-    block, parts = 8192 // together // rows, _clamp(together * _PROCESSORS // tiles, 1, 128)
-    step = 8192 * p.itemsize * max(p.streams + p.gathers, 1)
+    loads = max(p.streams + p.gathers, 1)
+    elements = 8192 if loads <= 4 else 4096
+    block, parts = elements // together // rows, _clamp(together * _PROCESSORS // tiles, 1, 128)
     return _Tiling(
         rows,
         block,
         16 // together,
         chunk=max(block, _cdiv(p.cols, 16 * parts) * 16),
-        depth=_clamp(1 + 131072 // step, 1, 4),
+        depth=_clamp(1 + 131072 // (elements * p.itemsize * loads), 1, 4),
         most_parts=128 if together == 1 else max(32, _power_of_two(parts)),
     )
 
@@ -317,6 +319,8 @@ def _elementwise_tiling(p: _Problem) -> _Tiling:
     elements = 4096 // p.itemsize
     if p.crossed:
         elements = 4096
+    elif p.elements <= 1 << 16:  # Small tiles spread the little work, and are quick to compile.
+        elements = 256
     if p.across or p.crossed:
         rows = min(64, _power_of_two(p.rows))
         block = min(max(1, elements // rows), _power_of_two(p.cols))
