@@ -1,6 +1,6 @@
 """What ten times the ops costs each pass, in CPU time and in peak memory.
 
-    python benchmarks/pass_scaling.py [--ops 1000] [PASS ...]
+    python benchmarks/pass_scaling.py [--ops 300] [PASS ...]
 
 The collector is off while a pass is timed, since its cost follows the size of the whole heap.
 """
@@ -21,11 +21,11 @@ from synthetic import (
 )
 
 import tilec
-from tilec.passes import parse_pipeline, pass_names
+from tilec.passes import parse_pipeline
 
 SHORT_FUNCTION = 50
 #: A quick pass is timed again and again for this long, and its least time counts.
-SECONDS = 6
+SECONDS = 1
 
 #: Each pass, with the programs that it gets, their target, and the passes that come before it.
 CASES = {
@@ -35,6 +35,7 @@ CASES = {
     "inline": (calling_function, "pto", ""),
     "schedule-reductions": (array_function, "triton", ""),
     "form-launches": (array_function, "triton", "schedule-reductions"),
+    "nests-to-blocks": (array_function, "triton", "schedule-reductions,form-launches"),
     "array-to-tile": (array_function, "pto", ""),
     "inject-tmp-buffer": (tile_function, "pto", ""),
     "tile-to-pto": (tile_function, "pto", "inject-tmp-buffer"),
@@ -86,8 +87,8 @@ def measure(name, ops, per_function):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ops", type=int, default=1000)
-    parser.add_argument("passes", nargs="*", default=pass_names())
+    parser.add_argument("--ops", type=int, default=300)
+    parser.add_argument("passes", nargs="*", default=sorted(CASES))
     options = parser.parse_args()
     gc.disable()
     print("| Pass | One function: us/op | time | memory | Many functions: us/op | time | memory |")
