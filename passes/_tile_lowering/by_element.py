@@ -1,7 +1,8 @@
 """Computes on 64-bit integers with the scalar unit, one element at a time.
 
 a2a3 has no vector instructions for them, and on a5 pto-isa has them only in some releases. No
-narrower type can stand in, so this slow way is the only one that every toolchain takes.
+narrower type can stand in, so this slow way is the only one that every toolchain takes. It also gathers
+single bytes, which no vector call does by byte offset.
 """
 
 from __future__ import annotations

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from tilec.dialects import arith, tile
 from tilec.ir import Value
 from tilec.ir.builtin import UnrealizedCast
-from tilec.ir.types import FloatType, IntegerType, ScalarType, bf16, f16, f32, i16, i32, i64, ui8
+from tilec.ir.types import FloatType, IntegerType, ScalarType, bf16, f16, f32, i16, i32, i64, ui8, ui32
 from tilec.passes._tile_lowering import composed
 from tilec.passes._tile_lowering.by_element import by_element, has_scalar_form
 from tilec.passes._tile_lowering.regions import Buffer
@@ -54,7 +54,9 @@ def ways_for(op: tile.Compute) -> list[Detour | None]:
         return [composed.shift_bit_by_bit]
     if rule := composed.COMPOSED.find(op):
         return [rule]
-    return [None, *_detours_for(op), *[by_element] * (is_long and has_scalar_form(op))]
+    gathers_bytes = isinstance(op, tile.Gather) and data.size == 1
+    is_scalar = (is_long or gathers_bytes) and has_scalar_form(op)
+    return [None, *_detours_for(op), *[by_element] * is_scalar]
 
 
 def _detours_for(op: tile.Compute) -> Iterator[Detour]:
@@ -87,6 +89,8 @@ def _detours_for(op: tile.Compute) -> Iterator[Detour]:
 def _cast_detours(source: ScalarType, result: ScalarType) -> Iterator[Detour]:
     if isinstance(source, IntegerType) and source.is_unsigned and source.size in (2, 4):
         yield _from_unsigned
+    elif result is ui32 and isinstance(source, FloatType):
+        yield _in_two_halves
     elif isinstance(result, IntegerType) and result.is_unsigned and result.size in (2, 4):
         yield _to_unsigned
     elif isinstance(source, IntegerType) and isinstance(result, FloatType) and result.size < 4:
@@ -263,17 +267,41 @@ def _from_unsigned(op: tile.Cast, emit: Lowering) -> None:
 
 
 def _to_unsigned(op: tile.Cast, emit: Lowering) -> None:
-    """Saturates to i32, clamps that to the unsigned range, and keeps its low bits."""
+    """Saturates to a signed type, clamps that to the unsigned range, and keeps its low bits."""
     source = op.src.type.element
     is_word = op.element.size == 4
-    if is_word and (isinstance(source, FloatType) or source.size > 4):
-        raise emit.unsupported(op, "an i32 does not hold the result")
+    if is_word and source.size > 4:
+        wide = _like("wide", op.src, source, emit)
+        emit.compute(tile.Relu(op.src, dst=wide))
+        emit.compute(tile.Min(wide, emit.constant(0xFFFF_FFFF, source), dst=wide))
+        _wrap_into(op.dst, emit.bits(wide), emit)
+        return
     wide = _like("wide", op.src, i32, emit)
     emit.compute(tile.Cast(op.src, dst=wide, rounding=op.rounding))
     emit.compute(tile.Relu(wide, dst=_as_bits(op.dst, emit) if is_word else wide))
     if not is_word:
         emit.compute(tile.Min(wide, emit.constant(0xFFFF, i32), dst=wide))
         _wrap_into(op.dst, wide, emit)
+
+
+def _in_two_halves(op: tile.Cast, emit: Lowering) -> None:
+    """A float as a ui32 is the sum of its parts below and above 2^31, each of which fits an i32.
+
+    The lower part saturates at 2^31 - 1, which no f32 equals, and the sum then lacks 1.
+    """
+    number, upper = _like("number", op.src, f32, emit), _like("upper", op.src, i32, emit)
+    lower = _as_bits(op.dst, emit)
+    emit.compute((tile.Copy if op.src.type.element is f32 else tile.Cast)(op.src, dst=number))
+    emit.compute(tile.Cast(number, dst=lower, rounding=op.rounding))
+    emit.compute(tile.Sub(number, emit.constant(2.0**31, f32), dst=number))
+    emit.compute(tile.Cast(number, dst=upper))
+    for part in lower, upper:
+        emit.compute(tile.Relu(part, dst=part))
+    lacking = _as_bits(number, emit)
+    emit.compute(tile.Add(lower, emit.constant(1, i32), dst=lacking))
+    emit.compute(tile.ShiftRight(lacking, emit.constant(31, i32), dst=lacking))
+    emit.compute(tile.Sub(upper, lacking, dst=upper))
+    emit.compute(tile.Add(lower, upper, dst=lower))
 
 
 def _through_odd(op: tile.Cast, emit: Lowering) -> None:

@@ -65,6 +65,12 @@ def test_64_bit_integers_on_a5(name):
 
 
 @pytest.mark.parametrize("target", TARGETS)
+def test_bytes_are_gathered(target):
+    for name, element, arch in ("gather", "i8", "a2a3"), ("gather/operand", "ui8", "a5"):
+        assert_same_as_written(Kernel(make_call(name, element, SHAPE), "slices"), target, arch)
+
+
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", ["sub", "mul", "div/scalar", "max", "sqrt", "round", "topk"])
 def test_bf16_is_rounded_once(name, target):
     for arch in "a2a3", "a5":
@@ -75,7 +81,7 @@ def test_bf16_is_rounded_once(name, target):
 @pytest.mark.parametrize(
     "pair",
     ["i32 bf16", "i64 bf16", "ui32 bf16", "ui32 f32", "ui32 i8", "ui16 f16", "f32 ui16",
-     "i32 ui16", "i8 ui32"],
+     "i32 ui16", "i8 ui32", "f32 ui32", "bf16 ui32", "i64 ui32"],
 )  # fmt: skip
 def test_casts_round_once_and_saturate(pair, target):
     source, result = pair.split()
@@ -83,6 +89,7 @@ def test_casts_round_once_and_saturate(pair, target):
     values = extremes(np.dtype(DTYPES["i32" if is_float(source) else source]), (4, 100), random)
     if is_float(source):
         values = (values % 280001 / 4 - 2000).astype(DTYPES[source])
+        values[0, :8] = [2**31 - 128, 2**31, 2**31 + 256, 2**32 - 256, 2**32, np.inf, np.nan, -1e10]
     dst = np.zeros(values.shape, DTYPES[result])
     for rounding in "rint", "round", "floor", "trunc":
         call = Call("cast", [values], dst, dst, f'rounding = "{rounding}"')

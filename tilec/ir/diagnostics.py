@@ -212,6 +212,8 @@ def _is_slip(typed: str, name: str) -> bool:
     at = next((n for n, letter in enumerate(short) if letter != long[n]), len(short))
     if len(short) == len(long):
         pair = long[at : at + 2]
+        if at == long.rfind(".") + 1 > 0 and "a" in pair:
+            return False  # `atn` is as near to `atan` as to `tan`.
         return short == long[:at] + pair[::-1] + long[at + 2 :] and not pair.isdigit()
     if short != long[:at] + long[at + 1 :] or long[at].isdigit():
         return False
