@@ -111,3 +111,18 @@ func.func @gather(%x_gm: memref<2x8xi64>, %y_gm: memref<8xi64>) {
   tile.store %y, %y_gm[0] : !i64_8, memref<8xi64>
   return
 }
+
+// A scan takes one step for each element, in place too.
+// CHECK-LABEL: func.func @scans(
+// CHECK:        arith.maxsi
+// CHECK-NOT:    arith.maxsi
+// CHECK:        arith.muli {{.*}} : i64
+func.func @scans(%x: memref<3x9xi64>, %y: memref<3x9xi64>) {
+  %a = tile.alloc : !tile.buf<3x9xi64, ub>
+  %b = tile.alloc : !tile.buf<3x9xi64, ub>
+  tile.load %x[0, 0], %a : memref<3x9xi64>, !tile.buf<3x9xi64, ub>
+  tile.cummax ins(%a : !tile.buf<3x9xi64, ub>) outs(%b : !tile.buf<3x9xi64, ub>) {axis = 1, reverse = true}
+  tile.cumprod ins(%b : !tile.buf<3x9xi64, ub>) outs(%b : !tile.buf<3x9xi64, ub>) {axis = 0}
+  tile.store %b, %y[0, 0] : !tile.buf<3x9xi64, ub>, memref<3x9xi64>
+  return
+}

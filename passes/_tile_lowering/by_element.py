@@ -82,13 +82,16 @@ def has_scalar_form(op: tile.Compute) -> bool:
 
 
 def by_element(op: tile.Compute, emit: Lowering) -> None:
-    is_staged = clashes(op, Overlap.EXACT if isinstance(op, tile.Elementwise) else Overlap.NONE)
+    reads_in_step = isinstance(op, tile.Elementwise | tile.Scan)
+    is_staged = clashes(op, Overlap.EXACT if reads_in_step else Overlap.NONE)
     result = emit.scratch("result", op.dst.type) if is_staged else op.dst
     if is_staged and op.keeps_dst:
         emit.compute(tile.Copy(op.dst, dst=result))
     elements, dst = Elements(op, emit), emit.bits(result)
     if isinstance(op, tile.Reduce):
         _reduce(op, elements, dst)
+    elif isinstance(op, tile.Scan):
+        _scan(op, elements, dst)
     elif isinstance(op, tile.Compare):
         _compare(op, elements, dst)
     else:
@@ -110,6 +113,22 @@ def _reduce(op: tile.Reduce, elements: Elements, dst: Buffer) -> None:
         for step in emit.each(0, source.cols if op.is_last_axis else source.rows, unroll=False):
             element = elements.of(op.src, *((at, step) if op.is_last_axis else (step, at)))
             emit.write(dst, 0, at, elements.combine(op.combine, emit.read(dst, 0, at), element))
+
+
+def _scan(op: tile.Scan, elements: Elements, dst: Buffer) -> None:
+    """Combines each element with the result before it: one step each, where vectors take log2."""
+    emit, source = elements.emit, op.src.type
+    lines, length = (source.rows, source.cols)[:: 1 if op.is_last_axis else -1]
+
+    def place(line: Index, step: Index) -> tuple[Index, Index]:
+        step = emit.sub(length - 1, step) if op.reverse else step
+        return (line, step) if op.is_last_axis else (step, line)
+
+    for line in emit.each(0, lines, "line", unroll=False):
+        emit.write(dst, *place(line, 0), elements.of(op.src, *place(line, 0)))
+        for step in emit.each(1, length, unroll=False):
+            here, before = place(line, step), emit.read(dst, *place(line, emit.sub(step, 1)))
+            emit.write(dst, *here, elements.combine(op.combine, before, elements.of(op.src, *here)))
 
 
 def _compare(op: tile.Compare, elements: Elements, dst: Buffer) -> None:

@@ -17,7 +17,19 @@ from typing import TYPE_CHECKING, Any
 from tilec.dialects import arith, tile
 from tilec.ir import Value
 from tilec.ir.builtin import UnrealizedCast
-from tilec.ir.types import FloatType, IntegerType, ScalarType, bf16, f16, f32, i16, i32, i64, ui8, ui32
+from tilec.ir.types import (
+    FloatType,
+    IntegerType,
+    ScalarType,
+    bf16,
+    f16,
+    f32,
+    i16,
+    i32,
+    i64,
+    ui8,
+    ui32,
+)
 from tilec.passes._tile_lowering import composed
 from tilec.passes._tile_lowering.by_element import by_element, has_scalar_form
 from tilec.passes._tile_lowering.regions import Buffer
@@ -52,6 +64,8 @@ def ways_for(op: tile.Compute) -> list[Detour | None]:
     is_long = data.size == 8 and (isinstance(data, IntegerType) or isinstance(op, _MOVING))
     if isinstance(op, tile.Shift) and len(op.sources) == 2 and not is_long:
         return [composed.shift_bit_by_bit]
+    if isinstance(op, tile.Scan) and is_long:
+        return [by_element]
     if rule := composed.COMPOSED.find(op):
         return [rule]
     gathers_bytes = isinstance(op, tile.Gather) and data.size == 1
