@@ -11,9 +11,12 @@ from tilec.passes.fuse_products import fuse_products
 
 
 @function_pass("form-launches")
-def form_launches(function: Func) -> None:
-    """Runs `flatten-branches`, `fuse-products` and `form-nests` with the GPU's policy."""
-    policy = GpuPolicy(function)
+def form_launches(function: Func, *, plain: bool = False) -> None:
+    """Runs `flatten-branches`, `fuse-products` and `form-nests` with the GPU's policy.
+
+    With `plain`, no nest reduces both ways, since that takes a launcher.
+    """
+    policy = GpuPolicy(function, plain)
     flatten(function, policy)
     fuse_products(function)
     plan(function, policy)

@@ -15,3 +15,12 @@
 // NONE-NOT:     class
 // NONE-LABEL:   def softmax(x, y):
 // NONE:           _softmax_row_vector[
+
+// With no launcher, sums along rows and down columns are launches of their own.
+// RUN: tilec compile --target=triton --runtime=none %examples/layernorm_backward.mlir | filecheck %s --check-prefix=BOTH-WAYS
+// RUN: tilec check --target=triton --runtime=none %examples/layernorm_backward.mlir --arg=rand:5x40 --arg=rand:5x40 --arg=rand:40 --arg=rand:5 --arg=rand:5 --arg=zeros:5x40 --arg=zeros:40 --arg=zeros:40
+// BOTH-WAYS-LABEL: def layernorm_backward(
+// BOTH-WAYS:         assert not any([
+// BOTH-WAYS-NEXT:      x.is_neg(),
+// BOTH-WAYS:         _layernorm_backward_0_scalar[
+// BOTH-WAYS:         _layernorm_backward_1_scalar[

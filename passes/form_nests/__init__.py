@@ -105,6 +105,20 @@ def _form_launches(function: Func, policy: GpuPolicy) -> None:
     erase_dead_ops(function.body)
     outlining.drop_tensors(function, hosts)
     erase_dead_ops(function.body)
+    _check_before_allocating(function)
+
+
+def _check_before_allocating(function: Func) -> None:
+    """Moves temporaries behind the opening assertions, without which an extent may be negative."""
+    early: list[Op] = []
+    for op in list(function.body):
+        if isinstance(op, array.Alloc):
+            early.append(op)
+        elif isinstance(op, cf.Assert):
+            for each in reversed(early):
+                function.body.insert(each, op.next)
+        elif op.regions or any(each.owner in early for each in op.operands):
+            return
 
 
 def _is_computed(value: Value) -> bool:

@@ -62,12 +62,12 @@ class GpuPolicy:
     most_parts, cuts_beside_reductions = 8, False
     reduces_several_axes, has_narrow_indices, reads_back = True, False, True
 
-    def __init__(self, function: Func) -> None:
+    def __init__(self, function: Func, plain: bool = False) -> None:
         self.schedule = Schedule(SCHEDULE.get(function.attrs) or Schedule.AUTO)
         #: The fallback computes each reduction as it is written.
         self.online_rules = () if self.schedule is Schedule.SCALAR else tuple(ONLINE_RULES)
         #: Whether a nest may reduce both along its rows and down its columns.
-        self.two_way = self.schedule is Schedule.AUTO
+        self.two_way = self.schedule is Schedule.AUTO and not plain
 
     def holds(self, op: scf.If | scf.For, shapes: Shapes) -> bool:
         """Whether a kernel can run this control flow, given that it has no effects."""

@@ -46,7 +46,7 @@ def nests_to_blocks(function: Func, *, plain: bool = False) -> None:
     """
     if levels_in(function) - {Level.ARRAY}:
         return
-    form_launches(function)
+    form_launches(function, plain=plain)
     _require_supported(function)
     every = [streams_of(nest) for nest in function.find(Nest)]
     _describe_arguments(function, every)

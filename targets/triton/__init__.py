@@ -19,7 +19,8 @@ def _planning(options: Options) -> list[str]:
     spelled = " ".join(f"{key}={value}" for key, value in settings.items() if value is not None)
     cleaning = ["inline", "results-to-buffers", "expand-ops", "canonicalize", "cse"]
     cleaning += ["compose-indices", "cse", "relax-numerics"]
-    return [*cleaning, f"schedule-reductions{{{spelled}}}", "form-launches"]
+    forming = "form-launches{plain=true}" if options.runtime == "none" else "form-launches"
+    return [*cleaning, f"schedule-reductions{{{spelled}}}", forming]
 
 
 def _to_blocks(options: Options) -> list[str]:

@@ -50,6 +50,8 @@ class PlainHost(Host):
         name = self.namer.fresh("wanted")
         self.out.listed(f"{name} = [", wanted, "]")
         self.out.listed("assert [", found, f"] == {name}")
+        negated = [f"{self.texts[each]}.is_neg()" for each in self.buffers]
+        self.out.listed("assert not any([", negated, "])")
         if written := [self.texts[each] for each in self.buffers if each in self.written]:
             self.out.listed("torch.autograd.graph.increment_version([", written, "])")
 
