@@ -40,6 +40,17 @@ func.func @axpy(%s: f32) {
   return
 }
 
+// CHECK-LABEL: void axpy_takes_its_scalar_in_the_type_of_the_source(
+// CHECK-SAME:      float s) {
+// CHECK:         TAXPY(d, a, static_cast<half>(s));
+// CHECK-NEXT:    pipe_barrier(PIPE_ALL);
+func.func @axpy_takes_its_scalar_in_the_type_of_the_source(%s: f32) {
+  %a = pto.alloc_tile : !h
+  %d = pto.alloc_tile : !t
+  pto.taxpy ins(%a, %s : !h, f32) outs(%d : !t)
+  return
+}
+
 // The library would count the 256 rows in 8 bits, so it gets a type that hides their number.
 // CHECK-LABEL: void column_broadcast_over_many_rows(
 // CHECK-SAME:      ) {

@@ -70,3 +70,13 @@ func.func @weight_for_each_run(%x: memref<2x4x8xf32>, %w: memref<4xf32>, %y: mem
   mem.store %sum, %y : tensor<2xf32>, memref<2xf32>
   return
 }
+
+// CHECK-LABEL: def _to_bf16_and_back_elementwise(
+// CHECK:         wide = _round_as_bf16(v)
+func.func @to_bf16_and_back(%x: memref<3x40xf32>, %y: memref<3x40xf32>) {
+  %v = mem.load %x : memref<3x40xf32> -> tensor<3x40xf32>
+  %narrow = arith.truncf %v : tensor<3x40xf32> to tensor<3x40xbf16>
+  %wide = arith.extf %narrow : tensor<3x40xbf16> to tensor<3x40xf32>
+  mem.store %wide, %y : tensor<3x40xf32>, memref<3x40xf32>
+  return
+}
