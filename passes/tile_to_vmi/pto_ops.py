@@ -11,7 +11,7 @@ from tilec.dialects.interfaces import BufferType
 from tilec.dialects.pto import tiles as pto
 from tilec.dialects.pto.vmi import arithmetic as vector
 from tilec.ir import Op
-from tilec.ir.types import IntegerType, f32
+from tilec.ir.types import IntegerType, f32, i32
 from tilec.passes.tile_to_vmi import formulas
 from tilec.passes.tile_to_vmi.formulas import Assignment, Formula, apply, fetch
 from tilec.passes.tile_to_vmi.grids import COLUMNS, ROWS, StaysACall, lengths_of
@@ -118,7 +118,10 @@ def convert(op: pto.TCvt, read: Reader) -> Assignment:
     if op.pair == (f32, f32):
         return read.assign(formulas.whole(read(op.src), rounding))
     saturates = not op.wraps(A5) if isinstance(element, IntegerType) else op.satmode == "ON"
-    return read.assign(formulas.convert(read(op.src), element, rounding, saturates=saturates))
+    source = read(op.src)
+    if op.wraps_through_i32:
+        source, rounding = formulas.convert(source, i32, rounding), "R"
+    return read.assign(formulas.convert(source, element, rounding, saturates=saturates))
 
 
 @reads

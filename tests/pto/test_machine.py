@@ -208,15 +208,21 @@ def test_narrowing_in_place_is_no_fault():
         ("f16", "i8", "RINT", "a2a3", 300, 44),
         ("f32", "i32", "RINT", "a2a3", 2.0**32, 2**31 - 1),
         ("f32", "i32", "RINT", "a5", 2.0**32, 0),
+        ("f32", "i32", "RINT", "a5", np.inf, 2**31 - 1),
+        ("f32", "i16", "RINT", "a2a3", 2.0**32, -1),
+        ("f32", "i16", "RINT", "a5", np.inf, -1),
+        ("f16", "i16", "RINT", "a5", -np.inf, 0),
+        ("f16", "i8", "RINT", "a5", np.inf, -1),
+        ("f16", "i8", "FLOOR", "a5", 300.5, 44),
     ],
 )
 def test_conversions_round_and_wrap_as_the_chip_does(source, result, mode, arch, value, wanted):
     body = f"pto.tcvt ins(%a {{rmode = #pto<round_mode {mode}>}}) outs(%d)"
     text = kernel(body, {"a": f"1x32x{source}"}, {"d": f"1x32x{result}"}, arch=arch)
-    assert (
-        tilec.run(text, [np.full(32, value, f"f{int(source[1:]) // 8}"), "zeros:32"])[1][0]
-        == wanted
-    )
+    arguments = [np.full(32, value, f"f{int(source[1:]) // 8}"), "zeros:32"]
+    assert tilec.run(text, arguments)[1][0] == wanted
+    if arch == "a5":
+        assert tilec.run(text, arguments, target="pto", registers=True)[1][0] == wanted
 
 
 def test_sync_that_the_user_wrote_is_checked():

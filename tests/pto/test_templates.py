@@ -28,6 +28,7 @@ def is_too_new(key, source, arch):
     return pto_isa.is_pinned() and (
         bool(re.search("Axis::|MxQuantAlg", source))
         or (name, arch) == ("pto.tquant", "a2a3")
+        or (name in ("pto.tand", "pto.tor", "pto.txor") and arch == "a2a3" and "32" in elements[0])
         or (name == "pto.mgather" and "> mat" in form)
         or (name.startswith("pto.tpartarg") and elements[0] == "f16" and "32" in elements[1])
     )

@@ -47,7 +47,7 @@ def convert(
         exact = decode(values, source)
         if isinstance(result, IntegerLike):
             numbers = values if isinstance(source, IntegerLike) else exact
-            return _to_integers(numbers, dtype_of(result), _MODES[rnd], saturate)
+            return rounding.convert(numbers, dtype_of(result), _MODES[rnd], saturate=saturate)
         if result in _FP4:
             return _to_fp4(exact, result, rnd)
         if result is hif8:
@@ -72,16 +72,6 @@ def decode(values: Array, type: ScalarType) -> Array:
         magnitudes = np.where(codes == _HIF8_INFINITY, np.inf, _hif8_magnitudes()[codes])
         return np.where(values == _HIF8_NAN, np.nan, np.where(values >> 7, -1, 1) * magnitudes)
     return values.astype(np.float64)
-
-
-def _to_integers(values: Array, dtype: np.dtype[Any], mode: str, saturate: bool) -> Array:
-    """An infinity saturates even if numbers wrap."""
-    clamped = rounding.convert(values, dtype, mode)
-    if saturate:
-        return clamped
-    return np.where(
-        np.isinf(values), clamped, rounding.convert(values, dtype, mode, saturate=False)
-    )
 
 
 def _to_fp4(exact: Array, type: ScalarType, rnd: str) -> Array:

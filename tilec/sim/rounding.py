@@ -30,13 +30,16 @@ ROUNDERS: dict[str, Callable[[Array], Array]] = {
 def convert(
     values: Array, dtype: np.dtype[Any], rounding: str = "rint", *, saturate: bool = True
 ) -> Array:
-    """`values` as `dtype`, rounded once. An integer result saturates or wraps; NaN gives 0."""
+    """`values` as `dtype`, rounded once. An integer result saturates or wraps, but an infinity always
+    saturates. NaN gives 0."""
     if is_float(dtype):
         return _to_float(_widened(values, dtype), dtype, rounding)
     if is_float(values.dtype):
-        values = np.nan_to_num(ROUNDERS[rounding](values.astype(np.float64)))
+        exact = values.astype(np.float64)
+        values = np.nan_to_num(ROUNDERS[rounding](exact))
         if not saturate:
-            return np.fmod(values, 2.0**63).astype(np.int64).astype(dtype)
+            low_bits = np.fmod(values, 2.0**63).astype(np.int64).astype(dtype)
+            return np.where(np.isinf(exact), convert(values, dtype), low_bits)
     elif not saturate:
         return values.astype(dtype)
     limits = np.iinfo(dtype)

@@ -233,7 +233,10 @@ def cast(op: pto.TCvt, run: Run) -> None:
     else:
         if op.satmode == "ON" and isinstance(element := op.dst.type.element, FloatType):
             values = values.astype(np.float64).clip(-element.largest, element.largest)
-        values = convert(values, dst.dtype, rounding, saturate=not op.wraps(run.machine.arch))
+        arch = run.machine.arch
+        if op.wraps_through_i32:
+            values = convert(values, np.dtype(np.int32), rounding, saturate=arch is A2A3)
+        values = convert(values, dst.dtype, rounding, saturate=not op.wraps(arch))
     finish(op, run, dst.valid, values, defined)
 
 

@@ -63,8 +63,9 @@ class TCvt(HasTmp, name="pto.tcvt"):
     to even, ROUND with ties away from zero, and FLOOR, CEIL, TRUNC and ODD as named; f32 to f32
     rounds to a whole number. `satmode` ON clamps the result to its range. OFF (the default) keeps
     the low bits of an integer, but on a2a3 only from f16 to i8, ui8 or i16, from f32 or i32 to
-    i16, and from i64 to i32. From i16 to ui32 a negative number always gives 0. An FP4
-    tile has half as many columns, and HiFloat8 always rounds as ROUND."""
+    i16, and from i64 to i32. An infinity then gives the end of the range, but -1 or 0 to i8 or
+    i16. From i16 to ui32 a negative number always gives 0. An FP4 tile has half as many columns,
+    and HiFloat8 always rounds as ROUND."""
 
     src = source()
     tmp = scratch()
@@ -100,6 +101,11 @@ class TCvt(HasTmp, name="pto.tcvt"):
         """Whether an integer result that is out of range keeps its low bits."""
         can_wrap = self.pair in _A2A3_WRAPPING if arch is A2A3 else self.pair != (i16, ui32)
         return self.satmode == "OFF" and can_wrap
+
+    @property
+    def wraps_through_i32(self) -> bool:
+        """Whether the library makes an i32 first, so that an infinity gives -1 or 0 as in torch."""
+        return self.satmode == "OFF" and self.pair in ((f32, i16), (f16, i16), (f16, i8))
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:

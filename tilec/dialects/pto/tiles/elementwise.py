@@ -54,6 +54,7 @@ from tilec.ir.types import (
     ui32,
 )
 
+#: With a scalar, a2a3 has no bitwise op on 32 bits.
 _BITWISE = INTEGERS._replace(a2a3=(*BYTES, i16, ui16))
 #: On a2a3 `TFMOD` has no integers.
 _MODULI = Elements((f32,), QUOTIENTS.a5)
@@ -211,14 +212,14 @@ class TMin(Binary, name="pto.tmin"):
 class TAnd(Binary, name="pto.tand"):
     """dst = lhs & rhs"""
 
-    elements = _BITWISE
+    elements = INTEGERS
     cost = "vand"
 
 
 class TOr(Binary, name="pto.tor"):
     """dst = lhs | rhs"""
 
-    elements = _BITWISE
+    elements = INTEGERS
     cost = "vor"
 
 
@@ -233,6 +234,7 @@ class _Xor(HasTmp):
 class TXor(_Xor, Binary, name="pto.txor"):
     """dst = lhs ^ rhs. On a2a3 no two of the four tiles may share memory."""
 
+    elements = INTEGERS
     syntax = ins_outs("lhs", "rhs", "tmp?")
     cost = "vor vand vnot vand"
 
