@@ -20,6 +20,7 @@ from tilec.dialects.array.indexing import indexing_of
 from tilec.dialects.array.matmul import FusedMatmul, Matmul, Product
 from tilec.dialects.func import Func
 from tilec.dialects.interfaces import SUM_OF
+from tilec.dialects.module import target_of
 from tilec.dialects.shape import Dim
 from tilec.ir import Builder, Op, Value, erase_dead_ops, function_pass
 from tilec.ir.types import FloatType, TensorType
@@ -152,10 +153,11 @@ def _simplify_operands(op: Op, spiller: Spiller, seen: set[Value[Any]]) -> None:
 
 
 def _buffer_of(factor: Use, last: Op, spiller: Spiller) -> Value[Any]:
-    """A buffer that holds a factor from now until `last` has run."""
+    """A buffer that holds a factor from now until `last` has run. The cube copies only runs."""
     load = factor.user.operands[factor.position].owner
     if isinstance(load, array.Load) and array.is_fixed(load.buffer) and _is_current(load, last):
-        return load.buffer
+        if load.buffer.type.has_runs or target_of(last) == "triton":
+            return load.buffer
     again = spiller.cut_all(factor.user.operands[factor.position]).owner
     assert isinstance(again, array.Load)
     return again.buffer

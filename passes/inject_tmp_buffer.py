@@ -132,13 +132,14 @@ def _share_hidden(function: Func, needs: dict[Call, Need], sizes: dict[Call, int
 
 
 def _share_in(scope: Section | Func, needs: dict[Call, Need], sizes: dict[Call, int]) -> None:
-    size = max(sizes[call] for call in needs)
+    """The workspace stands at the line of the call that needs most, for when it does not fit."""
+    size = sizes[largest := max(needs, key=sizes.__getitem__)]
     if any(isinstance(call, pto.HasTmp) for call in needs):
         allocation: Op = pto.AllocTile(result=pto.TileType.of(1, size, ui8))
     else:
         allocation = tile.Alloc(result=tile.BufType((size,), ui8))
     tile.WORKSPACE.set(allocation.attrs, True)
-    hidden = Builder.at_start(scope.body).value(allocation, "workspace")
+    hidden = Builder.at_start(scope.body, largest.loc).value(allocation, "workspace")
     for call, need in needs.items():
         _give_views(call, need, hidden, sizes[call])
 

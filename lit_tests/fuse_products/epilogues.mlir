@@ -111,3 +111,16 @@ func.func @distances(%x: memref<21x9xf32>, %y: memref<21x21xf32>) {
   mem.store %r, %y : tensor<21x21xf32>, memref<21x21xf32>
   return
 }
+
+// The cube copies only runs, so the vector cores move what has another last stride.
+// CHECK-LABEL: func.func @columns_lie_apart(
+// CHECK:         mem.store %{{.*}}, %[[COPY:[a-z_0-9]+]] :
+// CHECK:         array.fused_matmul %[[COPY]], %w
+func.func @columns_lie_apart(%x: memref<5x7xf16, strided<[1, 5]>>, %w: memref<7x9xf16>,
+                             %y: memref<5x9xf32, strided<[20, 2]>>) {
+  %a = mem.load %x : memref<5x7xf16, strided<[1, 5]>> -> tensor<5x7xf16>
+  %b = mem.load %w : memref<7x9xf16> -> tensor<7x9xf16>
+  %p = array.matmul %a, %b : tensor<5x7xf16>, tensor<7x9xf16> -> tensor<5x9xf32>
+  mem.store %p, %y : tensor<5x9xf32>, memref<5x9xf32, strided<[20, 2]>>
+  return
+}

@@ -164,3 +164,24 @@ func.func @two_factors_come_from_the_vector_cores_in_one_trip(%x: !x, %y: !y, %z
   }
   return
 }
+
+// A single element goes through UB, so the cores meet for it as they do for a window.
+// CHECK-LABEL: func.func @an_element_of_the_cubes_output_is_read(
+// CHECK:       pto.section.cube
+// CHECK:         tile.store
+// CHECK-NEXT:    tile.meet
+// CHECK:       pto.section.vector
+// CHECK:         tile.meet
+// CHECK:         memref.load %y
+func.func @an_element_of_the_cubes_output_is_read(%x: !x, %y: !y) {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %a = tile.alloc : !factor
+  %c = tile.alloc : !sums
+  tile.load %x[0, 0], %a : !x, !factor
+  tile.matmul ins(%a, %a : !factor, !factor) outs(%c : !sums)
+  tile.store %c, %y[0, 0] : !sums, !y
+  %e = memref.load %y[%c1, %c2] : !y
+  memref.store %e, %y[%c2, %c1] : !y
+  return
+}

@@ -225,7 +225,8 @@ def _find_outlet(function: Func, sums: Value[Any]) -> _Outlet | None:
     accumulator = BufType((1, 1), sums.type.element, Space.L0C)
     if others or not is_plain or not tile.can_store(accumulator, sink.buffer.type.element):
         return None
-    return _Outlet(sink, sink.buffer, bias, relu)
+    has_runs = all(each.type.has_runs for each in (sink.buffer, bias) if each)
+    return _Outlet(sink, sink.buffer, bias, relu) if has_runs else None
 
 
 def _is_zero(value: Value[Any]) -> bool:

@@ -82,7 +82,7 @@ def _clash(earlier: Iterable[_Visit], later: list[_Visit]) -> bool:
     pairs = [(first, second) for first in earlier for second in later if first.clashes(second)]
     for pair in pairs:
         for visit, other in pair, pair[::-1]:
-            if not isinstance(visit.op, tile.Transfer):
+            if not isinstance(visit.op, tile.Transfer | tile.ElementAccess):
                 error = visit.op.error(
                     f"reaches {visit.memref} through a vector core's cache, which the cube core "
                     "does not see; move the element with 'tile.load' or 'tile.store'"

@@ -257,6 +257,11 @@ class MemRefType(ShapedType, name="memref"):
         if self.layout and any((each or 0) < 0 for each in (*self.layout[0], self.layout.offset)):
             raise Malformed("strides and offsets cannot be negative")
 
+    @property
+    def has_runs(self) -> bool:
+        """Whether the elements along its last axis are sure to lie side by side."""
+        return self.layout is None or self.layout.strides[-1:] in ((), (1,))
+
     def spell(self) -> str:
         layout = f", {self.layout}" if self.layout else ""
         return f"memref<{spell_shape(self.shape, self.element)}{layout}{f', {_GLOBAL}' * self.names_space}>"
