@@ -185,3 +185,24 @@ func.func @an_element_of_the_cubes_output_is_read(%x: !x, %y: !y) {
   memref.store %e, %y[%c2, %c1] : !y
   return
 }
+
+// CHECK-LABEL: func.func @scans_searches_and_sorts_of_rows_are_shared(
+// CHECK:       tile.cumsum ins(%{{.*}} : !tile.buf<16x32xf32, ub>)
+// CHECK:       tile.argmax ins({{.*}}) outs(%{{.*}} : !tile.buf<16xi32, ub>)
+// CHECK:       tile.topk ins({{.*}}) outs(%{{.*}} : !tile.buf<16x4xf32, ub>)
+func.func @scans_searches_and_sorts_of_rows_are_shared(%x: !x, %y: !y, %z: memref<27xi32>) {
+  %a = tile.alloc : !tile.buf<27x32xf16, l1>
+  %b = tile.alloc : !factor
+  %s = tile.alloc : !tile.buf<27x32xf32, ub>
+  %at = tile.alloc : !tile.buf<27xi32, ub>
+  %best = tile.alloc : !tile.buf<27x4xf32, ub>
+  tile.load %x[0, 0], %a : !x, !tile.buf<27x32xf16, l1>
+  tile.load %x[32, 0], %b : !x, !factor
+  tile.matmul ins(%a, %b : !tile.buf<27x32xf16, l1>, !factor) outs(%s : !tile.buf<27x32xf32, ub>)
+  tile.cumsum ins(%s : !tile.buf<27x32xf32, ub>) outs(%s : !tile.buf<27x32xf32, ub>)
+  tile.argmax ins(%s : !tile.buf<27x32xf32, ub>) outs(%at : !tile.buf<27xi32, ub>)
+  tile.topk ins(%s : !tile.buf<27x32xf32, ub>) outs(%best : !tile.buf<27x4xf32, ub>) {k = 2}
+  tile.store %at, %z[0] : !tile.buf<27xi32, ub>, memref<27xi32>
+  tile.store %best, %y[0, 0] : !tile.buf<27x4xf32, ub>, !y
+  return
+}

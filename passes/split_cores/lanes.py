@@ -183,13 +183,15 @@ def _row_by_row(op: Op, buffers: list[Buffer]) -> list[Buffer]:
     if isinstance(op, tile.Slice):
         source, part = op.source.type, op.result.type
         return buffers if source.rank == part.rank == 2 and source.rows == part.rows else []
+    if isinstance(op, tile.Sort | tile.TopK):
+        return [op.dst, op.src] if op.src.type.rank == op.dst.type.rank == 2 else []
     if not isinstance(op, tile.Compute) or op.written != op.dst.type.count:
         return []
     if isinstance(op, tile.Elementwise | tile.Compare | tile.Select):
         tied = [op.dst, *filter(_is_in_ub, op.sources)]
         is_counted = isinstance(op, tile.Counted) and op.count is not None
         return [] if is_counted or len({each.type.rank for each in tied}) > 1 else tied
-    if isinstance(op, tile.Reduce):
+    if isinstance(op, tile.Reduce | tile.Search | tile.Scan):
         return [op.dst, op.src] if op.is_last_axis and op.src.type.rank == 2 else []
     if isinstance(op, tile.BroadcastBinary):
         return (
