@@ -155,8 +155,9 @@ def _simplify_operands(op: Op, spiller: Spiller, seen: set[Value[Any]]) -> None:
 def _buffer_of(factor: Use, last: Op, spiller: Spiller) -> Value[Any]:
     """A buffer that holds a factor from now until `last` has run. The cube copies only runs."""
     load = factor.user.operands[factor.position].owner
-    if isinstance(load, array.Load) and array.is_fixed(load.buffer) and _is_current(load, last):
-        if load.buffer.type.has_runs or target_of(last) == "triton":
+    if isinstance(load, array.Load) and array.is_fixed(load.buffer):
+        is_usable = load.buffer.type.has_runs or target_of(last) == "triton"
+        if is_usable and _is_current(load, last):
             return load.buffer
     again = spiller.cut_all(factor.user.operands[factor.position]).owner
     assert isinstance(again, array.Load)
