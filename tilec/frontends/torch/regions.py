@@ -27,6 +27,8 @@ aten = torch.ops.aten
 _BROADCASTS = {aten.alias, aten.expand, aten.squeeze, aten.unsqueeze}
 #: Views that the host makes for free of a tensor in memory, and a kernel of one that it computes.
 _VIEWS = _BROADCASTS | {aten.permute, aten.t, aten.slice, aten.select, aten._unsafe_view}
+#: Each has launches of its own, which would all compute an earlier region's values again.
+_SCATTERS = {aten.index_put, aten.scatter_add}
 #: A region takes in no more roots once it has so many nodes, or so many roots.
 _MAX_NODES, _MAX_ROOTS = 256, 16
 
@@ -92,11 +94,13 @@ class _Planner:
         self._finished: set[Node] = set()
         self._updated = {node.args[0] for node in graph.nodes if is_update(node)}
         self._roots = {node for node in fusible if is_update(node)}
-        #: For each node, the position of the last node before it that runs outside regions.
+        #: For each node, the position of the last node that must have run before its region starts.
         self._ready: dict[Node, int] = {}
         for node, position in self._position.items():
             if node in fusible:
                 self._ready[node] = max((self._ready[n] for n in self._needs(node)), default=-1)
+                if packet_of(node) in _SCATTERS:
+                    self._ready[node] = position - 1
             else:
                 self._ready[node] = position
                 self._roots.update(base_of(each, fusible) for each in node.all_input_nodes)
