@@ -17,8 +17,9 @@ MOST_COPIES = 10
 def wanted_too_often(ops: Sequence[Op]) -> set[Value[Any]]:
     """Counts the different chains of slices, joins and gathers from each tensor to a store.
 
-    In a chain of stencils that count would multiply at each step. A reshape or a broadcast is taken
-    to add none, since what is split and merged again comes back to the same index.
+    In a chain of stencils that count would multiply at each step. A join asks for each of its
+    operands at another index. A reshape or a broadcast is taken to add none, since what is split and
+    merged again comes back to the same index.
     """
     chains: dict[Value[Any], set[object]] = {}
     found: set[Value[Any]] = set()
@@ -32,7 +33,7 @@ def wanted_too_often(ops: Sequence[Op]) -> set[Value[Any]]:
             indexing = indexing_of(op)
             moves = indexing and not indexing.is_aligned
             moves = moves and not isinstance(op, array.Reshaping | array.Broadcast)
-            for use in inputs_of(result):
-                more = {(id(op), hash(each)) for each in own} if moves else own
+            for number, use in enumerate(inputs_of(result)):
+                more = {(id(op), number, hash(each)) for each in own} if moves else own
                 chains.setdefault(use.value, set()).update(more)
     return found
