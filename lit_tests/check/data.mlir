@@ -31,7 +31,19 @@ func.func @each_tiling(%x: memref<?x?xf32>, %y: memref<?xf32>) {
   return
 }
 
+// CHECK-LABEL: Arguments of @returns_a_logarithm
+// CHECK:         then with %x = random 0.1..0.9, 256xf32
+func.func @returns_a_logarithm(%x: tensor<256xf32>) -> (tensor<f32>, tensor<256xf32>) {
+  %l = math.log %x : tensor<256xf32>
+  %s = array.sum %l : tensor<256xf32> -> tensor<f32>
+  %e = math.exp %x : tensor<256xf32>
+  %n = arith.negf %e : tensor<256xf32>
+  %root = math.sqrt %n : tensor<256xf32>
+  return %s, %root : tensor<f32>, tensor<256xf32>
+}
+
 // CHECK-LABEL: file kernel target result detail
 // CHECK-NEXT:  needs_positive_data as written ok{{$}}
 // CHECK:       never_finite as written ok only NaN or infinity was compared in %z{{$}}
 // CHECK:       each_tiling pto ok
+// CHECK:       returns_a_logarithm as written ok only NaN or infinity was compared in %root{{$}}

@@ -11,6 +11,7 @@ from typing import Any
 
 from tilec.dialects import block
 from tilec.dialects.func import Func, functions, kernels, reachable_ops
+from tilec.dialects.scf import If, yielded
 from tilec.driver.comparing import finite_shares, first_difference, require_comparable
 from tilec.driver.compiling import lower_in_place, prepare
 from tilec.driver.coverage import Coverage, Path
@@ -150,7 +151,7 @@ class _Check:
         origins = zip(kernel.args, self.first.origins, strict=False)
         self.described = [f"{argument}: {origin}" for argument, origin in origins]
         self.has_output = False
-        #: For each buffer of floats that a run changed, whether any run gave it a finite number.
+        #: For each output of floats, whether any run gave it a finite number.
         self.is_finite: dict[int, bool] = {}
 
     def run(self, lowerings: list[_Lowering]) -> list[Verdict]:
@@ -199,7 +200,8 @@ class _Check:
 
     def _remarks(self) -> str:
         remarks = [] if self.has_output else ["it wrote nothing to compare"]
-        if lost := [str(self.kernel.args[n]) for n, finite in self.is_finite.items() if not finite]:
+        outputs = (*self.kernel.args, *yielded(self.kernel.body))
+        if lost := [str(outputs[n]) for n, finite in self.is_finite.items() if not finite]:
             remarks.append(f"only NaN or infinity was compared in {', '.join(lost)}")
         return "; ".join(filter(None, [*remarks, self._unreached(self.coverage.missed())]))
 
@@ -215,7 +217,7 @@ class _Check:
         names = [
             f"{path} ({obstacles[path]})" if path in obstacles else str(path)
             for path in paths
-            if path.name
+            if path.name or (path in obstacles and isinstance(path.fork, If))
         ]
         names = list(dict.fromkeys(names))
         names[3:] = [count(len(names) - 3, "other path")] if len(names) > 3 else []

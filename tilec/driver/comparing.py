@@ -11,6 +11,7 @@ from tilec.dialects.func import Func
 from tilec.dialects.module import Level, levels_in
 from tilec.dialects.scf import yielded
 from tilec.driver.flow import Flow
+from tilec.driver.launch import Outcome
 from tilec.ir import Value
 from tilec.ir.types import FloatType
 from tilec.sim.dtypes import Array, is_float
@@ -68,9 +69,15 @@ def first_difference(kernel: Func, wanted: Sequence[Any], got: Sequence[Any]) ->
     return None
 
 
-def finite_shares(before: Sequence[Any], after: Sequence[Any]) -> dict[int, float]:
-    """For each buffer of floats that a run changed, the share of its new elements that are finite."""
+def finite_shares(before: Sequence[Any], after: Outcome) -> dict[int, float]:
+    """For each output of floats, the share of its new elements that are finite.
+
+    The arguments that the run changed have their own numbers, and the results follow them.
+    """
     shares = {}
+    for number, result in enumerate(map(np.atleast_1d, after.returned), len(after)):
+        if is_float(result.dtype) and result.size:
+            shares[number] = float(np.isfinite(result).mean())
     for number, (old, new) in enumerate(zip(before, after, strict=True)):
         if isinstance(new, np.ndarray) and is_float(new.dtype):
             bits = f"u{new.itemsize}"

@@ -21,7 +21,8 @@ class Path(NamedTuple):
 
     fork: For | If
     step: tuple[Op, Op | None]
-    #: What a remark calls it. A path that only skips code is tried too, but has no name.
+    #: What a remark calls it. A path that only skips code is tried too, but has no name, and is
+    #: mentioned only if it traps.
     name: str = ""
 
     @property
@@ -30,7 +31,7 @@ class Path(NamedTuple):
         return self.fork.operands[:3]
 
     def __str__(self) -> str:
-        return f"{self.name} at line {self.fork.loc.line}"
+        return f"{self.name or 'the way past the branch'} at line {self.fork.loc.line}"
 
 
 class Coverage:
