@@ -68,7 +68,8 @@ def _keeps_all(pad: array.Pad) -> bool:
 
 def _without_padding(pad: array.Pad) -> Callable[[Builder, Value[Any]], Value[Any]]:
     type = pad.source.type
-    window = unmixed(offsets=mixed(pad, "low"), sizes=type.shape, strides=[1] * type.rank)
+    sizes = [each or 0 for each in type.shape]
+    window = unmixed(offsets=mixed(pad, "low"), sizes=sizes, strides=[1] * type.rank)
     return lambda builder, whole: builder.value(array.Slice(whole, result=type, **window))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tilec
+from support import EXAMPLES
 from support.triton_modules import call, launches, load, needs_gpu
 
 COLUMN_SUMS = """
@@ -59,6 +60,16 @@ def check_column_sums(written, shape):
 @pytest.mark.parametrize("written", ["%p", "%centred"])
 def test_column_sums_in_one_wave(written):
     check_column_sums(written, (1100, 40))
+
+
+def test_a_variance_over_chunks_that_end_inside_a_block():
+    rows, cols = 40, 1100
+    x = np.random.default_rng(0).normal(50, 2, (rows, cols)).astype(np.float32)
+    module, ones = load(EXAMPLES / "layernorm.mlir"), np.ones(cols, np.float32)
+    module._PROCESSORS = 4  # Each program then takes 288 columns, in blocks of 128.
+    y = call(module.layernorm, [x, ones, ones, x, x[:, 0], 0.0], "transposed")[3]
+    centred = x - x.mean(1, float, keepdims=True)
+    np.testing.assert_allclose(y, centred / centred.std(1, keepdims=True) + 1, atol=1e-4)
 
 
 @needs_gpu

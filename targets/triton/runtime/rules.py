@@ -285,7 +285,7 @@ def _looped_across(p: _Problem) -> _Tiling:
         rows, warps, block = 32, 8, 1024 // p.itemsize
     else:
         rows = 64 if p.itemsize < 4 and p.tiles(64) >= 256 else 32
-        warps = _clamp(_power_of_two((768 if p.aligned else 1536) // p.tiles(rows)), 1, 8)
+        warps = _clamp(_power_of_two(768 // p.tiles(rows)), 1 if p.aligned else 2, 8)
         block = 32 * warps
     # Where few programs run at once, each keeps several loads in flight, through shared memory.
     is_starved = not p.writes_rows or p.tiles(rows) <= 256
