@@ -334,7 +334,7 @@ def test_attention_gets_no_mask_that_it_can_do_without(monkeypatch, mask_of, kep
     from tilec.frontends.torch import attention, library
 
     def function(q):
-        return F.scaled_dot_product_attention(q, q, q, mask_of(torch.arange(4)))
+        return F.scaled_dot_product_attention(q, q, q, mask_of(torch.arange(4, device=q.device)))
 
     def spy(module, _):
         attention.simplify_masks(module)
@@ -370,7 +370,7 @@ def test_global_pooling_with_channels_last_needs_no_fallback():
 
 def test_a_checkpoint_under_autocast_has_the_gradient_of_its_own_dropout():
     def block(x):
-        return F.dropout(x @ torch.eye(16), 0.5).square()
+        return F.dropout(x @ torch.eye(16, device=x.device), 0.5).square()
 
     def function(x):
         with torch.autocast(DEVICE, torch.bfloat16):
