@@ -39,11 +39,9 @@ SHAPE = (4, 160)
 ARENA_BYTES = 48 * 1024
 
 
-def is_refused(name, element, target):
-    op = name.partition("/")[0]
-    if op in ("reduce_sum_experiment", "reduce_sum_mask_experiment", "bilinear_interpolation"):
-        return target == "pto"
-    return op == "gather" and "8" in element
+def is_refused(name, target):
+    ascendc_only = "reduce_sum_experiment", "reduce_sum_mask_experiment", "bilinear_interpolation"
+    return target == "pto" and name.partition("/")[0] in ascendc_only
 
 
 def needs_workspace(name, element, target, arch):
@@ -101,11 +99,11 @@ def test_api(name, target, arch):
             Kernel(call).run(target, arch)
         except tilec.CompileError as error:
             reasons = ["element type, not", "works on f16"]
-            if is_refused(name, element, target):
+            if is_refused(name, target):
                 reasons.append(f"not supported by {target} on {arch}")
             assert any(reason in str(error) for reason in reasons), error
         else:
-            assert not is_refused(name, element, target), f"{element} is not refused"
+            assert not is_refused(name, target), f"{element} is not refused"
 
 
 def check_arenas(name, element, call, target, arch, every):

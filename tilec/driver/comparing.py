@@ -76,7 +76,7 @@ def finite_shares(before: Sequence[Any], after: Outcome) -> dict[int, float]:
     """
     shares = {}
     for number, result in enumerate(map(np.atleast_1d, after.returned), len(after)):
-        if is_float(result.dtype) and result.size:
+        if result.dtype != object and is_float(result.dtype) and result.size:
             shares[number] = float(np.isfinite(result).mean())
     for number, (old, new) in enumerate(zip(before, after, strict=True)):
         if isinstance(new, np.ndarray) and is_float(new.dtype):
