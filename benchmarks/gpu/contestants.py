@@ -123,9 +123,8 @@ def contestants(case: Case, *, peers: bool) -> dict[str, Contestant]:
         eager = case.operation.native or case.operation.formula
         found["eager"] = lambda inputs, _: eager(*inputs)
         found["compile"] = _compiled(case, descent=False)
-        if (
-            case.op != "cumsum"
-        ):  # In torch 2.11, tuning a split scan ends in an illegal instruction.
+        # In torch 2.11, tuning a split scan ends in an illegal instruction.
+        if case.op != "cumsum":
             found["compile+cd"] = _compiled(case, descent=True)
         if liger := _liger(case):
             found["liger"] = liger

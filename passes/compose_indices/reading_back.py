@@ -43,7 +43,8 @@ def read_outputs_back(function: Func) -> None:
         if gathers or (users and isinstance(op, array.Concat)):
             # A concatenation that follows a reduction is stored whole, and can share its launch.
             follows = any(isinstance(each.owner, array.Combining) for each in slice_of([value]))
-            if chosen := gathers if follows else users if isinstance(op, array.Concat) else []:
+            chosen = gathers if follows else users
+            if chosen and (follows or isinstance(op, array.Concat)):
                 _reload(store, value, chosen, lambda builder, whole: whole)
 
 

@@ -94,9 +94,8 @@ class SplitBuilder(WalkingBuilder):
         """The runs of the kernel from this one on."""
         k = self.k
         if number == len(self.streams.sweeps):
-            self._write_rows(
-                self.chunk, backwards=True
-            )  # The sweep's last columns are in the cache.
+            # Backwards, because the sweep's last columns are still in the cache.
+            self._write_rows(self.chunk, backwards=True)
             self._write_narrow(self.part if self.streams.rereads else None)
             return
 

@@ -96,14 +96,11 @@ def _give_slot(receive: tile.Receive) -> None:
     Builder.after(last).insert(tile.Release(slot, channel=receive.channel))
     others = [user for user in buffer.users if not isinstance(user, tile.Receive)]
     if others and len(others) == len(buffer.users):
-        raise (
-            others[0]
-            .error(
-                f"uses {buffer}, which the vector cores fill; such a buffer can only be read, by "
-                "products that follow the copy in its own region, so give this use another buffer"
-            )
-            .note(receive.loc, "the copy is here")
+        error = others[0].error(
+            f"uses {buffer}, which the vector cores fill; such a buffer can only be read, by "
+            "products that follow the copy in its own region, so give this use another buffer"
         )
+        raise error.note(receive.loc, "the copy is here")
 
 
 def _writes(op: Op, buffer: Buffer) -> bool:

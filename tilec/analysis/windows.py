@@ -112,9 +112,8 @@ def _dense(arithmetic: Arithmetic, value: Value[Any]) -> Window | None:
     """A window of a matrix whose rows follow each other, however long they are."""
     match _matrix_of(value):
         case start, box, [(_, pitch), (width, unit)] if start is root_of(value):
-            if arithmetic.of(pitch) == arithmetic.of(width) and arithmetic.of(
-                unit
-            ) == arithmetic.of(1):
+            has_runs = arithmetic.of(unit) == arithmetic.of(1)
+            if has_runs and arithmetic.of(pitch) == arithmetic.of(width):
                 return _by_axis(arithmetic, (start, width), box)
     return None
 
@@ -124,11 +123,9 @@ def _one_row(arithmetic: Arithmetic, value: Value[Any]) -> Window | None:
     match _matrix_of(value):
         case start, box, [(height, _), (width, unit)] if isinstance(step := start.owner, AddPtr):
             product, one = step.elements.owner, arithmetic.of(1)
-            is_row = (
-                arithmetic.of(height) == arithmetic.of(unit) == one and arithmetic.of(width).terms
-            )
             if (
-                is_row
+                arithmetic.of(height) == arithmetic.of(unit) == one
+                and arithmetic.of(width).terms
                 and step.pointer is root_of(value)
                 and isinstance(product, MulI)
                 and product.rhs is width

@@ -35,10 +35,14 @@ def _coarsest_step(kernel: Func, output: Value[Any]) -> float:
     return max(steps, default=0.0)
 
 
+def _is_comparable(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic | int | float)
+
+
 def require_comparable(kernel: Func, returned: Sequence[Any]) -> None:
     """Refuses a function that returns what is no number or array, such as a register."""
     for type, value in zip(kernel.function_type.outputs, returned, strict=False):
-        if not isinstance(value, np.ndarray | np.generic | int | float):
+        if not _is_comparable(value):
             raise kernel.error(f"returns a {type}, which cannot be compared; store it to a buffer")
 
 
@@ -75,8 +79,8 @@ def finite_shares(before: Sequence[Any], after: Outcome) -> dict[int, float]:
     The arguments that the run changed have their own numbers, and the results follow them.
     """
     shares = {}
-    for number, result in enumerate(map(np.atleast_1d, after.returned), len(after)):
-        if result.dtype != object and is_float(result.dtype) and result.size:
+    for number, result in enumerate(after.returned, len(after)):
+        if _is_comparable(result) and is_float(np.asarray(result).dtype) and np.size(result):
             shares[number] = float(np.isfinite(result).mean())
     for number, (old, new) in enumerate(zip(before, after, strict=True)):
         if isinstance(new, np.ndarray) and is_float(new.dtype):

@@ -77,15 +77,13 @@ def _plan_product(
         # The margin is for lanes past the end of an axis.
         reach = max(reach, sum((size + 256) * step.get(n, 0) for n, size in enumerate(sizes)))
     values |= {f"n_{kind}s": size for kind, size in zip(kinds, sizes, strict=True)}
-    lhs, rhs = (each.name for each in launch.operands[:2])
-    orders = (
-        _tma_order(
-            tensors[0], (rows, depth), [values[f"{lhs}_{n}_stride"] for n in ("row", "inner")]
-        ),
-        _tma_order(
-            tensors[1], (depth, cols), [values[f"{rhs}_{n}_stride"] for n in ("inner", "col")]
-        ),
-    )
+
+    def order_of(factor: int, **axes: int) -> int:
+        name = launch.operands[factor].name
+        strides = [values[f"{name}_{axis}_stride"] for axis in axes]
+        return _tma_order(tensors[factor], list(axes.values()), strides)
+
+    orders = order_of(0, row=rows, inner=depth), order_of(1, inner=depth, col=cols)
     count, itemsize = math.prod(batch), tensors[0].element_size()
     tile = _product_tile(count, rows, cols, itemsize, all(orders))
     values |= {

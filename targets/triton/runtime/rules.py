@@ -324,9 +324,8 @@ def _elementwise_tiling(p: _Problem) -> _Tiling:
     if p.across or p.crossed:
         rows = min(64, _power_of_two(p.rows))
         block = min(max(1, elements // rows), _power_of_two(p.cols))
-        if (
-            p.elements > 1 << 22
-        ):  # Fewer gain too little from a tile, and so a kernel, of their own.
+        # A taller tile is another kernel to compile, which only a large problem repays.
+        if p.elements > 1 << 22:
             rows = min(elements // block, _power_of_two(p.rows))
     else:
         block = min(elements, _power_of_two(p.cols))

@@ -25,6 +25,7 @@ _PURE = """add and_ arange bitwise_and bitwise_not bitwise_or bool contiguous cu
     full ge getitem gt invert le logical_and logical_not logical_or long lt mul ne new_full new_ones
     new_zeros ones or_ reshape sub to tril triu unsqueeze view zeros""".split()
 _FUNCTIONS = {getattr(each, name, None) for each in (torch, operator) for name in _PURE}
+_METHODS = {name.strip("_") for name in _PURE}
 _PARAMETERS = "query", "key", "value", "attn_mask", "dropout_p", "is_causal"
 
 
@@ -73,7 +74,7 @@ def _is_causal(mask: Any, rows: int, columns: int) -> bool:
 def _is_pure(node: Node) -> bool:
     """Whether its tensor follows from its operands alone."""
     if node.op == "call_method":
-        is_listed = str(node.target).strip("_") in {name.strip("_") for name in _PURE}
+        is_listed = str(node.target).strip("_") in _METHODS
     else:
         is_listed = node.op == "call_function" and node.target in _FUNCTIONS
     return is_listed and _traced(node) is not None and not has_free_symbols(_traced(node))
