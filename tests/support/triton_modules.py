@@ -51,6 +51,16 @@ def load(program, **options):
     return running.load_source(tilec.compile(program, target="triton", **options))
 
 
+def load_cast(op, source, result):
+    """The printed module of `f`, which converts a vector with `arith.<op>`."""
+    return load(f"""func.func @f(%x: memref<?x{source}>, %y: memref<?x{result}>) {{
+      %v = mem.load %x : memref<?x{source}> -> tensor<?x{source}>
+      %r = arith.{op} %v : tensor<?x{source}> to tensor<?x{result}>
+      mem.store %r, %y : tensor<?x{result}>, memref<?x{result}>
+      return
+    }}""")
+
+
 def launches(module):
     return [each for each in vars(module).values() if type(each).__name__ == "_Launch"]
 

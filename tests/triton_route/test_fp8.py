@@ -4,19 +4,13 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from support.triton_modules import call, load
+from support.triton_modules import call, load_cast
 
 TYPES = {"f8E4M3FN": ml_dtypes.float8_e4m3fn, "f8E5M2": ml_dtypes.float8_e5m2}
 
 
 def converted(op, source, result, values, dtype):
-    module = load(f"""func.func @k(%x: memref<?x{source}>, %y: memref<?x{result}>) {{
-      %v = mem.load %x : memref<?x{source}> -> tensor<?x{source}>
-      %r = arith.{op} %v : tensor<?x{source}> to tensor<?x{result}>
-      mem.store %r, %y : tensor<?x{result}>, memref<?x{result}>
-      return
-    }}""")
-    return call(module.k, [values, np.zeros(values.shape, dtype)])[1]
+    return call(load_cast(op, source, result).f, [values, np.zeros(values.shape, dtype)])[1]
 
 
 @pytest.mark.parametrize("name", TYPES)

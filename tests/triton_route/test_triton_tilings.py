@@ -7,7 +7,7 @@ import pytest
 
 import tilec
 from support import EXAMPLES
-from support.triton_modules import call, launches, load, needs_gpu
+from support.triton_modules import call, launches, load, load_cast, needs_gpu
 
 COLUMN_SUMS = """
 func.func @f(%a: memref<?x?xf32>, %b: memref<?x?xf32>, %y: memref<?x?xf32>, %sums: memref<?xf32>) {
@@ -106,12 +106,7 @@ def test_rows_that_end_misaligned_are_not_taken_in_vectors():
     [("i8", "sitofp", "f16", {0: 8}), ("f16", "fptosi", "i8", {})],
 )
 def test_bytes_take_the_layout_of_a_wider_store(source, cast, result, wanted):
-    module = load(f"""func.func @f(%x: memref<?x{source}>, %y: memref<?x{result}>) {{
-      %v = mem.load %x : memref<?x{source}> -> tensor<?x{source}>
-      %r = arith.{cast} %v : tensor<?x{source}> to tensor<?x{result}>
-      mem.store %r, %y : tensor<?x{result}>, memref<?x{result}>
-      return
-    }}""")
+    module = load_cast(cast, source, result)
     assert plan(module, (1 << 20,))[0].narrow == wanted
 
 
