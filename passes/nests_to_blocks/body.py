@@ -260,7 +260,6 @@ class Body:
         number, emitter = operand.number, self.emitter
         offsets = [self.rows[number]] if operand.by_row else []
         mask = self.live if operand.by_row else None
-        is_whole = all(loop in operand.placement for loop in self.streams.columns)
         if piece is not None:
             if piece.lanes is not None:
                 # With the head in the base, each lane's offset is a constant of the instruction.
@@ -272,7 +271,7 @@ class Body:
             "buffer": self.buffers[number],
             "offsets": [each.value for each in offsets],
             "mask": mask and mask.value,
-            "evict": self.evict if operand.by_row and is_whole else None,
+            "evict": self.evict if operand.by_row and self.streams.spans_row(operand) else None,
         }
 
     def indexed_access(

@@ -180,6 +180,10 @@ class Streams:
         by_row = not self._rows or not self._rows.isdisjoint(placement)
         return by_row, any(loop in placement for loop in self.columns)
 
+    def spans_row(self, operand: PlacedBuffer) -> bool:
+        """Whether it has every loop that runs along a row."""
+        return all(loop in operand.placement for loop in self.columns)
+
     def _find_varying(self) -> set[Value[Any]]:
         found: set[Value[Any]] = set()
         for op in self.ops:

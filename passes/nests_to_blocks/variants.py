@@ -74,7 +74,8 @@ class KernelBuilder:
             self.first_row = (tile // peel * (peel * k["ROWS"]) + tile % peel).named("first_row")
             rows = (self.first_row + peel * k.arange("ROWS", 0)).named("rows")
         else:
-            rows = (tile * k["ROWS"] + k.arange("ROWS", 0)).named("rows")
+            self.first_row = tile * k["ROWS"]
+            rows = (self.first_row + k.arange("ROWS", 0)).named("rows")
         self.rows, body.live = rows, None if self.is_flat else (rows < k["n_rows"]).named("live")
         by_row = [each.by_row for each in streams.operands] + [
             n not in streams.columns for n in streams.indices
@@ -172,6 +173,26 @@ class KernelBuilder:
 
     # Rows that are held whole.
 
+    def _look_ahead(self) -> None:
+        """Asks for the rows of a later program, so that memory is busy while this one computes."""
+        k, streams = self.k, self.streams
+        wanted = [
+            each
+            for each in streams.operands
+            if each.is_loaded and each.by_row and streams.spans_row(each) and not each.indexed
+        ]
+
+        def ask() -> None:
+            row = (self.first_row + k["AHEAD"]).named("later")
+            exists = (row + k["ROWS"] - 1 < k["n_rows"]).named("later_exists")
+            for number in (each.number for each in wanted):
+                count = exists.select((k["ROWS"] - 1) * k[f"{number}.row"] + k["n_cols"], 0)
+                offset = self._offset(number, row).value
+                k.builder.insert(block.Prefetch(self.body.buffers[number], offset, count.value))
+
+        if wanted and not self.is_flat:
+            k.branch(k["AHEAD"] > 0, ask)
+
     def _write_at_once(self, *pieces: Piece) -> None:
         self._begin()
         with self.body.over(*pieces):
@@ -184,11 +205,13 @@ class KernelBuilder:
     def resident(self) -> None:
         """Each program holds ROWS whole rows."""
         self._locate(self._program())
+        self._look_ahead()
         self._write_at_once(self._columns(None, self.k["n_cols"]))
 
     def two_pieces(self) -> None:
         """Each program holds ROWS whole rows in two blocks: an aligned body, and the rest."""
         self._locate(self._program(), peeled=True)
+        self._look_ahead()
         length = self._peel(self.k["BLOCK"])
         main = self._columns(None, length, in_body=True)
         # In this order, Triton gives the body its best layout.

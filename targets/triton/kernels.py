@@ -149,6 +149,12 @@ def _load(op: block.Load, operands: list[str]) -> str:
 
 
 @expressions
+def _prefetch(op: block.Prefetch, operands: list[str]) -> str:
+    buffer, offset, count = operands
+    return f"_prefetch({binary(buffer, '+', offset)}, {count})"
+
+
+@expressions
 def _load_tile(op: block.LoadTile, operands: list[str]) -> str:
     buffer, offset, *rest = operands
     address = buffer if offset == "0" else binary(buffer, "+", offset)

@@ -87,6 +87,7 @@ PARAMETERS = {
     "PEEL": "the elements in 16 bytes, if rows are misaligned and the kernel is to align them, or 1",
     "RUN": "so many columns in a row load the same element of a buffer that lacks their last loop",
     "DEPTH": "the blocks of a loop that are being loaded at one time",
+    "AHEAD": "so many rows past its own, a program asks the cache for a tile; with 0 it does not",
     "PARTS": "n_parts, rounded up to a power of two",
     "INNER": "how much of that a program multiplies at one time",
     "LHS_TMA": "the `tma` of block.load_tile for a product's first factor",
@@ -372,6 +373,15 @@ class Load(Access, name="block.load"):
         is_block = any(isinstance(each.type, BlockType) for each in self.operands)
         if is_block and not isinstance(self.result.type, BlockType):
             raise self.error("reads a block, so it cannot give a scalar")
+
+
+class Prefetch(KernelOp, name="block.prefetch"):
+    """Asks the cache to fetch `count` neighbouring elements, and does not wait. No result changes."""
+
+    buffer = Operand(MemRefType, READ)
+    offset = Operand(index)
+    count = Operand(index)
+    syntax = "$buffer[$offset], $count attr-dict"
 
 
 class LoadTile(KernelOp, name="block.load_tile"):

@@ -48,10 +48,6 @@ def _is_hopper() -> bool:
     return bool(_target().backend == "cuda" and _target().arch >= 90)
 
 
-def _can_overlap() -> bool:
-    return _OVERLAP_LAUNCHES and not _INTERPRETED and _is_hopper()
-
-
 def _specialised(step: _Step, tensors: Sequence[torch.Tensor], scalars: int) -> ASTSource:
     """Fixes alignments, 0 and 1, the length of a row that fills its blocks, and odd minor ones."""
     kernel, values = step.kernel, step.values
@@ -139,12 +135,15 @@ def _is_crowded(launch: _Launch, steps: Sequence[_Step], tensors: Any, scalars: 
     (step,) = steps
     if step.warps < 16 or step.programs <= 2 * _PROCESSORS:
         return False
-    loaded = getattr(_compile(_overlapping(step), tensors, scalars), "loaded", None)
+    loaded = getattr(_compile(_supported(step), tensors, scalars), "loaded", None)
     return bool(loaded and (loaded.registers > 64 or loaded.spills > 12))
 
 
-def _overlapping(step: _Step) -> _Step:
-    return step if _can_overlap() else step._replace(values=step.values | {"OVERLAP": 0})
+def _supported(step: _Step) -> _Step:
+    """Switches off what the GPU lacks: before sm_90, overlapped launches and prefetching."""
+    if _INTERPRETED or not _is_hopper():
+        return step._replace(values=step.values | {"OVERLAP": 0, "AHEAD": 0})
+    return step if _OVERLAP_LAUNCHES else step._replace(values=step.values | {"OVERLAP": 0})
 
 
 def _launcher(step: _Step, kernel: Any, tensors: int, scalars: int) -> Callable[..., Any]:
@@ -233,7 +232,7 @@ class _Call:
 
     def _prepare(self, launch: _Launch, step: _Step, tensors: Sequence[Any], scalars: Any) -> Any:
         tensors = self._with_scratch(launch, step, tensors)
-        step = _overlapping(step)
+        step = _supported(step)
         if isinstance(step.kernel, triton.runtime.Autotuner):
             step = _tuned(step, [each.written for each in launch.operands], tensors, scalars)
         kernel = step.kernel if _INTERPRETED else _compile(step, tensors, len(scalars))

@@ -23,6 +23,17 @@ def _wait_for_inputs(OVERLAP: tl.constexpr) -> None:
 
 
 @triton.jit
+def _prefetch(start: tl.tensor, count: tl.tensor) -> None:
+    """One thread asks the L2 cache for `count` elements, in whole 16 bytes. It needs sm_90."""
+    size = tl.cast(count * start.dtype.element_ty.itemsize, tl.int32) & -16
+    tl.inline_asm_elementwise(
+        "{ .reg .pred p; mov.u32 $0, %tid.x; setp.lt.s32 p, $0, $3;"
+        " @p cp.async.bulk.prefetch.L2.global [$1], $2; }",
+        "=&r,l,r,r", [start.to(tl.int64) & -16, size, tl.minimum(size, 1)], tl.int32, False, 1,
+    )  # fmt: skip
+
+
+@triton.jit
 def _maximum(a: tl.tensor, b: tl.tensor) -> tl.tensor:
     """NaN wins, and 0.0 is above -0.0. A GPU does both, but the interpreter only the first."""
     top = tl.maximum(a, b, propagate_nan=tl.PropagateNan.ALL)

@@ -158,13 +158,20 @@ class _Layout:
             return 1
         return lanes if any(shifts.pop()) or self.cols.size % lanes else 1
 
+    def _is_dense(self, n: int) -> bool:
+        is_run = len(self.along) == 1 and self.cols.strides[n] == 1
+        return is_run and self.rows.strides[n] <= self.length * 9 // 8
+
     def problem(self) -> _Problem:
         writes = sum(self.launch.operands[n].written for n in self.wide)
+        itemsizes = [self.tensors[n].element_size() for n in self.wide or [0]]
         return _Problem(
             outer=math.prod(loop.size for loop in self.outer),
             rows=self.rows.size,
             cols=self.length,
-            itemsize=max(self.tensors[n].element_size() for n in self.wide or [0]),
+            itemsize=max(itemsizes),
+            narrowest=min(itemsizes),
+            is_dense=all(map(self._is_dense, self.wide)),
             across=self.across,
             aligned=all(map(self._is_aligned, self.wide)),
             peel=self._peel(),
@@ -283,6 +290,7 @@ def _plan(
     values |= {"ROWS": tiling.rows, "BLOCK": tiling.block, "REST": tiling.rest, "PEEL": tiling.peel}
     values |= {"all_tiles": p.outer * tiles, "n_groups": groups, "DEPTH": tiling.depth}
     values |= {"RUN": min(layout.run(), tiling.block) if tiling.peel == 1 else 1}
+    values["AHEAD"] = tiling.ahead
     values |= {"STAGE": 0, "MERGE": 0, "PARTS": tiling.most_parts or _power_of_two(parts)}
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")

@@ -41,6 +41,10 @@ class _Problem(NamedTuple):
     gathers: int = 0
     #: Whether a kernel that holds such rows whole has turned out to need too many registers.
     crowded: bool = False
+    #: Bytes in an element of the narrowest buffer that spans rows and columns.
+    narrowest: int = 4
+    #: Whether each tile of those that are loaded is one stretch of memory, or nearly so.
+    is_dense: bool = False
 
     @property
     def all_rows(self) -> int:
@@ -87,6 +91,8 @@ class _Tiling(NamedTuple):
     merges: bool = False
     #: If all programs run at once: a bound on the parts of a row, which serves many shapes.
     most_parts: int = 0
+    #: How many rows past its own a program prefetches.
+    ahead: int = 0
 
 
 class _Rule(NamedTuple):

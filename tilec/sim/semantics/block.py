@@ -82,6 +82,7 @@ def _tile(variant: str, values: dict[str, int]) -> dict[str, int] | None:
     whole, piece = _power_of_two(cols), _power_of_two(_ceiling(cols, _PIECES))
     rows = _power_of_two(_ceiling(values["n_rows"], _PIECES))
     tile = {"ROWS": rows, "BLOCK": piece, "PEEL": 1, "n_parts": 1, "DEPTH": 1, "OVERLAP": 0}
+    tile["AHEAD"] = rows
     match variant:
         case Variant.RESIDENT | Variant.PERSISTENT:
             tile["BLOCK"] = whole
@@ -286,8 +287,8 @@ def _combined(op: block.Reduce, run: Run, *halves: Array) -> Array:
 
 
 @executes
-def synchronise(op: block.Wait | block.Barrier, run: Run) -> None:
-    """Nothing runs at the same time here, so there is nothing to wait for."""
+def synchronise(op: block.Wait | block.Barrier | block.Prefetch, run: Run) -> None:
+    """Nothing runs at the same time here, so there is nothing to wait for or to start early."""
 
 
 @executes
