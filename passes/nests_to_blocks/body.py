@@ -111,6 +111,8 @@ class Body:
         self.pieces: Sequence[Piece] = ()
         #: When the columns of a long row that the kernel touches now should leave the cache.
         self.evict: str | None = None
+        #: Whether the cache is asked to keep the buffers that many programs read.
+        self.keeps_tables = False
         self.buffers = [
             emitter.body.add_argument(
                 MemRefType((None,), kernel_type(each.buffer.type.element)), each.name
@@ -271,8 +273,13 @@ class Body:
             "buffer": self.buffers[number],
             "offsets": [each.value for each in offsets],
             "mask": mask and mask.value,
-            "evict": self.evict if operand.by_row and self.streams.spans_row(operand) else None,
+            "evict": self._eviction(operand),
         }
+
+    def _eviction(self, operand: PlacedBuffer) -> str | None:
+        if self.keeps_tables and self.streams.is_table(operand):
+            return "last"
+        return self.evict if operand.by_row and self.streams.spans_row(operand) else None
 
     def indexed_access(
         self, op: array.Fetch | array.ScatterAdd, piece: Piece | None

@@ -184,6 +184,11 @@ class Streams:
         """Whether it has every loop that runs along a row."""
         return all(loop in operand.placement for loop in self.columns)
 
+    def is_table(self, operand: PlacedBuffer) -> bool:
+        """Whether it differs from row to row but comes round again, as RoPE's cosines do."""
+        repeats = not self._rows.issubset(operand.placement) and not operand.indexed
+        return repeats and operand.by_row and operand.by_col and not operand.is_written
+
     def _find_varying(self) -> set[Value[Any]]:
         found: set[Value[Any]] = set()
         for op in self.ops:

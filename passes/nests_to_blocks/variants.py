@@ -63,8 +63,8 @@ class KernelBuilder:
 
     def _locate(self, tile: Number, *, peeled: bool = False) -> None:
         """Finds the rows of a tile, and where they start in each stream."""
-        k, body, streams = self.k, self.body, self.streams
-        if streams.outer_count:
+        k = self.k
+        if self.streams.outer_count:
             tiles, pid = k["n_rows" if self.is_flat else "n_tiles"], tile.named("pid")
             tile, self.outer = pid % tiles, (pid // tiles).named("outer")
         if self.is_flat:
@@ -76,7 +76,27 @@ class KernelBuilder:
         else:
             self.first_row = tile * k["ROWS"]
             rows = (self.first_row + k.arange("ROWS", 0)).named("rows")
-        self.rows, body.live = rows, None if self.is_flat else (rows < k["n_rows"]).named("live")
+        self._start_rows(rows, None if self.is_flat else rows < k["n_rows"])
+
+    def _locate_wrapping(self, tile: Number) -> None:
+        """As `_locate`, but the launcher may fill a tile from several short loops of rows."""
+        k, tile = self.k, tile.named("tile")
+
+        def wrapped() -> list[Number]:
+            count = (tile * k["ROWS"] + k.arange("ROWS", 0)).named("count")
+            return [count % k["WRAP"], count // k["WRAP"], count < k["all_rows"]]
+
+        def plain() -> list[Number]:
+            rows = (tile % k["n_tiles"] * k["ROWS"] + k.arange("ROWS", 0)).named("rows")
+            return [rows, Number(k, k.block_of(tile // k["n_tiles"])), rows < k["n_rows"]]
+
+        rows, outer, live = k.branch(k["WRAP"] > 0, wrapped, plain)
+        self.outer = outer.named("outer")
+        self._start_rows(rows.named("rows"), live)
+
+    def _start_rows(self, rows: Number, live: Number | None) -> None:
+        body, streams = self.body, self.streams
+        self.rows, body.live = rows, live and live.named("live")
         by_row = [each.by_row for each in streams.operands] + [
             n not in streams.columns for n in streams.indices
         ]
@@ -91,7 +111,9 @@ class KernelBuilder:
             position = self.outer
             for inner in range(number):
                 position //= k[f"n_outer{inner}s"]
-            offset += position % k[f"n_outer{number}s"] * k[f"{stream}.outer{number}"]
+            if number < self.streams.outer_count - 1:
+                position %= k[f"n_outer{number}s"]
+            offset += position * k[f"{stream}.outer{number}"]
         return offset
 
     def _peel(self, most: Number) -> Number:
@@ -183,7 +205,7 @@ class KernelBuilder:
         ]
 
         def ask() -> None:
-            row = (self.first_row + k["AHEAD"]).named("later")
+            row = (self.first_row + k["ahead"]).named("later")
             exists = (row + k["ROWS"] - 1 < k["n_rows"]).named("later_exists")
             for number in (each.number for each in wanted):
                 count = exists.select((k["ROWS"] - 1) * k[f"{number}.row"] + k["n_cols"], 0)
@@ -191,7 +213,7 @@ class KernelBuilder:
                 k.builder.insert(block.Prefetch(self.body.buffers[number], offset, count.value))
 
         if wanted and not self.is_flat:
-            k.branch(k["AHEAD"] > 0, ask)
+            k.branch(k["ahead"] > 0, ask)
 
     def _write_at_once(self, *pieces: Piece) -> None:
         self._begin()
@@ -220,5 +242,6 @@ class KernelBuilder:
     def elementwise(self) -> None:
         """Each program takes one tile."""
         k, pid = self.k, self._program().named("pid")
-        self._locate(pid // k["n_parts"])
+        (self._locate_wrapping if self.streams.outer_count else self._locate)(pid // k["n_parts"])
+        self.body.keeps_tables = True
         self._write_at_once(self._columns(pid % k["n_parts"] * k["BLOCK"], k["n_cols"]))

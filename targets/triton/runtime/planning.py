@@ -123,9 +123,13 @@ class _Layout:
         # A tile's rows are those along which some operand is contiguous, if its columns are not.
         turned = [n for n in self.wide if self.cols.strides[n] > 1]
 
+        # A kernel that wraps is compiled for its count of rows, which only a large problem repays.
+        may_wrap = "WRAP" in launch.kernels[0][1].arg_names and 1 << 21 < math.prod(sizes) < 1 << 30
+        may_wrap &= not (turned or self.across)
+
         def unfitness(loop: _Loop) -> tuple[bool, bool, bool]:
             """It is better still if most of the bytes are the same in each row, as RoPE's tables."""
-            is_short = loop.size < 64 and loop.size * self.length < 512
+            is_short = loop.size < 64 and loop.size * self.length < 512 and not may_wrap
             moving = sum(
                 tensors[n].element_size() * (1 if loop.strides[n] else -1) for n in self.wide
             )
@@ -135,6 +139,7 @@ class _Layout:
         if not self.across:
             merged.sort(key=unfitness)
         self.rows, *self.outer = merged + [single] * (max(len(loops), 1) - len(merged))
+        self.wraps = may_wrap and len(merged) > 1 and self.rows.size <= 64
         self.crossed = any(self.rows.strides[n] == 1 for n in turned) and any(
             self.cols.strides[n] == 1 for n in self.wide
         )
@@ -180,6 +185,7 @@ class _Layout:
             shared=sum(not self.launch.operands[n].written for n in self.shared),
             writes_rows=writes > 0,
             crossed=self.crossed,
+            wraps=self.wraps,
             rereads=self.launch.rereads,
             scans=self.launch.scans,
             has_gaps=len(self.along) > 1,
@@ -282,7 +288,8 @@ def _plan(
     tiling = rule.tiling(p._replace(outer=1, rows=1) if is_empty else p)
     tiles = _cdiv(p.rows, tiling.rows * tiling.peel) * tiling.peel
     parts = max(1, _cdiv(p.cols, tiling.chunk)) if tiling.chunk else 1
-    groups, strips = p.outer * tiles, max(1, _cdiv(p.cols, tiling.block))
+    groups = _cdiv(p.all_rows, tiling.rows) if p.wraps else p.outer * tiles
+    strips = max(1, _cdiv(p.cols, tiling.block))
     programs, warps = groups * parts, launch.num_warps or tiling.warps
     if tiling.programs:
         groups = min(groups, max(1, tiling.programs // strips))
@@ -290,13 +297,13 @@ def _plan(
     values |= {"ROWS": tiling.rows, "BLOCK": tiling.block, "REST": tiling.rest, "PEEL": tiling.peel}
     values |= {"all_tiles": p.outer * tiles, "n_groups": groups, "DEPTH": tiling.depth}
     values |= {"RUN": min(layout.run(), tiling.block) if tiling.peel == 1 else 1}
-    values["AHEAD"] = tiling.ahead
+    values |= {"ahead": tiling.ahead, "WRAP": p.rows * p.wraps, "all_rows": p.all_rows}
     values |= {"STAGE": 0, "MERGE": 0, "PARTS": tiling.most_parts or _power_of_two(parts)}
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")
     # Letting the next kernel start early costs each program about as much as loading 2 KB, and
     # spreads long programs unevenly over the multiprocessors.
-    loaded = tiling.rows * p.cols // parts * p.itemsize * max(p.streams, 1)
+    loaded = tiling.rows * p.cols // parts * p.itemsize * (p.streams or p.gathers)
     is_worthwhile = loaded <= 65536 and (programs <= 2048 or loaded >= 3072)
     values["OVERLAP"] = 2 if is_worthwhile and not (tiling.programs or tiling.most_parts) else 1
     copied = layout.shared if tiling.copies and len(launch.columns) == 1 else []

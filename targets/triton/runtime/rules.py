@@ -45,6 +45,8 @@ class _Problem(NamedTuple):
     narrowest: int = 4
     #: Whether each tile of those that are loaded is one stretch of memory, or nearly so.
     is_dense: bool = False
+    #: Whether the rows of a tile go on into the next outer position.
+    wraps: bool = False
 
     @property
     def all_rows(self) -> int:
@@ -118,6 +120,20 @@ def _with_enough_programs(p: _Problem, tiling: _Tiling) -> _Tiling:
     return tiling._replace(rows=rows, warps=max(1, tiling.warps * rows // tiling.rows))
 
 
+def _looking_ahead(p: _Problem, tiling: _Tiling) -> _Tiling:
+    """A program that holds its rows loads nothing while it computes, unless it prefetches.
+
+    That pays for long rows, and for those that wait for two shared buffers too. More than 7 MB
+    ahead, the L2 cache drops the rows before they are used.
+    """
+    is_slow = p.shared > 1 and (p.cols > 768 or (p.aligned and p.cols <= 512))
+    is_fit = p.is_dense and p.is_large and p.writes_rows and p.streams == 1
+    if not (is_fit and (p.cols > 2048 or is_slow)):
+        return tiling
+    distance = _clamp(p.elements * p.itemsize // 16, 2_000_000, 7_000_000)
+    return tiling._replace(ahead=distance // (p.cols * p.itemsize))
+
+
 def _fits_registers(p: _Problem) -> bool:
     if p.crowded:
         return False
@@ -143,12 +159,20 @@ def _resident_tiling(p: _Problem) -> _Tiling:
         elements = 4096 if p.streams < 3 else 512
         rows = _clamp(elements // block, 32, 128) if block <= 512 else max(1, 16384 // block)
         return _Tiling(min(rows, _power_of_two(p.rows)), block, _clamp(block // 64, 1, 8))
+    is_chained = p.reductions > 1 and p.streams == 1 and p.aligned and p.is_large
     if block > 1024:
         rows, warps = 1, 32 if block > 16384 else min(block // 512, 16)
         if block == 8192 and p.aligned and p.itemsize * p.streams <= 2:
             warps = 8  # More programs share a multiprocessor, so more bytes are in flight.
     elif block <= 128 and p.aligned:
-        rows, warps = 4096 // p.itemsize // block, 4 if p.is_large else 8
+        rows, warps = (
+            (4096 // p.narrowest // block, 4) if p.is_large else (4096 // p.itemsize // block, 8)
+        )
+        rows = min(rows, 8192 // p.itemsize // block)
+    elif is_chained and (block <= 512 or (p.itemsize < 4 and not p.shared)):
+        rows, warps = 1024 // block, 1  # No warp waits for another, between the reductions.
+    elif is_chained and p.itemsize < 4 and p.cols < 1024 and p.all_rows >= 8192:
+        rows, warps = 4, 4
     elif block <= (256 if p.shared else 512) and p.is_large and not p.aligned and p.itemsize < 4:
         rows, warps = 1024 // block, 1  # More warps would share each row, and exchange its values.
     elif block == 1024 or (p.is_large and (block * p.itemsize < 2048 or not p.aligned)):
@@ -156,7 +180,8 @@ def _resident_tiling(p: _Problem) -> _Tiling:
     else:  # One warp needs no shared memory to reduce.
         rows, warps = max(4, 512 // block) if block < 512 else _cdiv(4, p.itemsize), 1
         warps += block == 128 and p.reductions == 1
-    return _with_enough_programs(p, _Tiling(rows, block, warps, narrow=p.cols % 2 == 1))
+    tiling = _Tiling(rows, block, warps, narrow=p.cols % 2 == 1)
+    return _looking_ahead(p, _with_enough_programs(p, tiling))
 
 
 _RESIDENT = _Rule(_resident_suits, _resident_tiling)
@@ -181,7 +206,8 @@ def _two_pieces_tiling(p: _Problem) -> _Tiling:
         block, rest, peel = 2 * block, 2 * p.peel, p.peel
     is_light = p.itemsize >= 4 or (p.reductions == 1 and rest > 32)
     per_warp = 256 if block == 1024 and is_light else 1024 if p.has_gaps and block > 2048 else 512
-    return _Tiling(1, block, min(block // per_warp, 32 if block > 16384 else 16), rest, peel)
+    warps = min(block // per_warp, 32 if block > 16384 else 16)
+    return _looking_ahead(p, _Tiling(1, block, warps, rest, peel))
 
 
 _TWO_PIECES = _Rule(_two_pieces_suits, _two_pieces_tiling)
@@ -269,6 +295,9 @@ def _split_tiling(p: _Problem) -> _Tiling:
         tiling, programs = _split_across(p)
     elif p.column_reductions:
         tiling, programs = _Tiling(1, min(_power_of_two(p.cols), 2048), 4, depth=3), 4096
+    elif p.aligned and p.is_large and p.streams == 1 and not (p.writes_rows or p.scans):
+        # One wave of programs that load ahead leaves few partial results to merge.
+        tiling, programs = _Tiling(1, 4096 // p.itemsize, 4, depth=4), 4 * _PROCESSORS
     else:
         is_heavy = p.aligned and p.writes_rows and p.is_large
         tiling, programs = _Tiling(1, min(8192 // p.itemsize, 4096 if is_heavy else 2048), 4), 4096
@@ -337,8 +366,10 @@ def _elementwise_tiling(p: _Problem) -> _Tiling:
         block = min(elements, _power_of_two(p.cols))
         while p.rows > 1 and block > 128 and -p.cols % block > p.cols // 16:  # Pads too much.
             block //= 2
-        rows = min(elements // block, _power_of_two(p.rows))
-    return _Tiling(rows, block, 8 if p.itemsize >= 4 and p.is_large else 4, chunk=block)
+        rows = min(elements // block, _power_of_two(p.all_rows if p.wraps else p.rows))
+    # Each thread moves 16 bytes of the narrowest buffer, where the tile has so many.
+    itemsize = p.itemsize if p.crossed or p.across else p.narrowest
+    return _Tiling(rows, block, 8 if itemsize >= 4 and p.is_large else 4, chunk=block)
 
 
 _ELEMENTWISE = _Rule(lambda p: True, _elementwise_tiling)

@@ -82,7 +82,7 @@ def _tile(variant: str, values: dict[str, int]) -> dict[str, int] | None:
     whole, piece = _power_of_two(cols), _power_of_two(_ceiling(cols, _PIECES))
     rows = _power_of_two(_ceiling(values["n_rows"], _PIECES))
     tile = {"ROWS": rows, "BLOCK": piece, "PEEL": 1, "n_parts": 1, "DEPTH": 1, "OVERLAP": 0}
-    tile["AHEAD"] = rows
+    tile |= {"ahead": rows, "WRAP": 0}
     match variant:
         case Variant.RESIDENT | Variant.PERSISTENT:
             tile["BLOCK"] = whole
@@ -114,7 +114,9 @@ def launch(op: block.Launch, run: Run) -> None:
     if values is None:
         raise run.machine.trap(f"has no kernel for rows of {layout['n_cols']}")
     buffers, tiles = [run[buffer] for buffer in op.buffers], outer * values["n_tiles"]
-    values["all_tiles"] = tiles
+    values |= {"all_tiles": tiles, "all_rows": outer * values["n_rows"]}
+    if "WRAP" in kernel.parameters and values["n_rows"] % values["ROWS"]:
+        values["WRAP"], tiles = values["n_rows"], _ceiling(values["all_rows"], values["ROWS"])
     values["n_groups"] = groups = min(tiles, 2) if op.column_reductions else tiles
     grids, count = [groups * values["n_parts"]], op.column_reductions * groups * values["n_cols"]
     if kernel.variant == Variant.PRODUCT:
