@@ -62,6 +62,11 @@ class _Problem(NamedTuple):
         return self.elements > 1 << 21
 
     @property
+    def is_chained(self) -> bool:
+        """Whether reductions that wait for each other, and not memory, may decide the time."""
+        return self.reductions > 1 and self.streams == 1 and self.aligned and self.is_large
+
+    @property
     def peeling_costs(self) -> bool:
         """Aligning a row misaligns what rows share, and two such buffers outweigh the gain."""
         return self.shared > 1 and self.itemsize < 4
@@ -159,7 +164,6 @@ def _resident_tiling(p: _Problem) -> _Tiling:
         elements = 4096 if p.streams < 3 else 512
         rows = _clamp(elements // block, 32, 128) if block <= 512 else max(1, 16384 // block)
         return _Tiling(min(rows, _power_of_two(p.rows)), block, _clamp(block // 64, 1, 8))
-    is_chained = p.reductions > 1 and p.streams == 1 and p.aligned and p.is_large
     if block > 1024:
         rows, warps = 1, 32 if block > 16384 else min(block // 512, 16)
         if block == 8192 and p.aligned and p.itemsize * p.streams <= 2:
@@ -169,9 +173,9 @@ def _resident_tiling(p: _Problem) -> _Tiling:
             (4096 // p.narrowest // block, 4) if p.is_large else (4096 // p.itemsize // block, 8)
         )
         rows = min(rows, 8192 // p.itemsize // block)
-    elif is_chained and (block <= 512 or (p.itemsize < 4 and not p.shared)):
+    elif p.is_chained and (block <= 512 or (p.itemsize < 4 and not p.shared)):
         rows, warps = 1024 // block, 1  # No warp waits for another, between the reductions.
-    elif is_chained and p.itemsize < 4 and p.cols < 1024 and p.all_rows >= 8192:
+    elif p.is_chained and p.itemsize < 4 and p.cols < 1024 and p.all_rows >= 8192:
         rows, warps = 4, 4
     elif block <= (256 if p.shared else 512) and p.is_large and not p.aligned and p.itemsize < 4:
         rows, warps = 1024 // block, 1  # More warps would share each row, and exchange its values.
@@ -191,6 +195,8 @@ def _two_pieces_suits(p: _Problem) -> bool:
     if p.across or not _fits_registers(p):
         return False
     pads_less = p.cols <= _power_of_two(p.cols) * 3 // 4
+    if p.is_chained and p.itemsize < 4 and 256 < p.cols <= 1024:
+        return p.cols <= _power_of_two(p.cols) * 5 // 8
     if p.aligned:
         return pads_less and (p.cols > 1024 or (64 < p.cols <= 96 and p.is_large))
     return p.cols > 512 and (pads_less or (p.peel > 1 and (p.cols > 1024 or not p.peeling_costs)))
@@ -199,6 +205,8 @@ def _two_pieces_suits(p: _Problem) -> bool:
 def _two_pieces_tiling(p: _Problem) -> _Tiling:
     block = _power_of_two(p.cols) // 2
     rest = _power_of_two(max(p.cols - block, 2 * p.peel))
+    if p.is_chained and 256 <= block <= 512:
+        return _looking_ahead(p, _Tiling(512 // block, block, 1, rest))
     if block < 512:
         return _with_enough_programs(p, _Tiling(1024 // block, block, 2, rest, p.peel))
     peel = 1 if p.peeling_costs and (p.cols % 2 == 0 or block > 1024) else p.peel
@@ -243,7 +251,7 @@ def _finishing_tiling(groups: int, cols: int) -> _Tiling:
     """For the run that combines `groups` rows of partial results. Its time is mostly latency."""
     rows = min(_power_of_two(groups), 512)
     block = min(max(8, 1024 // rows, _power_of_two(cols // 256)), 4096)
-    return _Tiling(min(rows, 4096 // block), block, 8)
+    return _Tiling(min(rows, 4096 // block), block, 16 if rows * block >= 4096 else 8)
 
 
 def _split_suits(p: _Problem) -> bool:
@@ -297,7 +305,9 @@ def _split_tiling(p: _Problem) -> _Tiling:
         tiling, programs = _Tiling(1, min(_power_of_two(p.cols), 2048), 4, depth=3), 4096
     elif p.aligned and p.is_large and p.streams == 1 and not (p.writes_rows or p.scans):
         # One wave of programs that load ahead leaves few partial results to merge.
-        tiling, programs = _Tiling(1, 4096 // p.itemsize, 4, depth=4), 4 * _PROCESSORS
+        warps = 8 if p.all_rows <= 32 else 4
+        tiling = _Tiling(1, 1024 * warps // p.itemsize, warps, depth=4)
+        programs = 16 // warps * _PROCESSORS
     else:
         is_heavy = p.aligned and p.writes_rows and p.is_large
         tiling, programs = _Tiling(1, min(8192 // p.itemsize, 4096 if is_heavy else 2048), 4), 4096
