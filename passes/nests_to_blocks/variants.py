@@ -11,7 +11,7 @@ from dataclasses import replace
 from tilec.dialects import block
 from tilec.dialects.array.schedule import Variant
 from tilec.dialects.block import kernel_type
-from tilec.ir import erase_dead_ops
+from tilec.ir import Builder, erase_dead_ops
 from tilec.ir.types import MemRefType
 from tilec.passes.nests_to_blocks.body import Body, Piece, stem
 from tilec.passes.nests_to_blocks.emitter import Emitter, Number
@@ -196,24 +196,31 @@ class KernelBuilder:
     # Rows that are held whole.
 
     def _look_ahead(self) -> None:
-        """Asks for the rows of a later program, so that memory is busy while this one computes."""
+        """Asks for the rows of a later program, so that memory is busy while this one computes.
+
+        It asks after its own loads, which would otherwise queue behind the prefetch. With several
+        streams to load, enough bytes are in flight as it is.
+        """
         k, streams = self.k, self.streams
         wanted = [
-            each
+            each.number
             for each in streams.operands
             if each.is_loaded and each.by_row and streams.spans_row(each) and not each.indexed
         ]
+        if len(wanted) != 1 or self.is_flat:
+            return
+        buffer = self.body.buffers[number := wanted[0]]
+        loads = [op for op in k.body if isinstance(op, block.Load) and op.buffer is buffer]
 
         def ask() -> None:
-            row = (self.first_row + k["ahead"]).named("later")
-            exists = (row + k["ROWS"] - 1 < k["n_rows"]).named("later_exists")
-            for number in (each.number for each in wanted):
-                count = exists.select((k["ROWS"] - 1) * k[f"{number}.row"] + k["n_cols"], 0)
-                offset = self._offset(number, row).value
-                k.builder.insert(block.Prefetch(self.body.buffers[number], offset, count.value))
+            row = (self.first_row + k["AHEAD"]).named("later")
+            size = ((k["ROWS"] - 1) * k[f"{number}.row"] + k["n_cols"]).named("later_size")
+            count = (row + k["ROWS"] - 1 < k["n_rows"]).select(size, 0)
+            k.builder.insert(block.Prefetch(buffer, self._offset(number, row).value, count.value))
 
-        if wanted and not self.is_flat:
-            k.branch(k["ahead"] > 0, ask)
+        if loads:
+            k.builder = Builder.after(loads[-1])
+            k.branch(k["AHEAD"] > 0, ask)
 
     def _write_at_once(self, *pieces: Piece) -> None:
         self._begin()
@@ -227,17 +234,17 @@ class KernelBuilder:
     def resident(self) -> None:
         """Each program holds ROWS whole rows."""
         self._locate(self._program())
-        self._look_ahead()
         self._write_at_once(self._columns(None, self.k["n_cols"]))
+        self._look_ahead()
 
     def two_pieces(self) -> None:
         """Each program holds ROWS whole rows in two blocks: an aligned body, and the rest."""
         self._locate(self._program(), peeled=True)
-        self._look_ahead()
         length = self._peel(self.k["BLOCK"])
         main = self._columns(None, length, in_body=True)
         # In this order, Triton gives the body its best layout.
         self._write_at_once(self._rest(length), main)
+        self._look_ahead()
 
     def elementwise(self) -> None:
         """Each program takes one tile."""

@@ -142,7 +142,7 @@ def _is_crowded(launch: _Launch, steps: Sequence[_Step], tensors: Any, scalars: 
 def _supported(step: _Step) -> _Step:
     """Switches off what the GPU lacks: before sm_90, overlapped launches and prefetching."""
     if _INTERPRETED or not _is_hopper():
-        return step._replace(values=step.values | {"OVERLAP": 0, "ahead": 0})
+        return step._replace(values=step.values | {"OVERLAP": 0, "AHEAD": 0})
     return step if _OVERLAP_LAUNCHES else step._replace(values=step.values | {"OVERLAP": 0})
 
 

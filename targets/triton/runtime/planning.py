@@ -297,7 +297,7 @@ def _plan(
     values |= {"ROWS": tiling.rows, "BLOCK": tiling.block, "REST": tiling.rest, "PEEL": tiling.peel}
     values |= {"all_tiles": p.outer * tiles, "n_groups": groups, "DEPTH": tiling.depth}
     values |= {"RUN": min(layout.run(), tiling.block) if tiling.peel == 1 else 1}
-    values |= {"ahead": tiling.ahead, "WRAP": p.rows * p.wraps, "all_rows": p.all_rows}
+    values |= {"AHEAD": tiling.ahead, "WRAP": p.rows * p.wraps, "all_rows": p.all_rows}
     values |= {"STAGE": 0, "MERGE": 0, "PARTS": tiling.most_parts or _power_of_two(parts)}
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")
