@@ -157,6 +157,8 @@ def main():
             # A hint about the cache may stand between `global` and the width.
             is_wide = re.search(r"ld\.global\S*\.v4\.b32|cp\.async.*0x10", ptx)
             assert is_wide, f"{name} {variant} has no 16-byte loads"
+            if (name, variant) == ("layernorm", "two_pieces"):
+                assert ptx.index("ld.global") < ptx.index("cp.async.bulk.prefetch.L2")
             print(name, variant, "sm_90")
 
 

@@ -1,13 +1,15 @@
 """Tiles and plans that keep a GPU busy, and that let many shapes share few compiled kernels."""
 
 import math
+import shutil
 
 import numpy as np
 import pytest
 
 import tilec
 from support import EXAMPLES
-from support.triton_modules import call, launches, load, load_cast, needs_gpu
+from support.triton_modules import call, device, launches, load, load_cast, needs_gpu
+from tilec.targets.triton import running
 
 COLUMN_SUMS = """
 func.func @f(%a: memref<?x?xf32>, %b: memref<?x?xf32>, %y: memref<?x?xf32>, %sums: memref<?xf32>) {
@@ -29,6 +31,13 @@ func.func @f(%x: memref<?x?xf32>, %y: memref<?x?xf32>) {
   mem.store %r, %y : tensor<?x?xf32>, memref<?x?xf32>
   return
 }"""
+
+NORMALISED = UNARY.replace(
+    "BODY",
+    """%sum = array.sum %v {axis = 1} : tensor<?x?xf32> -> tensor<?xf32>
+  %all = array.broadcast %sum, %v {axes = [1]} : tensor<?xf32>, tensor<?x?xf32> -> tensor<?x?xf32>
+  %r = arith.divf %v, %all : tensor<?x?xf32>""",
+)
 
 
 def plan(module, sizes, *strides):
@@ -117,6 +126,77 @@ def test_the_positions_of_a_channels_last_tensor_are_one_loop():
     strides = 14 * 14 * 104, 1, 14 * 104, 104
     (step,) = plan(load(text), (8, 96, 14, 14), strides, strides)
     assert (step.values["n_rows"], step.values["n_cols"]) == (96, 8 * 14 * 14)
+
+
+def check_rope(module, shape, heads_last):
+    """With `heads_last`, the heads of one position are neighbours in memory."""
+    import torch
+
+    batch, heads, positions, _ = shape
+    generator = torch.Generator().manual_seed(0)
+    x, cos, sin = (
+        torch.randint(-8, 9, each, generator=generator).float().to(device())
+        for each in (shape, shape[2:], shape[2:])
+    )
+    x = x.half().transpose(1, 2).contiguous().transpose(1, 2) if heads_last else x.half()
+    with running.quietly():
+        module.rope(x, cos, sin, y := torch.full_like(x, torch.nan))
+    low, high = x.chunk(2, -1)
+    assert torch.equal(y.float(), x * cos + torch.cat([-high, low], -1) * sin)
+    ((step, _),) = [*module._rope_signature._calls.values()][-1]._plans.popitem()[1]
+    assert step.values["WRAP"] == (heads if heads_last else batch * heads)
+    assert step.programs == math.ceil(batch * heads * positions / step.values["ROWS"])
+
+
+@pytest.mark.parametrize("heads_last", [False, True])
+def test_a_tile_is_filled_from_several_short_loops(heads_last):
+    module = load(EXAMPLES / "rope.mlir")
+    module._LARGE = 0
+    check_rope(module, (5, 3, 7, 16), heads_last)
+
+
+@needs_gpu
+@pytest.mark.parametrize("heads_last", [False, True])
+def test_short_loops_at_size(heads_last):
+    check_rope(load(EXAMPLES / "rope.mlir"), (5, 12, 1309, 64), heads_last)
+
+
+def test_only_dense_long_rows_are_prefetched():
+    module = load(NORMALISED)
+    assert plan(module, (4096, 7168))[0].values["AHEAD"] == 264
+    assert plan(module, (4096, 1024))[0].values["AHEAD"] == 0
+    assert plan(module, (4096, 7168), (2 * 7168, 1))[0].values["AHEAD"] == 0
+    assert plan(module, (4096, 7168), (1, 0))[0].values["AHEAD"] == 0
+
+
+@pytest.mark.skipif(shutil.which("nvidia-smi") is not None, reason="it watches the interpreter")
+def test_a_prefetch_covers_whole_tiles_inside_the_buffer():
+    import torch
+
+    module, asked = load(NORMALISED), []
+    x = torch.ones(11, 36)[:, :32]
+
+    def record(start, count):
+        count = getattr(count, "handle", None) and count.handle.data.item()
+        asked.extend([((start.handle.data.item() - x.data_ptr()) // 4, count)] if count else [])
+
+    module._prefetch = record
+    module._supported = lambda step: step._replace(values=step.values | {"OVERLAP": 0})
+    (launch,) = launches(module)
+    rule = module._Rule(lambda p: True, lambda p: module._Tiling(2, 32, 1, ahead=4))
+    launch.kernels = [(rule, module._f_resident)]
+    with running.quietly():
+        module.f(x, y := torch.empty(11, 32))
+    assert asked == [(36 * row, 36 + 32) for row in (4, 6, 8)] and (y == 1 / 32).all()
+
+
+@needs_gpu
+@pytest.mark.parametrize("shape", [(700, 4099), (533, 7168), (300, 12288)])
+def test_prefetched_rows_at_size(shape):
+    x = np.random.default_rng(0).uniform(1, 2, shape).astype(np.float32)
+    module = load(NORMALISED)
+    assert 0 < plan(module, shape)[0].values["AHEAD"] < len(x)
+    np.testing.assert_allclose(call(module.f, [x, x])[1], x / x.sum(1, keepdims=True), rtol=1e-5)
 
 
 def test_the_fast_erf_keeps_its_bounds():

@@ -10,6 +10,7 @@ import torch
 import triton.language as tl
 
 from tilec.targets.triton.runtime.rules import (
+    _LARGE,
     _cdiv,
     _clamp,
     _finishing_tiling,
@@ -124,7 +125,7 @@ class _Layout:
         turned = [n for n in self.wide if self.cols.strides[n] > 1]
 
         # A kernel that wraps is compiled for its count of rows, which only a large problem repays.
-        may_wrap = "WRAP" in launch.kernels[0][1].arg_names and 1 << 21 < math.prod(sizes) < 1 << 30
+        may_wrap = "WRAP" in launch.kernels[0][1].arg_names and _LARGE < math.prod(sizes) < 1 << 30
         may_wrap &= not (turned or self.across)
 
         def unfitness(loop: _Loop) -> tuple[bool, bool, bool]:

@@ -1,10 +1,12 @@
-"""Which variant suits a call's sizes and strides, and with what tile. The numbers suit an H100."""
+"""Which variant suits a call's sizes and strides, and with what tile. The numbers suit Hopper."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 #: The multiprocessors, each of which runs some programs at once.
 _PROCESSORS = 132
+#: With more elements, bandwidth decides the time, and not the latency of one wave of programs.
+_LARGE = 1 << 21
 
 
 class _Problem(NamedTuple):
@@ -58,8 +60,7 @@ class _Problem(NamedTuple):
 
     @property
     def is_large(self) -> bool:
-        """Whether bandwidth decides the time, and not the latency of one wave of programs."""
-        return self.elements > 1 << 21
+        return self.elements > _LARGE
 
     @property
     def is_chained(self) -> bool:
@@ -128,15 +129,14 @@ def _with_enough_programs(p: _Problem, tiling: _Tiling) -> _Tiling:
 def _looking_ahead(p: _Problem, tiling: _Tiling) -> _Tiling:
     """A program that holds its rows loads nothing while it computes, unless it prefetches.
 
-    That pays for long rows, and for those that wait for two shared buffers too. More than 7 MB
-    ahead, the L2 cache drops the rows before they are used.
+    That pays for long rows, and for those that wait for two shared buffers too. It looks about one
+    wave of programs ahead: past 8 MB, the L2 cache drops the rows before they are used.
     """
-    is_slow = p.shared > 1 and (p.cols > 768 or (p.aligned and p.cols <= 512))
-    is_fit = p.is_dense and p.is_large and p.writes_rows and p.streams == 1
-    if not (is_fit and (p.cols > 2048 or is_slow)):
+    is_slow = p.shared > 1 and (p.cols > 768 or (p.aligned and p.cols <= 640))
+    if not (p.is_dense and p.is_large and p.writes_rows and (p.cols > 2048 or is_slow)):
         return tiling
-    distance = _clamp(p.elements * p.itemsize // 16, 2_000_000, 7_000_000)
-    return tiling._replace(ahead=distance // (p.cols * p.itemsize))
+    waves = 7_600_000 // (_PROCESSORS * p.cols * p.itemsize)
+    return tiling._replace(ahead=_PROCESSORS * _power_of_two(waves + 1) // 2)
 
 
 def _fits_registers(p: _Problem) -> bool:
@@ -163,7 +163,10 @@ def _resident_tiling(p: _Problem) -> _Tiling:
     if p.across:  # Warps exchange a value for every row of the tile, so there are few of them.
         elements = 4096 if p.streams < 3 else 512
         rows = _clamp(elements // block, 32, 128) if block <= 512 else max(1, 16384 // block)
-        return _Tiling(min(rows, _power_of_two(p.rows)), block, _clamp(block // 64, 1, 8))
+        warps, is_plain = _clamp(block // 64, 1, 8), p.streams + p.shared + p.reductions <= 2
+        if block == 64 and p.elements <= 1 << (17 if is_plain and not p.writes_rows else 22):
+            rows, warps = 32, 2  # A thread with fewer elements is also quicker to compile.
+        return _Tiling(min(rows, _power_of_two(p.rows)), block, warps)
     if block > 1024:
         rows, warps = 1, 32 if block > 16384 else min(block // 512, 16)
         if block == 8192 and p.aligned and p.itemsize * p.streams <= 2:
@@ -208,7 +211,8 @@ def _two_pieces_tiling(p: _Problem) -> _Tiling:
     if p.is_chained and 256 <= block <= 512:
         return _looking_ahead(p, _Tiling(512 // block, block, 1, rest))
     if block < 512:
-        return _with_enough_programs(p, _Tiling(1024 // block, block, 2, rest, p.peel))
+        tiling = _Tiling(1024 // block, block, 2, rest, p.peel)
+        return _looking_ahead(p, _with_enough_programs(p, tiling))
     peel = 1 if p.peeling_costs and (p.cols % 2 == 0 or block > 1024) else p.peel
     if rest == block and p.peel > 1:  # One block takes all but the head and the tail.
         block, rest, peel = 2 * block, 2 * p.peel, p.peel
