@@ -150,8 +150,8 @@ def measure(name: str, backend: str, turn: Any, compiled: Any) -> dict[str, Any]
             from tilec.frontends.torch.backend import backend as ours
 
             run = torch.compile(model, backend=ours, dynamic=False)
-        elif backend == "inductor":
-            run = torch.compile(model, dynamic=False)
+        elif backend != "eager":
+            run = torch.compile(model, backend=backend, dynamic=False)
         with turn if backend == "eager" else nullcontext():
             _step(run, loss, parameters).item()
             figures: dict[str, Any] = {"cold": _cpu_seconds() - start}
@@ -228,7 +228,14 @@ def _problems(results: dict[str, dict[str, Any]]) -> Iterator[str]:
 
 @click.command(help=__doc__)
 @click.option("--model", "models", type=click.Choice(MODELS), multiple=True, default=MODELS)
-@click.option("--backend", "backends", type=click.Choice(BACKENDS), multiple=True, default=BACKENDS)
+@click.option(
+    "--backend",
+    "backends",
+    type=click.Choice([*BACKENDS, "aot_eager"]),
+    multiple=True,
+    default=BACKENDS,
+    help="aot_eager traces and compiles no kernel, so it shows the least cold start.",
+)
 @click.option("--json", "path", type=click.Path(path_type=Path), help="Saves every figure.")
 def main(models: list[str], backends: list[str], path: Path | None) -> None:
     os.environ |= {"TORCHINDUCTOR_COMPILE_THREADS": "1", "OMP_NUM_THREADS": "1"}

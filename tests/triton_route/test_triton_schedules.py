@@ -34,7 +34,9 @@ ARGUMENTS = {
 def check(module, name, values, layout="dense"):
     wanted = tilec.run(SCHEDULES, values, entry=name)
     for got, each in zip(call(getattr(module, name), values, layout), wanted, strict=True):
-        np.testing.assert_array_equal(got, each)
+        peak = np.abs(each.astype(float)).max(initial=0)  # Past 2^24, an f32 sum rounds.
+        rounds = each.dtype == np.float32 and peak > 2**24
+        np.testing.assert_allclose(got, each, rtol=0, atol=rounds * peak * 2**-21)
 
 
 @pytest.mark.parametrize("variant", [*VARIANTS, "PERSISTENT"])

@@ -348,6 +348,20 @@ def test_attention_gets_no_mask_that_it_can_do_without(monkeypatch, mask_of, kep
     assert_as_eager(function, randn(2, 3, 4, 8, grad=True), run=run)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_attention_without_its_mask_keeps_eagers_strides(monkeypatch, dtype):
+    from tilec.frontends.torch import library
+
+    def function(q):
+        n = torch.arange(8, device=q.device)
+        plain = F.scaled_dot_product_attention(q, q, q, (n[:, None] >= 0).expand(8, 8))
+        return plain, F.scaled_dot_product_attention(q, q, q, n[:, None] >= n)
+
+    monkeypatch.setattr(library, "TUNED_DEVICE", DEVICE)
+    for q in randn(2, 3, 8, 16, dtype=dtype), randn(2, 8, 3, 16, dtype=dtype).transpose(1, 2):
+        assert_as_eager(function, q, rtol=2e-2, atol=2e-2)
+
+
 def test_an_optimisers_step_on_lists_of_tensors_is_compiled():
     def steps(wrap):
         torch.manual_seed(0)

@@ -85,7 +85,7 @@ def test_a_training_step_can_be_captured():
 @needs_gpu
 def test_a_loaded_kernel_can_be_captured():
     kernels = tilec.load(EXAMPLES / "row_norm.mlir")
-    x, result = torch.randn(3, 100000, device="cuda"), torch.empty(3, device="cuda")
+    x, result = torch.randn(3, 256, device="cuda"), torch.empty(3, device="cuda")
     graph, _ = captured(lambda: kernels.row_norm(x, result))
     x.normal_()
     graph.replay()

@@ -47,6 +47,7 @@ def simplify_masks(module: GraphModule) -> None:
         values = None
         if is_plain and not has_free_symbols(lengths):
             values = known(given["attn_mask"])
+        original = given["attn_mask"]
         with unset_fake_temporarily():
             if values is not None and values.all():
                 given["attn_mask"] = None
@@ -56,8 +57,30 @@ def simplify_masks(module: GraphModule) -> None:
                 with graph.inserting_before(node):
                     given["attn_mask"] = graph.call_method("contiguous", (given["attn_mask"],))
         node.args, node.kwargs = (), given
+        if given["attn_mask"] is not original and _shows_strides(node):
+            _keep_strides(node)
     if calls:
         module.recompile()
+
+
+def _shows_strides(node: Node) -> bool:
+    """Whether its strides can matter: they do not, if it is only turned and made contiguous."""
+    return any(
+        user.op != "call_method"
+        or user.target not in ("contiguous", "permute", "transpose")
+        or (user.target != "contiguous" and _shows_strides(user))
+        for user in node.users
+    )
+
+
+def _keep_strides(node: Node) -> None:
+    """Each attention kernel lays its result out in its own way, and the graph relies on eager's."""
+    graph, users, order = node.graph, list(node.users), library.memory_order(_traced(node))
+    with graph.inserting_before(node.next):
+        dense = graph.call_method("contiguous", (graph.call_method("permute", (node, order)),))
+        restored = graph.call_method("permute", (dense, [*map(order.index, range(len(order)))]))
+    for user in users:
+        user.replace_input_with(node, restored)
 
 
 def _traced(node: Any) -> Any:

@@ -156,7 +156,7 @@ class _Rewriter:
         old = self._before.get(node)
         if not isinstance(old, torch.Tensor):
             return node
-        order = sorted(range(old.ndim), key=lambda axis: -hint(old.stride(axis)))
+        order = memory_order(old)
         moved = self._add(aten.permute.default, node, order)
         dense = self._add(aten.clone.default, moved, memory_format=torch.contiguous_format)
         return self._add(aten.permute.default, dense, [order.index(n) for n in range(old.ndim)])
@@ -188,6 +188,11 @@ class _Rewriter:
         if node.target is aten.t.default:  # So a matrix and its transpose share one copy.
             return self._add(aten.t.default, self._padded(node.args[0], columns, rows))
         return self._add(aten.constant_pad_nd.default, node, [0, columns, 0, rows])
+
+
+def memory_order(tensor: Any) -> list[int]:
+    """Its axes, from the greatest stride to the least."""
+    return sorted(range(tensor.ndim), key=lambda axis: -hint(tensor.stride(axis)))
 
 
 def _alike(a: Any, b: Any) -> bool:

@@ -48,10 +48,12 @@ class Recorder:
         return _boxed(announced)
 
     def _record(self, module: GraphModule, run: Any, inputs: Any, fixed: Any, **kind: bool) -> Any:
+        # Each value of the inputs that are plain ints gets a recording of its own.
+        examples = [0 if isinstance(each, torch.SymInt) else each for each in inputs]
         return _boxed(
             cudagraphify_impl(
                 run,
-                list(inputs),
+                examples,
                 fixed,
                 device_index=self._gpu,
                 stack_traces=get_stack_traces(module),
