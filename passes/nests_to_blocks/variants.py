@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from tilec.dialects import block
+from tilec.dialects import arith, block
 from tilec.dialects.array.schedule import Variant
 from tilec.dialects.block import kernel_type
 from tilec.ir import Builder, erase_dead_ops
@@ -84,7 +84,8 @@ class KernelBuilder:
 
         def wrapped() -> list[Number]:
             count = (tile * k["ROWS"] + k.arange("ROWS", 0)).named("count")
-            return [count % k["WRAP"], count // k["WRAP"], count < k["all_rows"]]
+            live = k.apply(arith.OrI, count < k["all_rows"], k["FULL"] > 0)
+            return [count % k["WRAP"], count // k["WRAP"], live]
 
         def plain() -> list[Number]:
             rows = (tile % k["n_tiles"] * k["ROWS"] + k.arange("ROWS", 0)).named("rows")

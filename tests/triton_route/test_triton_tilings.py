@@ -149,16 +149,18 @@ def check_rope(module, shape, heads_last):
 
 
 @pytest.mark.parametrize("heads_last", [False, True])
-def test_a_tile_is_filled_from_several_short_loops(heads_last):
+@pytest.mark.parametrize("positions", [7, 32])
+def test_a_tile_is_filled_from_several_short_loops(heads_last, positions):
     module = load(EXAMPLES / "rope.mlir")
     module._LARGE = 0
-    check_rope(module, (5, 3, 7, 16), heads_last)
+    check_rope(module, (5, 3, positions, 16), heads_last)
 
 
 @needs_gpu
 @pytest.mark.parametrize("heads_last", [False, True])
-def test_short_loops_at_size(heads_last):
-    check_rope(load(EXAMPLES / "rope.mlir"), (5, 12, 1309, 64), heads_last)
+@pytest.mark.parametrize("positions", [1309, 1312])
+def test_short_loops_at_size(heads_last, positions):
+    check_rope(load(EXAMPLES / "rope.mlir"), (5, 12, positions, 64), heads_last)
 
 
 def test_only_dense_long_rows_are_prefetched():

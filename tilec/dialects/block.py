@@ -90,6 +90,7 @@ PARAMETERS = {
     "DEPTH": "the blocks of a loop that are being loaded at one time",
     "AHEAD": "how many rows past its own a program asks the cache for, or 0 for none",
     "WRAP": "n_rows, if the rows of a tile go on into the next outer position, or 0",
+    "FULL": "whether ROWS divides all_rows, so that tiles that wrap need no mask",
     "PARTS": "n_parts, rounded up to a power of two",
     "INNER": "how much of that a program multiplies at one time",
     "LHS_TMA": "the `tma` of block.load_tile for a product's first factor",

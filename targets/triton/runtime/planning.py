@@ -299,6 +299,7 @@ def _plan(
     values |= {"all_tiles": p.outer * tiles, "n_groups": groups, "DEPTH": tiling.depth}
     values |= {"RUN": min(layout.run(), tiling.block) if tiling.peel == 1 else 1}
     values |= {"AHEAD": tiling.ahead, "WRAP": p.rows * p.wraps, "all_rows": p.all_rows}
+    values["FULL"] = int(p.wraps and p.all_rows % tiling.rows == 0)
     values |= {"STAGE": 0, "MERGE": 0, "PARTS": tiling.most_parts or _power_of_two(parts)}
     if programs >= 1 << 31:
         raise ValueError(f"{programs} programs are more than one grid holds")

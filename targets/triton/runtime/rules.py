@@ -381,8 +381,8 @@ def _elementwise_tiling(p: _Problem) -> _Tiling:
         while p.rows > 1 and block > 128 and -p.cols % block > p.cols // 16:  # Pads too much.
             block //= 2
         rows = min(elements // block, _power_of_two(p.all_rows if p.wraps else p.rows))
-    # Each thread moves 16 bytes of the narrowest buffer, where the tile has so many.
-    itemsize = p.itemsize if p.crossed or p.across else p.narrowest
+    # A thread moves 16 bytes of the narrowest buffer at once, unless the rows are too short to gain.
+    itemsize = p.itemsize if p.crossed or p.across or (p.wraps and block < 64) else p.narrowest
     return _Tiling(rows, block, 8 if itemsize >= 4 and p.is_large else 4, chunk=block)
 
 

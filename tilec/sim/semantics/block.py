@@ -82,7 +82,7 @@ def _tile(variant: str, values: dict[str, int]) -> dict[str, int] | None:
     whole, piece = _power_of_two(cols), _power_of_two(_ceiling(cols, _PIECES))
     rows = _power_of_two(_ceiling(values["n_rows"], _PIECES))
     tile = {"ROWS": rows, "BLOCK": piece, "PEEL": 1, "n_parts": 1, "DEPTH": 1, "OVERLAP": 0}
-    tile |= {"AHEAD": rows, "WRAP": 0}
+    tile |= {"AHEAD": rows, "WRAP": 0, "FULL": 0}
     match variant:
         case Variant.RESIDENT | Variant.PERSISTENT:
             tile["BLOCK"] = whole
