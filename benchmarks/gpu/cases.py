@@ -81,7 +81,7 @@ _LONG_AND_SHORT = {
     (131072, 80): "bf16",
 }
 _INNER_AXES = {(4096, 4096): 0, (64, 512, 512): 1, (256, 64, 1024): 1}
-#: No rule was fitted on these.
+#: No rule but that for prefetching was fitted on these.
 _UNSEEN_ROWS = [(640, 98765), (1536, 24001), (12, 200064), (6000, 2304), (10000, 896), (2500, 6656)]
 _UNSEEN_ROWS += [(30000, 333), (200000, 48), (384, 3001), (900, 11008)]
 _UNSEEN_AXES = {(12000, 640): 0, (24, 192, 2500): 1}

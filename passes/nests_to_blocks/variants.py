@@ -74,7 +74,7 @@ class KernelBuilder:
             self.first_row = (tile // peel * (peel * k["ROWS"]) + tile % peel).named("first_row")
             rows = (self.first_row + peel * k.arange("ROWS", 0)).named("rows")
         else:
-            self.first_row = tile * k["ROWS"]
+            self.first_row = (tile * k["ROWS"]).named("first_row")
             rows = (self.first_row + k.arange("ROWS", 0)).named("rows")
         self._start_rows(rows, None if self.is_flat else rows < k["n_rows"])
 

@@ -81,6 +81,8 @@ def execute(kernel: Func, values: list[Any], runtime: str = "inline") -> list[An
         raise CompileError(kernel.loc, f"{needs}: pip install {' '.join(missing)}")
     outcome = _call_in_new_process(job) if _is_too_late_to_interpret() else _call(*job)
     if isinstance(outcome, str):
+        if "only 0-dimensional arrays" in outcome:
+            outcome = "Triton 3.6's interpreter needs an older NumPy: pip install 'numpy<2.4'"
         raise CompileError(kernel.loc, f"the Triton module failed: {outcome}")
     for value, result in zip(values, outcome, strict=False):
         if isinstance(value, np.ndarray):

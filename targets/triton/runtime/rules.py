@@ -158,24 +158,29 @@ def _resident_suits(p: _Problem) -> bool:
     return p.cols <= (1024 if p.writes_rows else 128 if p.aligned else 256)
 
 
+def _resident_across(p: _Problem, block: int) -> _Tiling:
+    """Warps exchange a value for every row of the tile, so there are few of them."""
+    elements = 4096 if p.streams < 3 else 512
+    rows = _clamp(elements // block, 32, 128) if block <= 512 else max(1, 16384 // block)
+    warps = _clamp(block // 64, 1, 8)
+    only_sums = p.streams + p.shared + p.reductions <= 2 and not p.writes_rows
+    if block == 64 and p.elements <= 1 << (17 if only_sums else 22):
+        rows, warps = 32, 2  # A thread with fewer elements is also quicker to compile.
+    return _Tiling(min(rows, _power_of_two(p.rows)), block, warps)
+
+
 def _resident_tiling(p: _Problem) -> _Tiling:
     block = _power_of_two(p.cols)
-    if p.across:  # Warps exchange a value for every row of the tile, so there are few of them.
-        elements = 4096 if p.streams < 3 else 512
-        rows = _clamp(elements // block, 32, 128) if block <= 512 else max(1, 16384 // block)
-        warps, is_plain = _clamp(block // 64, 1, 8), p.streams + p.shared + p.reductions <= 2
-        if block == 64 and p.elements <= 1 << (17 if is_plain and not p.writes_rows else 22):
-            rows, warps = 32, 2  # A thread with fewer elements is also quicker to compile.
-        return _Tiling(min(rows, _power_of_two(p.rows)), block, warps)
+    if p.across:
+        return _resident_across(p, block)
     if block > 1024:
         rows, warps = 1, 32 if block > 16384 else min(block // 512, 16)
         if block == 8192 and p.aligned and p.itemsize * p.streams <= 2:
             warps = 8  # More programs share a multiprocessor, so more bytes are in flight.
+    elif block <= 128 and p.aligned and p.is_large:
+        rows, warps = min(4096 // p.narrowest, 8192 // p.itemsize) // block, 4
     elif block <= 128 and p.aligned:
-        rows, warps = (
-            (4096 // p.narrowest // block, 4) if p.is_large else (4096 // p.itemsize // block, 8)
-        )
-        rows = min(rows, 8192 // p.itemsize // block)
+        rows, warps = 4096 // p.itemsize // block, 8
     elif p.is_chained and (block <= 512 or (p.itemsize < 4 and not p.shared)):
         rows, warps = 1024 // block, 1  # No warp waits for another, between the reductions.
     elif p.is_chained and p.itemsize < 4 and p.cols < 1024 and p.all_rows >= 8192:
