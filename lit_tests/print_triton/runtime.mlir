@@ -24,3 +24,13 @@
 // BOTH-WAYS-NEXT:      x.is_neg(),
 // BOTH-WAYS:         _layernorm_backward_0_scalar[
 // BOTH-WAYS:         _layernorm_backward_1_scalar[
+
+// Only the launcher can tell a kernel to prefetch or to wrap its tiles, so these do neither.
+// RUN: tilec compile --target=triton --runtime=none %examples/row_norm.mlir | filecheck %s --check-prefix=UNTUNED
+// RUN: tilec compile --target=triton --runtime=none %examples/rope.mlir | filecheck %s --check-prefix=UNTUNED
+// UNTUNED-NOT: {{AHEAD|WRAP}}
+// UNTUNED:     enable_fp_fusion=False
+
+// A row along two dynamic axes gets its width at the call.
+// RUN: tilec compile --target=triton --runtime=none --schedule=row-vector %examples/batchnorm.mlir | filecheck %s --check-prefix=TWO-AXES
+// TWO-AXES: BLOCK=triton.next_power_of_2(max({{.+}} * {{.+}}, 1))

@@ -35,10 +35,10 @@ def build_kernel(kernel: KernelBuilder, variant: Variant) -> block.Kernel:
 
 
 class KernelBuilder:
-    """`overlaps` says whether the kernel may start while the one before it ends."""
+    """Only a kernel that `is_tuned` by the launcher starts early, prefetches or wraps its tiles."""
 
-    def __init__(self, streams: Streams, variant: Variant, overlaps: bool) -> None:
-        self.streams, self.overlaps = streams, overlaps and variant is not Variant.ROW_VECTOR
+    def __init__(self, streams: Streams, variant: Variant, is_tuned: bool) -> None:
+        self.streams, self.is_tuned = streams, is_tuned and variant is not Variant.ROW_VECTOR
         self.k = Emitter(streams.nest.loc)
         self.body = Body(streams, self.k)
         self.is_flat = variant is Variant.ROW_VECTOR
@@ -191,7 +191,7 @@ class KernelBuilder:
         return self._piece("BLOCK", make)
 
     def _begin(self) -> None:
-        if self.overlaps:
+        if self.is_tuned:
             self.k.builder.insert(block.Wait(self.k["OVERLAP"].value))
 
     # Rows that are held whole.
@@ -208,7 +208,7 @@ class KernelBuilder:
             for each in streams.operands
             if each.is_loaded and each.by_row and streams.spans_row(each) and not each.indexed
         ]
-        if len(wanted) != 1 or self.is_flat:
+        if len(wanted) != 1 or not self.is_tuned:
             return
         buffer = self.body.buffers[number := wanted[0]]
         loads = [op for op in k.body if isinstance(op, block.Load) and op.buffer is buffer]
@@ -250,6 +250,7 @@ class KernelBuilder:
     def elementwise(self) -> None:
         """Each program takes one tile."""
         k, pid = self.k, self._program().named("pid")
-        (self._locate_wrapping if self.streams.outer_count else self._locate)(pid // k["n_parts"])
+        may_wrap = self.is_tuned and self.streams.outer_count
+        (self._locate_wrapping if may_wrap else self._locate)(pid // k["n_parts"])
         self.body.keeps_tables = True
         self._write_at_once(self._columns(pid % k["n_parts"] * k["BLOCK"], k["n_cols"]))

@@ -21,7 +21,10 @@ _USUAL_EXTENT, _USUAL_INNER = 4096, 32
 _RULES = {
     Variant.ELEMENTWISE: rules._ELEMENTWISE,
     Variant.RESIDENT: rules._RESIDENT,
-    Variant.ROW_VECTOR: rules._ROW_VECTOR,
+    # Several usual extents may exceed the longest row. A dynamic row's width is set at the call.
+    Variant.ROW_VECTOR: rules._ROW_VECTOR._replace(
+        tiling=lambda p: rules._ROW_VECTOR.tiling(p._replace(cols=min(p.cols, 1 << 20)))
+    ),
     Variant.SCALAR: rules._LOOPED,
     Variant.SCANNING: rules._SCANNING,
     Variant.PRODUCT: rules._Rule(
