@@ -362,6 +362,18 @@ def test_attention_without_its_mask_keeps_eagers_strides(monkeypatch, dtype):
         assert_as_eager(function, q, rtol=2e-2, atol=2e-2)
 
 
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_attention_with_a_constant_mask_can_be_mapped(monkeypatch):
+    from tilec.frontends.torch import library
+
+    def function(q):
+        n = torch.arange(8, device=q.device)
+        return F.scaled_dot_product_attention(q, q, q, n[:, None] >= n)
+
+    monkeypatch.setattr(library, "TUNED_DEVICE", DEVICE)
+    assert_as_eager(torch.vmap(function), randn(2, 2, 3, 8, 16), rtol=1e-3, atol=1e-3)
+
+
 def test_an_optimisers_step_on_lists_of_tensors_is_compiled():
     def steps(wrap):
         torch.manual_seed(0)

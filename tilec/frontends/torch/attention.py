@@ -42,6 +42,8 @@ def simplify_masks(module: GraphModule) -> None:
         mask = _traced(given.get("attn_mask"))
         if mask is None or mask.device.type != library.TUNED_DEVICE or mask.ndim < 2:
             continue
+        if _traced(node) is None:  # Under `torch.vmap` the strides to keep are not known.
+            continue
         lengths = [given[name].meta["example_value"].size(-2) for name in ("query", "key")]
         is_plain = mask.dtype is torch.bool and given.get("is_causal", False) is False
         values = None
