@@ -1,8 +1,10 @@
 """Rewrites the VPTO instructions for which neither C++ library has a call, into others.
 
-%v = pto.uvld %p[%i]            ->    %q = pto.addptr %p, %i
-                                      %state = pto.vldas %q
-                                      %v, %next = pto.vldus %q, %state
+Afterwards the printers have a call for every instruction.
+
+    %v = pto.uvld %p[%i]            ->    %q = pto.addptr %p, %i
+                                          %state = pto.vldas %q
+                                          %v, %next = pto.vldus %q, %state
 """
 
 from __future__ import annotations

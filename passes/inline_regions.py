@@ -1,10 +1,12 @@
 """Dissolves the regions that only group ops, so that no later pass meets one.
 
-%t = pto.fusion_region {
-  %a = pto.alloc_tile             ->     %a = pto.alloc_tile
-  pto.yield(%a)                          pto.texp ins(%a) outs(%a)
-}
-pto.texp ins(%t) outs(%t)
+The region's ops take its place, and what it yields replaces its results.
+
+    %t = pto.fusion_region {
+      %a = pto.alloc_tile             ->     %a = pto.alloc_tile
+      pto.yield(%a)                          pto.texp ins(%a) outs(%a)
+    }
+    pto.texp ins(%t) outs(%t)
 """
 
 from __future__ import annotations

@@ -1,9 +1,11 @@
 """Makes the slots of a multi-buffer tile constants, so that `insert-sync` can tell them apart.
 
-scf.for %i = 0 to %n step 1 {             scf.for %i = 0 to %n step 2 {
-  %slot = arith.remui %i, 2         ->      pto.multi_tile_get %m[0]  ...
-  pto.multi_tile_get %m[%slot]  ...         scf.if %i + 1 < %n { pto.multi_tile_get %m[1]  ... }
-}                                         }
+Trips that use different slots can then overlap.
+
+    scf.for %i = 0 to %n step 1 {             scf.for %i = 0 to %n step 2 {
+      %slot = arith.remui %i, 2         ->      pto.multi_tile_get %m[0]  ...
+      pto.multi_tile_get %m[%slot]  ...         scf.if %i + 1 < %n { pto.multi_tile_get %m[1]  ... }
+    }                                         }
 """
 
 from __future__ import annotations

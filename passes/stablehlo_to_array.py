@@ -6,7 +6,7 @@
     %b = stablehlo.broadcast_in_dim %k  (to 7x40)     %b = array.broadcast %m, %x {axes = [1]}
 
 Calls are inlined, and the small tensors that hold shapes become extents. Each kernel still takes
-and returns tensors. `compile`, `run`, `check`, `explain` and `workspace` run this pass themselves.
+and returns tensors. `compile`, `run`, `check` and `explain` run this pass themselves.
 """
 
 from __future__ import annotations

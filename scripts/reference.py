@@ -93,9 +93,9 @@ def pass_page():
         module = sys.modules[definition.function.__module__]
         if module.__name__.startswith("tilec."):
             parts.append(f"## `{definition.name}`\n\n{prose(definition.function.__doc__)}\n")
-            parts.append(f"{prose(module.__doc__)}\n")
             options = [f"`{key}` (default {value})" for key, value in definition.options.items()]
             parts += [f"Options: {', '.join(options)}.\n"] if options else []
+            parts.append(f"**In detail.** {prose(module.__doc__)}\n")
     return "\n".join(parts)
 
 

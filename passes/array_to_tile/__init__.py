@@ -10,10 +10,10 @@ attribute `tile.tiling` records how it was cut.
                                         tile.store %s, %y[%row]
                                       }
 
-The axes that no output depends across are dealt out to the blocks. A reduced axis is held whole if
-it fits, and is otherwise looped over, once for each reduction that waits for another. If the last
-axis is dynamic, narrow rows get versions of their own, which a branch picks at run time. So do
-long rows that are too few to give every block a whole tile.
+The axes that every output has, and that nothing reduces, are dealt out to the blocks. A reduced axis
+is held whole if it fits, and is otherwise looped over, once for each reduction that waits for
+another. If the last axis is dynamic, narrow rows get versions of their own, which a branch picks at
+run time. So do long rows that are too few to give every block a whole tile.
 """
 
 from __future__ import annotations

@@ -42,7 +42,7 @@ def insert_sync(module: Module, *, barrier_after_every_op: bool = False) -> None
 
     Calls of functions that use the pipes are inlined first, and all pipes are ordered around an
     op whose effects are unknown. `barrier-after-every-op` orders all
-    pipes after each op instead, which is slow and tells a fault of sync from any other.
+    pipes after each op instead, which is slow but shows whether a fault comes from missing sync.
     """
     with_scopes: list[Func] = []
 

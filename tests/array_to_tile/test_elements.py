@@ -1,5 +1,6 @@
 """Each elementwise op and reduction on each element type, lowered against the array level."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -35,9 +36,9 @@ def tensor(element, shape=SHAPE):
     return f"tensor<{''.join(f'{extent}x' for extent in shape)}{element}>"
 
 
-def kernel(element, lines):
+def kernel(element, lines, shape=SHAPE):
     """Loads %a and %b, and stores the value of each (text, type). In a text, T is their type."""
-    source = tensor(element)
+    source = tensor(element, shape)
     types = [source, source, *(type for _, type in lines)]
     memrefs = [type.replace("tensor", "memref") for type in types]
     body = [f"%{name} = mem.load %m{n} : {memrefs[n]} -> {source}" for n, name in enumerate("ab")]
@@ -114,6 +115,34 @@ def test_sine_and_cosine(target):
     text = kernel("f32", [(f"math.{name} %a : T", tensor("f32")) for name in ("sin", "cos")])
     _, _, sine, cosine = tilec.run(text, [a, a, "zeros", "zeros"], target=target)
     assert_allclose([sine, cosine], [np.sin(a), np.cos(a)], atol=2e-6)
+
+
+#: The bounds that the manual states, in units in the last place.
+LAST_PLACES = {
+    2: "exp2 log2",
+    4: "log10 expm1 log1p cbrt asin acos atan sinh cosh tanh asinh acosh atanh",
+    8: "erf erfc",
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_functions_are_as_accurate_as_the_manual_says(target):
+    sizes = np.concatenate([np.geomspace(1e-30, 1e30, 1000), np.linspace(0, 4, 1000)])
+    a = np.concatenate([sizes, -sizes]).astype(np.float32)
+    bounds = {name: units for units, names in LAST_PLACES.items() for name in names.split()}
+    names, type = [*bounds, "sin", "cos", "tan"], tensor("f32", a.shape)
+    text = kernel("f32", [(f"math.{name} %a : T", type) for name in names], a.shape)
+    _, _, *results = tilec.run(text, [a, a, *["zeros"] * len(names)], target=target)
+    for name, found in zip(names, results, strict=True):
+        numpy_name = f"arc{name[1:]}" if name.startswith("a") else name
+        exact = np.vectorize(getattr(math, name)) if "erf" in name else getattr(np, numpy_name)
+        with np.errstate(all="ignore"):
+            wanted = exact(a.astype(np.float64))
+            error, rounded = abs(found - wanted), abs(wanted).astype(np.float32)
+            relative = np.where(abs(a) <= 100, 2e-6 * rounded, np.inf)
+            allowed = {"sin": 2e-6, "cos": 2e-6, "tan": relative}.get(name)
+            allowed = bounds[name] * np.spacing(rounded) if allowed is None else allowed
+        assert (error <= allowed)[np.isfinite(rounded) & (rounded > 1e-37)].all(), name
 
 
 INTEGER_OPS = "addi subi muli andi ori xori maxsi minsi maxui minui".split()

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from functools import cache
+from itertools import product
 
 import ml_dtypes  # noqa: F401 (it gives NumPy the name "bfloat16")
 import numpy as np
@@ -13,7 +14,7 @@ import pytest
 import tilec
 from support import chips, corpus
 
-ACCEPTED, REFUSED_FOR_CAUSE, RIGHT = 790, 340, 669
+ACCEPTED, REFUSED_FOR_CAUSE, RIGHT = 797, 344, 669
 #: A refusal in these words is about tilec, and says nothing of the file's fault.
 _ABOUT_TILEC = re.compile(
     "unknown (op|type|attribute)|^(un)?expected |not support|unsupported|no route|not exist in"
@@ -72,10 +73,13 @@ def test_golden_cases_are_right_or_refused():
         ]
         try:
             with warnings.catch_warnings(action="ignore"):
-                after = tilec.run(folder / case["kernel"], arguments, target="pto")
+                runs = [
+                    tilec.run(folder / case["kernel"], arguments, target=target)
+                    for target in (None, "pto")
+                ]
         except tilec.CompileError:
             continue
-        for position, wanted in case["expect"].items():
+        for after, (position, wanted) in product(runs, case["expect"].items()):
             ours = np.frombuffer(after[int(position)].tobytes(), wanted["dtype"]).astype("f8")
             theirs = np.fromfile(folder / wanted["file"], wanted["dtype"]).astype("f8")
             np.testing.assert_allclose(

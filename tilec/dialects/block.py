@@ -491,7 +491,8 @@ class Dot(KernelOp, name="block.dot"):
 
 
 class Wait(KernelOp, name="block.wait"):
-    """Ends the part of a kernel that touches no memory, which may overlap the kernel before it.
+    """Marks where a kernel first touches memory. The code before it may run while the previous
+    kernel still does.
 
     With an `overlap` of 1 it waits for that kernel, and with 2 it also lets the next one start.
     """

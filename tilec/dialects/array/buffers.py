@@ -264,8 +264,11 @@ def _verify_indexed(op: Fetch | ScatterAdd, tensor: Value[TensorType]) -> None:
 
 class Fetch(Read, name="mem.gather"):
     """Reads the elements at `indices`, which have the result's shape, and gives 0 where one is out
-    of range. `along` has for each axis of the buffer -1, if the next of `indices` says where along
-    it, or else the axis of the result that it runs along."""
+    of range.
+
+    `along` has an entry for each axis of the buffer. An entry of -1 means that the next tensor of
+    `indices` gives the position on that axis. Any other names the axis of the result that it follows.
+    """
 
     indices: Operands[TensorType] = Operands(INDICES)
     along = IntegersAttribute()

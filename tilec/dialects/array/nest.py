@@ -20,9 +20,8 @@ Placement = tuple[int | None, ...]
 class Nest(Op, name="array.nest"):
     """Runs its body, which a target may compute a few iterations of its loops at a time.
 
-    There is a loop for each operand, which is its length, and those in `reduced` are reduced or
-    scanned. Every
-    axis of a tensor in the body lies along one loop. Most ops take that from their operands; one
+    Each operand is the length of one loop, and the loops in `reduced` are reduced or scanned.
+    Every axis of a tensor in the body lies along one loop. Most ops take that from their operands; one
     that cannot, such as a load, says it in `array.at`. A nest passes tensors on only in buffers.
     """
 

@@ -180,12 +180,13 @@ class BoxCopy(FromL1):
 
 
 class Load2D(BoxCopy, name="asc.load_2d"):
-    """`LoadData` of whole boxes, each of which is a unit."""
+    """`LoadData`: copies `repeat` boxes from L1, which lie `stride` boxes apart from the box `start`
+    on, to the boxes of `dst` from `at` on."""
 
 
 class LoadTransposed(BoxCopy, name="asc.load_transposed"):
-    """`LoadDataWithTranspose` of bytes. A unit is a square of two boxes, and is transposed. The boxes
-    that it gives are `box_gap` boxes apart, and its first is `gap` boxes from the next unit's."""
+    """`LoadDataWithTranspose` of bytes. It is as `asc.load_2d`, but reads squares of two boxes, and
+    transposes each. `box_gap` spaces the two boxes of one square in `dst`, and `gap` the squares."""
 
     gap = Attribute(int, 0)
     box_gap = Attribute(int, 0)

@@ -161,8 +161,8 @@ class Send(ChannelOp, name="tile.send"):
 
 
 class Receive(ChannelOp, name="tile.receive"):
-    """Waits for the next tile of a channel, and gives it as a buffer that has just been allocated
-    and that nothing else writes. `split-cores` makes it."""
+    """Waits for the next tile of a channel, which `buffer` then holds. That buffer must be newly
+    allocated, and nothing else may write it. `split-cores` makes it."""
 
     buffer = Operand(BufType, WRITE)
     pipe = Pipe.MTE2

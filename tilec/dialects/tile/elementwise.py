@@ -289,9 +289,9 @@ class Compare(Compute, name="tile.compare"):
 
 class Select(Compute, name="tile.select"):
     """dst = on_true where the mask's bit is set, and else on_false, which may be a scalar. The
-    mask is laid out as `tile.compare` writes it. `mode` may restate which kind on_false is. The
-    library's `VSEL_CMPMASK_SPR` starts its mask again every 256 bytes, so it is for one row of at
-    most that length."""
+    mask is laid out as `tile.compare` writes it. `mode` is optional, and names AscendC's mode,
+    which must suit on_false. `VSEL_CMPMASK_SPR` starts its mask again every 256 bytes, so it takes
+    only one row of at most that length."""
 
     _MODES: ClassVar = ("VSEL_TENSOR_SCALAR_MODE", "VSEL_TENSOR_TENSOR_MODE")
     _ONE_REPEAT: ClassVar = "VSEL_CMPMASK_SPR"

@@ -152,8 +152,8 @@ class Transfer(Indexed, PipeOp):
 
 class Load(Transfer, name="tile.load"):
     """Copies a window of global memory into a buffer. The elements that are clipped hold `pad`;
-    without it they are undefined. In L1 they are 0, or with `fill_axis` only if the buffer is clipped
-    along that axis of its own: a product needs no other zeros than those along K."""
+    without it they are undefined. In L1 they are 0. With `fill_axis`, that holds only if the window is
+    clipped along that axis of the buffer, since a product needs zeros only along K."""
 
     memref = Operand(MemRefType, READ)
     dynamic_offsets = Operands(index)

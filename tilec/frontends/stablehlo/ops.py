@@ -79,7 +79,10 @@ class Binary(OneResult):
 
 def _define(family: type[Op], dialect: str, names: str) -> None:
     for name in names.split():
-        members = {"__doc__": family.__doc__, "__module__": __name__}
+        members = {
+            "__doc__": str(family.__doc__).replace("a function", f"`{name}`"),
+            "__module__": __name__,
+        }
         type(name.title().replace("_", ""), (family,), members, name=f"{dialect}.{name}")
 
 

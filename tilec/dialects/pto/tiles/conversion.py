@@ -59,13 +59,19 @@ _A2A3_WRAPPING = ((f16, i8), (f16, ui8), (f16, i16), (f32, i16), (i32, i16), (i6
 
 
 class TCvt(HasTmp, name="pto.tcvt"):
-    """Converts each element. `rmode` rounds: RINT (the default) and NONE to the nearest with ties
-    to even, ROUND with ties away from zero, and FLOOR, CEIL, TRUNC and ODD as named; f32 to f32
-    rounds to a whole number. `satmode` ON clamps the result to its range. OFF (the default) keeps
-    the low bits of an integer, but on a2a3 only from f16 to i8, ui8 or i16, from f32 or i32 to
-    i16, and from i64 to i32. An infinity then gives the end of the range, but -1 or 0 to i8 or
-    i16. From i16 to ui32 a negative number always gives 0. An FP4 tile has half as many columns,
-    and HiFloat8 always rounds as ROUND."""
+    """Converts each element to the element type of `dst`.
+
+    `rmode` RINT (the default) and NONE round to the nearest with ties to even, ROUND with ties away
+    from zero, and FLOOR, CEIL, TRUNC and ODD as named. From f32 to f32 it rounds to a whole number.
+    HiFloat8 always rounds as ROUND.
+
+    `satmode` ON clamps the result to its range. OFF (the default) keeps the low bits of an integer
+    result. a2a3 obeys OFF only from f16 to i8, ui8 or i16, from f32 or i32 to i16, and from i64 to
+    i32, and clamps otherwise. With OFF an infinity gives the end of the range, but -1 or 0 in i8 or
+    i16. From i16 to ui32 a negative number always gives 0.
+
+    An FP4 tile has half as many columns as the other tile.
+    """
 
     src = source()
     tmp = scratch()

@@ -287,7 +287,8 @@ class TGatherB(TileOp, name="pto.tgatherb"):
 
 class TConcatIdx(TileOp, name="pto.tconcatidx"):
     """Row i of `dst` is the first columns of `lhs`, then those of `rhs`, as far as its valid columns
-    reach. Each count is its tile's [i, 0], divided by the bytes of that element."""
+    reach. The numbers of columns are lhs_counts[i, 0] and rhs_counts[i, 0], each divided by the size
+    in bytes of the counts' element type."""
 
     lhs, rhs, lhs_counts, rhs_counts = source(), source(), source(), source()
     dst = Operand(TileType, UPDATE)

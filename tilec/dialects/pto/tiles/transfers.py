@@ -187,7 +187,7 @@ class TMov(Transfer, name="pto.tmov"):
     """dst = src, in the memory and layout of `dst`. It is written `ins(%src : S[, %fp : F])`, or
     with `%pre_quant : i64` in that place.
 
-    If that tile is a vec tile, it is workspace, and the op puts the exponents of `pto.tquant.mx`
+    If `fp` is a vec tile, it is workspace, and the op puts the exponents of `pto.tquant.mx`
     into the boxes of 16 by 2 that an MX product reads. With `grpAxis = axis0` it transposes them.
     """
 
