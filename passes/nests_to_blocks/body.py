@@ -279,7 +279,7 @@ class Body:
     def _eviction(self, operand: PlacedBuffer) -> str | None:
         if self.keeps_tables and self.streams.is_table(operand):
             return "last"
-        return self.evict if operand.by_row and self.streams.spans_row(operand) else None
+        return self.evict if self.streams.is_full(operand) else None
 
     def indexed_access(
         self, op: array.Fetch | array.ScatterAdd, piece: Piece | None

@@ -180,9 +180,9 @@ class Streams:
         by_row = not self._rows or not self._rows.isdisjoint(placement)
         return by_row, any(loop in placement for loop in self.columns)
 
-    def spans_row(self, operand: PlacedBuffer) -> bool:
-        """Whether it has every loop that runs along a row."""
-        return all(loop in operand.placement for loop in self.columns)
+    def is_full(self, operand: PlacedBuffer) -> bool:
+        """Whether it runs along the rows, and through every loop of a row."""
+        return operand.by_row and all(loop in operand.placement for loop in self.columns)
 
     def is_table(self, operand: PlacedBuffer) -> bool:
         """Whether it differs from row to row but comes round again, as RoPE's cosines do."""

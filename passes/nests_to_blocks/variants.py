@@ -206,7 +206,7 @@ class KernelBuilder:
         wanted = [
             each.number
             for each in streams.operands
-            if each.is_loaded and each.by_row and streams.spans_row(each) and not each.indexed
+            if each.is_loaded and streams.is_full(each) and not each.indexed
         ]
         if len(wanted) != 1 or not self.is_tuned:
             return

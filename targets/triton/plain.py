@@ -23,7 +23,9 @@ _RULES = {
     Variant.RESIDENT: rules._RESIDENT,
     # Several usual extents may exceed the longest row. A dynamic row's width is set at the call.
     Variant.ROW_VECTOR: rules._ROW_VECTOR._replace(
-        tiling=lambda p: rules._ROW_VECTOR.tiling(p._replace(cols=min(p.cols, 1 << 20)))
+        tiling=lambda p: rules._ROW_VECTOR.tiling(
+            p._replace(cols=min(p.cols, rules._LONGEST_VECTOR))
+        )
     ),
     Variant.SCALAR: rules._LOOPED,
     Variant.SCANNING: rules._SCANNING,

@@ -9,6 +9,7 @@ import tilec
 from support import require_module
 from tilec.targets.triton import running
 
+HAS_GPU = shutil.which("nvidia-smi") is not None
 #: Tiles so small that short rows take several blocks, parts and programs, by variant.
 _SMALL_TILES = {
     "RESIDENT": lambda m, p: m._Tiling(4, m._power_of_two(p.cols), 1),
@@ -32,7 +33,7 @@ def require_triton():
 
 def needs_gpu(test):
     """Such a test is collected only on a machine with NVIDIA's driver."""
-    test.__test__ = shutil.which("nvidia-smi") is not None
+    test.__test__ = HAS_GPU
     return test
 
 

@@ -1,14 +1,13 @@
 """Tiles and plans that keep a GPU busy, and that let many shapes share few compiled kernels."""
 
 import math
-import shutil
 
 import numpy as np
 import pytest
 
 import tilec
 from support import EXAMPLES
-from support.triton_modules import call, device, launches, load, load_cast, needs_gpu
+from support.triton_modules import HAS_GPU, call, device, launches, load, load_cast, needs_gpu
 from tilec.targets.triton import running
 
 COLUMN_SUMS = """
@@ -171,7 +170,7 @@ def test_only_dense_long_rows_are_prefetched():
     assert plan(module, (4096, 7168), (1, 0))[0].values["AHEAD"] == 0
 
 
-@pytest.mark.skipif(shutil.which("nvidia-smi") is not None, reason="it watches the interpreter")
+@pytest.mark.skipif(HAS_GPU, reason="it watches the interpreter")
 def test_a_prefetch_covers_whole_tiles_inside_the_buffer():
     import torch
 

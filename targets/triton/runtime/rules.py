@@ -394,8 +394,12 @@ def _elementwise_tiling(p: _Problem) -> _Tiling:
 _ELEMENTWISE = _Rule(lambda p: True, _elementwise_tiling)
 
 
+#: Triton's limit on the elements of a block.
+_LONGEST_VECTOR = 1 << 20
+
+
 def _row_vector_tiling(p: _Problem) -> _Tiling:
-    if p.cols > 1 << 20:
+    if p.cols > _LONGEST_VECTOR:
         raise ValueError(f"a row of {p.cols} elements is too long for the row-vector schedule")
     return _Tiling(1, _power_of_two(p.cols), 4)
 

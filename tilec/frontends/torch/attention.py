@@ -77,10 +77,11 @@ def _shows_strides(node: Node) -> bool:
 
 def _keep_strides(node: Node) -> None:
     """Each attention kernel lays its result out in its own way, and the graph relies on eager's."""
-    graph, users, order = node.graph, list(node.users), library.memory_order(_traced(node))
+    graph, users = node.graph, list(node.users)
+    order, back = library.memory_order(_traced(node))
     with graph.inserting_before(node.next):
         dense = graph.call_method("contiguous", (graph.call_method("permute", (node, order)),))
-        restored = graph.call_method("permute", (dense, [*map(order.index, range(len(order)))]))
+        restored = graph.call_method("permute", (dense, back))
     for user in users:
         user.replace_input_with(node, restored)
 

@@ -156,10 +156,10 @@ class _Rewriter:
         old = self._before.get(node)
         if not isinstance(old, torch.Tensor):
             return node
-        order = memory_order(old)
+        order, back = memory_order(old)
         moved = self._add(aten.permute.default, node, order)
         dense = self._add(aten.clone.default, moved, memory_format=torch.contiguous_format)
-        return self._add(aten.permute.default, dense, [order.index(n) for n in range(old.ndim)])
+        return self._add(aten.permute.default, dense, back)
 
     def _pad(self, node: Node) -> None:
         *bias, a, b = node.args
@@ -190,9 +190,10 @@ class _Rewriter:
         return self._add(aten.constant_pad_nd.default, node, [0, columns, 0, rows])
 
 
-def memory_order(tensor: Any) -> list[int]:
-    """Its axes, from the greatest stride to the least."""
-    return sorted(range(tensor.ndim), key=lambda axis: -hint(tensor.stride(axis)))
+def memory_order(tensor: Any) -> tuple[list[int], list[int]]:
+    """Its axes from the greatest stride to the least, and the permutation that undoes that."""
+    order = sorted(range(tensor.ndim), key=lambda axis: -hint(tensor.stride(axis)))
+    return order, [order.index(axis) for axis in range(tensor.ndim)]
 
 
 def _alike(a: Any, b: Any) -> bool:
